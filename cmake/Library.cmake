@@ -1,12 +1,12 @@
 # cleave_objects is all the C code and cleave_kernels all the CUDA code. They are kept apart so that
 # the tests can link the first against a CUDA runtime of their own.
-set(layers core device coherence scheduler ops interop)
+set(layers core device coherence scheduler ranks runtime ops interop)
 list(TRANSFORM layers PREPEND ${PROJECT_SOURCE_DIR}/)
 list(TRANSFORM layers APPEND /*.c OUTPUT_VARIABLE c_patterns)
 list(TRANSFORM layers APPEND /*.cu OUTPUT_VARIABLE cuda_patterns)
 file(GLOB_RECURSE c_sources CONFIGURE_DEPENDS ${c_patterns})
 file(GLOB_RECURSE CLEAVE_KERNEL_SOURCES CONFIGURE_DEPENDS ${cuda_patterns})
-list(FILTER c_sources EXCLUDE REGEX "/scheduler/ranks/mpi_module\\.c$")
+list(FILTER c_sources EXCLUDE REGEX "/scheduler/starpu/mpi_module\\.c$")
 if(CLEAVE_WITH_CUDA)
   list(FILTER c_sources EXCLUDE REGEX "/device/no_cuda\\.c$")
 else()
@@ -49,7 +49,7 @@ endif()
 
 # Loaded only by a process that is one of several ranks.
 if(CLEAVE_WITH_MPI)
-  add_library(cleave-mpi MODULE ${PROJECT_SOURCE_DIR}/scheduler/ranks/mpi_module.c)
+  add_library(cleave-mpi MODULE ${PROJECT_SOURCE_DIR}/scheduler/starpu/mpi_module.c)
   target_include_directories(cleave-mpi PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(cleave-mpi PRIVATE PkgConfig::STARPU_MPI MPI::MPI_C)
   set_target_properties(cleave-mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

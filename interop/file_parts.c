@@ -2,7 +2,7 @@
 
 #include "core/strided.h"
 #include "ops/tiling.h"
-#include "scheduler/submit.h"
+#include "scheduler/execute/submit.h"
 
 #include <cleave/ranks.h>
 

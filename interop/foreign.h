@@ -2,7 +2,7 @@
 #ifndef CLEAVE_INTEROP_FOREIGN_H
 #define CLEAVE_INTEROP_FOREIGN_H
 
-#include "scheduler/arrival.h"
+#include "runtime/arrival.h"
 
 #include <stdatomic.h>
 

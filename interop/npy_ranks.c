@@ -2,8 +2,8 @@
 #include "core/file.h"
 #include "interop/file_parts.h"
 #include "interop/npy_output.h"
-#include "scheduler/ranks/meeting.h"
-#include "scheduler/submit.h"
+#include "ranks/meeting.h"
+#include "scheduler/execute/submit.h"
 
 #include <cleave/ranks.h>
 

@@ -2,7 +2,7 @@
 #ifndef CLEAVE_INTEROP_OUTGOING_H
 #define CLEAVE_INTEROP_OUTGOING_H
 
-#include "scheduler/export.h"
+#include "runtime/export.h"
 
 #include <cleave/exchange.h>
 

@@ -3,7 +3,7 @@
 #define CLEAVE_OPS_ACCUMULATE_H
 
 #include "ops/operation.h"
-#include "scheduler/submit.h"
+#include "scheduler/execute/submit.h"
 
 /* Submits a task that is a member of the operation, followed by its combining tasks. */
 cleave_status accumulate_submit(operation *op, const submission *s);

@@ -3,7 +3,7 @@
 #include "core/view.h"
 #include "ops/copy_kernel.h"
 #include "ops/tiling.h"
-#include "scheduler/array.h"
+#include "scheduler/graph/array.h"
 
 #include <cleave/copy.h>
 

@@ -2,7 +2,7 @@
 #include "core/view.h"
 #include "ops/accumulate.h"
 #include "ops/submit.h"
-#include "scheduler/admit.h"
+#include "scheduler/graph/admit.h"
 
 #include <cleave/transfer.h>
 

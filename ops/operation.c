@@ -2,9 +2,9 @@
 
 #include "core/shape.h"
 #include "core/view.h"
-#include "scheduler/array.h"
-#include "scheduler/ranks/meeting.h"
-#include "scheduler/submit.h"
+#include "ranks/meeting.h"
+#include "scheduler/execute/submit.h"
+#include "scheduler/graph/array.h"
 
 #include <cleave/copy.h>
 

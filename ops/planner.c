@@ -1,6 +1,6 @@
 #include "ops/planner.h"
 
-#include "scheduler/ranks/cluster.h"
+#include "ranks/cluster.h"
 
 static void fail_as_told(task *t) {
     failure *cause = failure_unpack(t->params);

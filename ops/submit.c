@@ -3,7 +3,7 @@
 
 #include "ops/accumulate.h"
 #include "ops/index/index.h"
-#include "scheduler/admit.h"
+#include "scheduler/graph/admit.h"
 
 #include <cleave/index.h>
 

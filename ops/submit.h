@@ -2,7 +2,7 @@
 #define CLEAVE_OPS_SUBMIT_H
 
 #include "ops/operation.h"
-#include "scheduler/submit.h"
+#include "scheduler/execute/submit.h"
 
 /* Submits the tasks for `s`, which is a member of `op` and has no index views. */
 typedef cleave_status (*member_submitter)(operation *op, const submission *s);

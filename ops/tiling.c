@@ -1,7 +1,7 @@
 #include "ops/tiling.h"
 
 #include "core/view.h"
-#include "scheduler/admit.h"
+#include "scheduler/graph/admit.h"
 
 /* Below this, a task costs more than another core gains. */
 #define SMALLEST_SHARED_BYTES (512 * KIB)

@@ -1,7 +1,7 @@
 #include "ops/feed/feeder.h"
 
 #include "core/shape.h"
-#include "scheduler/acquire.h"
+#include "runtime/acquire.h"
 
 #include <cleave/transfer.h>
 

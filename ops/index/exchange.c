@@ -2,8 +2,8 @@
  * move the values. Chunks go in rounds, so that the values in transit stay within a cap. */
 #include "ops/index/job.h"
 #include "ops/planner.h"
-#include "scheduler/admit.h"
-#include "scheduler/array.h"
+#include "scheduler/graph/admit.h"
+#include "scheduler/graph/array.h"
 
 #include <inttypes.h>
 

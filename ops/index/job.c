@@ -2,7 +2,7 @@
 #include "ops/index/job.h"
 
 #include "ops/index/plan.h"
-#include "scheduler/runtime.h"
+#include "scheduler/graph/runtime.h"
 
 #include <cleave/copy.h>
 #include <cleave/transfer.h>

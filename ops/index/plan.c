@@ -1,7 +1,7 @@
 /* The runtime's kept plans. The table has a lock of its own, which is never held across a call. */
 #include "ops/index/plan.h"
 
-#include "scheduler/array.h"
+#include "scheduler/graph/array.h"
 
 #include <cleave/index.h>
 

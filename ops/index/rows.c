@@ -1,7 +1,7 @@
 /* Where the rows of a view are, and whether they can be used as they lie. */
 #include "core/view.h"
 #include "ops/index/job.h"
-#include "scheduler/array.h"
+#include "scheduler/graph/array.h"
 
 static bool is_exact(const cleave_view *view, int64_t begin, int64_t end) {
     cleave_view rows = *view;

@@ -4,7 +4,7 @@
 
 #include "core/view.h"
 #include "ops/tiling.h"
-#include "scheduler/admit.h"
+#include "scheduler/graph/admit.h"
 
 #include <cleave/copy.h>
 

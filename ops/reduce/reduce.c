@@ -2,7 +2,7 @@
 
 #include "core/shape.h"
 #include "core/view.h"
-#include "scheduler/array.h"
+#include "scheduler/graph/array.h"
 
 #include <cleave/copy.h>
 

@@ -3,7 +3,7 @@
 #include "ops/operation.h"
 #include "ops/planner.h"
 #include "ops/sort/kernels.h"
-#include "scheduler/admit.h"
+#include "scheduler/graph/admit.h"
 
 #include <cleave/sort.h>
 

@@ -5,7 +5,19 @@ import re
 import sys
 from pathlib import Path
 
-LAYERS = ("include", "core", "device", "coherence", "scheduler", "ops", "interop", "apps", "tests")
+LAYERS = (
+    "include",
+    "core",
+    "device",
+    "coherence",
+    "scheduler",
+    "ranks",
+    "runtime",
+    "ops",
+    "interop",
+    "apps",
+    "tests",
+)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 CUDA_HEADER = re.compile(r"(cuda|nccl)(_\w+)?\.h$|(cub|thrust|cuda)/")
 

@@ -1,6 +1,6 @@
 #include "tests/double/task_view.h"
 
-#include "scheduler/task.h"
+#include "scheduler/graph/task.h"
 
 task_view running_task(void) {
     const task *t = current_task;

@@ -11,7 +11,7 @@ from layers import objection
         ("include/cleave/task.h", "core/base.h", "core/ lies above include/"),
         ("apps/cleave/main.c", "core/base.h", "public headers only"),
         ("ops/copy.c", "starpu.h", "StarPU stays"),
-        ("scheduler/task.c", "cuda_runtime_api.h", "CUDA stays"),
+        ("scheduler/graph/task.c", "cuda_runtime_api.h", "CUDA stays"),
         ("include/cleave/cuda.cuh", "nccl.h", "CUDA stays"),
         ("include/cleave/view.h", "uthash.h", "hide uthash"),
     ],
@@ -23,10 +23,10 @@ def test_refused(path, header, reason):
 @pytest.mark.parametrize(
     ("path", "header"),
     [
-        ("ops/copy.c", "scheduler/array.h"),
+        ("ops/copy.c", "scheduler/graph/array.h"),
         ("ops/copy.cu", "cub/cub.cuh"),
         ("device/cuda/nccl.c", "nccl.h"),
-        ("scheduler/engine.c", "starpu.h"),
+        ("scheduler/starpu/engine.c", "starpu.h"),
         ("apps/cleave/main.c", "cleave/cleave.h"),
         ("tests/unit/region.c", "core/region.h"),
     ],

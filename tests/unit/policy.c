@@ -1,4 +1,4 @@
-#include "scheduler/policy.h"
+#include "scheduler/placement/policy.h"
 #include "tests/support/harness.h"
 
 static int place(const char *name, policy_state *state, const cleave_candidate *candidates,

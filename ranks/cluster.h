@@ -1,0 +1,48 @@
+/* What a runtime that spans ranks keeps about them. */
+#ifndef CLEAVE_RANKS_CLUSTER_H
+#define CLEAVE_RANKS_CLUSTER_H
+
+#include "scheduler/graph/runtime.h"
+#include "scheduler/starpu/mpi_module.h"
+
+/* Every rank has a device, so there are no more ranks than that. */
+#define MOST_RANKS CLEAVE_MAX_DEVICES
+#define ON_RANK(rank) ((rank_set)1 << (rank))
+
+/* Each holds a packed copy of its region until the network has taken it. */
+#define MOST_SENDS 8
+
+/* A message is kept until its task can run, so submission waits while a rank has asked for more
+ * than this. The ranks meet for that whenever as much again is on its way to one of them. */
+#define MOST_AWAITED_BYTES (32 * MIB)
+
+/* A message that has been asked for. */
+typedef struct arrival {
+    list link;
+    fence *fence;
+} arrival;
+
+struct cluster {
+    cleave_runtime *runtime;
+    job_position position;
+    rank_set everyone;
+    cleave_devices devices[MOST_RANKS];
+    struct {
+        char send[24], receive[24];
+    } task_names[MOST_RANKS];
+
+    /* For the submitting thread alone. */
+    list link;
+    uint64_t serial, submissions;
+    int64_t since_meeting, inbound_bytes[MOST_RANKS];
+    bool is_meeting_due;
+
+    /* Under the runtime's lock. */
+    map_tag holder_tags[MOST_RANKS + 1]; /* the last stands for all of them */
+    list arrivals;
+    list senders; /* jobs that wait for `sends` to fall */
+    int sends;
+    int64_t awaited_bytes;
+};
+
+#endif

@@ -1,0 +1,176 @@
+#include "ranks/meeting.h"
+
+#include "ranks/network.h"
+#include "scheduler/graph/task.h"
+
+#include <inttypes.h>
+#include <stdalign.h>
+#include <stdio.h>
+
+/* Every meeting exchanges these, so that ranks that came for different reasons still meet. */
+typedef struct record {
+    uint64_t fingerprint, submissions;
+    int64_t last_tag;
+    char what[104];
+    packed_error error;
+    alignas(max_align_t) char note[MEETING_NOTE_SIZE];
+} record;
+
+static struct {
+    list clusters;
+    pthread_t thread;
+    uint64_t serials, fingerprint;
+    int64_t last_tag; /* where this is the same on all ranks, so is every message before it */
+    packed_error refusal;
+    record records[MOST_RANKS];
+} state = {.clusters = {&state.clusters, &state.clusters}};
+
+cleave_status meeting_enrol(cluster *c) {
+    if (list_is_empty(&state.clusters)) {
+        state.thread = pthread_self();
+        state.fingerprint = 0;
+        state.last_tag = 0;
+        state.refusal.status = CLEAVE_OK;
+    }
+    CLEAVE_TRY(meeting_check("creating a runtime"));
+    c->serial = ++state.serials;
+    list_append(&state.clusters, &c->link);
+    return CLEAVE_OK;
+}
+
+void meeting_withdraw(cluster *c) {
+    list_remove(&c->link);
+}
+
+list *meeting_clusters(void) {
+    return &state.clusters;
+}
+
+cleave_status meeting_check_thread(const char *what) {
+    if (!pthread_equal(state.thread, pthread_self()) || !runtime_may_wait())
+        return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                    "across ranks, %s is only for the thread that created the runtime", what);
+    return CLEAVE_OK;
+}
+
+cleave_status meeting_check(const char *what) {
+    CLEAVE_TRY(meeting_check_thread(what));
+    return error_unpack(&state.refusal);
+}
+
+void meeting_close(cleave_status status) {
+    error_pack(status, &state.refusal);
+}
+
+void fingerprint_add(int64_t word) {
+    state.fingerprint = scramble(state.fingerprint + 1) + (uint64_t)word;
+}
+
+void fingerprint_add_text(const char *text) {
+    for (; *text; text++)
+        fingerprint_add(*text);
+}
+
+int64_t fingerprint_tag(void) {
+    state.last_tag = (int64_t)(scramble(state.fingerprint) % (uint64_t)NETWORK_TAGS);
+    return state.last_tag;
+}
+
+/* Some messages may never come, so every task that is left fails. */
+static void abandon(cluster *c) {
+    machine *m = &c->runtime->machine;
+    runtime_lock(c->runtime);
+    if (!m->lost)
+        m->lost = failure_unpack(&state.refusal);
+    LIST_EACH (arrival, a, &c->arrivals, link) {
+        list_remove(&a->link);
+        a->fence->abandoned = true;
+        fence_complete(m, a->fence);
+    }
+    list_move_all(&m->due, &c->senders);
+    runtime_unlock(c->runtime);
+}
+
+static const record *earliest_failure(int count) {
+    const record *earliest = NULL;
+    for (const record *r = state.records; r < state.records + count; r++)
+        if (r->error.status != CLEAVE_OK && (!earliest || r->error.order < earliest->error.order))
+            earliest = r;
+    return earliest;
+}
+
+/* A rank that has failed by itself is the likely reason, and has the more useful message. */
+static cleave_status part_ways(int count, const record *other) {
+    const record *first = state.records, *failed = earliest_failure(count);
+    if (failed)
+        meeting_close(cleave_fail((cleave_status)failed->error.status, "rank %td: %.490s",
+                                  failed - first, failed->error.message));
+    else
+        meeting_close(cleave_fail(
+            CLEAVE_ERR_INVALID,
+            "the ranks have submitted different programs: after %" PRIu64
+            " submissions rank 0 is at %.104s, and after %" PRIu64 " rank %td is at %.104s",
+            first->submissions, first->what, other->submissions, other - first, other->what));
+    for (const record *r = first; r < first + count; r++)
+        if (r->last_tag != first->last_tag)
+            network_break();
+    LIST_EACH (cluster, c, &state.clusters, link)
+        if (network_is_broken() && c->runtime->cluster)
+            abandon(c);
+    return error_unpack(&state.refusal);
+}
+
+cleave_status meet_with_note(const cluster *c, const char *what, cleave_status status,
+                             const void *note, size_t size) {
+    packed_error own;
+    error_pack(status, &own);
+    CLEAVE_TRY(meeting_check(what));
+    fingerprint_add((int64_t)c->serial);
+    fingerprint_add_text(what);
+    record *mine = &state.records[c->position.rank];
+    *mine = (record){state.fingerprint, c->submissions, state.last_tag, .error = own};
+    snprintf(mine->what, sizeof mine->what, "%s", what);
+    if (note)
+        memcpy(mine->note, note, size);
+    network_all_gather(state.records, sizeof(record));
+    for (const record *r = state.records; r < state.records + c->position.count; r++)
+        if (r->fingerprint != state.records[0].fingerprint)
+            return part_ways(c->position.count, r);
+    const record *failed = earliest_failure(c->position.count);
+    return failed ? error_unpack(&failed->error) : CLEAVE_OK;
+}
+
+const void *meeting_note(int rank) {
+    return state.records[rank].note;
+}
+
+cleave_status meet(const cleave_runtime *rt, const char *what) {
+    if (!rt->cluster)
+        return CLEAVE_OK;
+    CLEAVE_TRY(runtime_check_may_wait(what));
+    return meet_with_note(rt->cluster, what, CLEAVE_OK, NULL, 0);
+}
+
+cleave_status meet_to_wait(cleave_runtime *rt, const task *awaited, const char *what) {
+    if (!rt->cluster)
+        return CLEAVE_OK;
+    runtime_lock(rt);
+    cleave_status status = awaited && !awaited->has_ended
+                               ? runtime_check_not_held(rt, task_holds(awaited), what)
+                               : CLEAVE_OK;
+    runtime_unlock(rt);
+    return meet_with_note(rt->cluster, what, status, NULL, 0);
+}
+
+cleave_status meet_to_agree(const cleave_runtime *rt, cleave_status status) {
+    return rt->cluster ? meet_with_note(rt->cluster, "cleave_agree", status, NULL, 0) : status;
+}
+
+cleave_status meet_to_share(const cluster *c, void *bytes, size_t size) {
+    for (size_t at = 0; at < size; at += MEETING_NOTE_SIZE) {
+        size_t length = size - at < MEETING_NOTE_SIZE ? size - at : MEETING_NOTE_SIZE;
+        CLEAVE_TRY(meet_with_note(c, "sharing", CLEAVE_OK, (char *)bytes + at, length));
+        memcpy((char *)bytes + at, meeting_note(0), length);
+    }
+    return CLEAVE_OK;
+}

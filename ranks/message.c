@@ -1,0 +1,222 @@
+#include "ranks/message.h"
+
+#include "ranks/meeting.h"
+#include "ranks/network.h"
+#include "scheduler/execute/submit.h"
+
+#define POISON_SPANS 20
+
+typedef struct header {
+    packed_error error;
+    int64_t poisoned_count; /* the regions that the error is for */
+    span poisoned[POISON_SPANS];
+} header;
+
+/* Its memory is taken at submission, since a task that could not get any could not say so. The
+ * pages stay untouched until it is packed or arrives. */
+typedef struct message {
+    parcel parcel;
+    cluster *cluster;
+    int references; /* under the lock: its task's, and the network's */
+    job post;
+    arrival arrival;
+    header header; /* this and the values are what is sent */
+    char values[];
+} message;
+
+static message *message_in(const void *params) {
+    return *(message *const *)params;
+}
+
+static int64_t values_size(const message *m) {
+    return (int64_t)(m->parcel.size - sizeof m->header);
+}
+
+static void message_release(message *m) {
+    if (--m->references > 0)
+        return;
+    fence_release(m->arrival.fence);
+    free(m);
+}
+
+static cleave_status pack(const cleave_call *call) {
+    if (call->arg_count > 0)
+        strided_pack(message_in(call->params)->values, &call->args[0]);
+    return CLEAVE_OK;
+}
+
+static cleave_status unpack(const cleave_call *call) {
+    if (call->arg_count > 0)
+        strided_unpack(&call->args[0], message_in(call->params)->values);
+    return CLEAVE_OK;
+}
+
+/* A sender that is woken may not take the place after all, so the last to leave wakes them all. */
+static void has_left(parcel *p) {
+    message *m = CONTAINER_OF(p, message, parcel);
+    cluster *c = m->cluster;
+    runtime_lock(c->runtime);
+    message_release(m);
+    if (--c->sends == 0) {
+        list_move_all(&c->runtime->machine.due, &c->senders);
+    } else if (!list_is_empty(&c->senders)) {
+        list *first = c->senders.next;
+        list_remove(first);
+        list_append(&c->runtime->machine.due, first);
+    }
+    runtime_unlock(c->runtime);
+}
+
+static void post(job *self) {
+    network_send(&CONTAINER_OF(self, message, post)->parcel);
+}
+
+/* A sender that has failed itself has packed nothing. */
+static void fill_header(const task *t, header *h) {
+    failure *cause = failure_retain(t->failure);
+    if (t->arg_count > 0) {
+        const store *s = t->needs[0].store;
+        const region *r = t->needs[0].slice->region;
+        h->poisoned_count = 1;
+        memcpy(h->poisoned, r->axis, (size_t)r->rank * sizeof(span));
+        if (!cause) {
+            cause = store_poison_in(s, r);
+            h->poisoned_count = store_list_poison(s, r, h->poisoned, POISON_SPANS / (int)r->rank);
+        }
+    }
+    error_pack(failure_report(cause), &h->error);
+    failure_release(cause);
+}
+
+static void after_packing(task *t) {
+    message *m = message_in(t->params);
+    if (network_is_broken()) {
+        message_release(m);
+        return;
+    }
+    fill_header(t, &m->header);
+    m->cluster->sends++;
+    t->runtime->machine.stats.bytes_between_ranks += values_size(m);
+    m->post.run = post;
+    list_append(&t->runtime->machine.due, &m->post.link);
+}
+
+static void has_come(parcel *p) {
+    message *m = CONTAINER_OF(p, message, parcel);
+    cleave_runtime *rt = m->cluster->runtime;
+    runtime_lock(rt);
+    list_remove(&m->arrival.link);
+    fence_complete(&rt->machine, m->arrival.fence);
+    message_release(m);
+    runtime_unlock(rt);
+}
+
+/* Poison is for the readers to report; a receive that has only brought some has not failed. */
+static void after_unpacking(task *t) {
+    message *m = message_in(t->params);
+    failure *cause = t->is_doomed ? NULL : failure_unpack(&m->header.error);
+    if (cause && t->arg_count == 0)
+        task_fail(t, cause);
+    for (int64_t i = 0; cause && i < m->header.poisoned_count; i++) {
+        region part = {.rank = t->needs[0].slice->region->rank};
+        memcpy(part.axis, m->header.poisoned + i * part.rank, (size_t)part.rank * sizeof(span));
+        store_poison(t->needs[0].store, &part, cause);
+    }
+    m->cluster->awaited_bytes -= values_size(m);
+    failure_release(cause);
+    message_release(m);
+}
+
+static void expect(task *t) {
+    message *m = message_in(t->params);
+    m->references++;
+    m->cluster->awaited_bytes += values_size(m);
+    list_append(&m->cluster->arrivals, &m->arrival.link);
+}
+
+typedef struct envelope {
+    const cleave_view *view; /* or else: */
+    precedent earlier;
+    int from, to;
+} envelope;
+
+static cleave_status submit_send(message *m, const envelope *e, submission s, rank_orders orders) {
+    const cleave_kernel kernel =
+        CLEAVE_KERNEL(.name = m->cluster->task_names[e->to].send, .cpu = pack);
+    m->parcel.peer = e->to;
+    m->parcel.done = has_left;
+    orders.ignores_failed_precedents = !e->earlier.passes_failure;
+    s.task.kernel = &kernel;
+    s.task.after = &e->earlier.task;
+    s.task.after_count = 1;
+    s.traits.sends = s.traits.ignores_poison = true;
+    s.begin = after_packing;
+    s.orders = &orders;
+    return submit_here(m->cluster->runtime, &s, NULL);
+}
+
+static cleave_status submit_receive(message *m, const envelope *e, submission s, rank_orders orders,
+                                    task **result) {
+    const cleave_kernel kernel =
+        CLEAVE_KERNEL(.name = m->cluster->task_names[e->from].receive, .cpu = unpack);
+    m->parcel.peer = e->from;
+    m->parcel.done = has_come;
+    CLEAVE_TRY(fence_create(&m->arrival.fence));
+    orders.arrival = m->arrival.fence;
+    s.task.kernel = &kernel;
+    s.entered = expect;
+    s.begin = after_unpacking;
+    s.orders = &orders;
+    CLEAVE_TRY(submit_here(m->cluster->runtime, &s, result));
+    network_receive(&m->parcel);
+    return CLEAVE_OK;
+}
+
+/* The next meeting must see that this rank's messages are not the others'. */
+static cleave_status left_out(cleave_status status) {
+    fingerprint_add(status);
+    (void)fingerprint_tag();
+    return status;
+}
+
+static cleave_status submit_own_half(cluster *c, const envelope *e, task **received) {
+    int64_t size = e->view ? cleave_count(*e->view) * cleave_dtype_size(e->view->dtype) : 0;
+    bool sends = e->from == c->position.rank, receives = e->to == c->position.rank;
+    fingerprint_add(size);
+    fingerprint_add((int64_t)e->from * MOST_RANKS + e->to);
+    int64_t tag = fingerprint_tag();
+    c->inbound_bytes[e->to] += size;
+    c->is_meeting_due |= c->inbound_bytes[e->to] > MOST_AWAITED_BYTES;
+    if (!sends && !receives)
+        return CLEAVE_OK;
+    message *m = malloc(sizeof *m + (size_t)size);
+    if (!m)
+        return left_out(out_of_memory());
+    *m = (message){.parcel = {&m->header, sizeof m->header + (size_t)size, .tag = tag},
+                   .cluster = c,
+                   .references = 1};
+    cleave_arg arg = {.mode = sends ? CLEAVE_IN : CLEAVE_OUT};
+    if (e->view)
+        arg.view = *e->view;
+    /* Both go ahead of kernels, so that the network works while those run. */
+    submission s = {.traits.is_built_in = true,
+                    .task = CLEAVE_TASK(.args = &arg, .arg_count = e->view != NULL, .on_host = true,
+                                        .params = &m, .params_size = sizeof(message *),
+                                        .priority = INT32_MAX)};
+    rank_orders orders = {.number = c->submissions, .devices = c->devices[c->position.rank]};
+    cleave_status status =
+        sends ? submit_send(m, e, s, orders) : submit_receive(m, e, s, orders, received);
+    if (status == CLEAVE_OK)
+        return CLEAVE_OK;
+    message_release(m);
+    return left_out(status);
+}
+
+cleave_status message_ship(cluster *c, const shipment *s) {
+    return submit_own_half(c, &(envelope){.view = &s->view, .from = s->from, .to = s->to}, NULL);
+}
+
+cleave_status message_tell(cluster *c, precedent earlier, int from, int to, task **told) {
+    *told = NULL;
+    return submit_own_half(c, &(envelope){.earlier = earlier, .from = from, .to = to}, told);
+}

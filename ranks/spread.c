@@ -1,0 +1,224 @@
+#include "ranks/spread.h"
+
+#include "ranks/meeting.h"
+#include "ranks/message.h"
+#include "ranks/owner.h"
+#include "scheduler/graph/admit.h"
+#include "scheduler/graph/array.h"
+
+#include <stdio.h>
+
+typedef struct written_cells {
+    cleave_array *array;
+    rank_set ranks;
+    region cells;
+} written_cells;
+
+typedef struct spreading {
+    cluster *cluster;
+    const submission *given;
+    rank_set runners, precedent_ranks;
+    shipment_list shipments;
+    VECTOR(written_cells) writes;
+    VECTOR(task *) after; /* the given precedents, and then the news of them, which is owned */
+} spreading;
+
+static const char *name_of(const submission *s) {
+    const char *name = s->task.kernel ? s->task.kernel->name : s->name;
+    return name ? name : "unnamed";
+}
+
+/* Parameters are left out: they may hold pointers, which differ from rank to rank. */
+static void add_to_fingerprint(const submission *s) {
+    const cleave_task *t = &s->task;
+    fingerprint_add_text(name_of(s));
+    const int64_t words[] = {s->action,
+                             t->arg_count,
+                             t->after_count,
+                             (int64_t)t->home,
+                             (int64_t)t->devices,
+                             (int64_t)t->params_size,
+                             (int64_t)t->result_size,
+                             t->stream ? t->stream->number : 0};
+    for (int i = 0; i < COUNT_OF(words); i++)
+        fingerprint_add(words[i]);
+    for (const cleave_arg *arg = t->args; arg < t->args + t->arg_count; arg++) {
+        const cleave_view *view = &arg->view;
+        fingerprint_add(arg->mode);
+        fingerprint_add((int64_t)arg->device);
+        fingerprint_add(view->array ? (int64_t)view->array->id : 0);
+        fingerprint_add(view->array ? geometry_bytes(&view->array->store.geometry) : 0);
+        fingerprint_add(view->array ? cleave_dtype_size(view->dtype) : 0);
+        fingerprint_add(view->offset);
+        for (int d = 0; d < view->ndim; d++) {
+            fingerprint_add(view->shape[d]);
+            fingerprint_add(view->strides[d]);
+        }
+    }
+}
+
+/* Fills the lists. The directory's writes wait until the task has been accepted. */
+static cleave_status plan(spreading *p) {
+    cluster *c = p->cluster;
+    const cleave_task *t = &p->given->task;
+    CLEAVE_TRY(owner_choose(c, p->given, &p->runners));
+    for (const cleave_arg *arg = t->args; arg < t->args + t->arg_count; arg++) {
+        written_cells used;
+        bool is_exact;
+        used.array = arg->view.array;
+        used.ranks = owner_of_argument(c, p->given, arg, p->runners);
+        if (!used.ranks || used.array->is_destroyed ||
+            !directory_cells(&arg->view, &used.cells, &is_exact))
+            continue;
+        if (arg->mode != CLEAVE_OUT || !is_exact)
+            CLEAVE_TRY(directory_fetch(c, used.array, &used.cells, used.ranks, &p->shipments));
+        if (arg->mode != CLEAVE_IN)
+            CLEAVE_TRY(VECTOR_PUSH(&p->writes, used));
+    }
+    return CLEAVE_OK;
+}
+
+/* An open group may yet get members anywhere. */
+static rank_set ranks_of(const cluster *c, const task *earlier) {
+    if (!earlier || earlier->runtime != c->runtime)
+        return 0;
+    return earlier->is_open_group ? c->everyone : earlier->ranks;
+}
+
+static cleave_status pass_news(spreading *p, precedent earlier) {
+    rank_set sources = ranks_of(p->cluster, earlier.task);
+    p->precedent_ranks |= sources;
+    for (; sources; sources &= sources - 1) {
+        for (rank_set rest = p->runners & ~(sources & -sources); rest; rest &= rest - 1) {
+            task *told;
+            CLEAVE_TRY(VECTOR_RESERVE(&p->after, 1));
+            CLEAVE_TRY(
+                message_tell(p->cluster, earlier, lowest_bit(sources), lowest_bit(rest), &told));
+            if (told)
+                p->after.items[p->after.count++] = told;
+        }
+    }
+    return CLEAVE_OK;
+}
+
+static cleave_status ship(spreading *p) {
+    for (int64_t i = 0; i < p->shipments.count; i++)
+        CLEAVE_TRY(message_ship(p->cluster, &p->shipments.items[i]));
+    p->shipments.count = 0;
+    return CLEAVE_OK;
+}
+
+static cleave_status submit_messages(spreading *p) {
+    const cleave_task *t = &p->given->task;
+    CLEAVE_TRY(ship(p));
+    for (int64_t i = 0; i < t->after_count; i++)
+        CLEAVE_TRY(VECTOR_PUSH(&p->after, t->after[i]));
+    for (int64_t i = 0; i < t->after_count; i++)
+        CLEAVE_TRY(pass_news(p, (precedent){t->after[i], true}));
+    const cleave_stream *stream = submit_stream_turn(t);
+    return stream ? pass_news(p, (precedent){stream->last, false}) : CLEAVE_OK;
+}
+
+/* A mere transfer has no effect that a successor could see, but it passes on its precedents'. */
+static void note_ranks(const spreading *p, task *t) {
+    const submission *s = p->given;
+    bool has_effect = s->action == TASK_KERNEL ||
+                      (s->task.arg_count > 0 && (!s->traits.ignores_poison || s->begin));
+    t->spread_serial = p->cluster->serial;
+    t->is_open_group = s->opens_group;
+    t->ranks = has_effect ? p->runners : p->precedent_ranks;
+    t->result_ranks = s->action == TASK_KERNEL ? p->runners : 0;
+    if (s->traits.gives_result && s->task.group)
+        ((task *)s->task.group)->result_ranks = p->runners;
+    for (task *owner = (task *)s->task.group; owner; owner = owner->owner)
+        owner->ranks |= t->ranks;
+}
+
+static cleave_status submit_task(spreading *p, task **result) {
+    cluster *c = p->cluster;
+    rank_orders orders = {.number = c->submissions,
+                          .devices = p->runners == c->everyone ? runtime_listed(c->runtime)
+                                                               : c->devices[lowest_bit(p->runners)],
+                          .is_elsewhere = !(p->runners & ON_RANK(c->position.rank))};
+    submission s = *p->given;
+    s.task.after = p->after.items;
+    s.task.after_count = p->after.count;
+    s.orders = &orders;
+    task *t;
+    CLEAVE_TRY(submit_here(c->runtime, &s, &t));
+    cleave_status status = CLEAVE_OK;
+    runtime_lock(c->runtime);
+    note_ranks(p, t);
+    for (int64_t i = 0; i < p->writes.count && status == CLEAVE_OK; i++)
+        status = directory_write(c, p->writes.items[i].array, &p->writes.items[i].cells,
+                                 p->writes.items[i].ranks, &p->shipments);
+    runtime_unlock(c->runtime);
+    if (status == CLEAVE_OK)
+        status = ship(p);
+    if (result && status == CLEAVE_OK)
+        *result = t;
+    else
+        task_release(t);
+    return status;
+}
+
+static cleave_status spread(cluster *c, const submission *s, task **result) {
+    spreading p = {.cluster = c, .given = s};
+    runtime_lock(c->runtime);
+    cleave_status status = plan(&p);
+    runtime_unlock(c->runtime);
+    if (status != CLEAVE_OK)
+        cleave_fail(status, "task '%s': %s", name_of(s), cleave_error_message());
+    fingerprint_add((int64_t)p.runners);
+    if (status == CLEAVE_OK)
+        status = submit_messages(&p);
+    if (status == CLEAVE_OK)
+        status = submit_task(&p, result);
+    for (int64_t i = s->task.after_count; i < p.after.count; i++)
+        task_release(p.after.items[i]);
+    VECTOR_FREE(&p.shipments);
+    VECTOR_FREE(&p.writes);
+    VECTOR_FREE(&p.after);
+    return status;
+}
+
+static bool awaits_little(const cleave_runtime *rt, const void *unused) {
+    (void)unused;
+    return rt->cluster->awaited_bytes <= MOST_AWAITED_BYTES;
+}
+
+/* A full window is a wait like any other, so it can only follow a meeting. In check mode there is
+ * one for every task, which finds the first that differs before any message has gone out for it. */
+static cleave_status keep_in_step(cluster *c, const submission *s) {
+    cleave_runtime *rt = c->runtime;
+    if (++c->since_meeting < rt->window / 2 && !c->is_meeting_due && !rt->checks)
+        return CLEAVE_OK;
+    c->since_meeting = 0;
+    c->is_meeting_due = false;
+    memset(c->inbound_bytes, 0, sizeof c->inbound_bytes);
+    char what[100];
+    snprintf(what, sizeof what, "task '%.80s'", name_of(s));
+    CLEAVE_TRY(meet(rt, what));
+    runtime_lock(rt);
+    submit_wait_for_window(rt);
+    if (!hold_set_blocks_me(&rt->holds, hold_set_of_all_tasks(&rt->holds)))
+        runtime_sleep(rt, awaits_little, NULL, 0);
+    runtime_unlock(rt);
+    return CLEAVE_OK;
+}
+
+cleave_status spread_submit(cluster *c, const submission *s, task **result) {
+    if (current_task)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "across ranks, a task cannot have children");
+    CLEAVE_TRY(meeting_check("submitting"));
+    cleave_status status = admit_description(c->runtime, &s->task);
+    if (status != CLEAVE_OK)
+        return FAIL(status, "task '%s': %s", name_of(s), cleave_error_message());
+    add_to_fingerprint(s);
+    CLEAVE_TRY(keep_in_step(c, s));
+    c->submissions++;
+    status = spread(c, s, result);
+    /* A rank that alone runs out of memory has left the others' program. */
+    fingerprint_add(status);
+    return status;
+}

@@ -1,0 +1,91 @@
+/* Host access. An acquire is a task on the host whose kernel is the user's own code. */
+#include "runtime/acquire.h"
+
+#include "core/view.h"
+#include "ranks/meeting.h"
+#include "scheduler/execute/execute.h"
+#include "scheduler/execute/submit.h"
+#include "scheduler/graph/array.h"
+
+#include <inttypes.h>
+
+static bool is_answered(const cleave_runtime *rt, const void *context) {
+    (void)rt;
+    const task *t = context;
+    return t->is_granted || t->retired;
+}
+
+static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
+                             const cleave_buffer **buffer) {
+    CLEAVE_TRY(view_check(&view));
+    if (!buffer)
+        return FAIL(CLEAVE_ERR_INVALID, "acquiring a view needs an output");
+    submission s = {.action = TASK_HOLD,
+                    .name = "acquire",
+                    .traits.drains = drains,
+                    .waiter = "acquiring a view",
+                    .task = CLEAVE_TASK(.on_host = true, .priority = INT32_MAX,
+                                        CLEAVE_ARGS({.view = view, .mode = mode}))};
+    CLEAVE_TRY(runtime_check_may_wait(s.waiter));
+    cleave_runtime *rt = view.array->runtime;
+    task *t;
+    CLEAVE_TRY(scheduler_submit(rt, &s, &t));
+    (void)meet(rt, s.waiter); /* its failure lasts, and has made it safe to wait */
+    runtime_lock(rt);
+    runtime_sleep(rt, is_answered, t, 0);
+    cleave_status status = failure_report(t->failure);
+    const cleave_buffer *held = t->is_granted ? &((const held_view *)t->params)->buffer : NULL;
+    if (held)
+        hold_begin(&rt->holds, &t->hold);
+    runtime_unlock(rt);
+    task_release(t);
+    status = meet_to_agree(rt, status);
+    if (status == CLEAVE_OK)
+        *buffer = held;
+    else
+        cleave_release(held);
+    return status;
+}
+
+cleave_status cleave_acquire(cleave_view view, cleave_mode mode, const cleave_buffer **buffer) {
+    return acquire(view, mode, false, buffer);
+}
+
+cleave_status acquire_for_refill(cleave_view view, const cleave_buffer **buffer) {
+    return acquire(view, CLEAVE_OUT, true, buffer);
+}
+
+void cleave_release(const cleave_buffer *buffer) {
+    if (!buffer)
+        return;
+    task *t = CONTAINER_OF(buffer, const held_view, buffer)->task;
+    cleave_runtime *rt = t->runtime;
+    runtime_lock(rt);
+    execute_end_hold(t);
+    runtime_unlock(rt);
+}
+
+static cleave_status copy_values(const cleave_view *view, cleave_mode mode, char *values,
+                                 size_t size) {
+    CLEAVE_TRY(view_check(view));
+    int64_t bytes = cleave_count(*view) * cleave_dtype_size(view->dtype);
+    if ((size_t)bytes != size || (size > 0 && !values))
+        return FAIL(CLEAVE_ERR_INVALID, "the view of array '%s' holds %" PRId64 " bytes, not %zu",
+                    view->array->name, bytes, values ? size : 0);
+    const cleave_buffer *held = NULL;
+    CLEAVE_TRY(cleave_acquire(*view, mode, &held));
+    if (mode == CLEAVE_IN)
+        strided_pack(values, held);
+    else
+        strided_unpack(held, values);
+    cleave_release(held);
+    return CLEAVE_OK;
+}
+
+cleave_status cleave_read(cleave_view view, void *values, size_t size) {
+    return copy_values(&view, CLEAVE_IN, values, size);
+}
+
+cleave_status cleave_write(cleave_view view, const void *values, size_t size) {
+    return copy_values(&view, CLEAVE_OUT, (char *)values, size);
+}

@@ -1,0 +1,10 @@
+#ifndef CLEAVE_RUNTIME_ACQUIRE_H
+#define CLEAVE_RUNTIME_ACQUIRE_H
+
+#include <cleave/array.h>
+
+/* cleave_acquire with CLEAVE_OUT, which also waits for the GPUs to finish with their own copies.
+ * Without that, a loop that refills one buffer would pile up copies ahead of a slow kernel. */
+cleave_status acquire_for_refill(cleave_view view, const cleave_buffer **buffer);
+
+#endif

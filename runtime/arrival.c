@@ -1,0 +1,83 @@
+#include "runtime/arrival.h"
+
+/* The foreign event is waited for on a lane of its own, so that a slow producer holds up only the
+ * work that needs its data. The lane goes when the wait is over. */
+typedef struct gate {
+    job job;
+    cleave_runtime *runtime;
+    lane *lane;
+} gate;
+
+static void remove_gate(job *self) {
+    gate *g = CONTAINER_OF(self, gate, job);
+    runtime_lock(g->runtime);
+    lane_destroy(g->lane);
+    runtime_unlock(g->runtime);
+    free(g);
+}
+
+static cleave_status open_gate(cleave_runtime *rt, device *d, void *event, fence **arrival) {
+    gate *g = malloc(sizeof *g);
+    if (!g)
+        return out_of_memory();
+    *g = (gate){.job.run = remove_gate, .runtime = rt};
+    cleave_status status = lane_create(d, &g->lane);
+    if (status != CLEAVE_OK) {
+        free(g);
+        return status;
+    }
+    status = d->ops->event_wait(d, g->lane->stream, event);
+    if (status == CLEAVE_OK)
+        status = fence_create(arrival);
+    if (status == CLEAVE_OK)
+        lane_record(g->lane, *arrival);
+    bool is_pending = status == CLEAVE_OK && (*arrival)->state == FENCE_RECORDED;
+    list_append(is_pending ? &(*arrival)->waiters : &rt->machine.due, &g->job.link);
+    return status;
+}
+
+cleave_status arrival_after_event(cleave_runtime *rt, int gpu, void *event, fence **arrival) {
+    runtime_lock(rt);
+    cleave_status status = open_gate(rt, &rt->machine.devices[gpu], event, arrival);
+    runtime_unlock(rt);
+    return status;
+}
+
+cleave_status arrival_after_stream(cleave_runtime *rt, int gpu, void *stream, fence **arrival) {
+    device *d = &rt->machine.devices[gpu];
+    void *event;
+    runtime_lock(rt);
+    cleave_status status = d->ops->event_take(d, &event);
+    if (status == CLEAVE_OK) {
+        status = d->ops->event_record(d, stream, event);
+        if (status == CLEAVE_OK)
+            status = open_gate(rt, d, event, arrival);
+        d->ops->event_return(d, event);
+    }
+    runtime_unlock(rt);
+    return status;
+}
+
+void arrival_release(cleave_runtime *rt, fence *arrival) {
+    if (!arrival)
+        return;
+    runtime_lock(rt);
+    fence_release(arrival);
+    runtime_unlock(rt);
+}
+
+/* To coherence the producer is one more unfinished writer. */
+cleave_status arrival_await(cleave_array *array, fence *arrival) {
+    store *s = &array->store;
+    if (geometry_bytes(&s->geometry) == 0)
+        return CLEAVE_OK;
+    region whole;
+    geometry_whole(&s->geometry, &whole);
+    cleave_status status = CLEAVE_OK;
+    runtime_lock(array->runtime);
+    for (tree_node *n = tree_first(&s->instances, &whole); n && status == CLEAVE_OK;
+         n = tree_next(n, &whole))
+        status = instance_note_access(instance_of_node(n), n->region, true, arrival);
+    runtime_unlock(array->runtime);
+    return status;
+}

@@ -1,0 +1,43 @@
+/* An export is a task that reads its views, and leaves them frozen instead of running a kernel. */
+#include "runtime/export.h"
+
+#include "scheduler/execute/submit.h"
+
+static cleave_status submit_and_wait(cleave_runtime *rt, exported *e, const cleave_arg *args,
+                                     int target) {
+    submission s = {.action = TASK_EXPORT,
+                    .name = "export",
+                    .waiter = "exporting a view",
+                    .task = CLEAVE_TASK(.args = args, .arg_count = e->count, .params = &e,
+                                        .params_size = sizeof(exported *), .priority = INT32_MAX,
+                                        .on_host = target == EXPORT_ON_HOST,
+                                        .devices = target < 0 ? 0 : CLEAVE_ON(target))};
+    CLEAVE_TRY(runtime_check_may_wait(s.waiter));
+    task *t;
+    CLEAVE_TRY(scheduler_submit(rt, &s, &t));
+    runtime_lock(rt);
+    runtime_sleep(rt, task_has_ended, t, 0);
+    cleave_status status = e->desk ? CLEAVE_OK : failure_report(t->failure);
+    runtime_unlock(rt);
+    task_release(t);
+    return status;
+}
+
+cleave_status export_views(cleave_runtime *rt, const cleave_view *views, int count, int target,
+                           exported **result) {
+    exported *e = calloc(1, sizeof *e + (size_t)count * sizeof *e->views);
+    cleave_arg *args = malloc(((size_t)count + 1) * sizeof *args);
+    cleave_status status = e && args ? CLEAVE_OK : out_of_memory();
+    if (status == CLEAVE_OK) {
+        e->count = count;
+        for (int i = 0; i < count; i++)
+            args[i] = cleave_in(views[i]);
+        status = submit_and_wait(rt, e, args, target);
+    }
+    free(args);
+    if (status == CLEAVE_OK)
+        *result = e;
+    else
+        free(e);
+    return status;
+}

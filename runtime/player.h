@@ -1,0 +1,24 @@
+/* Plays a recording's passes. The player is the parameters of the task that stands for a replay,
+ * and each pass adds a clone of every step to that task's members. */
+#ifndef CLEAVE_RUNTIME_PLAYER_H
+#define CLEAVE_RUNTIME_PLAYER_H
+
+#include "scheduler/graph/recording.h"
+
+typedef struct player {
+    cleave_recording *recording; /* with a reference */
+    int64_t passes_left;
+
+    task *replay;
+    task_driver driver;
+    struct runner *runners;
+    int runner_count, busy_runners;
+    struct live_step *live; /* of the current pass */
+    list ready;
+    int64_t unended, unretired;
+} player;
+
+/* The `begin` function of such a task, whose submitter has set the first two members. */
+void player_begin(task *replay);
+
+#endif

@@ -1,0 +1,67 @@
+/* The progress thread, which notices that GPU work has finished. Polling is the only way that
+ * also works after a device has failed (C21, N14). */
+#include "core/clock.h"
+#include "scheduler/graph/runtime.h"
+
+/* The pause grows with the time since anything finished, so a long kernel costs little CPU and is
+ * noticed at most an eighth late. */
+#define SHORTEST_PAUSE_NS 20000
+#define LONGEST_PAUSE_NS 4000000
+#define INTERRUPTIBLE_PAUSE_NS 200000
+
+static bool has_work(const cleave_runtime *rt, const void *unused) {
+    (void)unused;
+    return rt->stopping || rt->machine.events_outstanding > 0;
+}
+
+static bool has_new_work(const cleave_runtime *rt, const void *known) {
+    return rt->stopping || rt->machine.events_outstanding > *(const int64_t *)known;
+}
+
+static void *make_progress(void *runtime) {
+    cleave_runtime *rt = runtime;
+    thread_may_switch_device = true;
+    int64_t last_change = 0;
+    for (bool stopping = false; !stopping;) {
+        engine_enter();
+        runtime_lock(rt);
+        if (machine_poll(&rt->machine))
+            last_change = monotonic_nanoseconds();
+        coherence_collect(&rt->coherence);
+        runtime_unlock(rt);
+        engine_leave();
+
+        runtime_lock(rt);
+        int64_t known = rt->machine.events_outstanding;
+        int64_t pause = (monotonic_nanoseconds() - last_change) / 8;
+        pause = max64(SHORTEST_PAUSE_NS, min64(pause, LONGEST_PAUSE_NS));
+        if (known == 0)
+            runtime_sleep(rt, has_work, NULL, 0);
+        else
+            runtime_sleep(rt, has_new_work,
+                          pause < INTERRUPTIBLE_PAUSE_NS ? &(int64_t){INT64_MAX} : &known, pause);
+        if (rt->machine.events_outstanding > known)
+            last_change = monotonic_nanoseconds();
+        stopping = rt->stopping;
+        runtime_unlock(rt);
+    }
+    return NULL;
+}
+
+cleave_status progress_thread_start(cleave_runtime *rt) {
+    if (!rt->machine.gpu)
+        return CLEAVE_OK;
+    if (pthread_create(&rt->progress_thread, NULL, make_progress, rt) != 0)
+        return FAIL(CLEAVE_ERR_MEMORY, "cannot start the progress thread");
+    rt->has_progress_thread = true;
+    return CLEAVE_OK;
+}
+
+void progress_thread_stop(cleave_runtime *rt) {
+    if (!rt->has_progress_thread)
+        return;
+    runtime_lock(rt);
+    rt->stopping = true;
+    runtime_unlock(rt);
+    pthread_join(rt->progress_thread, NULL);
+}

@@ -1,0 +1,92 @@
+/* The public calls for recording a loop body and replaying it. */
+#include "runtime/player.h"
+#include "scheduler/execute/submit.h"
+
+#include <inttypes.h>
+
+/* The task that the first replay follows. */
+static cleave_status mark_recorded_pass(cleave_recording *r) {
+    task **originals = malloc((size_t)(r->steps.count + 1) * sizeof(task *));
+    if (!originals)
+        return out_of_memory();
+    for (int64_t i = 0; i < r->steps.count; i++)
+        originals[i] = r->steps.items[i].original;
+    cleave_status status = scheduler_submit(
+        r->runtime,
+        &(submission){.action = TASK_MOVE,
+                      .name = "recording",
+                      .task = CLEAVE_TASK(.after = originals, .after_count = r->steps.count)},
+        &r->latest_pass);
+    free(originals);
+    return status;
+}
+
+cleave_status cleave_record(cleave_runtime *rt, cleave_loop_body body, void *context,
+                            cleave_recording **recording) {
+    if (!rt || !body || !recording)
+        return FAIL(CLEAVE_ERR_INVALID, "recording needs a runtime, a body and an output");
+    if (!runtime_may_wait() || current_recording)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "a kernel or a recorded body cannot record");
+    if (rt->cluster)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "a loop cannot be recorded across ranks");
+    cleave_recording *r = malloc(sizeof *r);
+    if (!r)
+        return out_of_memory();
+    *r = (cleave_recording){.runtime = rt, .references = 1};
+    runtime_lock(rt);
+    r->last_older_array = rt->last_array_id;
+    runtime_unlock(rt);
+    current_recording = r;
+    cleave_status status = body(context);
+    current_recording = NULL;
+    runtime_lock(rt);
+    list_append(&rt->recordings, &r->link);
+    if (status == CLEAVE_OK)
+        status = recording_finish(r);
+    runtime_unlock(rt);
+    if (status == CLEAVE_OK)
+        status = mark_recorded_pass(r);
+    if (status == CLEAVE_OK)
+        *recording = r;
+    else
+        cleave_recording_destroy(r);
+    return status;
+}
+
+/* Replays share the recording's temporaries, so each follows the one before, from any thread. */
+static void join_earlier_passes(task *replay) {
+    cleave_recording *r = ((player *)replay->params)->recording;
+    r->references++;
+    task_release(r->latest_pass);
+    r->latest_pass = task_retain(replay);
+}
+
+cleave_status cleave_replay(cleave_recording *r, int64_t times, const cleave_options *options) {
+    if (!r || times < 0)
+        return FAIL(CLEAVE_ERR_INVALID, "cannot replay %s %" PRId64 " times",
+                    r ? "a recording" : "NULL", times);
+    if (!runtime_may_wait())
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "a kernel cannot replay");
+    submission s;
+    cleave_future **done;
+    CLEAVE_TRY(submission_from_options(options, "replay", TASK_MOVE, &s, &done));
+    player p = {.recording = r, .passes_left = times};
+    s.task.params = &p;
+    s.task.params_size = sizeof p;
+    s.task.args = r->arrays.items;
+    s.task.arg_count = (int)r->arrays.count;
+    s.traits.ignores_poison = true;
+    s.follows = &r->latest_pass;
+    s.entered = join_earlier_passes;
+    s.begin = player_begin;
+    return scheduler_submit(r->runtime, &s, done);
+}
+
+void cleave_recording_destroy(cleave_recording *r) {
+    if (!r)
+        return;
+    cleave_runtime *rt = r->runtime;
+    runtime_lock(rt);
+    recording_release(r);
+    runtime_unlock(rt);
+}

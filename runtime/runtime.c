@@ -1,0 +1,210 @@
+/* Starting and stopping a runtime. */
+#include "ranks/meeting.h"
+#include "ranks/membership.h"
+#include "ranks/network.h"
+#include "runtime/borrow.h"
+#include "runtime/stream.h"
+#include "runtime/wait.h"
+#include "scheduler/execute/execute.h"
+#include "scheduler/execute/exported.h"
+#include "scheduler/execute/trace.h"
+#include "scheduler/graph/recording.h"
+
+#include <unistd.h>
+
+#define DEFAULT_WINDOW 2048
+
+/* Groups that kernels have open are theirs to end. Needs the lock. */
+static void end_holds_and_wait(cleave_runtime *rt) {
+    LIST_EACH (task, t, &rt->holds.live, hold.link)
+        if (!t->parent)
+            execute_end_hold(t);
+    runtime_await_quiet(rt);
+}
+
+/* MPI must be ended, which takes every message. So the queued kernels are skipped, as they would be
+ * in a single process, and the messages go out with that failure. After a failed exit the launcher
+ * ends the other ranks, which might never come to a meeting. */
+static void leave_at_exit(int exit_status, void *joined_process) {
+    list *clusters = meeting_clusters();
+    bool is_forked = getpid() != *(const pid_t *)joined_process;
+    if (exit_status != 0 || is_forked || !runtime_may_wait() ||
+        (!list_is_empty(clusters) && meet(LIST_FIRST(clusters, cluster, link)->runtime, "exit")))
+        return;
+    meeting_close(cleave_fail(CLEAVE_ERR_UNSUPPORTED, "the program is exiting"));
+    for (int waits = 0; waits <= 1; waits++) {
+        LIST_EACH (cluster, c, clusters, link) {
+            runtime_lock(c->runtime);
+            if (!c->runtime->machine.lost)
+                c->runtime->machine.lost = failure_capture(CLEAVE_ERR_UNSUPPORTED, 0);
+            if (waits)
+                end_holds_and_wait(c->runtime);
+            runtime_unlock(c->runtime);
+        }
+    }
+    network_leave();
+}
+
+/* The handler is added after the engine's, so that it runs before that stops the workers. */
+static cleave_status open_across_ranks(cleave_runtime *rt, const job_position *position,
+                                       const char *spec, int64_t budget) {
+    static pid_t joined_process;
+    if (!joined_process && on_exit(leave_at_exit, &joined_process) != 0)
+        return out_of_memory();
+    joined_process = getpid();
+    return position->count > 1 ? cluster_open(rt, position, spec, budget)
+                               : machine_open(&rt->machine, spec, budget);
+}
+
+static void close_devices(cleave_runtime *rt) {
+    coherence_free(&rt->coherence);
+    placement_free(&rt->placement);
+    machine_close(&rt->machine);
+}
+
+static cleave_status start_on_devices(cleave_runtime *rt) {
+    cleave_status status = coherence_init(&rt->coherence, &rt->machine);
+    if (status == CLEAVE_OK)
+        status = progress_thread_start(rt);
+    status = meet_to_agree(rt, status);
+    if (status == CLEAVE_OK)
+        return CLEAVE_OK;
+    progress_thread_stop(rt);
+    if (rt->cluster)
+        cluster_close(rt->cluster);
+    close_devices(rt);
+    return status;
+}
+
+static cleave_status read_settings(cleave_runtime *rt, cleave_config *config) {
+    if (!config->devices) {
+        const char *spec = getenv("CLEAVE_DEVICES");
+        config->devices = spec && *spec ? spec : "auto";
+    }
+    if (config->device_memory < 0 || config->workers < 0 || config->window < 0)
+        return FAIL(CLEAVE_ERR_INVALID, "device_memory, workers and window cannot be negative");
+    rt->window = config->window > 0 ? config->window : DEFAULT_WINDOW;
+    const char *check = getenv("CLEAVE_CHECK");
+    rt->checks = config->check || (check && *check && strcmp(check, "0") != 0);
+    return CLEAVE_OK;
+}
+
+static cleave_status start(cleave_runtime *rt, cleave_config *config) {
+    const char *stock_policy;
+    bool spans_ranks;
+    job_position position;
+    CLEAVE_TRY(read_settings(rt, config));
+    CLEAVE_TRY(placement_init(&rt->placement, &rt->machine, config, &stock_policy));
+    CLEAVE_TRY(network_is_wanted(config->ranks, &spans_ranks));
+    if (spans_ranks)
+        CLEAVE_TRY(network_join(&position));
+    if (spans_ranks && config->workers == 0)
+        config->workers = cluster_default_workers(&position);
+    CLEAVE_TRY(engine_start(stock_policy, config->workers));
+    rt->placement.workers = engine_worker_count();
+    cleave_status status =
+        spans_ranks ? open_across_ranks(rt, &position, config->devices, config->device_memory)
+                    : machine_open(&rt->machine, config->devices, config->device_memory);
+    if (status == CLEAVE_OK)
+        status = start_on_devices(rt);
+    if (status != CLEAVE_OK && !network_is_broken())
+        engine_stop();
+    return status;
+}
+
+cleave_status cleave_runtime_create(const cleave_config *given, cleave_runtime **runtime) {
+    cleave_config config;
+    CLEAVE_TRY(options_read(&config, sizeof config, given, "cleave_config"));
+    CLEAVE_TRY(runtime_check_may_wait("creating a runtime"));
+    if (!runtime)
+        return FAIL(CLEAVE_ERR_INVALID, "creating a runtime needs an output");
+    cleave_runtime *rt = calloc(1, sizeof *rt);
+    if (!rt)
+        return out_of_memory();
+    rt->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    list_init(&rt->arrays);
+    list_init(&rt->streams);
+    list_init(&rt->recordings);
+    list_init(&rt->sleepers);
+    list_init(&rt->startable);
+    list_init(&rt->holds.live);
+    cleave_status status = start(rt, &config);
+    if (status == CLEAVE_OK)
+        *runtime = rt;
+    else
+        free(rt);
+    return status;
+}
+
+/* A meeting that fails has made it safe to wait, and its error lasts. */
+static void meet_and_wait(cleave_runtime *rt) {
+    (void)meet(rt, "destroying the runtime");
+    runtime_lock(rt);
+    end_holds_and_wait(rt);
+    runtime_unlock(rt);
+}
+
+static void write_back_borrowed(cleave_runtime *rt) {
+    runtime_lock(rt);
+    LIST_EACH (cleave_recording, recording, &rt->recordings, link)
+        recording_release(recording);
+    trace_log_free(trace_stop(rt));
+    LIST_EACH (cleave_array, array, &rt->arrays, link) {
+        if (!array->lender || array->last_write == 0)
+            continue;
+        runtime_unlock(rt);
+        cleave_status status = borrow_write_back(array, NULL, NULL);
+        runtime_lock(rt);
+        if (status != CLEAVE_OK && !rt->unreported)
+            rt->unreported = failure_capture(status, 0);
+    }
+    runtime_unlock(rt);
+}
+
+static cleave_status free_contents(cleave_runtime *rt) {
+    runtime_lock(rt);
+    LIST_EACH (cleave_stream, stream, &rt->streams, link)
+        stream_free(stream);
+    LIST_EACH (cleave_array, array, &rt->arrays, link)
+        array_release(array);
+    coherence_collect(&rt->coherence);
+    runtime_await_quiet(rt);
+    cleave_status status = runtime_take_failure(rt);
+    runtime_unlock(rt);
+    return status;
+}
+
+static void free_runtime(cleave_runtime *rt) {
+    close_devices(rt);
+    VECTOR_FREE(&rt->predecessors);
+    VECTOR_FREE(&rt->waits);
+    pthread_mutex_destroy(&rt->lock);
+    free(rt);
+}
+
+cleave_status cleave_runtime_destroy(cleave_runtime *rt) {
+    if (!rt)
+        return CLEAVE_OK;
+    CLEAVE_TRY(runtime_check_may_wait("destroying a runtime"));
+    if (rt->cluster)
+        CLEAVE_TRY(meeting_check_thread("destroying a runtime"));
+    meet_and_wait(rt);
+    runtime_extension *extension = atomic_exchange(&rt->extension, NULL);
+    if (extension)
+        extension->destroy(extension);
+    write_back_borrowed(rt);
+    meet_and_wait(rt);
+    packed_error outcome;
+    error_pack(meet_to_agree(rt, free_contents(rt)), &outcome);
+
+    progress_thread_stop(rt);
+    /* A message that was given up on may still come, and would look for its runtime. */
+    if (rt->cluster && network_is_broken())
+        return error_unpack(&outcome);
+    if (rt->cluster)
+        cluster_close(rt->cluster);
+    rt->cluster = NULL;
+    engine_stop();
+    export_close(rt, free_runtime);
+    return error_unpack(&outcome);
+}

@@ -1,0 +1,166 @@
+/* Users' streams. */
+#include "runtime/stream.h"
+
+#include "ranks/meeting.h"
+
+static cleave_status stream_open(cleave_runtime *rt, int index, bool adopts, void *native,
+                                 cleave_stream **result) {
+    if (!rt || !result)
+        return FAIL(CLEAVE_ERR_INVALID, "creating a stream needs a runtime and an output");
+    CLEAVE_TRY(runtime_check_device(rt, index));
+    device *d = &rt->machine.devices[index];
+    if (adopts && !device_is_gpu(d))
+        return FAIL(CLEAVE_ERR_INVALID, "%s is not a GPU, so it has no CUDA streams", d->name);
+    if (adopts && rt->cluster)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "a CUDA stream cannot be adopted across ranks");
+    cleave_stream *stream = calloc(1, sizeof *stream);
+    if (!stream)
+        return out_of_memory();
+    stream->runtime = rt;
+    stream->device = d;
+    cleave_status status = CLEAVE_OK;
+    runtime_lock(rt);
+    stream->number = ++rt->streams_created;
+    if (device_is_gpu(d) && device_is_here(d))
+        status = adopts ? lane_adopt(d, native, &stream->lane) : lane_create(d, &stream->lane);
+    if (status == CLEAVE_OK)
+        list_append(&rt->streams, &stream->link);
+    runtime_unlock(rt);
+    if (status == CLEAVE_OK)
+        *result = stream;
+    else
+        free(stream);
+    return status;
+}
+
+cleave_status cleave_stream_create(cleave_runtime *rt, int index, cleave_stream **stream) {
+    return stream_open(rt, index, false, NULL, stream);
+}
+
+cleave_status cleave_stream_adopt(cleave_runtime *rt, int index, void *native,
+                                  cleave_stream **stream) {
+    /* That handle names another stream on each thread, and workers do the enqueuing. */
+    if ((uintptr_t)native == 2)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "the per-thread default stream cannot be adopted");
+    return stream_open(rt, index, true, native, stream);
+}
+
+void stream_free(cleave_stream *stream) {
+    list_remove(&stream->link);
+    if (stream->lane)
+        lane_destroy(stream->lane);
+    task_release(stream->last);
+    failure_release(stream->unreported);
+    free(stream);
+}
+
+static bool is_idle(const cleave_runtime *rt, const void *context) {
+    (void)rt;
+    const cleave_stream *stream = context;
+    return stream->unretired == 0 && (!stream->lane || stream->lane->outstanding_count == 0);
+}
+
+static cleave_status wait_until_ended(cleave_stream *stream, const char *what) {
+    CLEAVE_TRY(runtime_check_may_wait(what));
+    if (!stream->last)
+        return CLEAVE_OK;
+    task *last = task_retain(stream->last);
+    cleave_status status = task_wait(last, task_has_ended, what);
+    task_release(last);
+    return status;
+}
+
+/* A fence at the end of the lane makes the wait cover the user's own work there too. */
+static cleave_status wait_locked(cleave_stream *stream) {
+    CLEAVE_TRY(wait_until_ended(stream, "waiting for a stream"));
+    fence *end = NULL;
+    cleave_status status = stream->lane ? fence_create(&end) : CLEAVE_OK;
+    if (end)
+        lane_record(stream->lane, end);
+    fence_release(end);
+    runtime_sleep(stream->runtime, is_idle, stream, 0);
+    if (stream->unreported || stream->runtime->machine.lost)
+        status =
+            failure_report(stream->unreported ? stream->unreported : stream->runtime->machine.lost);
+    failure_release(stream->unreported);
+    stream->unreported = NULL;
+    return status;
+}
+
+/* Runs one of the waits here with the lock. */
+static cleave_status with_lock(cleave_stream *stream, cleave_status (*function)(cleave_stream *)) {
+    if (!stream)
+        return FAIL(CLEAVE_ERR_INVALID, "the stream is NULL");
+    cleave_runtime *rt = stream->runtime;
+    if (rt->cluster)
+        CLEAVE_TRY(meeting_check_thread("waiting for a stream"));
+    if (meet_to_wait(rt, stream->last, "waiting for a stream") == CLEAVE_ERR_DEADLOCK)
+        return CLEAVE_ERR_DEADLOCK;
+    runtime_lock(rt);
+    cleave_status status = function(stream);
+    runtime_unlock(rt);
+    return meet_to_agree(rt, status);
+}
+
+cleave_status cleave_stream_wait(cleave_stream *stream) {
+    return with_lock(stream, wait_locked);
+}
+
+static cleave_status destroy_locked(cleave_stream *stream) {
+    cleave_status status = wait_locked(stream);
+    if (is_idle(stream->runtime, stream) && runtime_may_wait())
+        stream_free(stream);
+    return status;
+}
+
+cleave_status cleave_stream_destroy(cleave_stream *stream) {
+    return stream ? with_lock(stream, destroy_locked) : CLEAVE_OK;
+}
+
+static cleave_status flush_locked(cleave_stream *stream) {
+    if (!stream->lane || stream->runtime->cluster)
+        return wait_locked(stream);
+    fence_set *outstanding = &stream->runtime->waits;
+    /* Another thread may add to the stream meanwhile, and only an ended task has its fences. */
+    while (stream->last && !stream->last->has_ended)
+        CLEAVE_TRY(wait_until_ended(stream, "flushing a stream"));
+    outstanding->count = 0;
+    if (stream->last)
+        CLEAVE_TRY(task_outstanding_fences(stream->last, outstanding));
+    return lane_wait(stream->lane, outstanding);
+}
+
+cleave_status cleave_stream_flush(cleave_stream *stream) {
+    return with_lock(stream, flush_locked);
+}
+
+void *cleave_stream_native(const cleave_stream *stream) {
+    return stream && stream->lane ? stream->lane->stream : NULL;
+}
+
+int cleave_stream_device(const cleave_stream *stream) {
+    return stream ? stream->device->index : -1;
+}
+
+static cleave_status pass_event(cleave_stream *stream, void *event, bool records) {
+    if (stream && stream->runtime->cluster)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "CUDA events cannot be passed across ranks");
+    if (!stream || !stream->lane || !event)
+        return FAIL(CLEAVE_ERR_INVALID, "passing an event needs one, and a stream on a GPU");
+    device *d = stream->device;
+    runtime_lock(stream->runtime);
+    cleave_status status = records ? flush_locked(stream) : CLEAVE_OK;
+    if (status == CLEAVE_OK)
+        status =
+            (records ? d->ops->event_record : d->ops->event_wait)(d, stream->lane->stream, event);
+    runtime_unlock(stream->runtime);
+    return status;
+}
+
+cleave_status cleave_stream_wait_event(cleave_stream *stream, void *event) {
+    return pass_event(stream, event, false);
+}
+
+cleave_status cleave_stream_record_event(cleave_stream *stream, void *event) {
+    return pass_event(stream, event, true);
+}

@@ -1,0 +1,107 @@
+/* Manual transfers, as tasks without a kernel. */
+#include "core/view.h"
+#include "scheduler/execute/submit.h"
+#include "scheduler/graph/array.h"
+
+#include <cleave/transfer.h>
+
+static cleave_status submit_action(const char *name, task_action action, const cleave_arg *args,
+                                   int count, cleave_devices devices,
+                                   const cleave_options *options) {
+    submission s;
+    cleave_future **done;
+    CLEAVE_TRY(view_check(&args[0].view));
+    CLEAVE_TRY(submission_from_options(options, name, action, &s, &done));
+    s.task.args = args;
+    s.task.arg_count = count;
+    s.task.devices = devices;
+    s.traits.ignores_poison = true;
+    return scheduler_submit(args[0].view.array->runtime, &s, done);
+}
+
+cleave_status cleave_replicate(cleave_view view, cleave_devices devices,
+                               const cleave_options *options) {
+    CLEAVE_TRY(view_check(&view));
+    cleave_arg args[CLEAVE_MAX_DEVICES];
+    int count = 0;
+    for (cleave_devices rest = devices ? devices : runtime_listed(view.array->runtime); rest;
+         rest &= rest - 1)
+        args[count++] = cleave_on(lowest_bit(rest), cleave_in(view));
+    return submit_action("replicate", TASK_MOVE, args, count, 0, options);
+}
+
+cleave_status cleave_prefetch(cleave_view view, int index, const cleave_options *options) {
+    cleave_arg arg = cleave_on(index, cleave_in(view));
+    return submit_action("prefetch", TASK_MOVE, &arg, 1, 0, options);
+}
+
+cleave_status cleave_update_host(cleave_view view, const cleave_options *options) {
+    cleave_arg arg = cleave_in(view);
+    return submit_action("update_host", TASK_MOVE, &arg, 1, 0, options);
+}
+
+static cleave_status send_parts_home(const cleave_view *view, cleave_group *group) {
+    const machine *m = &view->array->runtime->machine;
+    int64_t sent[CLEAVE_MAX_DEVICES] = {0};
+    cleave_devices with_room = 0;
+    for (cleave_part part = {0}; cleave_next_part(*view, &part);) {
+        region footprint;
+        bool exact;
+        const geometry *g = &view->array->store.geometry;
+        CLEAVE_TRY(geometry_footprint(g, &part.view, &footprint, &exact));
+        int64_t bytes = region_volume(&footprint) * g->cell_size;
+        if (part.device == NO_HOME) {
+            const partition *p = &view->array->store.partition;
+            for (int i = 0; i < p->device_count; i++)
+                with_room |=
+                    bytes <= m->devices[p->devices[i]].budget ? CLEAVE_ON(p->devices[i]) : 0;
+        } else if (bytes <= m->devices[part.device].budget - sent[part.device]) {
+            sent[part.device] += bytes;
+            CLEAVE_TRY(cleave_prefetch(part.view, part.device, &CLEAVE_OPTIONS(.group = group)));
+        }
+    }
+    return with_room ? cleave_replicate(*view, with_room, &CLEAVE_OPTIONS(.group = group))
+                     : CLEAVE_OK;
+}
+
+cleave_status cleave_update_device(cleave_view view, const cleave_options *options) {
+    CLEAVE_TRY(view_check(&view));
+    cleave_group *group;
+    CLEAVE_TRY(cleave_group_begin(view.array->runtime, options, &group));
+    return cleave_group_end(group, cleave_dtype_size(view.dtype) > 0 ? send_parts_home(&view, group)
+                                                                     : CLEAVE_OK);
+}
+
+/* These two are ordered like writes, so that they fall between the tasks around them. */
+cleave_status cleave_evict(cleave_view view, cleave_devices devices,
+                           const cleave_options *options) {
+    cleave_arg arg = cleave_for_children(cleave_inout(view));
+    return submit_action("evict", TASK_EVICT, &arg, 1, devices, options);
+}
+
+cleave_status cleave_clear_failure(cleave_view view, const cleave_options *options) {
+    cleave_arg arg = cleave_for_children(cleave_inout(view));
+    return submit_action("clear_failure", TASK_CURE, &arg, 1, 0, options);
+}
+
+cleave_status cleave_locate(cleave_view view, cleave_location *location) {
+    CLEAVE_TRY(view_check(&view));
+    if (!location)
+        return FAIL(CLEAVE_ERR_INVALID, "locating a view needs an output");
+    cleave_runtime *rt = view.array->runtime;
+    const store *s = &view.array->store;
+    cleave_location found = {runtime_listed(rt), true};
+    if (cleave_count(view) * cleave_dtype_size(view.dtype) > 0) {
+        region footprint;
+        bool exact;
+        CLEAVE_TRY(geometry_footprint(&s->geometry, &view, &footprint, &exact));
+        runtime_lock(rt);
+        found.host = store_is_valid_on(s, &footprint, rt->machine.host);
+        for (int d = 0; d < rt->machine.count; d++)
+            if (!store_is_valid_on(s, &footprint, &rt->machine.devices[d]))
+                found.devices &= ~CLEAVE_ON(d);
+        runtime_unlock(rt);
+    }
+    *location = found;
+    return CLEAVE_OK;
+}

@@ -1,0 +1,60 @@
+#include "runtime/wait.h"
+
+#include "ranks/meeting.h"
+#include "ranks/network.h"
+#include "scheduler/execute/exported.h"
+#include "scheduler/execute/trace.h"
+
+static bool is_quiet(const cleave_runtime *rt, const void *unused) {
+    (void)unused;
+    return rt->unretired == rt->holds.live_count && rt->running_jobs == 0 &&
+           rt->machine.events_outstanding == 0 && !export_awaits_collection(rt) &&
+           (!rt->cluster || rt->cluster->sends == 0 || network_is_broken());
+}
+
+void runtime_await_quiet(cleave_runtime *rt) {
+    runtime_sleep(rt, is_quiet, NULL, 0);
+    coherence_collect(&rt->coherence);
+}
+
+cleave_status runtime_take_failure(cleave_runtime *rt) {
+    cleave_status status = failure_report(rt->unreported ? rt->unreported : rt->machine.lost);
+    failure_release(rt->unreported);
+    rt->unreported = NULL;
+    return status;
+}
+
+/* Leaves the lock taken if it succeeds. */
+static cleave_status lock_when_quiet(cleave_runtime *rt, const char *what) {
+    if (!rt)
+        return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
+    CLEAVE_TRY(runtime_check_may_wait(what));
+    CLEAVE_TRY(meet(rt, what));
+    runtime_lock(rt);
+    cleave_status status = runtime_check_not_held(rt, hold_set_of_all_tasks(&rt->holds), what);
+    if (status == CLEAVE_OK)
+        runtime_await_quiet(rt);
+    else
+        runtime_unlock(rt);
+    return status;
+}
+
+cleave_status cleave_wait(cleave_runtime *rt) {
+    CLEAVE_TRY(lock_when_quiet(rt, "cleave_wait"));
+    cleave_status status = runtime_take_failure(rt);
+    runtime_unlock(rt);
+    return meet_to_agree(rt, status);
+}
+
+cleave_status cleave_trace_end(cleave_runtime *rt, cleave_file *timeline, cleave_file *copies) {
+    CLEAVE_TRY(lock_when_quiet(rt, "ending a trace"));
+    trace_log *log = trace_stop(rt);
+    runtime_unlock(rt);
+    cleave_status status = log ? CLEAVE_OK : FAIL(CLEAVE_ERR_INVALID, "no trace has begun");
+    if (status == CLEAVE_OK && timeline)
+        status = trace_write_timeline(log, timeline);
+    if (status == CLEAVE_OK && copies)
+        status = trace_write_copies(log, copies);
+    trace_log_free(log);
+    return meet_to_agree(rt, status);
+}

@@ -1,0 +1,215 @@
+/* A worker never waits. A task that cannot go on is left with whatever is in its way;
+ * when that changes, a fresh StarPU task makes the next attempt. */
+#include "scheduler/execute/execute.h"
+
+#include "ranks/cluster.h"
+#include "scheduler/execute/exported.h"
+#include "scheduler/execute/kernel_call.h"
+#include "scheduler/execute/trace.h"
+
+static void place(task *t, int worker) {
+    placement *p = &t->runtime->placement;
+    placement_request request = {&t->kernel, t->needs,     t->arg_count,
+                                 t->allowed, t->preferred, worker};
+    cleave_status status = t->device ? CLEAVE_OK : placement_choose(p, &request, &t->device);
+    if (status != CLEAVE_OK)
+        task_fail_here(t, status);
+    task_assign(t, t->device);
+    if (t->action == TASK_KERNEL)
+        placement_enqueue(p, &request, t->device, &t->ticket);
+}
+
+void execute_place(engine_item *item) {
+    task *t = task_of_item(item);
+    if (t->is_placed || t->runtime->machine.count == 1)
+        return;
+    runtime_lock(t->runtime);
+    place(t, 0);
+    runtime_unlock(t->runtime);
+}
+
+/* Fails the task with the earliest failure among what it depends on. */
+static void inherit_failure(task *t) {
+    failure *cause = failure_retain(t->runtime->machine.lost);
+    for (int64_t i = 0; i < t->after.count; i++)
+        if (t->after.items[i].passes_failure)
+            failure_keep_earliest(&cause, t->after.items[i].task->failure);
+    for (const need *n = t->needs; n < t->needs + t->arg_count && !t->traits.ignores_poison; n++) {
+        failure *poison = n->reads ? store_poison_in(n->store, n->slice->region) : NULL;
+        failure_keep_earliest(&cause, poison);
+        failure_release(poison);
+    }
+    if (cause)
+        task_fail(t, cause);
+    failure_release(cause);
+}
+
+/* A task without a kernel finishes with the fences that a kernel would have waited for. */
+static cleave_status take_over_fences(task *t) {
+    const fence_set *waits = &t->runtime->waits;
+    CLEAVE_TRY(VECTOR_RESERVE(&t->taken, waits->count));
+    for (int64_t i = 0; i < waits->count; i++)
+        t->taken.items[t->taken.count++] = fence_retain(waits->items[i]);
+    t->has_waited = true;
+    return CLEAVE_OK;
+}
+
+static cleave_status grant_hold(task *t) {
+    CLEAVE_TRY(fence_create(&t->done));
+    cleave_status status = coherence_commit(t->needs, t->arg_count, t->done);
+    if (status != CLEAVE_OK) {
+        fence_complete(&t->runtime->machine, t->done);
+        return status;
+    }
+    if (t->event)
+        trace_started(t, NULL);
+    describe_argument(t, 0, &((held_view *)t->params)->buffer);
+    t->has_waited = t->is_granted = true;
+    return CLEAVE_OK;
+}
+
+static cleave_status maintain(task *t, obstacle *o) {
+    cleave_runtime *rt = t->runtime;
+    const need *n = &t->needs[0];
+    if (!n->slice->region)
+        return CLEAVE_OK;
+    if (t->action == TASK_CURE)
+        return store_cure(n->store, n->slice->region);
+    for (cleave_devices rest = t->allowed; rest; rest &= rest - 1) {
+        const device *d = &rt->machine.devices[lowest_bit(rest)];
+        if (d != rt->machine.host && device_is_here(d))
+            CLEAVE_TRY(coherence_evict(&rt->coherence, n->store, n->slice->region, d, o));
+    }
+    /* It finishes with the write-backs, which are the writes that are still unfinished. */
+    return store_hazards(n->store, n->slice->region, false, &rt->waits);
+}
+
+static cleave_status forget_what_is_overwritten(const task *t) {
+    for (int i = 0; i < t->arg_count; i++) {
+        const need *n = &t->needs[i];
+        if (t->args[i].access != ACCESS_READ && n->slice->region)
+            CLEAVE_TRY(store_forget(n->store, n->slice->region));
+    }
+    return CLEAVE_OK;
+}
+
+static cleave_status attempt(task *t, obstacle *o) {
+    cleave_runtime *rt = t->runtime;
+    export_collect(rt);
+    if (rt->trace)
+        trace_attempt(t);
+    rt->waits.count = 0;
+    if (t->action == TASK_EVICT || t->action == TASK_CURE)
+        CLEAVE_TRY(maintain(t, o));
+    else if (t->action == TASK_ELSEWHERE)
+        CLEAVE_TRY(forget_what_is_overwritten(t));
+    else
+        CLEAVE_TRY(coherence_prepare(&rt->coherence, t->needs, t->arg_count, o));
+    if (obstacle_exists(o))
+        return CLEAVE_OK;
+    CLEAVE_TRY(coherence_hazards(t->needs, t->arg_count, &rt->waits));
+    if (t->traits.drains && t->needs[0].slice->region)
+        CLEAVE_TRY(store_hazards(t->needs[0].store, t->needs[0].slice->region, true, &rt->waits));
+    if (!t->traits.only_plans)
+        CLEAVE_TRY(task_precedent_fences(t, &rt->waits));
+    bool runs_on_cpu =
+        t->action == TASK_HOLD ||
+        ((t->action == TASK_KERNEL || t->action == TASK_EXPORT) && !device_is_gpu(t->device));
+    fence *blocker = fence_set_blocker(&rt->waits, !runs_on_cpu);
+    if (blocker) {
+        obstacle_set_fence(o, blocker);
+        return CLEAVE_OK;
+    }
+    if (t->traits.sends && rt->cluster->sends >= MOST_SENDS) {
+        o->waiters = &rt->cluster->senders;
+        return CLEAVE_OK;
+    }
+    if (t->action == TASK_KERNEL)
+        return kernel_call(t, o);
+    if (t->action == TASK_EXPORT)
+        CLEAVE_TRY(export_grant(t));
+    return t->action == TASK_HOLD ? grant_hold(t) : take_over_fences(t);
+}
+
+static void try_again(job *self) {
+    engine_submit(&CONTAINER_OF(self, task, wakeup)->item);
+}
+
+/* Returns false if the task has been set aside. */
+static bool attempt_until_blocked(task *t) {
+    cleave_runtime *rt = t->runtime;
+    for (inherit_failure(t); !t->is_doomed; inherit_failure(t)) {
+        obstacle o = {0};
+        cleave_status status = attempt(t, &o);
+        if (status != CLEAVE_OK)
+            task_fail_here(t, status);
+        if (o.copies_done) {
+            runtime_unlock(rt);
+            obstacle_run_copies(&o);
+            runtime_lock(rt);
+            obstacle_finish_copies(&rt->coherence, &o);
+        } else if (status == CLEAVE_OK && o.waiters) {
+            t->wakeup.run = try_again;
+            list_append(o.waiters, &t->wakeup.link);
+            rt->machine.stats.host_waits += o.is_gpu_work;
+            return false;
+        } else {
+            break;
+        }
+    }
+    return true;
+}
+
+/* A skipped task still stands between its predecessors and its successors. */
+static void pass_order_on(task *t) {
+    t->runtime->waits.count = 0;
+    (void)task_precedent_fences(t, &t->runtime->waits);
+    (void)take_over_fences(t);
+}
+
+void execute_end_hold(task *t) {
+    hold_end(&t->runtime->holds, &t->hold);
+    if (t->action == TASK_HOLD) {
+        fence_complete(&t->runtime->machine, t->done);
+        task_issued(t);
+    } else {
+        task_close(t);
+    }
+}
+
+/* Children start once their parent's kernel has returned, and not at all if it failed. */
+static void release_children(task *t) {
+    LIST_EACH (task, child, &t->unstarted, item.link) {
+        list_remove(&child->item.link);
+        if (t->is_doomed)
+            task_fail(child, t->failure);
+        if (!list_is_empty(&child->hold.link))
+            execute_end_hold(child);
+        task_meet_one(child);
+    }
+}
+
+void execute_attempt(task *t, int worker) {
+    thread_may_switch_device = true;
+    if (!t->is_placed)
+        place(t, worker);
+    if (!attempt_until_blocked(t) || t->is_granted) {
+        t->outlasts_attempt = true;
+        return;
+    }
+    if (!t->has_waited)
+        pass_order_on(t);
+    release_children(t);
+    if (t->begin)
+        t->begin(t);
+    t->outlasts_attempt |= t->open_count > 1;
+    task_issued(t);
+}
+
+void execute_run(engine_item *item, int worker) {
+    task *t = task_of_item(item);
+    cleave_runtime *rt = t->runtime;
+    runtime_lock(rt);
+    execute_attempt(t, worker);
+    runtime_unlock(rt);
+}

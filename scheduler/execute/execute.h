@@ -1,0 +1,17 @@
+/* What a worker does with a task. */
+#ifndef CLEAVE_SCHEDULER_EXECUTE_EXECUTE_H
+#define CLEAVE_SCHEDULER_EXECUTE_EXECUTE_H
+
+#include "scheduler/graph/task.h"
+
+/* The task's engine_item functions. */
+void execute_place(engine_item *item);
+void execute_run(engine_item *item, int worker);
+
+/* execute_run for a caller that has the lock. It drops that around kernels and copies. */
+void execute_attempt(task *t, int worker);
+
+/* With the lock: ends the user's hold on an acquired view or an open group. */
+void execute_end_hold(task *t);
+
+#endif

@@ -1,0 +1,14 @@
+/* Calling a task's kernel function, once its data is in place. */
+#ifndef CLEAVE_SCHEDULER_EXECUTE_KERNEL_CALL_H
+#define CLEAVE_SCHEDULER_EXECUTE_KERNEL_CALL_H
+
+#include "scheduler/graph/task.h"
+
+/* With the lock, which it drops while the function runs. rt->waits holds the kernel's hazards and
+ * has no blocker. It may name an obstacle instead, and then nothing has happened. */
+cleave_status kernel_call(task *t, obstacle *o);
+
+/* An argument as it lies in its instance. */
+void describe_argument(const task *t, int index, cleave_buffer *buffer);
+
+#endif

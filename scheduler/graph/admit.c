@@ -1,0 +1,155 @@
+#include "scheduler/graph/admit.h"
+
+#include "core/view.h"
+#include "scheduler/graph/array.h"
+
+#include <inttypes.h>
+
+static cleave_status admit_argument(const cleave_runtime *rt, const cleave_arg *arg) {
+    if (arg->flags & ARG_BAD_DEVICE)
+        return FAIL(CLEAVE_ERR_INVALID, "its device is out of range");
+    CLEAVE_TRY(runtime_check_devices(rt, arg->device));
+    if (arg->flags & ARG_SCRATCH)
+        return CLEAVE_OK;
+    CLEAVE_TRY(view_check(&arg->view));
+    if (arg->view.array->runtime != rt)
+        return FAIL(CLEAVE_ERR_INVALID, "array '%s' belongs to another runtime",
+                    arg->view.array->name);
+    if (arg->mode != CLEAVE_IN && arg->mode != CLEAVE_OUT && arg->mode != CLEAVE_INOUT &&
+        arg->mode != CLEAVE_COMMUTE)
+        return FAIL(CLEAVE_ERR_INVALID, "%d is no access mode", (int)arg->mode);
+    if (arg->mode != CLEAVE_IN && view_has_repeats(&arg->view))
+        return FAIL(CLEAVE_ERR_INVALID, "a broadcast view of array '%s' cannot be written",
+                    arg->view.array->name);
+    if (arg->mode != CLEAVE_IN && arg->view.array->is_read_only &&
+        !(arg->flags & (ARG_FOR_CHILDREN | ARG_IN_LENT_MEMORY)))
+        return FAIL(CLEAVE_ERR_INVALID, "array '%s' was imported read-only; write to a copy of it",
+                    arg->view.array->name);
+    return CLEAVE_OK;
+}
+
+cleave_status admit_description(const cleave_runtime *rt, const cleave_task *d) {
+    if (d->arg_count < 0 || (d->arg_count > 0 && !d->args) || (d->params_size > 0 && !d->params) ||
+        d->after_count < 0 || (d->after_count > 0 && !d->after))
+        return FAIL(CLEAVE_ERR_INVALID, "it counts arguments, parameters or futures that it lacks");
+    if (d->params && d->params_size == 0)
+        return FAIL(CLEAVE_ERR_INVALID, "it has parameters but no params_size");
+    if (d->result_size > CLEAVE_MAX_RESULT)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "a result of %zu bytes is more than the limit of %d",
+                    d->result_size, CLEAVE_MAX_RESULT);
+    CLEAVE_TRY(runtime_check_devices(rt, d->devices | d->home));
+    if ((d->stream && d->stream->runtime != rt) || (d->group && ((task *)d->group)->runtime != rt))
+        return FAIL(CLEAVE_ERR_INVALID, "its stream or group belongs to another runtime");
+    for (int64_t i = 0; i < d->after_count; i++)
+        if (d->after[i] && d->after[i]->runtime != rt && !d->after[i]->retired)
+            return FAIL(CLEAVE_ERR_INVALID, "future %" PRId64 " belongs to another runtime", i);
+    for (int i = 0; i < d->arg_count; i++) {
+        cleave_status status = admit_argument(rt, &d->args[i]);
+        if (status != CLEAVE_OK)
+            return FAIL(status, "argument %d: %s", i, cleave_error_message());
+    }
+    return CLEAVE_OK;
+}
+
+cleave_status admit_child_argument(const task *child, int index) {
+    const task *parent = child->parent;
+    const need *n = &child->needs[index];
+    const cleave_array *array = array_of_store(n->store);
+    bool writes = child->args[index].access != ACCESS_READ;
+    if (!n->slice->region || array->creator == parent->item.order)
+        return CLEAVE_OK;
+    for (int i = 0; i < parent->arg_count; i++) {
+        const need *granted = &parent->needs[i];
+        access_class access = parent->args[i].access;
+        if (granted->store == n->store && granted->slice->region &&
+            (access == ACCESS_WRITE || (access == ACCESS_READ && !writes)) &&
+            region_contains(granted->slice->region, n->slice->region))
+            return CLEAVE_OK;
+    }
+    return FAIL(CLEAVE_ERR_INVALID,
+                "argument %d %s %s of array '%s', which its parent '%s' may not", index,
+                writes ? "writes" : "reads", region_format(n->slice->region).text, array->name,
+                task_name(parent));
+}
+
+static bool can_run(const task *t, const device *d) {
+    return t->action != TASK_KERNEL || (device_is_gpu(d) ? t->kernel.cuda : t->kernel.cpu) != NULL;
+}
+
+/* What the task needs on `d`, if that is where arguments without a device of their own go. */
+static int64_t bytes_needed_on(const task *t, const device *d) {
+    int64_t bytes = 0;
+    for (const need *n = t->needs; n < t->needs + t->arg_count; n++)
+        if ((n->reads || n->writes) && !n->is_repeat && (!n->device || n->device == d) &&
+            !array_of_store(n->store)->is_adopted)
+            bytes += region_volume(n->slice->region) * n->store->geometry.cell_size;
+    return bytes;
+}
+
+static _Thread_local bool refused_for_size;
+
+bool admit_refused_for_size(void) {
+    bool refused = refused_for_size;
+    refused_for_size = false;
+    return refused;
+}
+
+static cleave_status check_device(const task *t, const device *d, int64_t bytes) {
+    if (!can_run(t, d))
+        return FAIL(CLEAVE_ERR_INVALID, "its kernel has no %s variant for %s",
+                    device_is_gpu(d) ? "cuda" : "cpu", d->name);
+    refused_for_size = bytes > d->budget;
+    if (refused_for_size)
+        return FAIL(CLEAVE_ERR_MEMORY,
+                    "its arguments need %" PRId64 " bytes, but the budget of %s is %" PRId64, bytes,
+                    d->name, d->budget);
+    return CLEAVE_OK;
+}
+
+static cleave_status admit_fixed_devices(task *t) {
+    cleave_devices checked = 0;
+    CLEAVE_TRY(check_device(t, t->device, bytes_needed_on(t, t->device)));
+    for (const need *n = t->needs; n < t->needs + t->arg_count; n++) {
+        if (n->device == t->device || (checked & CLEAVE_ON(n->device->index)))
+            continue;
+        checked |= CLEAVE_ON(n->device->index);
+        t->spans_devices = true;
+        if (t->action == TASK_KERNEL && device_is_gpu(n->device) != device_is_gpu(t->device))
+            return FAIL(CLEAVE_ERR_INVALID, "it spans %s and %s, of which only one is a GPU",
+                        t->device->name, n->device->name);
+        CLEAVE_TRY(check_device(t, n->device, bytes_needed_on(t, n->device)));
+    }
+    return CLEAVE_OK;
+}
+
+cleave_status admit_devices(task *t, const cleave_task *description, cleave_devices within) {
+    machine *m = &t->runtime->machine;
+    cleave_devices named = description->devices ? description->devices & within : within;
+    t->preferred = description->home;
+    if (t->device && t->action == TASK_KERNEL && description->devices && !description->on_host &&
+        !(description->devices & CLEAVE_ON(t->device->index)))
+        return FAIL(CLEAVE_ERR_INVALID,
+                    "its stream or arguments put it on %s, which is not among "
+                    "its devices",
+                    t->device->name);
+    if (t->device) {
+        t->allowed = named;
+        return admit_fixed_devices(t);
+    }
+    int64_t bytes = bytes_needed_on(t, NULL);
+    const device *roomiest = NULL;
+    for (cleave_devices rest = named; rest; rest &= rest - 1) {
+        const device *d = &m->devices[lowest_bit(rest)];
+        if (!can_run(t, d))
+            continue;
+        roomiest = !roomiest || d->budget > roomiest->budget ? d : roomiest;
+        t->allowed |= bytes <= d->budget ? CLEAVE_ON(d->index) : 0;
+    }
+    if (t->allowed)
+        return CLEAVE_OK;
+    if (!roomiest && !description->devices && can_run(t, m->host)) {
+        t->device = m->host;
+        return CLEAVE_OK;
+    }
+    return check_device(t, roomiest ? roomiest : &m->devices[lowest_bit(named)], bytes);
+}

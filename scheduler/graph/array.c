@@ -1,0 +1,101 @@
+#include "scheduler/graph/array.h"
+
+#include "core/shape.h"
+#include "core/view.h"
+#include "scheduler/graph/task.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+cleave_view array_whole_view(cleave_array *array) {
+    const geometry *g = &array->store.geometry;
+    cleave_view view = {.array = array, .dtype = array->dtype, .ndim = g->ndim};
+    for (int d = 0; d < g->ndim; d++) {
+        view.shape[d] = g->extent[geometry_axis(g, d)];
+        view.strides[d] = g->pitch[geometry_axis(g, d)];
+    }
+    return view;
+}
+
+/* As in NumPy, the dimensions of a sub-array dtype become the array's own. */
+static cleave_status resolve_shape(const cleave_array_spec *spec, cleave_view *outline) {
+    int64_t bytes;
+    if (!spec->dtype)
+        return FAIL(CLEAVE_ERR_INVALID, "an array needs a dtype");
+    CLEAVE_TRY(shape_check(spec->ndim, spec->shape, cleave_dtype_size(spec->dtype), &bytes));
+    if (spec->fortran_order && cleave_dtype_kind(spec->dtype) == CLEAVE_KIND_SUBARRAY)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "an array of sub-arrays cannot be in Fortran order");
+    if ((unsigned)spec->host_memory > CLEAVE_HOST_MANAGED)
+        return FAIL(CLEAVE_ERR_INVALID, "%d is no kind of host memory", (int)spec->host_memory);
+    *outline = (cleave_view){.dtype = spec->dtype, .ndim = spec->ndim};
+    memcpy(outline->shape, spec->shape, sizeof spec->shape);
+    return view_expand_subarrays(outline);
+}
+
+cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleave_view *whole) {
+    cleave_view outline;
+    if (rt->cluster && current_task)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "across ranks, a kernel cannot create arrays");
+    CLEAVE_TRY(resolve_shape(spec, &outline));
+    cleave_array *array = malloc(sizeof *array);
+    if (!array)
+        return out_of_memory();
+    *array = (cleave_array){.runtime = rt, .references = 1};
+    store *s = &array->store;
+    store_init(s);
+    s->host_memory = spec->host_memory;
+    geometry_init(&s->geometry, outline.dtype, outline.ndim, outline.shape, spec->fortran_order);
+    cleave_status status =
+        partition_init(&s->partition, &spec->layout, &s->geometry, rt->machine.count);
+    if (status != CLEAVE_OK) {
+        free(array);
+        return status;
+    }
+    array->dtype = cleave_dtype_retain(outline.dtype);
+    array->creator = current_task && current_task->runtime == rt ? current_task->item.order : 0;
+    if (spec->name)
+        snprintf(array->name, sizeof array->name, "%s", spec->name);
+    *whole = array_whole_view(array);
+    return CLEAVE_OK;
+}
+
+void array_register(cleave_array *array) {
+    array->id = ++array->runtime->last_array_id;
+    if (array->name[0] == '\0')
+        snprintf(array->name, sizeof array->name, "#%" PRIu64, array->id);
+    list_append(&array->runtime->arrays, &array->link);
+}
+
+void array_release(cleave_array *array) {
+    if (--array->references > 0)
+        return;
+    list_remove(&array->link);
+    map_clear(&array->history);
+    map_clear(&array->holders);
+    store_clear(&array->store);
+    if (array->lender)
+        lender_release(array->lender, &array->runtime->machine);
+    cleave_dtype_release(array->dtype);
+    free(array);
+}
+
+cleave_status cleave_array_create(cleave_runtime *rt, const cleave_array_spec *given,
+                                  cleave_view *array) {
+    if (!rt || !given || !array)
+        return FAIL(CLEAVE_ERR_INVALID, "creating an array needs a runtime, a spec and an output");
+    cleave_array_spec spec;
+    CLEAVE_TRY(options_read(&spec, sizeof spec, given, "cleave_array_spec"));
+    CLEAVE_TRY(array_new(rt, &spec, array));
+    runtime_lock(rt);
+    array_register(array->array);
+    runtime_unlock(rt);
+    return CLEAVE_OK;
+}
+
+cleave_runtime *cleave_runtime_of(cleave_view view) {
+    return view.array ? view.array->runtime : NULL;
+}
+
+const char *cleave_name_of(cleave_view view) {
+    return view.array ? view.array->name : "";
+}

@@ -1,0 +1,88 @@
+/* The runtime object. One lock guards all of it, with its arrays, tasks and devices. Kernels and
+ * copies run outside it. */
+#ifndef CLEAVE_SCHEDULER_GRAPH_RUNTIME_H
+#define CLEAVE_SCHEDULER_GRAPH_RUNTIME_H
+
+#include "coherence/coherence.h"
+#include "scheduler/graph/holds.h"
+#include "scheduler/placement/placement.h"
+#include "scheduler/starpu/engine.h"
+
+#include <cleave/replay.h>
+
+#include <pthread.h>
+
+typedef struct cleave_future task;
+typedef struct export_desk export_desk;
+
+typedef struct cluster cluster;
+typedef uint64_t rank_set;
+
+/* State that a layer above keeps in the runtime, such as cached plans. */
+typedef struct runtime_extension {
+    /* Both are called without the lock. */
+    void (*array_destroyed)(struct runtime_extension *self, uint64_t array_id);
+    void (*destroy)(struct runtime_extension *self);
+} runtime_extension;
+
+struct cleave_runtime {
+    pthread_mutex_t lock;
+    machine machine;
+    coherence coherence;
+    placement placement;
+    hold_table holds;
+    list arrays, streams, recordings, sleepers;
+    uint64_t last_order, last_array_id;
+    int64_t window;
+    bool checks;                 /* see check.h */
+    int64_t unretired;           /* tasks of every kind */
+    int64_t running_jobs;        /* threads that are working through jobs that fell due */
+    failure *unreported;         /* the earliest since the last cleave_wait */
+    VECTOR(task *) predecessors; /* scratch for submission */
+    list startable;              /* engine items, which whoever unlocks next submits */
+    fence_set waits;             /* scratch for execution */
+    _Atomic(runtime_extension *) extension;
+    export_desk *exports; /* NULL until the first export */
+    struct trace *trace;  /* NULL unless one is being taken */
+    int64_t last_event;   /* of any trace so far */
+    int streams_created;
+    cluster *cluster; /* NULL in a single process */
+    pthread_t progress_thread;
+    bool has_progress_thread, stopping;
+};
+
+/* The task whose kernel function this thread is in. */
+extern _Thread_local task *current_task;
+
+/* The recording whose body this thread is in. */
+extern _Thread_local cleave_recording *current_recording;
+
+static inline void runtime_lock(cleave_runtime *rt) {
+    pthread_mutex_lock(&rt->lock);
+}
+
+/* Wakes the sleepers whose conditions hold, unlocks, runs the jobs that fell due and submits
+ * what is startable. */
+void runtime_unlock(cleave_runtime *rt);
+
+typedef bool (*runtime_condition)(const cleave_runtime *rt, const void *context);
+
+/* With the lock: sleeps until the condition holds, or for at most `nanoseconds` if positive. */
+void runtime_sleep(cleave_runtime *rt, runtime_condition holds, const void *context,
+                   int64_t nanoseconds);
+
+/* Not on a thread that others rely on to make progress. */
+bool runtime_may_wait(void);
+cleave_status runtime_check_may_wait(const char *what);
+
+/* The devices that were asked for, as a set. */
+cleave_devices runtime_listed(const cleave_runtime *rt);
+
+cleave_status runtime_check_devices(const cleave_runtime *rt, cleave_devices set);
+cleave_status runtime_check_device(const cleave_runtime *rt, int index);
+
+/* The progress thread polls the GPUs while events are outstanding, and sleeps otherwise. */
+cleave_status progress_thread_start(cleave_runtime *rt);
+void progress_thread_stop(cleave_runtime *rt);
+
+#endif

@@ -1,0 +1,286 @@
+#include "scheduler/graph/task.h"
+
+#include "scheduler/graph/array.h"
+#include "scheduler/graph/tracker.h"
+
+#include <stdalign.h>
+
+static size_t aligned(size_t bytes) {
+    return (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+}
+
+cleave_status task_new(cleave_runtime *rt, int arg_count, size_t extra, size_t result_size,
+                       task **result) {
+    size_t args_at = sizeof(task), needs_at = args_at + (size_t)arg_count * sizeof(argument);
+    size_t result_at = aligned(needs_at + (size_t)arg_count * sizeof(need));
+    size_t params_at = aligned(result_at + result_size);
+    char *block = extra < SIZE_MAX / 2 ? malloc(params_at + extra) : NULL;
+    if (!block)
+        return out_of_memory();
+    task *t = memset(block, 0, params_at);
+    atomic_init(&t->references, 1);
+    t->runtime = rt;
+    t->edges = t->inline_edges;
+    t->args = (argument *)(void *)(block + args_at);
+    t->needs = (need *)(void *)(block + needs_at);
+    t->result_size = result_size;
+    t->result = result_size > 0 ? block + result_at : NULL;
+    t->params_size = extra;
+    t->params = extra > 0 ? block + params_at : NULL;
+    t->open_count = t->active_count = 1;
+    list_init(&t->member_link);
+    list_init(&t->members);
+    list_init(&t->unstarted);
+    list_init(&t->hold.link);
+    *result = t;
+    return CLEAVE_OK;
+}
+
+cleave_status task_clone(const task *pattern, task **result) {
+    CLEAVE_TRY(task_new(pattern->runtime, pattern->arg_count, pattern->params_size,
+                        pattern->result_size, result));
+    task *t = *result;
+    if (t->params)
+        memcpy(t->params, pattern->params, t->params_size);
+    t->item.priority = pattern->item.priority;
+    t->action = pattern->action;
+    t->kernel = pattern->kernel;
+    t->part = pattern->part;
+    t->allowed = pattern->allowed;
+    t->device = pattern->device;
+    t->traits = pattern->traits;
+    t->spans_devices = pattern->spans_devices;
+    t->arg_count = pattern->arg_count;
+    for (int i = 0; i < t->arg_count; i++) {
+        t->needs[i] = pattern->needs[i];
+        t->needs[i].slice->references++;
+        array_of_store(t->needs[i].store)->references++;
+        t->args[i] = pattern->args[i];
+        t->args[i].task = t;
+        t->args[i].track = NULL;
+        cleave_dtype_retain(t->args[i].dtype);
+    }
+    return CLEAVE_OK;
+}
+
+void task_assign(task *t, device *d) {
+    t->device = d;
+    for (need *n = t->needs; n < t->needs + t->arg_count; n++)
+        n->device = n->device ? n->device : d;
+    t->is_placed = true;
+}
+
+void task_enlist(task *t) {
+    if (t->owner) {
+        list_append(&t->owner->members, &t->member_link);
+        t->owner->open_count++;
+        t->owner->active_count++;
+    }
+    t->runtime->unretired++;
+    t->runtime->machine.stats.tasks += t->action == TASK_KERNEL;
+}
+
+task *task_retain(task *t) {
+    atomic_fetch_add_explicit(&t->references, 1, memory_order_relaxed);
+    return t;
+}
+
+void task_release(task *t) {
+    if (!t || atomic_fetch_sub(&t->references, 1) != 1)
+        return;
+    failure_release(t->failure);
+    if (t->edges != t->inline_edges)
+        free(t->edges);
+    free(t);
+}
+
+static void release_precedents(task *t) {
+    for (int64_t i = 0; i < t->after.count; i++)
+        task_release(t->after.items[i].task);
+    VECTOR_FREE(&t->after);
+    fence_release(t->entry);
+    t->entry = NULL;
+}
+
+void task_let_go(task *t) {
+    tracker_remove(t);
+    for (const need *n = t->needs; n < t->needs + t->arg_count; n++) {
+        slice_release(&n->store->slices, n->slice);
+        array_release(array_of_store(n->store));
+        cleave_dtype_release(t->args[n - t->needs].dtype);
+    }
+    t->arg_count = 0;
+    release_precedents(t);
+    fence_release(t->done);
+    t->done = NULL;
+    for (int64_t i = 0; i < t->taken.count; i++)
+        fence_release(t->taken.items[i]);
+    VECTOR_FREE(&t->taken);
+}
+
+void task_fail(task *t, failure *cause) {
+    failure_keep_earliest(&t->failure, cause);
+    t->is_doomed = true;
+    for (int i = 0; i < t->arg_count && !t->traits.ignores_poison; i++)
+        if (t->args[i].access != ACCESS_READ && t->needs[i].slice->region)
+            store_poison(t->needs[i].store, t->needs[i].slice->region, cause);
+}
+
+void task_fail_here(task *t, cleave_status status) {
+    const char *reason = cleave_error_message();
+    cleave_fail(status, "task '%s': %s", task_name(t), *reason ? reason : "its kernel failed");
+    failure *cause = failure_capture(status, t->item.rank);
+    task_fail(t, cause);
+    failure_release(cause);
+}
+
+cleave_status task_outstanding_fences(const task *t, fence_set *set) {
+    if (t->done)
+        CLEAVE_TRY(fence_set_add(set, t->done));
+    for (int64_t i = 0; i < t->taken.count; i++)
+        CLEAVE_TRY(fence_set_add(set, t->taken.items[i]));
+    LIST_EACH (const task, member, &t->members, member_link)
+        CLEAVE_TRY(task_outstanding_fences(member, set));
+    return CLEAVE_OK;
+}
+
+cleave_status task_precedent_fences(const task *t, fence_set *set) {
+    for (int64_t i = 0; i < t->after.count; i++)
+        CLEAVE_TRY(task_outstanding_fences(t->after.items[i].task, set));
+    return t->entry ? fence_set_add(set, t->entry) : CLEAVE_OK;
+}
+
+static void retire(task *t) {
+    cleave_runtime *rt = t->runtime;
+    if (t->gpu_result) {
+        memcpy(t->result, t->gpu_result, t->result_size);
+        machine_return_result(&rt->machine, t->gpu_result);
+    }
+    if (t->traits.gives_result && t->owner && t->result_size > 0)
+        memcpy(t->owner->result, t->result, t->result_size);
+    task_let_go(t);
+    list_remove(&t->member_link);
+    if (t->stream) {
+        t->stream->unretired--;
+        failure_keep_earliest(&t->stream->unreported, t->failure);
+    }
+    failure_keep_earliest(&rt->unreported, t->failure);
+    rt->unretired--;
+    if (t->driver)
+        t->driver->retired(t->driver);
+    atomic_store_explicit(&t->retired, true, memory_order_release);
+}
+
+/* Owners finish with their last member. Both walks are loops, since recursion may nest deeply. */
+static void deactivate(task *t) {
+    while (t && --t->active_count == 0) {
+        task *owner = t->owner;
+        if (owner)
+            failure_keep_earliest(&owner->failure, t->failure);
+        retire(t);
+        task_release(t);
+        t = owner;
+    }
+}
+
+void task_meet_one(task *t) {
+    if (--t->unmet == 0)
+        list_append(&t->runtime->startable, &t->item.link);
+}
+
+static void end(task *t) {
+    tracker_remove(t);
+    release_precedents(t);
+    t->has_ended = true;
+    if (t->driver)
+        t->driver->ended(t->driver, t);
+    /* The latest is first, and they should be placed in program order. */
+    edge *in_order = NULL;
+    for (edge *e = t->successors, *next; e; in_order = e, e = next) {
+        next = e->next;
+        e->next = in_order;
+    }
+    for (const edge *e = in_order; e; e = e->next)
+        task_meet_one(e->successor);
+}
+
+void task_close(task *t) {
+    while (t && --t->open_count == 0) {
+        task *owner = t->owner;
+        if (owner)
+            failure_keep_earliest(&owner->failure, t->failure);
+        end(t);
+        deactivate(t);
+        t = owner;
+    }
+}
+
+static void fence_moved_on(job *self);
+
+/* Waits for the task's fences one after another, then counts them as finished. */
+static void watch_fences(task *t) {
+    bool abandoned = false;
+    for (int64_t i = -1; i < t->taken.count; i++) {
+        fence *f = i < 0 ? t->done : t->taken.items[i];
+        if (f && f->state != FENCE_COMPLETE) {
+            t->wakeup.run = fence_moved_on;
+            list_append(&f->waiters, &t->wakeup.link);
+            return;
+        }
+        abandoned |= f && f->abandoned;
+    }
+    if (abandoned)
+        task_fail(t, t->runtime->machine.lost);
+    placement_finish(&t->runtime->placement, &t->ticket, t->device);
+    deactivate(t);
+}
+
+static void fence_moved_on(job *self) {
+    task *t = CONTAINER_OF(self, task, wakeup);
+    cleave_runtime *rt = t->runtime;
+    runtime_lock(rt);
+    watch_fences(t);
+    runtime_unlock(rt);
+}
+
+void task_issued(task *t) {
+    coherence_unpin(t->needs, t->arg_count);
+    coherence_collect(&t->runtime->coherence);
+    t->active_count++;
+    watch_fences(t);
+    task_close(t); // NOLINT(clang-analyzer-unix.Malloc): an open task is still active
+}
+
+bool task_has_ended(const cleave_runtime *rt, const void *t) {
+    (void)rt;
+    return ((const task *)t)->has_ended;
+}
+
+bool task_is_retired(const cleave_runtime *rt, const void *t) {
+    (void)rt;
+    return ((const task *)t)->retired;
+}
+
+hold_set task_holds(const task *t) {
+    hold_set holds = {t->hold.slot, t->runtime->holds.clock};
+    hold_set_join(&t->runtime->holds, &holds, t->behind);
+    return holds;
+}
+
+cleave_status runtime_check_not_held(const cleave_runtime *rt, hold_set behind, const char *what) {
+    if (hold_set_blocks_me(&rt->holds, behind))
+        return FAIL(CLEAVE_ERR_DEADLOCK,
+                    "%s would wait for ever: first release the view that this thread has "
+                    "acquired, or end the group that it has open",
+                    what);
+    return CLEAVE_OK;
+}
+
+cleave_status task_wait(task *t, runtime_condition holds, const char *what) {
+    if (holds(t->runtime, t))
+        return CLEAVE_OK;
+    CLEAVE_TRY(runtime_check_may_wait(what));
+    CLEAVE_TRY(runtime_check_not_held(t->runtime, task_holds(t), what));
+    runtime_sleep(t->runtime, holds, t, 0);
+    return CLEAVE_OK;
+}

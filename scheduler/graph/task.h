@@ -1,0 +1,216 @@
+/* A task, from submission to retirement. A future and a group are the same object.
+ *
+ * It is *issued* when its kernel function has returned. It *ends* when its members have ended too;
+ * its successors then start, while a GPU may still be running it. It *retires* when all
+ * that work has really finished. Members are a group's tasks, or a kernel's children. */
+#ifndef CLEAVE_SCHEDULER_GRAPH_TASK_H
+#define CLEAVE_SCHEDULER_GRAPH_TASK_H
+
+#include "scheduler/graph/runtime.h"
+
+#include <stdatomic.h>
+
+typedef enum task_action {
+    TASK_KERNEL,
+    TASK_MOVE,   /* brings its arguments to their devices; without any it only marks a point */
+    TASK_HOLD,   /* lends its argument to the user */
+    TASK_EXPORT, /* freezes its arguments for another library */
+    TASK_EVICT,  /* from each of its allowed devices */
+    TASK_CURE,
+    TASK_ELSEWHERE /* stands in the graph for one that runs on another rank */
+} task_action;
+
+/* Bits of cleave_arg.flags. */
+enum {
+    ARG_SCRATCH = 1,
+    ARG_FOR_CHILDREN = 2,
+    ARG_SHARED = 4,
+    ARG_BAD_DEVICE = 8,
+    ARG_IN_LENT_MEMORY = 16
+};
+
+typedef enum access_class {
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_COMMUTE,
+    ACCESS_ARRIVAL, /* brings, from another rank, the values that the cells have anyway */
+    ACCESS_CLASSES
+} access_class;
+
+/* The part of an argument that orders it. Its `need` says what to bring where. */
+typedef struct argument {
+    task *task;
+    const cleave_dtype *dtype;
+    access_class access;
+    bool is_declared_read, is_scratch;
+    struct track *track;
+    list track_link;
+} argument;
+
+/* What the library may ask of its own tasks. */
+typedef struct task_traits {
+    bool ignores_poison;
+    bool is_built_in;  /* it and its members are not subject to check mode */
+    bool gives_result; /* to its group */
+    bool only_plans;   /* its kernel only submits children, which wait for its precedents instead */
+    bool is_collective; /* its kernel is one NCCL group, and is called with the lock held */
+    bool sends;         /* to another rank, which only so many may be doing at once */
+    bool drains; /* waits for the accesses to every copy of its argument, not only to its own */
+} task_traits;
+
+/* An explicit predecessor. Stream order passes no failure on. */
+typedef struct precedent {
+    task *task;
+    bool passes_failure;
+} precedent;
+
+struct cleave_stream {
+    cleave_runtime *runtime;
+    list link;
+    device *device;
+    int number; /* from 1, among the runtime's streams */
+    lane *lane; /* NULL off a GPU */
+    task *last;
+    int64_t unretired;
+    failure *unreported;
+};
+
+/* From a task to one that must follow it. The successor owns it. */
+typedef struct edge {
+    struct edge *next;
+    task *successor;
+} edge;
+
+#define INLINE_EDGES 4
+
+/* For a task that has no edges or StarPU task of its own: who starts it. Called with the lock. */
+typedef struct task_driver {
+    void (*ended)(struct task_driver *self, task *t);
+    void (*retired)(struct task_driver *self);
+} task_driver;
+
+struct cleave_future {
+    engine_item item;
+    atomic_long references;
+    atomic_bool retired;
+    cleave_runtime *runtime;
+    task_action action;
+    cleave_kernel kernel;
+
+    int arg_count;
+    argument *args;
+    need *needs;
+    void *params;
+    size_t params_size;
+    int64_t part;
+    size_t result_size;
+    void *result, *gpu_result;
+
+    cleave_devices allowed, preferred;
+    device *device; /* NULL until placed */
+    bool spans_devices;
+    task_traits traits;
+    cleave_stream *stream;
+    placement_ticket ticket;
+    int64_t event; /* its number in a trace, or 0 */
+
+    VECTOR(precedent) after; /* until it ends */
+    fence *entry;            /* the user's own earlier work on its stream */
+
+    task *parent; /* orders it among its siblings; NULL at the top */
+    task *owner;  /* its group, else its parent */
+    list member_link, members;
+    list unstarted;       /* its children's items, until its kernel has returned */
+    int64_t open_count;   /* what keeps it from ending: itself, its members, the user */
+    int64_t active_count; /* what keeps it from retiring: that, its members, its fences */
+
+    task_driver *driver;
+    int64_t step;           /* its place in a recording */
+    void (*begin)(task *t); /* called with the lock when it is issued, even if it has failed */
+    bool outlasts_attempt;  /* it did not end in its first turn on a worker */
+    bool is_placed, has_waited, is_granted;
+    bool is_doomed;  /* it has failed itself, as opposed to one of its members */
+    fence *done;     /* of its own kernel or hold */
+    fence_set taken; /* fences of others that it finishes with, having no kernel */
+    failure *failure;
+    job wakeup;
+    int64_t unmet; /* predecessors that have not ended; for a child, its parent's kernel too */
+    edge *edges, inline_edges[INLINE_EDGES];
+
+    /* Across ranks. See ranks/spread.h. */
+    uint64_t spread_serial; /* of its runtime; 0 once the ranks have agreed on its outcome */
+    rank_set ranks;         /* where it, its members or what it waits for may have an effect */
+    rank_set result_ranks;
+    bool is_open_group;
+
+    cleave_future **group_future;
+
+    /* All that a successor's submission reads, beside the arguments, which follow in memory. */
+    hold hold;
+    hold_set behind;
+    edge *successors;
+    uint64_t last_successor; /* so that an edge is declared once */
+    bool has_ended;
+};
+
+/* The params of a TASK_HOLD. */
+typedef struct held_view {
+    cleave_buffer buffer;
+    task *task;
+} held_view;
+
+static inline task *task_of_item(engine_item *item) {
+    return CONTAINER_OF(item, task, item);
+}
+
+static inline const char *task_name(const task *t) {
+    return t->kernel.name;
+}
+
+/* One block, with one reference. Needs no lock. `extra` bytes follow at t->params. */
+cleave_status task_new(cleave_runtime *rt, int arg_count, size_t extra, size_t result_size,
+                       task **result);
+/* With the lock: a task that would do the same as one that has not started, and is in no graph. */
+cleave_status task_clone(const task *pattern, task **result);
+task *task_retain(task *t);
+void task_release(task *t); /* needs no lock; accepts NULL */
+
+/* Drops the task's arguments and precedents, for one that retires or was never submitted. */
+void task_let_go(task *t);
+
+/* Gives the task its device, where the arguments that have none go too. */
+void task_assign(task *t, device *d);
+
+/* Takes one from `unmet`, and at the last makes the task startable. */
+void task_meet_one(task *t);
+
+/* Counts a task among the runtime's unfinished ones, and among its owner's members. */
+void task_enlist(task *t);
+
+/* Notes a failure and poisons what the task writes. */
+void task_fail(task *t, failure *cause);
+
+/* The same for this thread's error, to which it adds the task's name. */
+void task_fail_here(task *t, cleave_status status);
+
+/* Adds the fences that the task's explicit predecessors have left outstanding. */
+cleave_status task_precedent_fences(const task *t, fence_set *set);
+/* The same for the task itself and its members, once it has ended. */
+cleave_status task_outstanding_fences(const task *t, fence_set *set);
+
+/* The task's own part is done: it lets go of its instances, and may now end and retire. */
+void task_issued(task *t);
+
+/* Drops one of the reasons that keep it from ending. */
+void task_close(task *t);
+
+/* With the lock, waits until `holds` is true of the task; fails if that could never be. */
+cleave_status task_wait(task *t, runtime_condition holds, const char *what);
+
+/* The holds that keep the task from ending, its own included. */
+hold_set task_holds(const task *t);
+cleave_status runtime_check_not_held(const cleave_runtime *rt, hold_set behind, const char *what);
+bool task_has_ended(const cleave_runtime *rt, const void *t);
+bool task_is_retired(const cleave_runtime *rt, const void *t);
+
+#endif

@@ -3,7 +3,7 @@
 #ifndef CLEAVE_OPS_FEED_FEEDER_H
 #define CLEAVE_OPS_FEED_FEEDER_H
 
-#include "ops/operation.h"
+#include "ops/base/operation.h"
 
 #include <cleave/feed.h>
 

@@ -1,6 +1,6 @@
 /* Turning a batch of indices of any type into rows, on a CPU. */
+#include "ops/base/loop.h"
 #include "ops/index/cpu.h"
-#include "ops/loop.h"
 
 /* Returns a word whose top bit says that some row is out of range. */
 WIDE_VECTORS static uint64_t resolve_values(const int64_t *restrict values, uint64_t *restrict rows,

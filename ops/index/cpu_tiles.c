@@ -1,8 +1,8 @@
 /* Sorting a chunk and moving its values one tile at a time, on a CPU. Within a tile every random
  * access hits the core's own cache; between a tile and the chunk, whole buckets are copied. */
 #include "core/error.h"
+#include "ops/base/loop.h"
 #include "ops/index/cpu.h"
-#include "ops/loop.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The task that reads a plan's table on the host and, now that the sizes are known, has children
  * move the values. Chunks go in rounds, so that the values in transit stay within a cap. */
+#include "ops/base/planner.h"
 #include "ops/index/job.h"
-#include "ops/planner.h"
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
 

@@ -1,7 +1,7 @@
 #ifndef CLEAVE_OPS_INDEX_INDEX_H
 #define CLEAVE_OPS_INDEX_INDEX_H
 
-#include "ops/operation.h"
+#include "ops/base/operation.h"
 
 /* Creates a temporary to hold data[*index]. A mask of one axis is replaced by its positions, so
  * that using it twice counts it once. */

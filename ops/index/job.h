@@ -3,8 +3,8 @@
 #ifndef CLEAVE_OPS_INDEX_JOB_H
 #define CLEAVE_OPS_INDEX_JOB_H
 
+#include "ops/base/operation.h"
 #include "ops/index/kernels.h"
-#include "ops/operation.h"
 
 typedef enum index_action {
     INDEX_GATHER,

@@ -3,9 +3,9 @@
 #ifndef CLEAVE_OPS_INDEX_KERNELS_H
 #define CLEAVE_OPS_INDEX_KERNELS_H
 
+#include "ops/base/kernel.h"
+#include "ops/base/number.h"
 #include "ops/index/routing.h"
-#include "ops/kernel.h"
-#include "ops/number.h"
 
 /* A plan's table has a row of uint32 for each chunk: where each bucket starts in the sorted chunk,
  * where the last one ends, and then these. */

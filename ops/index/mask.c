@@ -1,9 +1,9 @@
 /* The positions at which a mask is true: count them, wait for the counts, then list them. */
 #include "ops/index/mask.h"
 
+#include "ops/base/tiling.h"
 #include "ops/index/index.h"
 #include "ops/index/job.h"
-#include "ops/tiling.h"
 
 #include <cleave/copy.h>
 #include <cleave/index.h>

@@ -3,7 +3,7 @@
 #ifndef CLEAVE_OPS_INDEX_MASK_H
 #define CLEAVE_OPS_INDEX_MASK_H
 
-#include "ops/kernel.h"
+#include "ops/base/kernel.h"
 
 /* Counting writes the counts. Listing reads them, and its params are the chunk's first position. */
 enum {

@@ -4,8 +4,8 @@
 #define CLEAVE_OPS_INDEX_PLAN_H
 
 #include "core/index_map.h"
+#include "ops/base/operation.h"
 #include "ops/index/kernels.h"
-#include "ops/operation.h"
 
 #include <stdatomic.h>
 

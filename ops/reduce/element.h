@@ -5,7 +5,7 @@
 #ifndef CLEAVE_OPS_REDUCE_ELEMENT_H
 #define CLEAVE_OPS_REDUCE_ELEMENT_H
 
-#include "ops/number.h"
+#include "ops/base/number.h"
 
 typedef uint64_t wide_integer; /* wraps, which is right for signed values too */
 typedef double wide_real;

@@ -10,7 +10,7 @@
 #ifndef CLEAVE_OPS_REDUCE_JOB_H
 #define CLEAVE_OPS_REDUCE_JOB_H
 
-#include "ops/kernel.h"
+#include "ops/base/kernel.h"
 #include "ops/reduce/element.h"
 
 #include <cleave/reduce.h>

@@ -3,7 +3,7 @@
 #include "ops/reduce/level.h"
 
 #include "core/view.h"
-#include "ops/tiling.h"
+#include "ops/base/tiling.h"
 #include "scheduler/graph/admit.h"
 
 #include <cleave/copy.h>

@@ -2,7 +2,7 @@
 #ifndef CLEAVE_OPS_REDUCE_LEVEL_H
 #define CLEAVE_OPS_REDUCE_LEVEL_H
 
-#include "ops/operation.h"
+#include "ops/base/operation.h"
 #include "ops/reduce/job.h"
 
 /* Gives `values` one element for each block of `in`, which is not empty. The step's `skip` and

@@ -2,7 +2,7 @@
 #ifndef CLEAVE_OPS_SORT_KERNELS_H
 #define CLEAVE_OPS_SORT_KERNELS_H
 
-#include "ops/kernel.h"
+#include "ops/base/kernel.h"
 #include "ops/sort/plan.h"
 
 typedef struct sort_params {

@@ -1,7 +1,7 @@
 /* A sample sort: submits the tasks that plan.h describes. */
 #include "core/view.h"
-#include "ops/operation.h"
-#include "ops/planner.h"
+#include "ops/base/operation.h"
+#include "ops/base/planner.h"
 #include "ops/sort/kernels.h"
 #include "scheduler/graph/admit.h"
 

@@ -1,7 +1,7 @@
 /* Whatever header is accepted can be swapped within its bounds, written out and read back alike.
  * An input that does not start like a file is a header's text, of the version in its first byte. */
-#include "interop/npy_header.h"
 #include "core/shape.h"
+#include "interop/npy/header.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

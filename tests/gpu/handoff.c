@@ -1,7 +1,7 @@
 /* Exchanges on a GPU behind a producer that is held up. Every call must return while it still is,
  * and the double reports any access that events do not order. */
 #include "apps/demos/demos.h"
-#include "interop/dlpack_abi.h"
+#include "interop/dlpack/abi.h"
 #include "tests/gpu/support.h"
 
 #include <cleave/arrow_abi.h>

@@ -1,5 +1,5 @@
 /* Arithmetic and generated values. The model's arrays hold uint8, int32 and int64. */
-#include "ops/random.h"
+#include "ops/create/random.h"
 #include "tests/model/model.h"
 
 #include <cleave/create.h>

@@ -1,5 +1,5 @@
 /* Grouped reductions of a random view, by fresh keys in a layout of their own. */
-#include "ops/number.h"
+#include "ops/base/number.h"
 #include "tests/model/model.h"
 
 #include <cleave/groupby.h>

@@ -1,5 +1,5 @@
 /* Users' tasks. */
-#include "ops/operation.h"
+#include "ops/base/operation.h"
 #include "tests/model/model.h"
 #include "tests/support/kernels.h"
 

@@ -7,10 +7,10 @@ from layers import objection
     [
         ("core/view.c", "device/lane.h", "device/ lies above core/"),
         ("ops/sort/plan.c", "../../interop/npy.h", "interop/ lies above ops/"),
-        ("ops/copy.c", "tests/support/harness.h", "tests/ lies above ops/"),
+        ("ops/copy/copy.c", "tests/support/harness.h", "tests/ lies above ops/"),
         ("include/cleave/task.h", "core/base.h", "core/ lies above include/"),
         ("apps/cleave/main.c", "core/base.h", "public headers only"),
-        ("ops/copy.c", "starpu.h", "StarPU stays"),
+        ("ops/copy/copy.c", "starpu.h", "StarPU stays"),
         ("scheduler/graph/task.c", "cuda_runtime_api.h", "CUDA stays"),
         ("include/cleave/cuda.cuh", "nccl.h", "CUDA stays"),
         ("include/cleave/view.h", "uthash.h", "hide uthash"),
@@ -23,8 +23,8 @@ def test_refused(path, header, reason):
 @pytest.mark.parametrize(
     ("path", "header"),
     [
-        ("ops/copy.c", "scheduler/graph/array.h"),
-        ("ops/copy.cu", "cub/cub.cuh"),
+        ("ops/copy/copy.c", "scheduler/graph/array.h"),
+        ("ops/copy/copy.cu", "cub/cub.cuh"),
         ("device/cuda/nccl.c", "nccl.h"),
         ("scheduler/starpu/engine.c", "starpu.h"),
         ("apps/cleave/main.c", "cleave/cleave.h"),

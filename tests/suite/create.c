@@ -1,4 +1,4 @@
-#include "ops/random.h"
+#include "ops/create/random.h"
 #include "tests/support/harness.h"
 
 #include <cleave/create.h>

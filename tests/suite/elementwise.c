@@ -1,6 +1,6 @@
 /* NumPy itself is the reference in tests/app. Here are the cases worth reading, the refusals, and
  * the agreement of every device with the host. */
-#include "ops/number.h"
+#include "ops/base/number.h"
 #include "tests/support/harness.h"
 
 #include <cleave/create.h>

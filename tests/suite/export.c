@@ -1,5 +1,5 @@
 /* The lives of exports. They are read by importing them again, which works in any memory. */
-#include "interop/dlpack_abi.h"
+#include "interop/dlpack/abi.h"
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 

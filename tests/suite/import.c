@@ -1,5 +1,5 @@
 /* Imports of structs that are made by hand: odd layouts, and malformed ones. */
-#include "interop/dlpack_abi.h"
+#include "interop/dlpack/abi.h"
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 

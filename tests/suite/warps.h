@@ -1,7 +1,7 @@
 #ifndef CLEAVE_TESTS_SUITE_WARPS_H
 #define CLEAVE_TESTS_SUITE_WARPS_H
 
-#include "ops/kernel.h"
+#include "ops/base/kernel.h"
 
 #define WARPS_BLOCKS 5
 #define WARPS_THREADS 96

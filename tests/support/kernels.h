@@ -2,7 +2,7 @@
 #ifndef CLEAVE_TESTS_KERNELS_H
 #define CLEAVE_TESTS_KERNELS_H
 
-#include "ops/kernel.h"
+#include "ops/base/kernel.h"
 
 #define MIX_MAX_INPUTS 3
 

@@ -1,6 +1,6 @@
 #include "tests/support/reduce_oracle.h"
 
-#include "ops/number.h"
+#include "ops/base/number.h"
 
 #include <math.h>
 #include <stdlib.h>

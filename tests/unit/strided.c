@@ -1,6 +1,6 @@
 /* Walks over strided memory: copies, and the loops of elementwise kernels. */
 #include "core/strided.h"
-#include "ops/loop.h"
+#include "ops/base/loop.h"
 #include "tests/unit/grid.h"
 
 #define ROOM 40000

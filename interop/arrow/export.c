@@ -1,0 +1,171 @@
+#include "interop/arrow/export.h"
+
+#include "core/view.h"
+#include "interop/arrow/bitmap.h"
+
+#include <cleave/copy.h>
+
+/* All buffers are one export, behind one event. Every node has a reference, since a consumer may
+ * move a child out and keep it (A4). */
+typedef struct shared_export {
+    atomic_long references;
+    exported *data;
+} shared_export;
+
+/* The pointers to the children follow them. */
+typedef struct node_block {
+    shared_export *shared;
+    const void *buffers[2];
+    struct ArrowArray children[];
+} node_block;
+
+typedef VECTOR(cleave_view) view_list;
+
+static void drop_reference(shared_export *shared) {
+    if (atomic_fetch_sub(&shared->references, 1) != 1)
+        return;
+    if (shared->data)
+        export_release(shared->data);
+    free(shared);
+}
+
+static void release_array(struct ArrowArray *array) {
+    node_block *block = array->private_data;
+    for (int64_t i = 0; i < array->n_children; i++)
+        if (array->children[i]->release)
+            array->children[i]->release(array->children[i]);
+    drop_reference(block->shared);
+    free(block);
+    array->release = NULL;
+}
+
+/* Replaces booleans by their bitmap. */
+static cleave_status pack(outgoing *out, cleave_view *view) {
+    cleave_view flat = *view;
+    int64_t count = cleave_count(*view), bytes = ceil_div(count, 8);
+    if (view->ndim != 1) {
+        CLEAVE_TRY(outgoing_temporary(out, CLEAVE_BOOL, 1, &count, &flat));
+        CLEAVE_TRY(cleave_assign(cleave_reshape(flat, view->ndim, view->shape), *view, NULL));
+    }
+    CLEAVE_TRY(outgoing_temporary(out, CLEAVE_UINT8, 1, &bytes, view));
+    return bitmap_pack(*view, flat);
+}
+
+static cleave_status add_buffer(view_list *buffers, outgoing *out, cleave_view view, int64_t begin,
+                                int64_t end) {
+    if (!view.array)
+        return CLEAVE_OK;
+    view_narrow(&view, 0, begin, end);
+    if (cleave_dtype_kind(view.dtype) == CLEAVE_KIND_BOOL)
+        CLEAVE_TRY(pack(out, &view));
+    else if (out->must_copy || !cleave_is_contiguous(view))
+        CLEAVE_TRY(outgoing_copy(out, &view));
+    return VECTOR_PUSH(buffers, view);
+}
+
+/* Each node's mask, then its values, where it has them. */
+static cleave_status export_buffers(const arrow_layout *layout, outgoing *out, int64_t begin,
+                                    int64_t end, exported **data) {
+    view_list buffers = {0};
+    cleave_status status = CLEAVE_OK;
+    for (int64_t i = 0; i < layout->nodes.count && status == CLEAVE_OK; i++) {
+        status = add_buffer(&buffers, out, layout->nodes.items[i].mask, begin, end);
+        if (status == CLEAVE_OK)
+            status = add_buffer(&buffers, out, layout->nodes.items[i].values, begin, end);
+    }
+    if (status == CLEAVE_OK)
+        status = export_views(out->runtime, buffers.items, (int)buffers.count, out->device, data);
+    VECTOR_FREE(&buffers);
+    return status;
+}
+
+typedef struct builder {
+    shared_export *shared;
+    int64_t rows;
+    const arrow_node *next_node;
+    const struct exported_view *next_buffer;
+} builder;
+
+static cleave_status build_array(builder *b, struct ArrowArray *array) {
+    const arrow_node *node = b->next_node++;
+    size_t count = (size_t)node->child_count;
+    node_block *block = calloc(1, sizeof *block + count * (sizeof *array + sizeof(void *)));
+    if (!block)
+        return out_of_memory();
+    block->shared = b->shared;
+    b->shared->references++;
+    if (node->mask.array)
+        block->buffers[0] = (b->next_buffer++)->buffer.data;
+    if (node->values.array)
+        block->buffers[1] = (b->next_buffer++)->buffer.data;
+    /* Counting the nulls would mean waiting for the GPU, so their number is left unknown. */
+    *array =
+        (struct ArrowArray){.length = b->rows * node->per_row,
+                            .null_count = block->buffers[0] ? -1 : 0,
+                            .n_buffers = node->values.array ? 2 : 1,
+                            .buffers = block->buffers,
+                            .children = (struct ArrowArray **)(void *)(block->children + count),
+                            .release = release_array,
+                            .private_data = block};
+    for (size_t i = 0; i < count; i++) {
+        array->children[array->n_children++] = &block->children[i];
+        CLEAVE_TRY(build_array(b, &block->children[i]));
+    }
+    return CLEAVE_OK;
+}
+
+static cleave_status build_device_array(const arrow_layout *layout, shared_export *shared,
+                                        int64_t rows, struct ArrowDeviceArray *array) {
+    exported *data = shared->data;
+    bool on_gpu = device_is_gpu(data->device);
+    struct ArrowDeviceArray built = {.device_id = on_gpu ? data->device->ordinal : -1,
+                                     .device_type = on_gpu ? ARROW_DEVICE_CUDA : ARROW_DEVICE_CPU,
+                                     .sync_event = data->event ? &data->event : NULL};
+    cleave_status status =
+        build_array(&(builder){shared, rows, layout->nodes.items, data->views}, &built.array);
+    if (status == CLEAVE_OK)
+        *array = built;
+    else if (built.array.release)
+        built.array.release(&built.array);
+    return status;
+}
+
+cleave_status arrow_export_rows(const arrow_layout *layout, outgoing *out, int64_t begin,
+                                int64_t end, struct ArrowDeviceArray *array) {
+    shared_export *shared = malloc(sizeof *shared);
+    if (!shared)
+        return out_of_memory();
+    *shared = (shared_export){.references = 1};
+    cleave_status status = export_buffers(layout, out, begin, end, &shared->data);
+    if (status == CLEAVE_OK)
+        status = build_device_array(layout, shared, end - begin, array);
+    drop_reference(shared);
+    return status;
+}
+
+static cleave_status export_whole(const arrow_layout *layout, const cleave_export_options *options,
+                                  struct ArrowSchema *schema, struct ArrowDeviceArray *array) {
+    outgoing out;
+    struct ArrowSchema built;
+    CLEAVE_TRY(outgoing_begin(&out, &layout->first, options));
+    CLEAVE_TRY(arrow_layout_schema(layout, &built));
+    cleave_status status = arrow_export_rows(layout, &out, 0, layout->first.shape[0], array);
+    if (status == CLEAVE_OK)
+        *schema = built;
+    else
+        built.release(&built);
+    return outgoing_end(&out, status);
+}
+
+cleave_status cleave_arrow_export(const cleave_column *columns, int count,
+                                  const cleave_export_options *options, struct ArrowSchema *schema,
+                                  struct ArrowDeviceArray *array) {
+    if (!schema || !array)
+        return FAIL(CLEAVE_ERR_INVALID, "exporting columns needs a schema and an array to fill");
+    arrow_layout layout;
+    cleave_status status = arrow_layout_init(&layout, columns, count);
+    if (status == CLEAVE_OK)
+        status = export_whole(&layout, options, schema, array);
+    arrow_layout_free(&layout);
+    return status;
+}

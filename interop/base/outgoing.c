@@ -1,0 +1,55 @@
+#include "interop/base/outgoing.h"
+
+#include "core/view.h"
+
+#include <cleave/copy.h>
+
+cleave_status outgoing_begin(outgoing *out, const cleave_view *view,
+                             const cleave_export_options *given) {
+    cleave_export_options options;
+    CLEAVE_TRY(view_check(view));
+    CLEAVE_TRY(options_read(&options, sizeof options, given, "cleave_export_options"));
+    CLEAVE_TRY(runtime_check_may_wait("exporting a view"));
+    cleave_runtime *rt = cleave_runtime_of(*view);
+    CLEAVE_TRY(runtime_check_devices(rt, options.device));
+    if (__builtin_popcountll(options.device) + options.on_host > 1)
+        return FAIL(CLEAVE_ERR_INVALID, "an export lies in one memory, but several were named");
+    cleave_devices chosen = options.device ? options.device : cleave_home(*view);
+    *out = (outgoing){.runtime = rt,
+                      .device = options.on_host ? EXPORT_ON_HOST
+                                : chosen        ? lowest_bit(chosen)
+                                                : 0,
+                      .is_device_given = options.on_host || options.device,
+                      .must_copy = options.copy};
+    return CLEAVE_OK;
+}
+
+cleave_status outgoing_end(outgoing *out, cleave_status status) {
+    for (int64_t i = 0; i < out->temporaries.count; i++)
+        (void)cleave_array_destroy((cleave_view){.array = out->temporaries.items[i]});
+    VECTOR_FREE(&out->temporaries);
+    return status;
+}
+
+bool outgoing_is_on_gpu(const outgoing *out) {
+    return out->device != EXPORT_ON_HOST &&
+           device_is_gpu(&out->runtime->machine.devices[out->device]);
+}
+
+cleave_status outgoing_temporary(outgoing *out, const cleave_dtype *dtype, int ndim,
+                                 const int64_t *shape, cleave_view *array) {
+    cleave_array_spec spec = CLEAVE_ARRAY(.name = "export", .dtype = dtype, .ndim = ndim);
+    memcpy(spec.shape, shape, (size_t)ndim * sizeof *shape);
+    if (out->device != EXPORT_ON_HOST)
+        spec.layout.devices = CLEAVE_ON(out->device);
+    CLEAVE_TRY(VECTOR_RESERVE(&out->temporaries, 1));
+    CLEAVE_TRY(cleave_array_create(out->runtime, &spec, array));
+    out->temporaries.items[out->temporaries.count++] = array->array;
+    return CLEAVE_OK;
+}
+
+cleave_status outgoing_copy(outgoing *out, cleave_view *view) {
+    cleave_view source = *view;
+    CLEAVE_TRY(outgoing_temporary(out, source.dtype, source.ndim, source.shape, view));
+    return cleave_assign(*view, source, NULL);
+}

@@ -1,0 +1,126 @@
+#include "interop/base/outgoing.h"
+#include "interop/dlpack/abi.h"
+
+#include <cleave/arrow_abi.h>
+#include <cleave/dlpack.h>
+
+/* The consumer is given one of the two structs. */
+typedef struct tensor_block {
+    struct DLManagedTensorVersioned versioned;
+    struct DLManagedTensor legacy;
+    exported *data;
+    int64_t strides[CLEAVE_MAX_DIMS];
+} tensor_block;
+
+static void delete_block(tensor_block *block) {
+    export_release(block->data);
+    free(block);
+}
+
+static void delete_versioned(struct DLManagedTensorVersioned *tensor) {
+    delete_block(tensor->manager_ctx);
+}
+
+static void delete_legacy(struct DLManagedTensor *tensor) {
+    delete_block(tensor->manager_ctx);
+}
+
+static bool has_whole_strides(int ndim, const int64_t *shape, const int64_t *strides,
+                              int64_t item_size) {
+    for (int d = 0; d < ndim; d++)
+        if (shape[d] > 1 && strides[d] % item_size != 0)
+            return false;
+    return true;
+}
+
+/* A device may hold some of a record's bytes only, so a field's strides there are known late. */
+static cleave_status export_with_whole_strides(outgoing *out, cleave_view view, exported **data) {
+    int64_t item_size = cleave_dtype_size(view.dtype);
+    if (!out->must_copy && has_whole_strides(view.ndim, view.shape, view.strides, item_size)) {
+        CLEAVE_TRY(export_views(out->runtime, &view, 1, out->device, data));
+        const cleave_buffer *buffer = &(*data)->views[0].buffer;
+        if (has_whole_strides(buffer->ndim, buffer->shape, buffer->strides, item_size))
+            return CLEAVE_OK;
+        export_release(*data);
+    }
+    out->must_copy = true;
+    CLEAVE_TRY(outgoing_copy(out, &view));
+    return export_views(out->runtime, &view, 1, out->device, data);
+}
+
+static void describe(tensor_block *block, int code, bool is_copy) {
+    cleave_buffer *buffer = &block->data->views[0].buffer;
+    const device *d = block->data->device;
+    for (int axis = 0; axis < buffer->ndim; axis++)
+        block->strides[axis] = buffer->strides[axis] / buffer->item_size;
+    dlpack_tensor tensor = {.data = buffer->data,
+                            .device_type = device_is_gpu(d) ? ARROW_DEVICE_CUDA : ARROW_DEVICE_CPU,
+                            .device_id = device_is_gpu(d) ? d->ordinal : 0,
+                            .ndim = buffer->ndim,
+                            .code = (uint8_t)code,
+                            .bits = (uint8_t)(8 * buffer->item_size),
+                            .lanes = 1,
+                            .shape = buffer->shape,
+                            .strides = block->strides};
+    block->legacy = (struct DLManagedTensor){tensor, block, delete_legacy};
+    block->versioned =
+        (struct DLManagedTensorVersioned){.major = DLPACK_MAJOR,
+                                          .minor = DLPACK_MINOR,
+                                          .manager_ctx = block,
+                                          .deleter = delete_versioned,
+                                          .flags = is_copy ? DLPACK_COPIED : DLPACK_READ_ONLY,
+                                          .dl_tensor = tensor};
+}
+
+static cleave_status fill_block(tensor_block *block, outgoing *out, cleave_view view,
+                                void *stream) {
+    int code = 0;
+    while (code < DLPACK_CODES && dlpack_kind(code) != cleave_dtype_kind(view.dtype))
+        code++;
+    if (code == DLPACK_CODES ||
+        !cleave_dtype_number(dlpack_kind(code), cleave_dtype_size(view.dtype)))
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "DLPack has no type for the %s of array '%s'",
+                    cleave_dtype_name(view.dtype), cleave_name_of(view));
+    CLEAVE_TRY(export_with_whole_strides(out, view, &block->data));
+    describe(block, code, out->must_copy);
+    cleave_status status =
+        (intptr_t)stream == -1 ? CLEAVE_OK : export_order_stream(block->data, stream);
+    if (status != CLEAVE_OK)
+        export_release(block->data);
+    return status;
+}
+
+static cleave_status export_block(cleave_view view, void *stream,
+                                  const cleave_export_options *options, const void *output,
+                                  tensor_block **result) {
+    if (!output)
+        return FAIL(CLEAVE_ERR_INVALID, "exporting a tensor needs an output");
+    outgoing out;
+    CLEAVE_TRY(outgoing_begin(&out, &view, options));
+    tensor_block *block = malloc(sizeof *block);
+    cleave_status status = block ? fill_block(block, &out, view, stream) : out_of_memory();
+    if (status == CLEAVE_OK)
+        *result = block;
+    else
+        free(block);
+    (void)outgoing_end(&out, status);
+    return status;
+}
+
+cleave_status cleave_dlpack_export(cleave_view view, void *stream,
+                                   const cleave_export_options *options,
+                                   struct DLManagedTensorVersioned **tensor) {
+    tensor_block *block;
+    CLEAVE_TRY(export_block(view, stream, options, tensor, &block));
+    *tensor = &block->versioned;
+    return CLEAVE_OK;
+}
+
+cleave_status cleave_dlpack_export_legacy(cleave_view view, void *stream,
+                                          const cleave_export_options *options,
+                                          struct DLManagedTensor **tensor) {
+    tensor_block *block;
+    CLEAVE_TRY(export_block(view, stream, options, tensor, &block));
+    *tensor = &block->legacy;
+    return CLEAVE_OK;
+}

@@ -1,0 +1,112 @@
+/* Reading a whole .npy file into an array. */
+#include "core/error.h"
+#include "interop/npy/file_parts.h"
+
+#include <cleave/npy.h>
+#include <cleave/ranks.h>
+#include <cleave/task.h>
+
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+/* Page faults and copying bound a read from the page cache, so the workers share a large one. */
+#define PIECE_BYTES (16 * MIB)
+
+typedef struct piece {
+    cleave_npy *file;
+    int64_t first, count;
+    void *values;
+    atomic_bool *failed;
+} piece;
+
+/* The task itself never fails, or a later cleave_wait would report the bad file again. */
+static cleave_status read_piece(const cleave_call *call) {
+    const piece *p = call->params;
+    if (!*p->failed && cleave_npy_read(p->file, p->first, p->count, p->values) != CLEAVE_OK)
+        *p->failed = true;
+    return CLEAVE_OK;
+}
+
+static bool read_in_parallel(cleave_runtime *rt, cleave_npy *file, const cleave_buffer *to) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "read .npy", .cpu = read_piece);
+    atomic_bool failed = false;
+    cleave_future *in_flight[CLEAVE_MAX_DEVICES] = {0};
+    int64_t step = max64(PIECE_BYTES / to->item_size, 1), pieces = ceil_div(to->count, step);
+    for (int64_t i = 0; i < pieces + COUNT_OF(in_flight); i++) {
+        cleave_future **slot = &in_flight[i % COUNT_OF(in_flight)];
+        if (*slot && cleave_future_wait(*slot) != CLEAVE_OK)
+            failed = true;
+        cleave_future_release(*slot);
+        *slot = NULL;
+        if (i >= pieces || failed)
+            continue;
+        piece p = {file, i * step, min64(step, to->count - i * step), cleave_element(to, i * step),
+                   &failed};
+        if (cleave_submit(rt, &CLEAVE_TASK(.kernel = &kernel, .on_host = true, CLEAVE_PARAMS(p)),
+                          slot) != CLEAVE_OK)
+            failed = true;
+    }
+    return !failed;
+}
+
+static cleave_status read_run(void *file, int64_t first, int64_t count, void *values) {
+    return cleave_npy_read(file, first, count, values);
+}
+
+/* `array` is contiguous, and has its elements in the file's order. */
+static cleave_status read_into(cleave_npy *file, cleave_view array) {
+    if (cleave_rank_count(cleave_runtime_of(array)) > 1)
+        return file_parts_move(array, CLEAVE_OUT, read_run, file);
+    const cleave_buffer *buffer;
+    CLEAVE_TRY(cleave_acquire(array, CLEAVE_OUT, &buffer));
+    bool is_read = !cleave_npy_is_sequential(file) &&
+                   buffer->count * buffer->item_size > PIECE_BYTES &&
+                   read_in_parallel(cleave_runtime_of(array), file, buffer);
+    /* After a failure among the workers, this finds the cause. */
+    cleave_status status =
+        is_read ? CLEAVE_OK : cleave_npy_read(file, 0, buffer->count, buffer->data);
+    cleave_release(buffer);
+    return status;
+}
+
+static cleave_status load(cleave_runtime *rt, cleave_npy *file, const cleave_array_spec *wanted,
+                          cleave_view *result) {
+    cleave_array_spec spec = *cleave_npy_spec(file);
+    spec.name = wanted->name ? wanted->name : spec.name;
+    spec.layout = wanted->layout;
+    spec.host_memory = wanted->host_memory;
+    cleave_view array;
+    CLEAVE_TRY(cleave_array_create(rt, &spec, &array));
+    cleave_status status =
+        read_into(file, spec.fortran_order ? cleave_transpose(array, NULL) : array);
+    if (status == CLEAVE_OK)
+        *result = array;
+    else
+        cleave_array_destroy(array);
+    return status;
+}
+
+/* Ranks that opened a pipe would each take some of it, or wait for a writer that has gone. */
+static cleave_status open_for(const cleave_runtime *rt, const char *path, cleave_npy **file) {
+    struct stat about;
+    if (cleave_rank_count(rt) > 1 && path && stat(path, &about) == 0 && !S_ISREG(about.st_mode) &&
+        !S_ISDIR(about.st_mode))
+        return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                    "'%.300s' is not a regular file, so the ranks cannot each read their part",
+                    path);
+    return cleave_npy_open(path, file);
+}
+
+cleave_status cleave_npy_load(cleave_runtime *rt, const char *path, const cleave_array_spec *spec,
+                              cleave_view *array) {
+    if (!rt || !array)
+        return FAIL(CLEAVE_ERR_INVALID, "loading a .npy file needs a runtime and an output");
+    cleave_array_spec wanted;
+    CLEAVE_TRY(options_read(&wanted, sizeof wanted, spec, "cleave_array_spec"));
+    cleave_npy *file = NULL;
+    cleave_status status = cleave_agree(rt, open_for(rt, path, &file));
+    if (status == CLEAVE_OK)
+        status = load(rt, file, &wanted, array);
+    cleave_npy_close(file);
+    return status;
+}

@@ -1,0 +1,122 @@
+#include "ops/base/operation.h"
+
+#include "core/shape.h"
+#include "core/view.h"
+#include "ranks/meeting.h"
+#include "scheduler/execute/submit.h"
+#include "scheduler/graph/array.h"
+
+#include <cleave/copy.h>
+
+cleave_status operation_begin(operation *op, const cleave_view *views, int count,
+                              const cleave_options *options) {
+    for (int i = 0; i < count; i++) {
+        CLEAVE_TRY(view_check(&views[i]));
+        if (views[i].array->runtime != views[0].array->runtime)
+            return FAIL(CLEAVE_ERR_INVALID, "arrays '%s' and '%s' belong to different runtimes",
+                        views[0].array->name, views[i].array->name);
+    }
+    *op = (operation){.runtime = views[0].array->runtime};
+    CLEAVE_TRY(options_read(&op->options, sizeof op->options, options, "cleave_options"));
+    return group_open(op->runtime, options, true, 0, &op->group);
+}
+
+cleave_status operation_end(operation *op, cleave_status status) {
+    for (int64_t i = 0; i < op->temporaries.count; i++)
+        (void)cleave_array_destroy((cleave_view){.array = op->temporaries.items[i]});
+    VECTOR_FREE(&op->temporaries);
+    if (status != CLEAVE_OK && op->new_output) {
+        (void)cleave_array_destroy(*op->new_output);
+        *op->new_output = (cleave_view){0};
+    }
+    return cleave_group_end(op->group, status);
+}
+
+void operation_note(const operation *op, const void *object, size_t size) {
+    for (size_t at = 0; at < size && op->runtime->cluster; at++)
+        fingerprint_add(((const unsigned char *)object)[at]);
+}
+
+cleave_status operation_submit(const operation *op, cleave_task description) {
+    description.group = op->group;
+    return cleave_submit(op->runtime, &description, NULL);
+}
+
+cleave_status operation_own(operation *op, cleave_view array) {
+    cleave_status status = VECTOR_PUSH(&op->temporaries, array.array);
+    if (status != CLEAVE_OK)
+        (void)cleave_array_destroy(array);
+    return status;
+}
+
+cleave_status operation_temporary(operation *op, const cleave_array_spec *spec,
+                                  cleave_view *array) {
+    CLEAVE_TRY(cleave_array_create(op->runtime, spec, array));
+    return operation_own(op, *array);
+}
+
+cleave_status operation_temporary_like(operation *op, cleave_view like, const cleave_dtype *dtype,
+                                       cleave_view *array) {
+    CLEAVE_TRY(cleave_array_create_like(like, dtype, array));
+    return operation_own(op, *array);
+}
+
+cleave_status operation_snapshot(operation *op, cleave_view *view) {
+    cleave_view source = *view;
+    CLEAVE_TRY(operation_temporary_like(op, source, NULL, view));
+    return cleave_assign(*view, source, WITHIN(op));
+}
+
+cleave_status operation_output(operation *op, cleave_view *out, const cleave_array_spec *spec,
+                               const cleave_view *like) {
+    if (!out)
+        return FAIL(CLEAVE_ERR_INVALID, "the output is NULL");
+    if (!out->array && out->status == CLEAVE_OK) {
+        CLEAVE_TRY(like ? cleave_array_create_like(*like, spec->dtype, out)
+                        : cleave_array_create(op->runtime, spec, out));
+        op->new_output = out;
+        return CLEAVE_OK;
+    }
+    CLEAVE_TRY(view_check(out));
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): view_check refuses a view of nothing
+    if (out->array->runtime != op->runtime || view_has_repeats(out))
+        return FAIL(CLEAVE_ERR_INVALID, "output '%s' is a broadcast view or of another runtime",
+                    out->array->name);
+    if (!cleave_dtype_equal(out->dtype, spec->dtype) ||
+        !shape_equal(out->ndim, out->shape, spec->ndim, spec->shape))
+        return FAIL(CLEAVE_ERR_INVALID, "output '%s' is %s of shape %s, but the result is %s of %s",
+                    out->array->name, cleave_dtype_name(out->dtype),
+                    shape_format(out->ndim, out->shape).text, cleave_dtype_name(spec->dtype),
+                    shape_format(spec->ndim, spec->shape).text);
+    return CLEAVE_OK;
+}
+
+int64_t operation_budget(const operation *op) {
+    const machine *m = &op->runtime->machine;
+    int64_t smallest = INT64_MAX;
+    for (int d = 0; d < m->count; d++)
+        smallest = min64(smallest, m->devices[d].budget);
+    return smallest;
+}
+
+int64_t operation_task_bytes(const operation *op) {
+    return operation_budget(op) / 3;
+}
+
+int operation_concurrency(const operation *op, int device_index) {
+    const machine *m = &op->runtime->machine;
+    const device *d = &m->devices[device_index == NO_HOME ? 0 : device_index];
+    return device_is_gpu(d) ? 1 : op->runtime->placement.workers;
+}
+
+bool views_overlap(const cleave_view *a, const cleave_view *b) {
+    if (a->array != b->array || cleave_count(*a) * cleave_dtype_size(a->dtype) == 0 ||
+        cleave_count(*b) * cleave_dtype_size(b->dtype) == 0)
+        return false;
+    const geometry *g = &a->array->store.geometry;
+    region first, second;
+    bool exact;
+    return geometry_footprint(g, a, &first, &exact) != CLEAVE_OK ||
+           geometry_footprint(g, b, &second, &exact) != CLEAVE_OK ||
+           region_overlaps(&first, &second);
+}

@@ -1,0 +1,66 @@
+/* What every built-in operation does around its tasks. */
+#ifndef CLEAVE_OPS_BASE_OPERATION_H
+#define CLEAVE_OPS_BASE_OPERATION_H
+
+#include "core/error.h"
+#include "core/vector.h"
+
+#include <cleave/task.h>
+
+/* An operation's tasks form one group, which carries the caller's options. */
+typedef struct operation {
+    cleave_runtime *runtime;
+    cleave_group *group;
+    cleave_options options;
+    VECTOR(cleave_array *) temporaries;
+    cleave_view *new_output;
+} operation;
+
+/* Checks the views, which must all belong to one runtime. On success operation_end is due. */
+cleave_status operation_begin(operation *op, const cleave_view *views, int count,
+                              const cleave_options *options);
+
+/* Returns `status`, the outcome of submitting the tasks. Destroys the temporaries and, after a
+ * failure, an output that the operation created. */
+cleave_status operation_end(operation *op, cleave_status status);
+
+/* Tells the check that all ranks run one program about a choice that is only in the tasks'
+ * parameters. The object must have no padding. */
+void operation_note(const operation *op, const void *object, size_t size);
+
+/* Options that make another operation part of this one. */
+#define WITHIN(op) (&CLEAVE_OPTIONS(.group = (op)->group))
+
+/* Submits a task as part of the operation. */
+cleave_status operation_submit(const operation *op, cleave_task description);
+
+/* Hands over an array, to be destroyed at the end or at once if this fails. */
+cleave_status operation_own(operation *op, cleave_view array);
+
+/* Creates a temporary from a spec, or split like a view. */
+cleave_status operation_temporary(operation *op, const cleave_array_spec *spec, cleave_view *array);
+cleave_status operation_temporary_like(operation *op, cleave_view like, const cleave_dtype *dtype,
+                                       cleave_view *array);
+
+/* Replaces *view by a temporary copy in C order. */
+cleave_status operation_snapshot(operation *op, cleave_view *view);
+
+/* Creates *out from `spec`, or split like `like` if that is given, when *out is a zeroed view.
+ * Otherwise checks that it is writable and has the spec's dtype and shape. */
+cleave_status operation_output(operation *op, cleave_view *out, const cleave_array_spec *spec,
+                               const cleave_view *like);
+
+/* The smallest of the devices' budgets. */
+int64_t operation_budget(const operation *op);
+
+/* The bytes that one task should need at most: a share of the smallest budget that leaves room
+ * for the next task's data to arrive meanwhile. */
+int64_t operation_task_bytes(const operation *op);
+
+/* How many tasks can usefully run at once on one device. */
+int operation_concurrency(const operation *op, int device_index);
+
+/* Whether two valid views may share a byte. */
+bool views_overlap(const cleave_view *a, const cleave_view *b);
+
+#endif

@@ -1,0 +1,152 @@
+/* Assignment and filling, for any dtype. */
+#include "core/dtype.h"
+#include "core/view.h"
+#include "ops/base/tiling.h"
+#include "ops/copy/copy_kernel.h"
+#include "scheduler/graph/array.h"
+
+#include <cleave/copy.h>
+
+/* A transposing copy goes in strips this wide, so that the lines it reads stay in the cache. */
+#define STRIP_LENGTH 64
+
+void describe_copy(const cleave_call *call, strided_copy *copy) {
+    const cleave_buffer *to = &call->args[0], *from = call->arg_count > 1 ? to + 1 : to;
+    *copy = (strided_copy){.to = to->data,
+                           .from = from == to ? NULL : from->data,
+                           .width = to->item_size,
+                           .depth = to->ndim};
+    /* The axes are ordered as the output lies in memory. */
+    for (int d = 0; d < to->ndim; d++) {
+        int at = d;
+        for (; at > 0 && abs64(copy->axis[at - 1].to_stride) < abs64(to->strides[d]); at--)
+            copy->axis[at] = copy->axis[at - 1];
+        copy->axis[at] = (struct strided_axis){to->shape[d], to->strides[d], from->strides[d]};
+    }
+    strided_simplify(copy);
+}
+
+static void zero_from_axis(const strided_copy *copy, int a, char *to) {
+    if (a == copy->depth)
+        memset(to, 0, (size_t)copy->width);
+    for (int64_t i = 0; a < copy->depth && i < copy->axis[a].count; i++)
+        zero_from_axis(copy, a + 1, to + i * copy->axis[a].to_stride);
+}
+
+static void copy_in_strips(const strided_copy *whole) {
+    struct strided_axis inner = whole->axis[whole->depth - 1];
+    for (int64_t at = 0; at < inner.count; at += STRIP_LENGTH) {
+        strided_copy strip = *whole;
+        strip.to += at * inner.to_stride;
+        strip.from += at * inner.from_stride;
+        strip.axis[strip.depth - 1].count = min64(STRIP_LENGTH, inner.count - at);
+        strided_run(&strip);
+    }
+}
+
+static cleave_status copy_cpu(const cleave_call *call) {
+    strided_copy copy;
+    describe_copy(call, &copy);
+    if (!copy.from)
+        zero_from_axis(&copy, 0, copy.to);
+    else if (copy.depth >= 2 && abs64(copy.axis[copy.depth - 1].from_stride) >
+                                    max64(abs64(copy.axis[copy.depth - 2].from_stride), 64))
+        copy_in_strips(&copy);
+    else
+        strided_run(&copy);
+    return CLEAVE_OK;
+}
+
+static const cleave_kernel copy_kernel =
+    CLEAVE_KERNEL(.name = "copy", .cpu = copy_cpu, .cuda = IF_CUDA(copy_cuda));
+
+static bool is_in_records(const cleave_view *view) {
+    return cleave_dtype_kind(view->array->dtype) == CLEAVE_KIND_RECORD;
+}
+
+/* A copy needs no alignment, so packed fields are moved where they lie. */
+static void drop_alignment(cleave_view *view, const cleave_dtype *unaligned) {
+    if (is_in_records(view))
+        view->dtype = unaligned;
+}
+
+static cleave_status submit_copy(operation *op, cleave_view to, const cleave_view *from) {
+    if (cleave_dtype_size(to.dtype) == 0)
+        return from ? cleave_view_check(cleave_broadcast(*from, to.ndim, to.shape)) : CLEAVE_OK;
+    mapping m = {.kernel = &copy_kernel, .out = to, .input_count = from != NULL};
+    const cleave_dtype *unaligned;
+    CLEAVE_TRY(dtype_opaque(cleave_dtype_size(to.dtype), &unaligned));
+    drop_alignment(&m.out, unaligned);
+    if (from) {
+        m.inputs[0] = *from;
+        drop_alignment(&m.inputs[0], unaligned);
+    }
+    cleave_status status = operation_map(op, &m);
+    cleave_dtype_release(unaligned);
+    return status;
+}
+
+static cleave_status assign(operation *op, cleave_view to, cleave_view from) {
+    if (!cleave_dtype_equal(to.dtype, from.dtype))
+        return FAIL(CLEAVE_ERR_INVALID, "cannot assign %s of array '%s' to %s of '%s'",
+                    cleave_dtype_name(from.dtype), from.array->name, cleave_dtype_name(to.dtype),
+                    to.array->name);
+    /* As in NumPy, an assignment ignores extra leading axes of length 1. */
+    while (from.ndim > to.ndim && from.shape[0] == 1)
+        from = cleave_at(from, 0, 0);
+    return view_equal(&to, &from) ? CLEAVE_OK : submit_copy(op, to, &from);
+}
+
+cleave_status cleave_assign(cleave_view to, cleave_view from, const cleave_options *options) {
+    operation op;
+    CLEAVE_TRY(operation_begin(&op, (cleave_view[]){to, from}, 2, options));
+    return operation_end(&op, assign(&op, to, from));
+}
+
+cleave_status cleave_copy(cleave_view *to, cleave_view from, const cleave_options *options) {
+    operation op;
+    CLEAVE_TRY(operation_begin(&op, &from, 1, options));
+    cleave_array_spec spec = CLEAVE_ARRAY(.dtype = from.dtype, .ndim = from.ndim);
+    memcpy(spec.shape, from.shape, sizeof spec.shape);
+    cleave_status status = operation_output(&op, to, &spec, &from);
+    return operation_end(&op, status == CLEAVE_OK ? assign(&op, *to, from) : status);
+}
+
+static cleave_status set_value_cpu(const cleave_call *call) {
+    memcpy(call->args[0].data, call->params, (size_t)call->args[0].item_size);
+    return CLEAVE_OK;
+}
+
+/* The value goes into an array of one element, and is broadcast from there. */
+static cleave_status fill(operation *op, cleave_view view, const void *value, size_t size) {
+    static const cleave_kernel set_value = CLEAVE_KERNEL(.name = "fill", .cpu = set_value_cpu);
+    size_t item_size = (size_t)cleave_dtype_size(view.dtype);
+    cleave_kind kind = cleave_dtype_kind(view.dtype);
+    bool is_string = kind == CLEAVE_KIND_BYTES || kind == CLEAVE_KIND_UNICODE;
+    if (value && (size > item_size || (size < item_size && !is_string)))
+        return FAIL(CLEAVE_ERR_INVALID, "an element of array '%s' takes %zu bytes, not %zu",
+                    view.array->name, item_size, size);
+    if (!value || size == 0)
+        return submit_copy(op, view, NULL);
+    if (kind != CLEAVE_KIND_RECORD && size <= sizeof(int64_t)) /* others may have padding */
+        operation_note(op, value, size);
+    cleave_view element;
+    CLEAVE_TRY(operation_temporary(
+        op, &CLEAVE_ARRAY(.name = "value", .dtype = view.dtype, .layout.replicated = true),
+        &element));
+    char *padded = calloc(1, item_size);
+    if (!padded)
+        return out_of_memory();
+    cleave_status status = operation_submit(
+        op, CLEAVE_TASK(.kernel = &set_value, .on_host = true, CLEAVE_ARGS(cleave_out(element)),
+                        .params = memcpy(padded, value, size), .params_size = item_size));
+    free(padded);
+    return status == CLEAVE_OK ? submit_copy(op, view, &element) : status;
+}
+
+cleave_status cleave_fill(cleave_view view, const void *value, size_t size,
+                          const cleave_options *options) {
+    operation op;
+    CLEAVE_TRY(operation_begin(&op, &view, 1, options));
+    return operation_end(&op, fill(&op, view, value, size));
+}

@@ -1,0 +1,226 @@
+#include "ops/lowering/accumulate.h"
+
+#include "core/strided.h"
+#include "ops/lowering/accumulate_kernel.h"
+
+#include <cleave/accumulate.h>
+
+#include <stdalign.h>
+
+cleave_arg cleave_accumulate(cleave_view view, cleave_reduction op) {
+    cleave_arg arg = cleave_shared(cleave_inout(view));
+    arg.reduction = op != 0 ? (int)op : -1;
+    return arg;
+}
+
+cleave_arg cleave_accumulate_any_order(cleave_view view, cleave_reduction op) {
+    cleave_arg arg = cleave_accumulate(view, op);
+    arg.mode = CLEAVE_COMMUTE;
+    return arg;
+}
+
+static accumulation accumulation_of(const cleave_arg *arg) {
+    return (accumulation){(cleave_reduction)arg->reduction, number_type_of(arg->view.dtype)};
+}
+
+static inline __attribute__((always_inline)) void combine_all(const cleave_buffer *total,
+                                                              const char *partial, accumulation a) {
+    for (int64_t i = 0; i < total->count; i++)
+        accumulation_combine(a, cleave_element(total, i), partial + i * total->item_size);
+}
+
+static cleave_status accumulate_cpu(const cleave_call *call, int index,
+                                    const cleave_buffer *partial, accumulation a) {
+    const cleave_buffer *total = &call->args[index];
+    if (!partial) {
+        any_element identity;
+        accumulation_start(a, &identity);
+        strided_run(&(strided_copy){total->data,
+                                    (const char *)&identity,
+                                    total->item_size,
+                                    1,
+                                    {{total->count, total->item_size, 0}}});
+    } else if (a.op == CLEAVE_SUM && a.type == NUMBER_FLOAT64) {
+        combine_all(total, partial->data, (accumulation){CLEAVE_SUM, NUMBER_FLOAT64});
+    } else if (a.op == CLEAVE_SUM && a.type == NUMBER_INT64) {
+        combine_all(total, partial->data, (accumulation){CLEAVE_SUM, NUMBER_INT64});
+    } else {
+        combine_all(total, partial->data, a);
+    }
+    return CLEAVE_OK;
+}
+
+/* Both variants of the kernels here go through this. */
+static cleave_status accumulate(const cleave_call *call, int total, const cleave_buffer *partial,
+                                accumulation a) {
+#ifdef CLEAVE_WITH_CUDA
+    if (device_is_gpu(current_task->device))
+        return accumulate_cuda(call, total, partial, a);
+#endif
+    return accumulate_cpu(call, total, partial, a);
+}
+
+static cleave_status combine_or_start(const cleave_call *call) {
+    return accumulate(call, 0, call->arg_count > 1 ? &call->args[1] : NULL,
+                      *(const accumulation *)call->params);
+}
+
+static const cleave_kernel combine_kernel =
+    CLEAVE_KERNEL(.name = "combine", .cpu = combine_or_start, .cuda = combine_or_start);
+
+/* The parameters of a user's kernel that starts its partial results first. They go on with an
+ * accumulation for each argument, and then the kernel's own. */
+typedef struct wrapped_kernel {
+    cleave_kernel_function cpu, cuda;
+    size_t own_params_at;
+    accumulation arguments[];
+} wrapped_kernel;
+
+static cleave_status start_then_call(const cleave_call *call) {
+    const wrapped_kernel *wrapped = call->params;
+    for (int i = 0; i < call->arg_count; i++)
+        if (wrapped->arguments[i].op != 0)
+            CLEAVE_TRY(accumulate(call, i, NULL, wrapped->arguments[i]));
+    cleave_call inner = *call;
+    inner.params = wrapped->own_params_at ? (const char *)wrapped + wrapped->own_params_at : NULL;
+    return (device_is_gpu(current_task->device) ? wrapped->cuda : wrapped->cpu)(&inner);
+}
+
+static cleave_status check_accumulator(const cleave_arg *arg) {
+    cleave_reduction op = (cleave_reduction)arg->reduction;
+    if (op != CLEAVE_SUM && op != CLEAVE_PROD && op != CLEAVE_MIN && op != CLEAVE_MAX)
+        return FAIL(CLEAVE_ERR_INVALID, "tasks can accumulate a sum, product, minimum or maximum");
+    if (number_type_of(arg->view.dtype) == NUMBER_NONE)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "cannot accumulate %s of array '%s'",
+                    cleave_dtype_name(arg->view.dtype), cleave_name_of(arg->view));
+    if (arg->flags & ARG_FOR_CHILDREN)
+        return FAIL(CLEAVE_ERR_INVALID, "for children to accumulate, declare the view as inout");
+    return CLEAVE_OK;
+}
+
+static cleave_status create_partial(operation *op, const cleave_view *like, cleave_view *partial) {
+    cleave_array_spec spec = CLEAVE_ARRAY(.name = "partial result", .dtype = like->dtype,
+                                          .ndim = like->ndim, .layout.replicated = true);
+    memcpy(spec.shape, like->shape, sizeof spec.shape);
+    return operation_temporary(op, &spec, partial);
+}
+
+static cleave_status submit_combine(const operation *op, const cleave_arg *target,
+                                    cleave_view partial) {
+    accumulation a = accumulation_of(target);
+    return operation_submit(
+        op,
+        CLEAVE_TASK(.kernel = &combine_kernel, .home = cleave_home(target->view), CLEAVE_PARAMS(a),
+                    CLEAVE_ARGS({target->view, target->mode}, cleave_in(partial))));
+}
+
+static cleave_status submit_wrapped(operation *op, const submission *s, cleave_arg *args,
+                                    wrapped_kernel *wrapped, size_t wrapped_size) {
+    const cleave_task *t = &s->task;
+    for (int i = 0; i < t->arg_count; i++) {
+        args[i] = t->args[i];
+        if (args[i].reduction == 0)
+            continue;
+        CLEAVE_TRY(check_accumulator(&args[i]));
+        if (2 * cleave_count(args[i].view) * cleave_dtype_size(args[i].view.dtype) >
+            operation_budget(op))
+            return FAIL(CLEAVE_ERR_MEMORY, "array '%s' and a partial result exceed the budget",
+                        cleave_name_of(args[i].view));
+        operation_note(op, &args[i].reduction, sizeof args[i].reduction);
+        wrapped->arguments[i] = accumulation_of(&args[i]);
+        args[i] = (cleave_arg){.mode = CLEAVE_OUT, .device = t->args[i].device};
+        CLEAVE_TRY(create_partial(op, &t->args[i].view, &args[i].view));
+    }
+    cleave_kernel kernel;
+    CLEAVE_TRY(options_read(&kernel, sizeof kernel, t->kernel, "cleave_kernel"));
+    wrapped->cpu = kernel.cpu;
+    wrapped->cuda = kernel.cuda;
+    kernel.cpu = kernel.cpu ? start_then_call : NULL;
+    kernel.cuda = kernel.cuda ? start_then_call : NULL;
+    submission lowered = *s;
+    lowered.task.kernel = &kernel;
+    lowered.task.args = args;
+    lowered.task.params = wrapped;
+    lowered.task.params_size = wrapped_size;
+    CLEAVE_TRY(scheduler_submit(op->runtime, &lowered, NULL));
+    for (int i = 0; i < t->arg_count; i++)
+        if (t->args[i].reduction != 0)
+            CLEAVE_TRY(submit_combine(op, &t->args[i], args[i].view));
+    return CLEAVE_OK;
+}
+
+cleave_status accumulate_submit(operation *op, const submission *s) {
+    const cleave_task *t = &s->task;
+    size_t head = (size_t)round_up(
+        (int64_t)(sizeof(wrapped_kernel) + (size_t)t->arg_count * sizeof(accumulation)),
+        alignof(max_align_t));
+    cleave_arg *args = malloc((size_t)t->arg_count * sizeof *args);
+    wrapped_kernel *wrapped = calloc(1, head + t->params_size);
+    if (wrapped && t->params_size > 0) {
+        wrapped->own_params_at = head;
+        memcpy((char *)wrapped + head, t->params, t->params_size);
+    }
+    cleave_status status = args && wrapped
+                               ? submit_wrapped(op, s, args, wrapped, head + t->params_size)
+                               : out_of_memory();
+    free(args);
+    free(wrapped);
+    return status;
+}
+
+/* NCCL's minimum and maximum say nothing about NaN, so floats take the ordinary way for those. */
+bool accumulate_wants_all_reduce(cleave_runtime *rt, const cleave_arg *arg, cleave_devices homes) {
+    machine *m = &rt->machine;
+    if (arg->reduction == 0 || arg->mode != CLEAVE_COMMUTE || arg->index || m->count < 2 ||
+        m->gpu_count != m->count || homes != runtime_listed(rt) || cleave_count(arg->view) == 0 ||
+        check_accumulator(arg) != CLEAVE_OK)
+        return false;
+    cleave_kind kind = cleave_dtype_kind(arg->view.dtype);
+    bool is_integer = kind == CLEAVE_KIND_INT || kind == CLEAVE_KIND_UINT;
+    bool is_arithmetic = arg->reduction == CLEAVE_SUM || arg->reduction == CLEAVE_PROD;
+    if (cleave_dtype_size(arg->view.dtype) < 4 ||
+        !(is_integer || (kind == CLEAVE_KIND_FLOAT && is_arithmetic)))
+        return false;
+    runtime_lock(rt);
+    bool can_collect = m->gpu->ops->can_collect(m);
+    runtime_unlock(rt);
+    return can_collect;
+}
+
+cleave_status device_totals_begin(operation *op, const cleave_arg *arg, device_totals *t) {
+    accumulation a = accumulation_of(arg);
+    t->target = *arg;
+    for (int d = 0; d < cleave_device_count(op->runtime); d++) {
+        cleave_array_spec spec =
+            CLEAVE_ARRAY(.name = "device total", .dtype = arg->view.dtype, .ndim = arg->view.ndim,
+                         .layout.devices = CLEAVE_ON(d));
+        memcpy(spec.shape, arg->view.shape, sizeof spec.shape);
+        CLEAVE_TRY(operation_temporary(op, &spec, &t->totals[d]));
+        CLEAVE_TRY(operation_submit(op, CLEAVE_TASK(.kernel = &combine_kernel, CLEAVE_PARAMS(a),
+                                                    .devices = CLEAVE_ON(d),
+                                                    CLEAVE_ARGS(cleave_out(t->totals[d])))));
+    }
+    return CLEAVE_OK;
+}
+
+static cleave_status all_reduce(const cleave_call *call) {
+    machine *m = &call->runtime->machine;
+    return m->gpu->ops->all_reduce(m, call->args, ((const accumulation *)call->params)->op);
+}
+
+cleave_status device_totals_end(const operation *op, const device_totals *t) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "all-reduce", .cuda = all_reduce);
+    accumulation a = accumulation_of(&t->target);
+    cleave_arg args[CLEAVE_MAX_DEVICES];
+    int count = cleave_device_count(op->runtime);
+    for (int d = 0; d < count; d++)
+        args[d] = cleave_on(d, cleave_inout(t->totals[d]));
+    CLEAVE_TRY(scheduler_submit(
+        op->runtime,
+        &(submission){.traits.is_collective = true,
+                      .task = CLEAVE_TASK(.kernel = &kernel, .args = args, .arg_count = count,
+                                          .group = op->group, CLEAVE_PARAMS(a))},
+        NULL));
+    cleave_devices home = cleave_home(t->target.view);
+    return submit_combine(op, &t->target, t->totals[home ? lowest_bit(home) : 0]);
+}

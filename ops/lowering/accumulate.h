@@ -1,0 +1,22 @@
+/* Lowers accumulating arguments to private partial results and tasks that combine them. */
+#ifndef CLEAVE_OPS_LOWERING_ACCUMULATE_H
+#define CLEAVE_OPS_LOWERING_ACCUMULATE_H
+
+#include "ops/base/operation.h"
+#include "scheduler/execute/submit.h"
+
+/* Submits a task that is a member of the operation, followed by its combining tasks. */
+cleave_status accumulate_submit(operation *op, const submission *s);
+
+/* One total for each GPU, into which a launch's tasks accumulate before an all-reduce. */
+typedef struct device_totals {
+    cleave_arg target;
+    cleave_view totals[CLEAVE_MAX_DEVICES];
+} device_totals;
+
+/* Whether a launch whose tasks are at these homes should go by way of device totals. */
+bool accumulate_wants_all_reduce(cleave_runtime *rt, const cleave_arg *arg, cleave_devices homes);
+cleave_status device_totals_begin(operation *op, const cleave_arg *arg, device_totals *t);
+cleave_status device_totals_end(const operation *op, const device_totals *t);
+
+#endif

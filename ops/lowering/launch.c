@@ -1,0 +1,183 @@
+/* One task for each partition. */
+#include "core/view.h"
+#include "ops/lowering/accumulate.h"
+#include "ops/lowering/submit.h"
+#include "scheduler/graph/admit.h"
+
+#include <cleave/transfer.h>
+
+static bool is_cut(const cleave_arg *arg) {
+    return !(arg->flags & ARG_SHARED);
+}
+
+/* The argument whose partitions the launch follows, or NULL. */
+static const cleave_arg *find_leader(const cleave_task *t) {
+    const cleave_arg *first = NULL;
+    for (const cleave_arg *arg = t->args; arg < t->args + t->arg_count; arg++) {
+        if (is_cut(arg) && arg->mode != CLEAVE_IN)
+            return arg;
+        first = first || !is_cut(arg) ? first : arg;
+    }
+    return first;
+}
+
+static bool cuts_axis(const cleave_view *leader, const cleave_part *part, int axis) {
+    return part->end[axis] - part->begin[axis] < leader->shape[axis];
+}
+
+/* The first axis is checked even when it is not cut, so that a mistake shows on one device too. */
+static cleave_status check_arguments(const cleave_task *t, const cleave_view *leader) {
+    cleave_part first = {0};
+    bool any = cleave_next_part(*leader, &first);
+    for (int i = 0; i < t->arg_count; i++) {
+        const cleave_arg *arg = &t->args[i];
+        if (arg->halo < 0 || (arg->halo > 0 && (arg->mode != CLEAVE_IN || !is_cut(arg))))
+            return FAIL(CLEAVE_ERR_INVALID,
+                        "argument %d: only an input that is cut can have a halo, of 0 or more", i);
+        for (int d = 0; is_cut(arg) && d < leader->ndim; d++)
+            if ((d == 0 || (any && cuts_axis(leader, &first, d))) &&
+                (d >= arg->view.ndim || arg->view.shape[d] != leader->shape[d]))
+                return FAIL(CLEAVE_ERR_INVALID,
+                            "argument %d of shape %s cannot be cut like shape %s along axis %d; "
+                            "wrap it in cleave_shared to pass it whole",
+                            i, shape_format(arg->view.ndim, arg->view.shape).text,
+                            shape_format(leader->ndim, leader->shape).text, d);
+    }
+    return CLEAVE_OK;
+}
+
+/* Each task alone might pass, and yet read or write what another part writes. */
+static cleave_status check_overlaps(const cleave_task *t) {
+    for (const cleave_arg *a = t->args; a < t->args + t->arg_count; a++) {
+        for (const cleave_arg *b = t->args; b < a && !(a->flags & ARG_SCRATCH); b++) {
+            if ((b->flags & ARG_SCRATCH) || (a->mode == CLEAVE_IN && b->mode == CLEAVE_IN))
+                continue;
+            bool are_cut_alike = view_equal(&a->view, &b->view) && is_cut(a) == is_cut(b) &&
+                                 a->halo == b->halo && a->reduction == b->reduction;
+            if (!are_cut_alike && views_overlap(&a->view, &b->view))
+                return FAIL(CLEAVE_ERR_INVALID,
+                            "arguments %td and %td of a launch overlap in array '%s', and one is "
+                            "written",
+                            b - t->args, a - t->args, cleave_name_of(a->view));
+        }
+    }
+    return CLEAVE_OK;
+}
+
+static cleave_arg cut_argument(cleave_arg arg, const cleave_view *leader, const cleave_part *part) {
+    for (int d = 0; is_cut(&arg) && d < leader->ndim; d++)
+        if (cuts_axis(leader, part, d))
+            view_narrow(&arg.view, d, part->begin[d] - min64(arg.halo, part->begin[d]),
+                        part->end[d] + min64(arg.halo, leader->shape[d] - part->end[d]));
+    arg.halo = 0;
+    return arg;
+}
+
+static cleave_devices homes_of(const cleave_view *view) {
+    cleave_devices homes = 0;
+    for (cleave_part part = {0}; cleave_next_part(*view, &part);)
+        homes |= part.device == NO_HOME ? 0 : CLEAVE_ON(part.device);
+    return homes;
+}
+
+/* The homes are known now, so what all the tasks read can go out once. It is only a shortcut:
+ * where it does not fit, the tasks themselves say so. Readers have no order among themselves, so
+ * the tasks start after *last, or they might each fetch a copy first. */
+static cleave_status broadcast_shared(const cleave_task *t, const cleave_view *leader,
+                                      cleave_group *group, cleave_future **last) {
+    cleave_runtime *rt = cleave_runtime_of(*leader);
+    if (t->on_host || t->home || !rt->placement.policy.obeys_given_home)
+        return CLEAVE_OK;
+    for (const cleave_arg *arg = t->args; arg < t->args + t->arg_count; arg++) {
+        if (arg->flags != ARG_SHARED || arg->mode != CLEAVE_IN)
+            continue;
+        cleave_devices homes = homes_of(leader) & (t->devices ? t->devices : runtime_listed(rt));
+        if ((homes & (homes - 1)) == 0)
+            break;
+        cleave_future *done = NULL;
+        cleave_status status =
+            cleave_replicate(arg->view, homes,
+                             &CLEAVE_OPTIONS(.group = group, .after = last,
+                                             .after_count = *last != NULL, .done = &done));
+        if (done) {
+            cleave_future_release(*last);
+            *last = done;
+        }
+        if (status != CLEAVE_ERR_MEMORY || !admit_refused_for_size())
+            CLEAVE_TRY(status);
+    }
+    return CLEAVE_OK;
+}
+
+typedef struct launch {
+    operation *op;
+    const submission *whole;
+    const cleave_view *leader;
+    cleave_arg *args;
+    device_totals **totals; /* for each argument, or NULL */
+    cleave_future *broadcast;
+} launch;
+
+static cleave_status begin_totals(const launch *l) {
+    const cleave_task *t = &l->whole->task;
+    bool stays_home =
+        !t->on_host && !t->home && !t->devices && l->op->runtime->placement.policy.obeys_given_home;
+    for (int i = 0; i < t->arg_count && stays_home; i++) {
+        if (t->args[i].reduction == 0 ||
+            !accumulate_wants_all_reduce(l->op->runtime, &t->args[i], homes_of(l->leader)))
+            continue;
+        l->totals[i] = malloc(sizeof(device_totals));
+        CLEAVE_TRY(l->totals[i] ? device_totals_begin(l->op, &t->args[i], l->totals[i])
+                                : out_of_memory());
+    }
+    return CLEAVE_OK;
+}
+
+static cleave_status submit_parts(launch *l) {
+    const cleave_task *t = &l->whole->task;
+    CLEAVE_TRY(broadcast_shared(t, l->leader, l->op->group, &l->broadcast));
+    CLEAVE_TRY(begin_totals(l));
+    submission s = *l->whole;
+    s.task.args = l->args;
+    s.task.stream = NULL;
+    s.task.after = &l->broadcast;
+    s.task.after_count = l->broadcast != NULL;
+    for (cleave_part part = {0}; cleave_next_part(*l->leader, &part);) {
+        for (int i = 0; i < t->arg_count; i++) {
+            l->args[i] = cut_argument(t->args[i], l->leader, &part);
+            if (l->totals[i])
+                l->args[i].view = l->totals[i]->totals[part.device];
+        }
+        s.part = part.number - 1;
+        s.task.home = t->home || part.device == NO_HOME ? t->home : CLEAVE_ON(part.device);
+        CLEAVE_TRY(submit_member(l->op, &s));
+    }
+    for (int i = 0; i < t->arg_count; i++)
+        if (l->totals[i])
+            CLEAVE_TRY(device_totals_end(l->op, l->totals[i]));
+    return CLEAVE_OK;
+}
+
+static cleave_status launch_parts(operation *op, const submission *s) {
+    const cleave_task *t = &s->task;
+    const cleave_arg *leader = find_leader(t);
+    if (!leader || t->result_size > 0)
+        return FAIL(CLEAVE_ERR_INVALID, "a launch needs an argument to cut, and has no result");
+    CLEAVE_TRY(check_arguments(t, &leader->view));
+    CLEAVE_TRY(check_overlaps(t));
+    launch l = {op, s, &leader->view, malloc((size_t)t->arg_count * sizeof(cleave_arg)),
+                calloc((size_t)t->arg_count, sizeof(device_totals *))};
+    cleave_status status = l.args && l.totals ? submit_parts(&l) : out_of_memory();
+    for (int i = 0; l.totals && i < t->arg_count; i++)
+        free(l.totals[i]);
+    cleave_future_release(l.broadcast);
+    free(l.totals);
+    free(l.args);
+    return status;
+}
+
+cleave_status cleave_launch(cleave_runtime *rt, const cleave_task *given, cleave_future **future) {
+    submission s;
+    CLEAVE_TRY(submission_from_task(given, &s));
+    return submit_as_operation(rt, &s, launch_parts, future);
+}

@@ -18,6 +18,9 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-Wall,-Wextra,-ffp-contract=off>")
 
+# The test double runs the PTX in these objects, and reads it as text.
+add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress=false>)
+
 # Nothing reads errno after <math.h>, and setting it keeps square roots from vectorising.
 add_compile_options($<$<COMPILE_LANGUAGE:C>:-fno-math-errno>)
 

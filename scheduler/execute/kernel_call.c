@@ -14,6 +14,8 @@ typedef struct lane_list {
     fence *fences[CLEAVE_MAX_DEVICES];
 } lane_list;
 
+_Thread_local const cleave_call *current_call;
+
 /* The lanes of the kernel function that this thread is in. */
 static _Thread_local const lane_list *current_lanes;
 
@@ -110,6 +112,7 @@ static cleave_status call_unlocked(task *t, const cleave_call *call, const lane_
         t->ticket.started = monotonic_nanoseconds();
     error_clear();
     current_task = t;
+    current_call = call;
     current_lanes = chosen;
     thread_may_switch_device = false;
     profiler_range_begin(task_name(t));
@@ -118,6 +121,7 @@ static cleave_status call_unlocked(task *t, const cleave_call *call, const lane_
     profiler_range_end();
     thread_may_switch_device = true;
     current_lanes = NULL;
+    current_call = NULL;
     current_task = NULL;
     return status;
 }

@@ -4,6 +4,9 @@
 
 #include "scheduler/graph/task.h"
 
+/* What the kernel function that this thread is in was given, or NULL. */
+extern _Thread_local const cleave_call *current_call;
+
 /* With the lock, which it drops while the function runs. rt->waits holds the kernel's hazards and
  * has no blocker. It may name an obstacle instead, and then nothing has happened. */
 cleave_status kernel_call(task *t, obstacle *o);

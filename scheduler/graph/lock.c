@@ -12,6 +12,7 @@ typedef struct sleeper {
 
 _Thread_local task *current_task;
 _Thread_local cleave_recording *current_recording;
+_Thread_local bool thread_holds_lock;
 
 static _Thread_local int job_depth;
 
@@ -31,6 +32,7 @@ static void unlock_and_start(cleave_runtime *rt) {
     list_init(&items);
     list_move_all(&items, &rt->startable);
     wake_sleepers(rt);
+    thread_holds_lock = false;
     pthread_mutex_unlock(&rt->lock);
     LIST_EACH (engine_item, item, &items, link)
         engine_submit(item);

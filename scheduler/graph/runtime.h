@@ -57,8 +57,12 @@ extern _Thread_local task *current_task;
 /* The recording whose body this thread is in. */
 extern _Thread_local cleave_recording *current_recording;
 
+/* Whether this thread is between runtime_lock and runtime_unlock. */
+extern _Thread_local bool thread_holds_lock;
+
 static inline void runtime_lock(cleave_runtime *rt) {
     pthread_mutex_lock(&rt->lock);
+    thread_holds_lock = true;
 }
 
 /* Wakes the sleepers whose conditions hold, unlocks, runs the jobs that fell due and submits

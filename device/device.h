@@ -84,6 +84,7 @@ struct device {
     int ordinal;
     char name[24], model[96];
     int64_t memory, budget, used;
+    int sm_count, architecture; /* of a GPU that is here; 90 means compute capability 9.0 */
     cleave_devices peers;
     lane *lanes[LANE_ROLES];
     void *backend;

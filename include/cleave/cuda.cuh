@@ -18,17 +18,26 @@ static inline cleave_status cleave_cuda_check(cudaError_t error, const char *wha
                        "%s: %s", what, cudaGetErrorString(error));
 }
 
-/* Enqueues kernel(args...) on call->stream and returns at once. An empty grid does nothing. */
+/* As cleave_cuda_launch, and gives each block `shared_bytes` for its `extern __shared__` array.
+ * More than 48 KiB must first be allowed with cudaFuncSetAttribute. */
 template <typename... Params, typename... Args>
-cleave_status cleave_cuda_launch(const cleave_call *call, void (*kernel)(Params...), dim3 grid,
-                                 dim3 block, Args... args) {
+cleave_status cleave_cuda_launch_shared(const cleave_call *call, void (*kernel)(Params...),
+                                        dim3 grid, dim3 block, size_t shared_bytes, Args... args) {
     if (grid.x == 0 || grid.y == 0 || grid.z == 0)
         return CLEAVE_OK;
     cudaLaunchConfig_t config = {};
     config.gridDim = grid;
     config.blockDim = block;
+    config.dynamicSmemBytes = shared_bytes;
     config.stream = static_cast<cudaStream_t>(call->stream);
     return cleave_cuda_check(CLEAVE_CUDA_ENQUEUE(call, &config, kernel, args...), "kernel launch");
+}
+
+/* Enqueues kernel(args...) on call->stream and returns at once. An empty grid does nothing. */
+template <typename... Params, typename... Args>
+cleave_status cleave_cuda_launch(const cleave_call *call, void (*kernel)(Params...), dim3 grid,
+                                 dim3 block, Args... args) {
+    return cleave_cuda_launch_shared(call, kernel, grid, block, 0, args...);
 }
 
 /* Launches enough threads for a kernel that loops over `count` items with CLEAVE_CUDA_EACH. */

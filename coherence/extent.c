@@ -27,7 +27,7 @@ static void add_slack(const geometry *g, const region *outgrown, int growths, in
         return;
     region roomy;
     region_copy(&roomy, chosen);
-    for (int a = 0; a < roomy.rank; a++) {
+    for (int a = 0; a < roomy.axes; a++) {
         span s = roomy.axis[a];
         int64_t slack = min64((int64_t)1 << min64(growths, 60), s.count);
         int64_t before = min64(slack, s.start / s.step);

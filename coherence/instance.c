@@ -69,7 +69,7 @@ static void forget_superseded_accesses(instance *i) {
 }
 
 cleave_status instance_note_access(instance *i, const region *r, bool writes, fence *f) {
-    access *a = malloc(sizeof *a + region_size(r->rank));
+    access *a = malloc(sizeof *a + region_size(r->axes));
     if (!a)
         return out_of_memory();
     if (i->accessed.count >= i->sweep_at)
@@ -148,7 +148,7 @@ static cleave_status allocate(instance *i) {
 cleave_status instance_create(store *s, heap *h, const region *r, lender *from, void *memory,
                               instance **result) {
     static atomic_uint_fast64_t last_id;
-    instance *i = malloc(sizeof *i + region_size(r->rank));
+    instance *i = malloc(sizeof *i + region_size(r->axes));
     if (!i)
         return out_of_memory();
     *i = (instance){.store = s,

@@ -103,9 +103,9 @@ static cleave_status describe_collective(collective *k) {
     return CLEAVE_OK;
 }
 
-/* Each rank waits only for the hazards in its own memory. All of them are recorded already, so
- * no rank can end up waiting for work queued behind the collective (N9). */
-static cleave_status order_rank(coherence *c, const collective *k, device *d) {
+/* Each GPU waits only for the hazards in its own memory. All of them are recorded already, so
+ * no GPU can end up waiting for work queued behind the collective (N9). */
+static cleave_status order_participant(coherence *c, const collective *k, device *d) {
     c->waits.count = 0;
     for (const move *m = k->moves; m < k->moves + k->count; m++) {
         if (instance_device(m->from) == d)
@@ -121,7 +121,7 @@ static cleave_status enqueue_collective(coherence *c, collective *k) {
     CLEAVE_TRY(describe_collective(k));
     for (int d = 0; d < m->count; d++)
         if (k->done[d])
-            CLEAVE_TRY(order_rank(c, k, &m->devices[d]));
+            CLEAVE_TRY(order_participant(c, k, &m->devices[d]));
     for (int i = 0; i < k->count; i++)
         CLEAVE_TRY(note_accesses(&k->moves[i], k->done[k->transfers[i].from->index],
                                  k->done[k->transfers[i].to->index]));
@@ -129,7 +129,7 @@ static cleave_status enqueue_collective(coherence *c, collective *k) {
     cleave_status status = (k->is_broadcast ? m->gpu->ops->broadcast
                                             : m->gpu->ops->exchange)(m, k->pointers, k->count);
     profiler_range_end();
-    /* Some ranks may now wait for others that will never come, and only an abort frees them. */
+    /* Some GPUs may now wait for others that will never come, and only an abort frees them. */
     if (status != CLEAVE_OK)
         machine_lose(m, status);
     return status;

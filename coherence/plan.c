@@ -137,8 +137,8 @@ static int64_t stride_in(const instance *i, int axis, int64_t step) {
 }
 
 void move_transfer(const move *m, transfer *t) {
-    int64_t first_cell[REGION_MAX_RANK];
-    t->copy.depth = (int)m->region.rank;
+    int64_t first_cell[REGION_MAX_AXES];
+    t->copy.depth = (int)m->region.axes;
     for (int a = 0; a < t->copy.depth; a++) {
         span s = m->region.axis[a];
         first_cell[a] = s.start;

@@ -57,7 +57,7 @@ failure *store_poison_in(const store *s, const region *r) {
 }
 
 int store_list_poison(const store *s, const region *r, span *spans, int most) {
-    size_t size = (size_t)r->rank * sizeof *spans;
+    size_t size = (size_t)r->axes * sizeof *spans;
     int count = 0;
     region last, part;
     if (s->wholly_poisoned) {
@@ -71,7 +71,7 @@ int store_list_poison(const store *s, const region *r, span *spans, int most) {
         else
             count++;
         region_copy(&last, &part);
-        memcpy(spans + (count - 1) * r->rank, part.axis, size);
+        memcpy(spans + (count - 1) * r->axes, part.axis, size);
     }
     return count;
 }

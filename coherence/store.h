@@ -59,7 +59,7 @@ cleave_status store_hazards(store *s, const region *r, bool writes, fence_set *f
 void store_poison(store *s, const region *r, failure *cause);
 cleave_status store_cure(store *s, const region *r);
 
-/* Lists the poisoned parts of `r` as r->rank spans each, and returns their number. If there are
+/* Lists the poisoned parts of `r` as r->axes spans each, and returns their number. If there are
  * more than `most`, the last takes in the rest. */
 int store_list_poison(const store *s, const region *r, span *spans, int most);
 

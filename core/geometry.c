@@ -6,30 +6,30 @@
 void geometry_init(geometry *g, const cleave_dtype *dtype, int ndim, const int64_t *shape,
                    bool fortran_order) {
     int64_t item_size = cleave_dtype_size(dtype);
-    *g = (geometry){.rank = ndim, .ndim = ndim, .reversed = fortran_order, .cell_size = item_size};
+    *g = (geometry){.axes = ndim, .ndim = ndim, .reversed = fortran_order, .cell_size = item_size};
     for (int d = 0; d < ndim; d++)
         g->extent[geometry_axis(g, d)] = shape[d];
     if (cleave_dtype_kind(dtype) == CLEAVE_KIND_RECORD || item_size == 0) {
-        g->extent[g->rank++] = item_size;
+        g->extent[g->axes++] = item_size;
         g->cell_size = 1;
     } else if (ndim == 0) {
-        g->extent[g->rank++] = 1;
+        g->extent[g->axes++] = 1;
     }
-    shape_dense_strides(g->rank, g->extent, g->cell_size, g->pitch);
+    shape_dense_strides(g->axes, g->extent, g->cell_size, g->pitch);
 }
 
 int64_t geometry_bytes(const geometry *g) {
-    return shape_count(g->rank, g->extent) * g->cell_size;
+    return shape_count(g->axes, g->extent) * g->cell_size;
 }
 
 void geometry_whole(const geometry *g, region *whole) {
-    whole->rank = g->rank;
-    for (int a = 0; a < g->rank; a++)
+    whole->axes = g->axes;
+    for (int a = 0; a < g->axes; a++)
         whole->axis[a] = (span){0, 1, g->extent[a]};
 }
 
 void geometry_locate(const geometry *g, int64_t offset, int64_t *cell) {
-    for (int a = 0; a < g->rank; a++) {
+    for (int a = 0; a < g->axes; a++) {
         cell[a] = offset < g->pitch[a] ? 0 : offset / g->pitch[a];
         offset -= cell[a] * g->pitch[a];
     }
@@ -95,8 +95,8 @@ cleave_status geometry_footprint(const geometry *g, const cleave_view *view, reg
         add_movement(&m, view->strides[d], view->shape[d]);
     add_movement(&m, g->cell_size, cleave_dtype_size(view->dtype) / g->cell_size);
 
-    footprint->rank = g->rank;
-    for (int last = g->rank - 1, first; last >= 0; last = first - 1) {
+    footprint->axes = g->axes;
+    for (int last = g->axes - 1, first; last >= 0; last = first - 1) {
         span positions;
         for (first = last; !project(g, &m, first, last, &positions) && first > 0; first--)
             footprint->axis[first] = (span){0, 1, g->extent[first]};
@@ -112,7 +112,7 @@ cleave_status geometry_footprint(const geometry *g, const cleave_view *view, reg
 
 void layout_init(dense_layout *layout, const region *r, int64_t cell_size) {
     layout->region = r;
-    for (int a = (int)r->rank - 1; a >= 0; a--) {
+    for (int a = (int)r->axes - 1; a >= 0; a--) {
         layout->pitch[a] = cell_size;
         cell_size *= r->axis[a].count;
     }
@@ -125,15 +125,15 @@ static int64_t bytes_along(const dense_layout *layout, int axis, int64_t distanc
 
 int64_t layout_offset(const dense_layout *layout, const int64_t *cell) {
     int64_t offset = 0;
-    for (int a = 0; a < layout->region->rank; a++)
+    for (int a = 0; a < layout->region->axes; a++)
         offset += bytes_along(layout, a, cell[a] - layout->region->axis[a].start);
     return offset;
 }
 
 int64_t layout_stride(const dense_layout *layout, const geometry *g, int64_t stride) {
-    int64_t distance[REGION_MAX_RANK], bytes = 0;
+    int64_t distance[REGION_MAX_AXES], bytes = 0;
     geometry_locate(g, abs64(stride), distance);
-    for (int a = 0; a < g->rank; a++)
+    for (int a = 0; a < g->axes; a++)
         bytes += bytes_along(layout, a, distance[a]);
     return stride < 0 ? -bytes : bytes;
 }

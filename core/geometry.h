@@ -11,12 +11,12 @@
 #include <cleave/view.h>
 
 typedef struct geometry {
-    int rank; /* at least 1 */
+    int axes; /* at least 1 */
     int ndim; /* the array's own dimensions, which come first */
     bool reversed;
     int64_t cell_size;
-    int64_t extent[REGION_MAX_RANK];
-    int64_t pitch[REGION_MAX_RANK]; /* bytes from one cell to the next along each axis */
+    int64_t extent[REGION_MAX_AXES];
+    int64_t pitch[REGION_MAX_AXES]; /* bytes from one cell to the next along each axis */
 } geometry;
 
 /* The shape has passed shape_check. */
@@ -45,7 +45,7 @@ cleave_status geometry_footprint(const geometry *g, const cleave_view *view, reg
 /* Dense storage for the cells of one region. */
 typedef struct dense_layout {
     const region *region;
-    int64_t pitch[REGION_MAX_RANK];
+    int64_t pitch[REGION_MAX_AXES];
 } dense_layout;
 
 void layout_init(dense_layout *layout, const region *r, int64_t cell_size);

@@ -140,8 +140,8 @@ int64_t partition_find(const partition *p, const int64_t *cell) {
 }
 
 int64_t partition_find_centre(const partition *p, const region *r) {
-    int64_t cell[REGION_MAX_RANK];
-    for (int a = 0; a < r->rank; a++)
+    int64_t cell[REGION_MAX_AXES];
+    for (int a = 0; a < r->axes; a++)
         cell[a] = r->axis[a].start + (r->axis[a].count - 1) / 2 * r->axis[a].step;
     return partition_find(p, cell);
 }
@@ -174,7 +174,7 @@ bool partition_region(const partition *p, const geometry *g, int64_t part, regio
 }
 
 static int64_t part_at(const partition *p, const geometry *g, int64_t offset) {
-    int64_t cell[REGION_MAX_RANK];
+    int64_t cell[REGION_MAX_AXES];
     geometry_locate(g, offset, cell);
     return partition_find(p, cell);
 }

@@ -7,12 +7,12 @@
 __extension__ typedef __int128 wide;
 
 void region_copy(region *to, const region *from) {
-    memcpy(to, from, region_size(from->rank));
+    memcpy(to, from, region_size(from->axes));
 }
 
 int64_t region_volume(const region *r) {
     int64_t volume = 1;
-    for (int a = 0; a < r->rank; a++)
+    for (int a = 0; a < r->axes; a++)
         volume *= r->axis[a].count;
     return volume;
 }
@@ -22,7 +22,7 @@ static bool span_equal(span a, span b) {
 }
 
 bool region_equal(const region *a, const region *b) {
-    return memcmp(a, b, region_size(a->rank)) == 0;
+    return memcmp(a, b, region_size(a->axes)) == 0;
 }
 
 /* The x in [0, modulus) with value * x = 1, for coprime arguments. */
@@ -66,15 +66,15 @@ static bool span_intersect(span a, span b, span *common) {
 
 bool region_overlaps(const region *a, const region *b) {
     span common;
-    for (int i = 0; i < a->rank; i++)
+    for (int i = 0; i < a->axes; i++)
         if (!span_intersect(a->axis[i], b->axis[i], &common))
             return false;
     return true;
 }
 
 bool region_intersect(const region *a, const region *b, region *common) {
-    common->rank = a->rank;
-    for (int i = 0; i < a->rank; i++)
+    common->axes = a->axes;
+    for (int i = 0; i < a->axes; i++)
         if (!span_intersect(a->axis[i], b->axis[i], &common->axis[i]))
             return false;
     return true;
@@ -88,7 +88,7 @@ static bool span_contains(span outer, span inner) {
 }
 
 bool region_contains(const region *outer, const region *inner) {
-    for (int i = 0; i < outer->rank; i++)
+    for (int i = 0; i < outer->axes; i++)
         if (!span_contains(outer->axis[i], inner->axis[i]))
             return false;
     return true;
@@ -102,20 +102,20 @@ static span span_hull(span a, span b) {
 }
 
 void region_hull(const region *a, const region *b, region *hull) {
-    hull->rank = a->rank;
-    for (int i = 0; i < a->rank; i++)
+    hull->axes = a->axes;
+    for (int i = 0; i < a->axes; i++)
         hull->axis[i] = span_hull(a->axis[i], b->axis[i]);
 }
 
 void region_bounds(const region *r, region *bounds) {
-    bounds->rank = r->rank;
-    for (int i = 0; i < r->rank; i++)
+    bounds->axes = r->axes;
+    for (int i = 0; i < r->axes; i++)
         bounds->axis[i] = (span){r->axis[i].start, 1, span_last(r->axis[i]) - r->axis[i].start + 1};
 }
 
 bool region_join(const region *a, const region *b, region *joined) {
     int differing = 0;
-    for (int i = 0; i < a->rank; i++)
+    for (int i = 0; i < a->axes; i++)
         differing += !span_equal(a->axis[i], b->axis[i]);
     if (differing != 1)
         return false;
@@ -171,7 +171,7 @@ cleave_status region_subtract(const region *whole, const region *part, region_vi
                               void *context) {
     region piece;
     region_copy(&piece, whole);
-    for (int a = 0; a < whole->rank; a++) {
+    for (int a = 0; a < whole->axes; a++) {
         if (span_equal(whole->axis[a], part->axis[a]))
             continue;
         CLEAVE_TRY(
@@ -183,7 +183,7 @@ cleave_status region_subtract(const region *whole, const region *part, region_vi
 
 int64_t region_subtract_cost(const region *whole, const region *part) {
     int64_t cost = 0;
-    for (int a = 0; a < whole->rank; a++)
+    for (int a = 0; a < whole->axes; a++)
         cost += min64(period_within(whole->axis[a], part->axis[a]), part->axis[a].count) - 1;
     return cost + 1;
 }
@@ -191,7 +191,7 @@ int64_t region_subtract_cost(const region *whole, const region *part) {
 region_text region_format(const region *r) {
     region_text result = {"["};
     size_t used = 1, room = sizeof result.text;
-    for (int a = 0; a < r->rank && used + 72 < room; a++) {
+    for (int a = 0; a < r->axes && used + 72 < room; a++) {
         span s = r->axis[a];
         used += (size_t)snprintf(result.text + used, room - used, "%s%" PRId64 ":%" PRId64,
                                  a > 0 ? ", " : "", s.start, span_last(s) + 1);

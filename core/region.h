@@ -5,17 +5,17 @@
 #include "core/base.h"
 
 /* One more than an array has, for the bytes of a record. */
-#define REGION_MAX_RANK (CLEAVE_MAX_DIMS + 1)
+#define REGION_MAX_AXES (CLEAVE_MAX_DIMS + 1)
 
 /* Canonical: step >= 1, count >= 1, and step is 1 when count is. */
 typedef struct span {
     int64_t start, step, count;
 } span;
 
-/* Never empty. Stored regions are cut short after `rank` axes, so copy one with region_copy. */
+/* Never empty. Stored regions are cut short after `axes` axes, so copy one with region_copy. */
 typedef struct region {
-    int64_t rank;
-    span axis[REGION_MAX_RANK];
+    int64_t axes;
+    span axis[REGION_MAX_AXES];
 } region;
 
 static inline span span_make(int64_t start, int64_t step, int64_t count) {
@@ -26,8 +26,8 @@ static inline int64_t span_last(span s) {
     return s.start + s.step * (s.count - 1);
 }
 
-static inline size_t region_size(int64_t rank) {
-    return offsetof(region, axis) + (size_t)rank * sizeof(span);
+static inline size_t region_size(int64_t axes) {
+    return offsetof(region, axis) + (size_t)axes * sizeof(span);
 }
 
 void region_copy(region *to, const region *from);

@@ -29,7 +29,7 @@ static cleave_status piece_new(list *fresh, const region *r, const map_piece *li
                                map_tag *extra) {
     int inherited = like ? like->tag_count : 0, count = inherited + (extra != NULL);
     map_piece *piece =
-        malloc(sizeof *piece + (size_t)count * sizeof(map_tag *) + region_size(r->rank));
+        malloc(sizeof *piece + (size_t)count * sizeof(map_tag *) + region_size(r->axes));
     if (!piece)
         return out_of_memory();
     region *stored = (region *)(void *)(piece->tags + count);
@@ -65,7 +65,7 @@ static bool same_tags(const map_piece *a, const map_piece *b) {
 static bool absorb_neighbour(region_map *map, map_piece *piece) {
     region *own = (region *)piece->node.region, around, joined;
     region_bounds(own, &around);
-    for (int a = 0; a < around.rank; a++) {
+    for (int a = 0; a < around.axes; a++) {
         around.axis[a].start -= own->axis[a].step;
         around.axis[a].count += 2 * own->axis[a].step;
     }

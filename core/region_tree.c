@@ -1,7 +1,7 @@
 #include "core/region_tree.h"
 
 static int bounded_axes(const region *r) {
-    return (int)min64(r->rank, TREE_AXES);
+    return (int)min64(r->axes, TREE_AXES);
 }
 
 /* Returns whether the box changed. */
@@ -45,7 +45,7 @@ static void rotate_up(region_tree *tree, tree_node *node) {
 }
 
 static bool starts_before(const region *a, const region *b) {
-    for (int i = 0; i < a->rank; i++)
+    for (int i = 0; i < a->axes; i++)
         if (a->axis[i].start != b->axis[i].start)
             return a->axis[i].start < b->axis[i].start;
     return false;

@@ -51,7 +51,7 @@ static cleave_status slice_new(const geometry *g, const cleave_view *view, const
     if (bytes > 0)
         CLEAVE_TRY(geometry_footprint(g, view, &footprint, &exact));
     slice *entry = malloc(sizeof *entry + key_size +
-                          (size_t)(view->ndim + g->rank) * sizeof(int64_t) + region_size(g->rank));
+                          (size_t)(view->ndim + g->axes) * sizeof(int64_t) + region_size(g->axes));
     if (!entry)
         return out_of_memory();
     int64_t *stored_key = memcpy(entry + 1, key, key_size);
@@ -63,7 +63,7 @@ static cleave_status slice_new(const geometry *g, const cleave_view *view, const
     list_init(&entry->idle_link);
     geometry_locate(g, max64(view->offset, 0), origin);
     if (bytes > 0)
-        entry->region = memcpy(origin + g->rank, &footprint, region_size(g->rank));
+        entry->region = memcpy(origin + g->axes, &footprint, region_size(g->axes));
     *result = entry;
     return CLEAVE_OK;
 }

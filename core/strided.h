@@ -14,7 +14,7 @@ typedef struct strided_copy {
     int depth;
     struct strided_axis {
         int64_t count, to_stride, from_stride;
-    } axis[REGION_MAX_RANK];
+    } axis[REGION_MAX_AXES];
 } strided_copy;
 
 /* Drops axes of length 1 and merges those that continue one another on both sides. */

@@ -36,7 +36,7 @@ static cleave_view view_of(cleave_array *array, const region *r) {
     const geometry *g = &array->store.geometry;
     bool is_record = cleave_dtype_kind(array->dtype) == CLEAVE_KIND_RECORD;
     cleave_view view = {.array = array, .dtype = is_record ? CLEAVE_UINT8 : array->dtype};
-    for (int a = 0; a < r->rank; a++) {
+    for (int a = 0; a < r->axes; a++) {
         view.offset += r->axis[a].start * g->pitch[a];
         if (r->axis[a].count == 1)
             continue;
@@ -50,7 +50,7 @@ static cleave_view view_of(cleave_array *array, const region *r) {
 static cleave_status add_shipments(cleave_array *array, const region *r, int from, int to,
                                    shipment_list *shipments) {
     int outermost = 0, axes = 0;
-    for (int a = (int)r->rank - 1; a >= 0; a--)
+    for (int a = (int)r->axes - 1; a >= 0; a--)
         if (r->axis[a].count > 1) {
             outermost = a;
             axes++;

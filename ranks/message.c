@@ -78,10 +78,10 @@ static void fill_header(const task *t, header *h) {
         const store *s = t->needs[0].store;
         const region *r = t->needs[0].slice->region;
         h->poisoned_count = 1;
-        memcpy(h->poisoned, r->axis, (size_t)r->rank * sizeof(span));
+        memcpy(h->poisoned, r->axis, (size_t)r->axes * sizeof(span));
         if (!cause) {
             cause = store_poison_in(s, r);
-            h->poisoned_count = store_list_poison(s, r, h->poisoned, POISON_SPANS / (int)r->rank);
+            h->poisoned_count = store_list_poison(s, r, h->poisoned, POISON_SPANS / (int)r->axes);
         }
     }
     error_pack(failure_report(cause), &h->error);
@@ -118,8 +118,8 @@ static void after_unpacking(task *t) {
     if (cause && t->arg_count == 0)
         task_fail(t, cause);
     for (int64_t i = 0; cause && i < m->header.poisoned_count; i++) {
-        region part = {.rank = t->needs[0].slice->region->rank};
-        memcpy(part.axis, m->header.poisoned + i * part.rank, (size_t)part.rank * sizeof(span));
+        region part = {.axes = t->needs[0].slice->region->axes};
+        memcpy(part.axis, m->header.poisoned + i * part.axes, (size_t)part.axes * sizeof(span));
         store_poison(t->needs[0].store, &part, cause);
     }
     m->cluster->awaited_bytes -= values_size(m);

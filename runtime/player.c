@@ -89,7 +89,7 @@ static cleave_status clone_step(player *p, int64_t number) {
     t->item.place = execute_place;
     t->item.run = execute_run;
     t->item.order = ++t->runtime->last_order;
-    t->item.rank = replay->item.rank;
+    t->item.program_order = replay->item.program_order;
     t->is_placed = true;
     t->step = number;
     t->driver = &p->driver;
@@ -201,7 +201,7 @@ void player_begin(task *replay) {
         p->runners[i] = (runner){.item = {.place = nothing_to_place,
                                           .run = run_steps,
                                           .priority = replay->item.priority,
-                                          .rank = UINT64_MAX},
+                                          .program_order = UINT64_MAX},
                                  .player = p};
     call_runner(p);
 }

@@ -5,13 +5,13 @@
 
 #include <inttypes.h>
 
-static int kind_rank(number_type type) {
+static int kind_order(number_type type) {
     static const char order[] = "buifc";
     return (int)(strchr(order, (int)number_kind(type)) - order);
 }
 
 bool can_receive(number_type to, number_type from) {
-    return kind_rank(to) >= kind_rank(from);
+    return kind_order(to) >= kind_order(from);
 }
 
 static int64_t part_size(number_type type) {

@@ -1,4 +1,4 @@
-/* Rows are added in two passes: one settles each tally's rank, and the other adds digits with
+/* Rows are added in two passes: one settles each tally's tier, and the other adds digits with
  * integer atomics, whose order does not matter. */
 #include "ops/groupby/kernel.h"
 
@@ -15,19 +15,19 @@ __device__ void add_atomically(unsigned long long *sum, unsigned long long value
         atomicAdd(sum, value);
 }
 
-/* Ranks only rise, so a stale read costs no more than a needless atomic. */
-__global__ void find_ranks(group_rows rows, group_params params) {
+/* Tiers only rise, so a stale read costs no more than a needless atomic. */
+__global__ void find_tiers(group_rows rows, group_params params) {
     CLEAVE_CUDA_EACH (row, rows.keys.count) {
         term added;
         int64_t slot = group_read_row(&rows, &params, row, &added);
-        if (slot >= 0 && added.rank > rows.table[slot].coming_rank)
-            atomicMax(&rows.table[slot].coming_rank, static_cast<unsigned long long>(added.rank));
+        if (slot >= 0 && added.tier > rows.table[slot].coming_tier)
+            atomicMax(&rows.table[slot].coming_tier, static_cast<unsigned long long>(added.tier));
     }
 }
 
-__global__ void raise_ranks(tally *table, int64_t slots) {
+__global__ void raise_tiers(tally *table, int64_t slots) {
     CLEAVE_CUDA_EACH (slot, slots)
-        tally_raise(&table[slot], table[slot].coming_rank);
+        tally_raise(&table[slot], table[slot].coming_tier);
 }
 
 __device__ void add_rows_to(tally *sums, const group_rows &rows, const group_params &params) {
@@ -36,7 +36,7 @@ __device__ void add_rows_to(tally *sums, const group_rows &rows, const group_par
         int64_t slot = group_read_row(&rows, &params, row, &added);
         if (slot < 0)
             continue;
-        uint64_t below = rows.table[slot].rank - added.rank;
+        uint64_t below = rows.table[slot].tier - added.tier;
         for (uint64_t i = 0; i < TERM_DIGITS; i++)
             if (below < TALLY_DIGITS - i)
                 add_atomically(&sums[slot].digits[below + i], added.digits[i]);
@@ -95,8 +95,8 @@ CUDA_VARIANT(group_add_cuda) {
     group_rows rows = group_rows_of(call);
     if (params.is_fresh)
         CLEAVE_TRY(launch_over(call, clear_table, rows.slots, rows.table, rows.slots));
-    CLEAVE_TRY(launch_over(call, find_ranks, rows.keys.count, rows, params));
-    CLEAVE_TRY(launch_over(call, raise_ranks, rows.slots, rows.table, rows.slots));
+    CLEAVE_TRY(launch_over(call, find_tiers, rows.keys.count, rows, params));
+    CLEAVE_TRY(launch_over(call, raise_tiers, rows.slots, rows.table, rows.slots));
     return launch_over(call, rows.slots <= SHARED_SLOTS ? add_rows_by_block : add_rows,
                        rows.keys.count, rows, params);
 }

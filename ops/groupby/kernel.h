@@ -41,7 +41,7 @@ static inline group_rows group_rows_of(const cleave_call *call) {
     return rows;
 }
 
-/* The earliest bad key has the highest rank, so far from any other that its digit stays alone. */
+/* The earliest bad key has the highest tier, so far from any other that its digit stays alone. */
 ELEMENT_FUNCTION term term_of_bad_key(const group_rows *rows, const group_params *p, int64_t row,
                                       uint64_t key) {
     int64_t position = p->first_position;
@@ -54,7 +54,7 @@ ELEMENT_FUNCTION term term_of_bad_key(const group_rows *rows, const group_params
 }
 
 ELEMENT_FUNCTION int64_t position_of_bad_key(const tally *t) {
-    return TALLY_MOST_TERMS - (int64_t)(t->rank / TALLY_DIGITS);
+    return TALLY_MOST_TERMS - (int64_t)(t->tier / TALLY_DIGITS);
 }
 
 /* Returns the row's place in the task's table, or -1 if it adds nothing there. */
@@ -77,7 +77,7 @@ ELEMENT_FUNCTION int64_t group_read_row(const group_rows *rows, const group_para
         return -1;
     term plain = {0, {p->statistic == GROUP_INTEGER_SUM ? n.u : 0, 0, 0}};
     if (p->statistic == GROUP_MIN || p->statistic == GROUP_MAX)
-        plain.rank = rank_of_extreme(wide, n, p->statistic == GROUP_MIN);
+        plain.tier = tier_of_extreme(wide, n, p->statistic == GROUP_MIN);
     *added =
         p->statistic == GROUP_SUM || p->statistic == GROUP_MEAN ? term_of_addend(value) : plain;
     return slot - p->first_slot;

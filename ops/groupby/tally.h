@@ -1,13 +1,13 @@
 /* A tally is one group's running result. Adding to it is exact, associative and commutative, so
  * any order of rows, atomics and merges gives the same bits.
  *
- * Each value has a rank, and digits at that rank and just below. A tally keeps the highest rank
- * that it has seen, and the sum of the digits at each of the top few ranks, without carries:
- *   - a float is cut at fixed binary positions, which are the ranks, so a sum keeps every bit
+ * Each value has a tier, and digits at that tier and just below. A tally keeps the highest tier
+ * that it has seen, and the sum of the digits at each of the top few tiers, without carries:
+ *   - a float is cut at fixed binary positions, which are the tiers, so a sum keeps every bit
  *     that is within 108 places of its largest term's first;
  *   - infinities and NaN are counted in digits far above those;
  *   - an integer sum is one digit that wraps;
- *   - for an extreme, the rank is the value itself, in a form that sorts as an integer. */
+ *   - for an extreme, the tier is the value itself, in a form that sorts as an integer. */
 #ifndef CLEAVE_OPS_GROUPBY_TALLY_H
 #define CLEAVE_OPS_GROUPBY_TALLY_H
 
@@ -23,31 +23,31 @@
 /* More could overflow a digit. */
 #define TALLY_MOST_TERMS (((int64_t)1 << (63 - DIGIT_BITS)) - 1)
 
-#define RANK_NOT_FINITE 1000u
+#define TIER_NOT_FINITE 1000u
 #define SIGN_BIT ((uint64_t)1 << 63)
 #define INFINITY_BITS ((uint64_t)0x7FF << 52)
 
 /* Zero bytes are an empty one. The type is the one that CUDA's atomics take. */
 typedef struct tally {
-    unsigned long long count, rank;
-    unsigned long long coming_rank;          /* a GPU finds it in a pass before it adds */
-    unsigned long long digits[TALLY_DIGITS]; /* from `rank` down, in two's complement */
+    unsigned long long count, tier;
+    unsigned long long coming_tier;          /* a GPU finds it in a pass before it adds */
+    unsigned long long digits[TALLY_DIGITS]; /* from `tier` down, in two's complement */
 } tally;
 
 typedef struct term {
-    uint64_t rank, digits[TERM_DIGITS];
+    uint64_t tier, digits[TERM_DIGITS];
 } term;
 
 ELEMENT_FUNCTION double tally_nan(void) {
     return double_of_bits(INFINITY_BITS | (uint64_t)1 << 51);
 }
 
-/* The lowest bit of the digit at rank r is worth 2^(DIGIT_BITS * r - 1074). */
+/* The lowest bit of the digit at tier r is worth 2^(DIGIT_BITS * r - 1074). */
 ELEMENT_FUNCTION term term_of_addend(double value) {
     uint64_t bits = bits_of_double(value), magnitude = bits & ~SIGN_BIT;
     if (magnitude >= INFINITY_BITS) {
         term special = {
-            RANK_NOT_FINITE,
+            TIER_NOT_FINITE,
             {bits == INFINITY_BITS, bits == (INFINITY_BITS | SIGN_BIT), magnitude > INFINITY_BITS}};
         return special;
     }
@@ -61,8 +61,8 @@ ELEMENT_FUNCTION term term_of_addend(double value) {
     return t;
 }
 
-/* A larger rank is a larger value or, if `inverted`, a smaller one. NaN outranks everything. */
-ELEMENT_FUNCTION uint64_t rank_of_extreme(number_type wide, number n, bool inverted) {
+/* A larger tier is a larger value or, if `inverted`, a smaller one. NaN beats everything. */
+ELEMENT_FUNCTION uint64_t tier_of_extreme(number_type wide, number n, bool inverted) {
     uint64_t flip = inverted ? ~(uint64_t)0 : 0;
     if (wide == NUMBER_INT64 || wide == NUMBER_UINT64)
         return n.u ^ (wide == NUMBER_INT64 ? SIGN_BIT : 0) ^ flip;
@@ -74,29 +74,29 @@ ELEMENT_FUNCTION uint64_t rank_of_extreme(number_type wide, number n, bool inver
 
 /* The reverse. Floats come back as float64. */
 ELEMENT_FUNCTION number tally_extreme(const tally *t, number_type wide, bool inverted) {
-    uint64_t ordered = inverted ? ~t->rank : t->rank;
+    uint64_t ordered = inverted ? ~t->tier : t->tier;
     number n = number_zero();
     if (wide == NUMBER_INT64 || wide == NUMBER_UINT64)
         n.u = t->count == 0 ? 0 : ordered ^ (wide == NUMBER_INT64 ? SIGN_BIT : 0);
-    else if (t->count == 0 || t->rank == ~(uint64_t)0)
+    else if (t->count == 0 || t->tier == ~(uint64_t)0)
         n.d = tally_nan();
     else
         n.d = double_of_bits(ordered & SIGN_BIT ? ordered ^ SIGN_BIT : ~ordered);
     return n;
 }
 
-ELEMENT_FUNCTION void tally_raise(tally *t, uint64_t rank) {
-    if (rank <= t->rank)
+ELEMENT_FUNCTION void tally_raise(tally *t, uint64_t tier) {
+    if (tier <= t->tier)
         return;
-    uint64_t rise = rank - t->rank;
+    uint64_t rise = tier - t->tier;
     for (uint64_t i = TALLY_DIGITS; i-- > 0;)
         t->digits[i] = i >= rise ? t->digits[i - rise] : 0;
-    t->rank = rank;
+    t->tier = tier;
 }
 
 ELEMENT_FUNCTION void tally_add(tally *t, term added) {
-    tally_raise(t, added.rank);
-    uint64_t below = t->rank - added.rank;
+    tally_raise(t, added.tier);
+    uint64_t below = t->tier - added.tier;
     for (uint64_t i = 0; i < TERM_DIGITS; i++)
         if (below < TALLY_DIGITS - i)
             t->digits[below + i] += added.digits[i];
@@ -104,8 +104,8 @@ ELEMENT_FUNCTION void tally_add(tally *t, term added) {
 }
 
 ELEMENT_FUNCTION void tally_merge(tally *t, tally other) {
-    tally_raise(t, other.rank);
-    tally_raise(&other, t->rank);
+    tally_raise(t, other.tier);
+    tally_raise(&other, t->tier);
     for (int i = 0; i < TALLY_DIGITS; i++)
         t->digits[i] += other.digits[i];
     t->count += other.count;
@@ -124,14 +124,14 @@ ELEMENT_FUNCTION int64_t tally_carry(const tally *t, int64_t sign, uint64_t *dig
 
 /* The sum of the addends, rounded once, over `divisor`. It overflows only if the quotient does. */
 ELEMENT_FUNCTION double tally_quotient(const tally *t, double divisor) {
-    if (t->rank == RANK_NOT_FINITE)
+    if (t->tier == TIER_NOT_FINITE)
         return t->digits[2] || (t->digits[0] && t->digits[1])
                    ? tally_nan()
                    : double_of_bits(INFINITY_BITS | (t->digits[1] ? SIGN_BIT : 0));
     uint64_t digits[TALLY_DIGITS];
     int64_t sign = tally_carry(t, 1, digits) < 0 ? -1 : 1;
     uint64_t head = (uint64_t)tally_carry(t, sign, digits);
-    int exponent = DIGIT_BITS * ((int)t->rank + 1) - 1074;
+    int exponent = DIGIT_BITS * ((int)t->tier + 1) - 1074;
     /* The head takes bits until it has 63. Its last one then stands for all that follow. */
     for (int i = 0; i < TALLY_DIGITS; i++) {
         int taken = 0;

@@ -150,7 +150,7 @@ __global__ void store_buckets(by_offset segment, int64_t words, int64_t strips, 
         const int64_t row = i < end ? segment.row_in(bucket, i) : NO_ROW;
         const unsigned present = __ballot_sync(ALL_LANES, i < end);
         const uint32_t offset = i < end ? segment.offsets[i] : 0;
-        const unsigned turn = rank_among(__match_any_sync(ALL_LANES, offset) & present);
+        const unsigned turn = lanes_before(__match_any_sync(ALL_LANES, offset) & present);
         for (unsigned now = 0; __ballot_sync(ALL_LANES, i < end && turn >= now) != 0; now++) {
             for (int64_t w = 0; row != NO_ROW && turn == now && w < words; w++)
                 store(row * words + w, i * words + w);

@@ -53,11 +53,11 @@ __global__ void walk_tiles(sorter s) {
         const unsigned companions = __match_any_sync(ALL_LANES, bucket);
         const uint32_t before = i < end ? s.counts[bucket * s.tiles + tile] : 0;
         __syncwarp();
-        if (i < end && rank_among(companions) == 0)
+        if (i < end && lanes_before(companions) == 0)
             s.counts[bucket * s.tiles + tile] = before + uint32_t(__popc(companions));
         __syncwarp();
         if (Places && i < end) {
-            const uint32_t slot = s.starts[bucket] + before + rank_among(companions);
+            const uint32_t slot = s.starts[bucket] + before + lanes_before(companions);
             s.slots[i] = slot;
             s.offsets[slot] = uint32_t(row & ((uint64_t(1) << s.params.shift) - 1));
         }

@@ -20,7 +20,7 @@ __global__ void walk_strips(const uint8_t *mask, int64_t length, uint32_t *count
         const bool is_set = i < end && mask[i] != 0;
         const unsigned set = __ballot_sync(ALL_LANES, is_set);
         if (positions && is_set)
-            positions[found + rank_among(set)] = origin + i;
+            positions[found + lanes_before(set)] = origin + i;
         found += uint32_t(__popc(set));
     }
     if (!positions && lane_id() == 0)

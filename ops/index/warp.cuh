@@ -18,7 +18,7 @@ static inline __device__ int64_t warp_id() {
 }
 
 /* How many of a set of lanes come before this one. */
-static inline __device__ unsigned rank_among(unsigned lanes) {
+static inline __device__ unsigned lanes_before(unsigned lanes) {
     return unsigned(__popc(lanes & ((1u << lane_id()) - 1)));
 }
 

@@ -65,9 +65,9 @@ static cleave_status choose_cpu(const cleave_call *call) {
     uint64_t *splitters = call->args[CHOOSE_SPLITTERS].data;
     memset(splitters, 0xFF, 2 * (size_t)plan->table_length * sizeof *splitters);
     for (int64_t bucket = 1; bucket < plan->buckets; bucket++) {
-        int64_t rank = plan->samples * bucket / plan->buckets;
-        splitters[bucket - 1] = samples.keys[rank];
-        splitters[plan->table_length + bucket - 1] = (uint64_t)samples.positions[rank];
+        int64_t sample = plan->samples * bucket / plan->buckets;
+        splitters[bucket - 1] = samples.keys[sample];
+        splitters[plan->table_length + bucket - 1] = (uint64_t)samples.positions[sample];
     }
     return CLEAVE_OK;
 }

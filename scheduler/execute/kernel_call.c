@@ -126,7 +126,7 @@ static cleave_status call_unlocked(task *t, const cleave_call *call, const lane_
     return status;
 }
 
-/* After a failure some ranks may wait for others that will never come; only an abort frees them. */
+/* After a failure some GPUs may wait for others that will never come; only an abort frees them. */
 static cleave_status call_collective(task *t, const cleave_call *call) {
     cleave_status status = t->kernel.cuda(call);
     if (status != CLEAVE_OK)

@@ -193,7 +193,9 @@ static cleave_status prepare(task *t, const submission *s) {
     if (group && (group->parent != t->parent || list_is_empty(&group->hold.link)))
         return FAIL(CLEAVE_ERR_INVALID, "its group is not open, or was opened by another kernel");
     t->item.order = ++rt->last_order;
-    t->item.rank = t->parent ? t->parent->item.rank : s->orders ? s->orders->number : t->item.order;
+    t->item.program_order = t->parent   ? t->parent->item.program_order
+                            : s->orders ? s->orders->number
+                                        : t->item.order;
     rt->predecessors.count = 0;
     for (int i = 0; i < s->task.arg_count; i++)
         CLEAVE_TRY(add_argument(t, &s->task.args[i], s->orders && s->orders->arrival));

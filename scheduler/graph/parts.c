@@ -14,7 +14,7 @@ cleave_devices cleave_home(cleave_view view) {
     if (view_check(&view) != CLEAVE_OK)
         return 0;
     const store *s = &view.array->store;
-    int64_t centre = view.offset, cell[REGION_MAX_RANK];
+    int64_t centre = view.offset, cell[REGION_MAX_AXES];
     for (int d = 0; d < view.ndim; d++)
         centre += max64(view.shape[d] - 1, 0) / 2 * view.strides[d];
     geometry_locate(&s->geometry, max64(centre, 0), cell);

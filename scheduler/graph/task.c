@@ -129,7 +129,7 @@ void task_fail(task *t, failure *cause) {
 void task_fail_here(task *t, cleave_status status) {
     const char *reason = cleave_error_message();
     cleave_fail(status, "task '%s': %s", task_name(t), *reason ? reason : "its kernel failed");
-    failure *cause = failure_capture(status, t->item.rank);
+    failure *cause = failure_capture(status, t->item.program_order);
     task_fail(t, cause);
     failure_release(cause);
 }

@@ -11,10 +11,10 @@ typedef struct engine_item {
     /* Called from Cleave's policy when it is queued; a stock policy never calls it. */
     void (*place)(struct engine_item *self);
     void (*run)(struct engine_item *self, int worker);
-    /* Queued items run by priority, then by rank, then by order: the earliest in the program
-     * first, which finishes with data before starting on more. */
+    /* Queued items run by priority, then by program_order, then by order: the earliest in the
+     * program first, which finishes with data before starting on more. */
     int priority;
-    uint64_t rank, order;
+    uint64_t program_order, order;
     list link; /* for whoever has it while it is not queued */
     struct starpu_task *node;
     struct engine_item *heap_child[2];

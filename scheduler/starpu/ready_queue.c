@@ -27,7 +27,8 @@ static struct {
 static bool runs_before(const engine_item *a, const engine_item *b) {
     if (a->priority != b->priority)
         return a->priority > b->priority;
-    return a->rank != b->rank ? a->rank < b->rank : a->order < b->order;
+    return a->program_order != b->program_order ? a->program_order < b->program_order
+                                                : a->order < b->order;
 }
 
 static engine_item *merge(engine_item *a, engine_item *b) {

@@ -18,16 +18,16 @@
 #define IS_REGION(r, expected) assert_string_equal(region_format(r).text, expected)
 
 /* The same GRID_CELLS cells under one, two or three axes. */
-static inline geometry grid_of_rank(int rank) {
+static inline geometry grid_of_rank(int axes) {
     static const int64_t shapes[][3] = {{GRID_CELLS}, {12, 18}, {6, 6, 6}};
     geometry g;
-    geometry_init(&g, CLEAVE_INT16, rank, shapes[rank - 1], false);
+    geometry_init(&g, CLEAVE_INT16, axes, shapes[axes - 1], false);
     return g;
 }
 
 static inline region random_region(random_source *source, const geometry *g) {
-    region r = {.rank = g->rank};
-    for (int a = 0; a < g->rank; a++) {
+    region r = {.axes = g->axes};
+    for (int a = 0; a < g->axes; a++) {
         int64_t length = g->extent[a], start = random_between(source, 0, length * 2 / 3);
         int64_t step = random_one_in(source, 2) ? 1 : random_between(source, 1, length / 8 + 3);
         r.axis[a] = SLICE(start, random_between(source, start + 1, length), step);
@@ -37,7 +37,7 @@ static inline region random_region(random_source *source, const geometry *g) {
 
 /* The reference for everything else: whether the `cell`th cell of the grid is in the region. */
 static inline bool has_cell(const geometry *g, const region *r, int64_t cell) {
-    for (int a = g->rank - 1; a >= 0; cell /= g->extent[a--]) {
+    for (int a = g->axes - 1; a >= 0; cell /= g->extent[a--]) {
         int64_t distance = cell % g->extent[a] - r->axis[a].start;
         if (distance < 0 || distance % r->axis[a].step != 0 ||
             distance / r->axis[a].step >= r->axis[a].count)
@@ -47,7 +47,7 @@ static inline bool has_cell(const geometry *g, const region *r, int64_t cell) {
 }
 
 static inline void assert_canonical(const region *r) {
-    for (const span *s = r->axis; s < r->axis + r->rank; s++)
+    for (const span *s = r->axis; s < r->axis + r->axes; s++)
         assert_true(s->count >= 1 && s->step >= 1 && (s->count > 1 || s->step == 1));
 }
 

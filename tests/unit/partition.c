@@ -13,8 +13,8 @@ static void check_boxes(int64_t rows, int64_t columns, cleave_layout layout, int
     cleave_view whole = whole_view(&g, CLEAVE_INT8);
     char text[400] = "";
     for (cleave_part part = {0}; partition_next_box(&p, &g, &whole, &part);) {
-        region box = {.rank = g.rank};
-        for (int d = 0; d < g.rank; d++)
+        region box = {.axes = g.axes};
+        for (int d = 0; d < g.axes; d++)
             box.axis[d] = SLICE(part.begin[d], part.end[d], 1);
         size_t used = strlen(text);
         snprintf(text + used, sizeof text - used, "%s%s@%d", used ? " " : "",
@@ -79,7 +79,7 @@ static void find_owners(const partition *p, const geometry *g, int64_t *owners) 
         assert_int_equal(partition_find_centre(p, &box), part);
         cells += region_volume(&box);
         for (int64_t cell = 0; cell < GRID_CELLS; cell++) {
-            int64_t position[REGION_MAX_RANK];
+            int64_t position[REGION_MAX_AXES];
             geometry_locate(g, cell * g->cell_size, position);
             assert_int_equal(partition_find(p, position) == part, has_cell(g, &box, cell));
             owners[cell] = has_cell(g, &box, cell) ? part : owners[cell];

@@ -94,7 +94,7 @@ static void subtraction_leaves_each_other_cell_once(void **state) {
                 times += has_cell(&g, &rest->items[i], cell);
             assert_int_equal(times, has_cell(&g, &whole, cell));
         }
-        assert_in_range(rest->count, 0, region_subtract_cost(&whole, &part) + 2 * whole.rank);
+        assert_in_range(rest->count, 0, region_subtract_cost(&whole, &part) + 2 * whole.axes);
         check_joins(rest, &part);
     }
 }
@@ -139,8 +139,8 @@ static void huge_steps_do_not_overflow(void **state) {
 
 static void the_text_of_any_region_fits(void **state) {
     (void)state;
-    region r = {.rank = REGION_MAX_RANK};
-    for (int a = 0; a < r.rank; a++)
+    region r = {.axes = REGION_MAX_AXES};
+    for (int a = 0; a < r.axes; a++)
         r.axis[a] = (span){SHAPE_MAX_BYTES / 2, SHAPE_MAX_BYTES / 8, 3};
     region_text shown = region_format(&r);
     assert_int_equal(shown.text[strlen(shown.text) - 1], ']');

@@ -32,7 +32,7 @@ static cleave_status write_back(coherence *c, instance *victim, obstacle *o) {
             heir = instance_of_node(n);
     if (!heir)
         CLEAVE_TRY(extent_create_on_host(victim->store, host, r, &heir));
-    CLEAVE_TRY(plan_handover(victim, heir, true, &c->plan));
+    CLEAVE_TRY(plan_migration(victim, heir, true, &c->plan));
     return coherence_issue(c, o);
 }
 

@@ -114,8 +114,8 @@ cleave_status plan_fetch(need *needs, int count, transfer_plan *plan) {
     return CLEAVE_OK;
 }
 
-cleave_status plan_handover(instance *leaving, instance *heir, bool only_sole_copies,
-                            transfer_plan *plan) {
+cleave_status plan_migration(instance *leaving, instance *heir, bool only_sole_copies,
+                             transfer_plan *plan) {
     plan->count = 0;
     MAP_EACH (piece, &leaving->store->valid, leaving->layout.region)
         if (piece_has(piece, &leaving->tag) && !piece_has(piece, &heir->tag) &&

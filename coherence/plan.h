@@ -47,8 +47,8 @@ cleave_status plan_fetch(need *needs, int count, transfer_plan *plan);
 
 /* Plans to give `heir` what is valid in `leaving`: all of it, or only what is valid nowhere else.
  */
-cleave_status plan_handover(instance *leaving, instance *heir, bool only_sole_copies,
-                            transfer_plan *plan);
+cleave_status plan_migration(instance *leaving, instance *heir, bool only_sole_copies,
+                             transfer_plan *plan);
 
 /* Whether dropping the instance would lose values. */
 bool instance_has_sole_copies(const instance *i);

@@ -114,7 +114,7 @@ static cleave_status absorb_contained(coherence *c, instance *heir, obstacle *o)
         instance *i = instance_of_node(n);
         if (i->heap != heir->heap || i->pins > 0 || i->lender || !region_contains(r, n->region))
             continue;
-        CLEAVE_TRY(plan_handover(i, heir, false, &c->plan));
+        CLEAVE_TRY(plan_migration(i, heir, false, &c->plan));
         CLEAVE_TRY(coherence_issue(c, o));
         if (!o->waiters)
             instance_drop(i);

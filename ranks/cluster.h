@@ -17,10 +17,10 @@
 #define MOST_AWAITED_BYTES (32 * MIB)
 
 /* A message that has been asked for. */
-typedef struct arrival {
+typedef struct pending_receive {
     list link;
     fence *fence;
-} arrival;
+} pending_receive;
 
 struct cluster {
     cleave_runtime *runtime;
@@ -39,7 +39,7 @@ struct cluster {
 
     /* Under the runtime's lock. */
     map_tag holder_tags[MOST_RANKS + 1]; /* the last stands for all of them */
-    list arrivals;
+    list receives;
     list senders; /* jobs that wait for `sends` to fall */
     int sends;
     int64_t awaited_bytes;

@@ -82,7 +82,7 @@ static void abandon(cluster *c) {
     runtime_lock(c->runtime);
     if (!m->lost)
         m->lost = failure_unpack(&state.refusal);
-    LIST_EACH (arrival, a, &c->arrivals, link) {
+    LIST_EACH (pending_receive, a, &c->receives, link) {
         list_remove(&a->link);
         a->fence->abandoned = true;
         fence_complete(m, a->fence);

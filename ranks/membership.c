@@ -134,7 +134,7 @@ cleave_status cluster_open(cleave_runtime *rt, const job_position *position, con
                  "receive from rank %u", rank % MOST_RANKS);
     }
     list_init(&c->link);
-    list_init(&c->arrivals);
+    list_init(&c->receives);
     list_init(&c->senders);
     cleave_status status = meeting_enrol(c);
     if (status == CLEAVE_OK)

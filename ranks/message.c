@@ -19,7 +19,7 @@ typedef struct message {
     cluster *cluster;
     int references; /* under the lock: its task's, and the network's */
     job post;
-    arrival arrival;
+    pending_receive receive;
     header header; /* this and the values are what is sent */
     char values[];
 } message;
@@ -35,7 +35,7 @@ static int64_t values_size(const message *m) {
 static void message_release(message *m) {
     if (--m->references > 0)
         return;
-    fence_release(m->arrival.fence);
+    fence_release(m->receive.fence);
     free(m);
 }
 
@@ -105,8 +105,8 @@ static void has_come(parcel *p) {
     message *m = CONTAINER_OF(p, message, parcel);
     cleave_runtime *rt = m->cluster->runtime;
     runtime_lock(rt);
-    list_remove(&m->arrival.link);
-    fence_complete(&rt->machine, m->arrival.fence);
+    list_remove(&m->receive.link);
+    fence_complete(&rt->machine, m->receive.fence);
     message_release(m);
     runtime_unlock(rt);
 }
@@ -131,7 +131,7 @@ static void expect(task *t) {
     message *m = message_in(t->params);
     m->references++;
     m->cluster->awaited_bytes += values_size(m);
-    list_append(&m->cluster->arrivals, &m->arrival.link);
+    list_append(&m->cluster->receives, &m->receive.link);
 }
 
 typedef struct envelope {
@@ -161,8 +161,8 @@ static cleave_status submit_receive(message *m, const envelope *e, submission s,
         CLEAVE_KERNEL(.name = m->cluster->task_names[e->from].receive, .cpu = unpack);
     m->parcel.peer = e->from;
     m->parcel.done = has_come;
-    CLEAVE_TRY(fence_create(&m->arrival.fence));
-    orders.arrival = m->arrival.fence;
+    CLEAVE_TRY(fence_create(&m->receive.fence));
+    orders.received = m->receive.fence;
     s.task.kernel = &kernel;
     s.entered = expect;
     s.begin = after_unpacking;

@@ -165,8 +165,8 @@ static cleave_status bind_column(cleave_runtime *runtime, const csv_request *req
     return CLEAVE_OK;
 }
 
-static cleave_status hand_over(cleave_runtime *runtime, const csv_request *request, reader *r,
-                               csv_columns *columns) {
+static cleave_status bind_columns(cleave_runtime *runtime, const csv_request *request, reader *r,
+                                  csv_columns *columns) {
     csv_contents contents = {.path = request->path,
                              .keys = (const void *)r->keys.data,
                              .values = (const void *)r->numbers.values.data,
@@ -207,7 +207,7 @@ cleave_status csv_read_columns(cleave_runtime *runtime, const csv_request *reque
     csv_columns columns = {0};
     cleave_status status = read_file(&r, request);
     if (status == CLEAVE_OK)
-        status = hand_over(runtime, request, &r, &columns);
+        status = bind_columns(runtime, request, &r, &columns);
     free_reader(&r);
     if (status == CLEAVE_OK) {
         *result = columns;

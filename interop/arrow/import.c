@@ -91,7 +91,7 @@ static cleave_status await_producer(cleave_runtime *rt, foreign_array *from) {
     if (f->gpu < 0)
         return FAIL(CLEAVE_ERR_UNSUPPORTED,
                     "waiting for its sync_event needs a runtime with a GPU");
-    return arrival_after_event(rt, f->gpu, *event, &f->arrival);
+    return producer_fence_after_event(rt, f->gpu, *event, &f->produced);
 }
 
 static cleave_status import_table(cleave_runtime *rt, const struct ArrowSchema *schema,

@@ -49,7 +49,7 @@ static void drop_reference(void *context) {
 /* The producer may be Cleave itself, so its callback may change the message. */
 cleave_status foreign_end(foreign *f, cleave_status status) {
     failure *cause = status == CLEAVE_OK ? NULL : failure_capture(status, 0);
-    arrival_release(f->runtime, f->arrival);
+    producer_fence_release(f->runtime, f->produced);
     drop_reference(f);
     status = failure_report(cause);
     failure_release(cause);
@@ -66,7 +66,7 @@ static cleave_status borrow(foreign *f, cleave_array_spec spec, char *data, clea
     CLEAVE_TRY(f->is_on_gpu ? cleave_array_adopt(f->runtime, &spec, array)
                             : cleave_array_bind(f->runtime, &spec, data, array));
     f->references++;
-    cleave_status status = f->arrival ? arrival_await(array->array, f->arrival) : CLEAVE_OK;
+    cleave_status status = f->produced ? producer_await(array->array, f->produced) : CLEAVE_OK;
     if (status != CLEAVE_OK)
         (void)cleave_array_destroy(*array);
     return status;

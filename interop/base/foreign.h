@@ -2,7 +2,7 @@
 #ifndef CLEAVE_INTEROP_BASE_FOREIGN_H
 #define CLEAVE_INTEROP_BASE_FOREIGN_H
 
-#include "runtime/arrival.h"
+#include "runtime/producer.h"
 
 #include <stdatomic.h>
 
@@ -14,7 +14,7 @@ typedef struct foreign {
     int gpu; /* the GPU that holds it or can order work on it, else -1 */
     bool is_on_gpu;
     cleave_host_memory host_memory;
-    fence *arrival; /* NULL if the contents are complete */
+    fence *produced; /* NULL if the contents are complete */
 } foreign;
 
 /* Finds the memory that a device type and id of Arrow or DLPack stand for. */

@@ -56,7 +56,7 @@ static cleave_status import_tensor(cleave_runtime *rt, foreign_tensor *t, void *
     CLEAVE_TRY(read_elements(tensor, &elements));
     CLEAVE_TRY(foreign_locate(f, rt, tensor->device_type, tensor->device_id));
     if (f->gpu >= 0 && (intptr_t)stream != -1)
-        CLEAVE_TRY(arrival_after_stream(rt, f->gpu, stream, &f->arrival));
+        CLEAVE_TRY(producer_fence_after_stream(rt, f->gpu, stream, &f->produced));
     return foreign_view(f, &elements, view);
 }
 

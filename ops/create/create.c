@@ -15,7 +15,7 @@ static cleave_status check_output(const cleave_view *array) {
 }
 
 /* Gives the caller the array if filling it could be submitted. */
-static cleave_status hand_over(cleave_view made, cleave_status status, cleave_view *array) {
+static cleave_status return_if_filled(cleave_view made, cleave_status status, cleave_view *array) {
     if (status == CLEAVE_OK)
         *array = made;
     else
@@ -24,11 +24,11 @@ static cleave_status hand_over(cleave_view made, cleave_status status, cleave_vi
 }
 
 /* A NULL value means zero bytes. */
-static cleave_status fill_and_hand_over(cleave_view made, const cleave_view *value,
-                                        cleave_view *array, const cleave_options *options) {
+static cleave_status fill_and_return(cleave_view made, const cleave_view *value, cleave_view *array,
+                                     const cleave_options *options) {
     cleave_status status =
         value ? cleave_cast(&made, *value, NULL, options) : cleave_fill(made, NULL, 0, options);
-    return hand_over(made, status, array);
+    return return_if_filled(made, status, array);
 }
 
 static cleave_status create_filled(cleave_runtime *runtime, const cleave_array_spec *spec,
@@ -37,7 +37,7 @@ static cleave_status create_filled(cleave_runtime *runtime, const cleave_array_s
     cleave_view made;
     CLEAVE_TRY(check_output(array));
     CLEAVE_TRY(cleave_array_create(runtime, spec, &made));
-    return fill_and_hand_over(made, value, array, options);
+    return fill_and_return(made, value, array, options);
 }
 
 static cleave_status create_filled_like(cleave_view like, const cleave_dtype *dtype,
@@ -46,7 +46,7 @@ static cleave_status create_filled_like(cleave_view like, const cleave_dtype *dt
     cleave_view made;
     CLEAVE_TRY(check_output(array));
     CLEAVE_TRY(cleave_array_create_like(like, dtype, &made));
-    return fill_and_hand_over(made, value, array, options);
+    return fill_and_return(made, value, array, options);
 }
 
 cleave_status cleave_zeros(cleave_runtime *runtime, const cleave_array_spec *spec,
@@ -186,7 +186,7 @@ cleave_status cleave_arange(cleave_runtime *runtime, const cleave_array_spec *gi
     cleave_view made;
     CLEAVE_TRY(cleave_array_create(runtime, &spec, &made));
     if (cleave_count(made) == count)
-        return hand_over(made, cleave_iota(made, start, step, options), array);
+        return return_if_filled(made, cleave_iota(made, start, step, options), array);
     (void)cleave_array_destroy(made);
     return FAIL(CLEAVE_ERR_INVALID, "a range of %" PRId64 " elements does not fill shape %s", count,
                 shape_format(spec.ndim, spec.shape).text);

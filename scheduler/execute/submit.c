@@ -71,7 +71,7 @@ static cleave_status intern_view(cleave_runtime *rt, const cleave_arg *given, ne
     return status;
 }
 
-static cleave_status add_argument(task *t, const cleave_arg *given, bool arrives) {
+static cleave_status add_argument(task *t, const cleave_arg *given, bool receives) {
     int index = t->arg_count;
     need *n = &t->needs[index];
     argument *arg = &t->args[index];
@@ -90,8 +90,8 @@ static cleave_status add_argument(task *t, const cleave_arg *given, bool arrives
     arg->access = given->mode == CLEAVE_IN                      ? ACCESS_READ
                   : given->mode == CLEAVE_COMMUTE && is_brought ? ACCESS_COMMUTE
                                                                 : ACCESS_WRITE;
-    if (arrives)
-        arg->access = ACCESS_ARRIVAL;
+    if (receives)
+        arg->access = ACCESS_RECEIVE;
     if (t->parent)
         CLEAVE_TRY(admit_child_argument(t, index));
     return tracker_examine(t, index);
@@ -198,13 +198,13 @@ static cleave_status prepare(task *t, const submission *s) {
                                         : t->item.order;
     rt->predecessors.count = 0;
     for (int i = 0; i < s->task.arg_count; i++)
-        CLEAVE_TRY(add_argument(t, &s->task.args[i], s->orders && s->orders->arrival));
+        CLEAVE_TRY(add_argument(t, &s->task.args[i], s->orders && s->orders->received));
     CLEAVE_TRY(admit_devices(t, &s->task, s->orders ? s->orders->devices : runtime_listed(rt)));
     if (s->orders)
         keep_this_ranks_part(t, s->orders);
     CLEAVE_TRY(add_precedents(t, s));
-    if (s->orders && s->orders->arrival)
-        t->entry = fence_retain(s->orders->arrival);
+    if (s->orders && s->orders->received)
+        t->entry = fence_retain(s->orders->received);
     if (s->follows)
         CLEAVE_TRY(tracker_follow(t, *s->follows));
     CLEAVE_TRY(check_holds(t, s));
@@ -227,7 +227,7 @@ static void enter_graph(task *t, const submission *s) {
     }
     tracker_enter(t);
     for (int i = 0; i < t->arg_count; i++)
-        if (t->args[i].access != ACCESS_READ && t->args[i].access != ACCESS_ARRIVAL && !t->parent)
+        if (t->args[i].access != ACCESS_READ && t->args[i].access != ACCESS_RECEIVE && !t->parent)
             array_of_store(t->needs[i].store)->last_write = t->item.order;
     if (takes_turn_on_stream(t)) {
         task_release(t->stream->last);

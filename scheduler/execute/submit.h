@@ -23,7 +23,7 @@ typedef struct rank_orders {
     cleave_devices devices; /* of the rank that runs it */
     bool is_elsewhere;
     bool ignores_failed_precedents;
-    fence *arrival; /* of the message that it waits for */
+    fence *received; /* of the message that it waits for */
 } rank_orders;
 
 /* Takes arguments that are plain views. Gives a reference if `result` is not NULL. */

@@ -33,7 +33,7 @@ typedef enum access_class {
     ACCESS_READ,
     ACCESS_WRITE,
     ACCESS_COMMUTE,
-    ACCESS_ARRIVAL, /* brings, from another rank, the values that the cells have anyway */
+    ACCESS_RECEIVE, /* brings, from another rank, the values that the cells have anyway */
     ACCESS_CLASSES
 } access_class;
 

@@ -55,9 +55,9 @@ cleave_status tracker_follow(task *t, task *predecessor) {
     return VECTOR_PUSH(&t->runtime->predecessors, predecessor);
 }
 
-/* An arrival changes no value, so earlier readers, which are of other ranks, do not hold it up. */
+/* A receive changes no value, so earlier readers, which are of other ranks, do not hold it up. */
 static bool conflict(access_class later, access_class earlier) {
-    if (later == ACCESS_ARRIVAL)
+    if (later == ACCESS_RECEIVE)
         return earlier != ACCESS_READ;
     return later != earlier || later == ACCESS_WRITE;
 }

@@ -1,9 +1,9 @@
 #include "scheduler/starpu/engine.h"
 
 #include "core/error.h"
-#include "scheduler/starpu/handover.h"
 #include "scheduler/starpu/ready_queue.h"
 #include "scheduler/starpu/startup.h"
+#include "scheduler/starpu/tsan.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -136,7 +136,7 @@ void engine_describe(cleave_runtime_info *info) {
 
 static void run_node(void *buffers[], void *argument) {
     (void)buffers;
-    TAKE_OVER(starpu_task_get_current());
+    HAPPENS_AFTER(starpu_task_get_current());
     engine_item *item = argument;
     engine_enter();
     worker_is_between_tasks = false;
@@ -156,7 +156,7 @@ void engine_submit(engine_item *item) {
     if (*engine.stock_policy)
         node->priority = (int)max64(starpu_sched_get_min_priority(),
                                     min64(item->priority, starpu_sched_get_max_priority()));
-    HAND_OVER(node);
+    HAPPENS_BEFORE(node);
     int no_worker = starpu_task_submit(node);
     (void)no_worker;
 }

@@ -1,6 +1,6 @@
 #include "scheduler/starpu/mpi_module.h"
 
-#include "scheduler/starpu/handover.h"
+#include "scheduler/starpu/tsan.h"
 
 #include <starpu_mpi.h>
 
@@ -69,7 +69,7 @@ static void leave(void) {
 
 static void finish_parcel(void *finished) {
     parcel *p = finished;
-    TAKE_OVER(p);
+    HAPPENS_AFTER(p);
     starpu_data_unregister_submit(p->handle);
     p->done(p);
 }
@@ -79,7 +79,7 @@ static starpu_data_handle_t register_bytes(parcel *p) {
     starpu_variable_data_register(&handle, STARPU_MAIN_RAM, (uintptr_t)p->bytes, p->size);
     starpu_data_set_sequential_consistency_flag(handle, 0);
     p->handle = handle;
-    HAND_OVER(p);
+    HAPPENS_BEFORE(p);
     return handle;
 }
 

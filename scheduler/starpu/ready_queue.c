@@ -1,7 +1,7 @@
 #include "scheduler/starpu/ready_queue.h"
 
 #include "scheduler/starpu/engine.h"
-#include "scheduler/starpu/handover.h"
+#include "scheduler/starpu/tsan.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -46,7 +46,7 @@ static engine_item *merge(engine_item *a, engine_item *b) {
 }
 
 static int push_task(struct starpu_task *node) {
-    TAKE_OVER(node);
+    HAPPENS_AFTER(node);
     engine_item *item = node->cl_arg;
     item->place(item);
     item->node = node;

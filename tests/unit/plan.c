@@ -164,10 +164,10 @@ static void eviction_saves_only_what_is_nowhere_else(void **state) {
     OK(store_share(&b->store, place_on(b, 1, LINE(0, 10, 1)), LINE(0, 10, 1)));
     OK(store_share(&b->store, host, LINE(20, 30, 1)));
     assert_true(instance_has_sole_copies(leaving));
-    OK(plan_handover(leaving, host, true, &b->plan));
+    OK(plan_migration(leaving, host, true, &b->plan));
     check_moves(b, "[10:20] 0>3");
     assert_false(instance_has_sole_copies(leaving));
-    OK(plan_handover(leaving, host, false, &b->plan));
+    OK(plan_migration(leaving, host, false, &b->plan));
     check_moves(b, "[0:10] 0>3");
 }
 

@@ -1,7 +1,7 @@
 /* StarPU passes a task from the thread that submits it to the one that pushes or runs it, under
  * locks that ThreadSanitizer cannot see. These tell it, and are otherwise empty. */
-#ifndef CLEAVE_SCHEDULER_STARPU_HANDOVER_H
-#define CLEAVE_SCHEDULER_STARPU_HANDOVER_H
+#ifndef CLEAVE_SCHEDULER_STARPU_TSAN_H
+#define CLEAVE_SCHEDULER_STARPU_TSAN_H
 
 #if defined(__has_feature) && !defined(__SANITIZE_THREAD__)
 #if __has_feature(thread_sanitizer)
@@ -11,11 +11,11 @@
 
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
-#define HAND_OVER(object) __tsan_release(object)
-#define TAKE_OVER(object) __tsan_acquire(object)
+#define HAPPENS_BEFORE(object) __tsan_release(object)
+#define HAPPENS_AFTER(object) __tsan_acquire(object)
 #else
-#define HAND_OVER(object) ((void)0)
-#define TAKE_OVER(object) ((void)0)
+#define HAPPENS_BEFORE(object) ((void)0)
+#define HAPPENS_AFTER(object) ((void)0)
 #endif
 
 #endif

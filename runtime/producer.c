@@ -1,4 +1,4 @@
-#include "runtime/arrival.h"
+#include "runtime/producer.h"
 
 /* The foreign event is waited for on a lane of its own, so that a slow producer holds up only the
  * work that needs its data. The lane goes when the wait is over. */
@@ -16,7 +16,7 @@ static void remove_gate(job *self) {
     free(g);
 }
 
-static cleave_status open_gate(cleave_runtime *rt, device *d, void *event, fence **arrival) {
+static cleave_status open_gate(cleave_runtime *rt, device *d, void *event, fence **produced) {
     gate *g = malloc(sizeof *g);
     if (!g)
         return out_of_memory();
@@ -28,22 +28,24 @@ static cleave_status open_gate(cleave_runtime *rt, device *d, void *event, fence
     }
     status = d->ops->event_wait(d, g->lane->stream, event);
     if (status == CLEAVE_OK)
-        status = fence_create(arrival);
+        status = fence_create(produced);
     if (status == CLEAVE_OK)
-        lane_record(g->lane, *arrival);
-    bool is_pending = status == CLEAVE_OK && (*arrival)->state == FENCE_RECORDED;
-    list_append(is_pending ? &(*arrival)->waiters : &rt->machine.due, &g->job.link);
+        lane_record(g->lane, *produced);
+    bool is_pending = status == CLEAVE_OK && (*produced)->state == FENCE_RECORDED;
+    list_append(is_pending ? &(*produced)->waiters : &rt->machine.due, &g->job.link);
     return status;
 }
 
-cleave_status arrival_after_event(cleave_runtime *rt, int gpu, void *event, fence **arrival) {
+cleave_status producer_fence_after_event(cleave_runtime *rt, int gpu, void *event,
+                                         fence **produced) {
     runtime_lock(rt);
-    cleave_status status = open_gate(rt, &rt->machine.devices[gpu], event, arrival);
+    cleave_status status = open_gate(rt, &rt->machine.devices[gpu], event, produced);
     runtime_unlock(rt);
     return status;
 }
 
-cleave_status arrival_after_stream(cleave_runtime *rt, int gpu, void *stream, fence **arrival) {
+cleave_status producer_fence_after_stream(cleave_runtime *rt, int gpu, void *stream,
+                                          fence **produced) {
     device *d = &rt->machine.devices[gpu];
     void *event;
     runtime_lock(rt);
@@ -51,23 +53,23 @@ cleave_status arrival_after_stream(cleave_runtime *rt, int gpu, void *stream, fe
     if (status == CLEAVE_OK) {
         status = d->ops->event_record(d, stream, event);
         if (status == CLEAVE_OK)
-            status = open_gate(rt, d, event, arrival);
+            status = open_gate(rt, d, event, produced);
         d->ops->event_return(d, event);
     }
     runtime_unlock(rt);
     return status;
 }
 
-void arrival_release(cleave_runtime *rt, fence *arrival) {
-    if (!arrival)
+void producer_fence_release(cleave_runtime *rt, fence *produced) {
+    if (!produced)
         return;
     runtime_lock(rt);
-    fence_release(arrival);
+    fence_release(produced);
     runtime_unlock(rt);
 }
 
 /* To coherence the producer is one more unfinished writer. */
-cleave_status arrival_await(cleave_array *array, fence *arrival) {
+cleave_status producer_await(cleave_array *array, fence *produced) {
     store *s = &array->store;
     if (geometry_bytes(&s->geometry) == 0)
         return CLEAVE_OK;
@@ -77,7 +79,7 @@ cleave_status arrival_await(cleave_array *array, fence *arrival) {
     runtime_lock(array->runtime);
     for (tree_node *n = tree_first(&s->instances, &whole); n && status == CLEAVE_OK;
          n = tree_next(n, &whole))
-        status = instance_note_access(instance_of_node(n), n->region, true, arrival);
+        status = instance_note_access(instance_of_node(n), n->region, true, produced);
     runtime_unlock(array->runtime);
     return status;
 }

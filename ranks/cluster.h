@@ -13,7 +13,8 @@
 #define MOST_SENDS 8
 
 /* A message is kept until its task can run, so submission waits while a rank has asked for more
- * than this. The ranks meet for that whenever as much again is on its way to one of them. */
+ * than this. The ranks check their agreement whenever as much again is on its way to one of them.
+ */
 #define MOST_AWAITED_BYTES (32 * MIB)
 
 /* A message that has been asked for. */
@@ -34,8 +35,8 @@ struct cluster {
     /* For the submitting thread alone. */
     list link;
     uint64_t serial, submissions;
-    int64_t since_meeting, inbound_bytes[MOST_RANKS];
-    bool is_meeting_due;
+    int64_t since_agreement, inbound_bytes[MOST_RANKS];
+    bool is_agreement_due;
 
     /* Under the runtime's lock. */
     map_tag holder_tags[MOST_RANKS + 1]; /* the last stands for all of them */

@@ -1,6 +1,6 @@
 #include "ranks/membership.h"
 
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "ranks/network.h"
 
 #include <stdio.h>
@@ -35,11 +35,11 @@ static cleave_status number_devices(cluster *c, const device_list *wanted, cleav
                         false,      rt->checks,    rt->placement.policy.obeys_given_home};
     for (int i = 0; i < wanted->count; i++)
         own.has_gpu |= wanted->items[i].kind == CLEAVE_DEVICE_CUDA;
-    CLEAVE_TRY(meet_with_note(c, "creating a runtime", status, &own, sizeof own));
-    const rank_summary *first = meeting_note(0);
+    CLEAVE_TRY(agreement_exchange(c, "creating a runtime", status, &own, sizeof own));
+    const rank_summary *first = agreement_note(0);
     *count = 0;
     for (int rank = 0; rank < c->position.count; rank++) {
-        const rank_summary *its = meeting_note(rank);
+        const rank_summary *its = agreement_note(rank);
         if (its->has_gpu != first->has_gpu)
             return FAIL(CLEAVE_ERR_DEVICE, "rank %d has GPUs, but rank %d has none",
                         its->has_gpu ? rank : 0, its->has_gpu ? 0 : rank);
@@ -76,7 +76,7 @@ static void take_summary(machine *m, device *d, int rank, const device_summary *
     memcpy(d->model, s->model, sizeof d->model);
 }
 
-/* Each meeting describes one more device of every rank. */
+/* Each agreement check describes one more device of every rank. */
 static cleave_status describe_devices(cluster *c) {
     machine *m = &c->runtime->machine;
     m->host->rank = c->position.rank;
@@ -88,11 +88,11 @@ static cleave_status describe_devices(cluster *c) {
             memcpy(own.name, d->name, sizeof own.name);
             memcpy(own.model, d->model, sizeof own.model);
         }
-        CLEAVE_TRY(meet_with_note(c, "describing devices", CLEAVE_OK, &own, sizeof own));
+        CLEAVE_TRY(agreement_exchange(c, "describing devices", CLEAVE_OK, &own, sizeof own));
         for (int rank = 0; rank < c->position.count; rank++) {
             if (!nth_device(c, rank, n))
                 continue;
-            take_summary(m, nth_device(c, rank, n), rank, meeting_note(rank));
+            take_summary(m, nth_device(c, rank, n), rank, agreement_note(rank));
             described++;
         }
     }
@@ -108,7 +108,7 @@ static cleave_status open_machine(cluster *c, const char *spec, int64_t budget) 
     CLEAVE_TRY(number_devices(c, &wanted, status, &count));
     cleave_status opened =
         machine_open_part(m, &wanted, lowest_bit(c->devices[c->position.rank]), count, budget);
-    status = meet_with_note(c, "opening devices", opened, NULL, 0);
+    status = agreement_exchange(c, "opening devices", opened, NULL, 0);
     if (status == CLEAVE_OK)
         status = describe_devices(c);
     if (status != CLEAVE_OK && opened == CLEAVE_OK)
@@ -136,11 +136,11 @@ cleave_status cluster_open(cleave_runtime *rt, const job_position *position, con
     list_init(&c->link);
     list_init(&c->receives);
     list_init(&c->senders);
-    cleave_status status = meeting_enrol(c);
+    cleave_status status = agreement_enrol(c);
     if (status == CLEAVE_OK)
         status = network_open();
     if (status != CLEAVE_OK) {
-        meeting_withdraw(c);
+        agreement_withdraw(c);
         free(c);
         return status;
     }
@@ -153,7 +153,7 @@ cleave_status cluster_open(cleave_runtime *rt, const job_position *position, con
 }
 
 void cluster_close(cluster *c) {
-    meeting_withdraw(c);
+    agreement_withdraw(c);
     network_close();
     free(c);
 }

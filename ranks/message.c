@@ -1,6 +1,6 @@
 #include "ranks/message.h"
 
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "ranks/network.h"
 #include "scheduler/execute/submit.h"
 
@@ -172,7 +172,7 @@ static cleave_status submit_receive(message *m, const envelope *e, submission s,
     return CLEAVE_OK;
 }
 
-/* The next meeting must see that this rank's messages are not the others'. */
+/* The next agreement check must see that this rank's messages are not the others'. */
 static cleave_status left_out(cleave_status status) {
     fingerprint_add(status);
     (void)fingerprint_tag();
@@ -186,7 +186,7 @@ static cleave_status submit_own_half(cluster *c, const envelope *e, task **recei
     fingerprint_add((int64_t)e->from * MOST_RANKS + e->to);
     int64_t tag = fingerprint_tag();
     c->inbound_bytes[e->to] += size;
-    c->is_meeting_due |= c->inbound_bytes[e->to] > MOST_AWAITED_BYTES;
+    c->is_agreement_due |= c->inbound_bytes[e->to] > MOST_AWAITED_BYTES;
     if (!sends && !receives)
         return CLEAVE_OK;
     message *m = malloc(sizeof *m + (size_t)size);

@@ -1,6 +1,6 @@
 #include "ranks/spread.h"
 
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "ranks/message.h"
 #include "ranks/owner.h"
 #include "scheduler/graph/admit.h"
@@ -187,18 +187,19 @@ static bool awaits_little(const cleave_runtime *rt, const void *unused) {
     return rt->cluster->awaited_bytes <= MOST_AWAITED_BYTES;
 }
 
-/* A full window is a wait like any other, so it can only follow a meeting. In check mode there is
- * one for every task, which finds the first that differs before any message has gone out for it. */
+/* A full window is a wait like any other, so it can only follow an agreement check. In check mode
+ * there is one for every task, which finds the first that differs before any message has gone out
+ * for it. */
 static cleave_status keep_in_step(cluster *c, const submission *s) {
     cleave_runtime *rt = c->runtime;
-    if (++c->since_meeting < rt->window / 2 && !c->is_meeting_due && !rt->checks)
+    if (++c->since_agreement < rt->window / 2 && !c->is_agreement_due && !rt->checks)
         return CLEAVE_OK;
-    c->since_meeting = 0;
-    c->is_meeting_due = false;
+    c->since_agreement = 0;
+    c->is_agreement_due = false;
     memset(c->inbound_bytes, 0, sizeof c->inbound_bytes);
     char what[100];
     snprintf(what, sizeof what, "task '%.80s'", name_of(s));
-    CLEAVE_TRY(meet(rt, what));
+    CLEAVE_TRY(agreement_check(rt, what));
     runtime_lock(rt);
     submit_wait_for_window(rt);
     if (!hold_set_blocks_me(&rt->holds, hold_set_of_all_tasks(&rt->holds)))
@@ -210,7 +211,7 @@ static cleave_status keep_in_step(cluster *c, const submission *s) {
 cleave_status spread_submit(cluster *c, const submission *s, task **result) {
     if (current_task)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "across ranks, a task cannot have children");
-    CLEAVE_TRY(meeting_check("submitting"));
+    CLEAVE_TRY(agreement_may_join("submitting"));
     cleave_status status = admit_description(c->runtime, &s->task);
     if (status != CLEAVE_OK)
         return FAIL(status, "task '%s': %s", name_of(s), cleave_error_message());

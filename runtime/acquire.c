@@ -2,7 +2,7 @@
 #include "runtime/acquire.h"
 
 #include "core/view.h"
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/execute/submit.h"
 #include "scheduler/graph/array.h"
@@ -30,7 +30,7 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
     cleave_runtime *rt = view.array->runtime;
     task *t;
     CLEAVE_TRY(scheduler_submit(rt, &s, &t));
-    (void)meet(rt, s.waiter); /* its failure lasts, and has made it safe to wait */
+    (void)agreement_check(rt, s.waiter); /* its failure lasts, and has made it safe to wait */
     runtime_lock(rt);
     runtime_sleep(rt, is_answered, t, 0);
     cleave_status status = failure_report(t->failure);
@@ -39,7 +39,7 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
         hold_begin(&rt->holds, &t->hold);
     runtime_unlock(rt);
     task_release(t);
-    status = meet_to_agree(rt, status);
+    status = agreement_on_status(rt, status);
     if (status == CLEAVE_OK)
         *buffer = held;
     else

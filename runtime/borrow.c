@@ -1,7 +1,7 @@
 #include "runtime/borrow.h"
 
 #include "core/view.h"
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "scheduler/execute/submit.h"
 
 #include <inttypes.h>
@@ -149,7 +149,7 @@ static cleave_status hand_back(cleave_array *array, bool *may_go) {
     *may_go = true;
     cleave_status status = cleave_future_wait(write_back);
     task_release(write_back);
-    return status != CLEAVE_OK ? status : meet_to_agree(array->runtime, report_poison(array));
+    return status != CLEAVE_OK ? status : agreement_on_status(array->runtime, report_poison(array));
 }
 
 cleave_status cleave_array_destroy(cleave_view view) {

@@ -1,5 +1,5 @@
 /* Futures and groups. */
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/execute/submit.h"
 
@@ -17,8 +17,8 @@ static cleave_status wait_here(task *t) {
 }
 
 static cleave_status find_cluster(const task *t, const cluster **found) {
-    CLEAVE_TRY(meeting_check_thread(WAITING));
-    LIST_EACH (cluster, c, meeting_clusters(), link)
+    CLEAVE_TRY(agreement_thread_may_join(WAITING));
+    LIST_EACH (cluster, c, agreement_clusters(), link)
         if (c->serial == t->spread_serial) {
             *found = c;
             return CLEAVE_OK;
@@ -27,22 +27,23 @@ static cleave_status find_cluster(const task *t, const cluster **found) {
                 "across ranks, wait for a future before destroying its runtime");
 }
 
-/* Afterwards the task has the same failure and result everywhere. Even if the meeting fails, this
- * rank's part is waited for, so that the caller may free what its parameters point to. */
+/* Afterwards the task has the same failure and result everywhere. Even if the agreement check
+ * fails, this rank's part is waited for, so that the caller may free what its parameters point to.
+ */
 static cleave_status wait_everywhere(task *t) {
     const cluster *c = NULL;
     CLEAVE_TRY(runtime_check_may_wait(WAITING));
     CLEAVE_TRY(find_cluster(t, &c));
-    if (meet_to_wait(t->runtime, t, WAITING) == CLEAVE_ERR_DEADLOCK)
+    if (agreement_before_wait(t->runtime, t, WAITING) == CLEAVE_ERR_DEADLOCK)
         return CLEAVE_ERR_DEADLOCK;
     cleave_status status = wait_here(t);
     bool has_retired = t->retired;
-    status = meet_with_note(c, "the end of a wait", status, has_retired ? t->result : NULL,
-                            t->result_size);
+    status = agreement_exchange(c, "the end of a wait", status, has_retired ? t->result : NULL,
+                                t->result_size);
     if (!has_retired)
         return status;
     if (status == CLEAVE_OK && t->result_size > 0 && t->result_ranks)
-        memcpy(t->result, meeting_note(lowest_bit(t->result_ranks)), t->result_size);
+        memcpy(t->result, agreement_note(lowest_bit(t->result_ranks)), t->result_size);
     packed_error agreed;
     error_pack(status, &agreed);
     runtime_lock(t->runtime);
@@ -78,11 +79,11 @@ bool cleave_future_ready(const cleave_future *future) {
     if (!future || !future->spread_serial)
         return is_ready;
     if (find_cluster(future, &c) != CLEAVE_OK ||
-        meet_with_note(c, "cleave_future_ready", CLEAVE_OK, &is_ready, sizeof is_ready) !=
+        agreement_exchange(c, "cleave_future_ready", CLEAVE_OK, &is_ready, sizeof is_ready) !=
             CLEAVE_OK)
         return true;
     for (int rank = 0; rank < c->position.count; rank++)
-        is_ready &= *(const bool *)meeting_note(rank);
+        is_ready &= *(const bool *)agreement_note(rank);
     return is_ready;
 }
 

@@ -1,5 +1,5 @@
 /* The public calls of ranks.h. */
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "ranks/network.h"
 
 #include <cleave/ranks.h>
@@ -24,7 +24,7 @@ int cleave_rank_count(const cleave_runtime *rt) {
 cleave_status cleave_agree(cleave_runtime *rt, cleave_status status) {
     if (!rt)
         return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
-    return meet_to_agree(rt, status);
+    return agreement_on_status(rt, status);
 }
 
 static void add_stats(cleave_stats *total, const cleave_stats *its) {
@@ -47,8 +47,8 @@ cleave_status cleave_total_stats(cleave_runtime *rt, cleave_stats *stats) {
         return cleave_runtime_stats(rt, stats);
     cleave_stats own = {.size = sizeof own}, total = {0};
     CLEAVE_TRY(cleave_runtime_stats(rt, &own));
-    CLEAVE_TRY(meet_with_note(rt->cluster, "cleave_total_stats", CLEAVE_OK, &own, sizeof own));
+    CLEAVE_TRY(agreement_exchange(rt->cluster, "cleave_total_stats", CLEAVE_OK, &own, sizeof own));
     for (int rank = 0; rank < rt->cluster->position.count; rank++)
-        add_stats(&total, meeting_note(rank));
+        add_stats(&total, agreement_note(rank));
     return options_write(stats, &total, sizeof total, "cleave_stats");
 }

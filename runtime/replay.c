@@ -1,5 +1,5 @@
 /* The public calls for recording a loop body and replaying it. */
-#include "runtime/player.h"
+#include "runtime/replayer.h"
 #include "scheduler/execute/submit.h"
 
 #include <inttypes.h>
@@ -55,7 +55,7 @@ cleave_status cleave_record(cleave_runtime *rt, cleave_loop_body body, void *con
 
 /* Replays share the recording's temporaries, so each follows the one before, from any thread. */
 static void join_earlier_passes(task *replay) {
-    cleave_recording *r = ((player *)replay->params)->recording;
+    cleave_recording *r = ((replayer *)replay->params)->recording;
     r->references++;
     task_release(r->latest_pass);
     r->latest_pass = task_retain(replay);
@@ -70,7 +70,7 @@ cleave_status cleave_replay(cleave_recording *r, int64_t times, const cleave_opt
     submission s;
     cleave_future **done;
     CLEAVE_TRY(submission_from_options(options, "replay", TASK_MOVE, &s, &done));
-    player p = {.recording = r, .passes_left = times};
+    replayer p = {.recording = r, .passes_left = times};
     s.task.params = &p;
     s.task.params_size = sizeof p;
     s.task.args = r->arrays.items;
@@ -78,7 +78,7 @@ cleave_status cleave_replay(cleave_recording *r, int64_t times, const cleave_opt
     s.traits.ignores_poison = true;
     s.follows = &r->latest_pass;
     s.entered = join_earlier_passes;
-    s.begin = player_begin;
+    s.begin = replayer_begin;
     return scheduler_submit(r->runtime, &s, done);
 }
 

@@ -1,5 +1,5 @@
 /* Starting and stopping a runtime. */
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "ranks/membership.h"
 #include "ranks/network.h"
 #include "runtime/borrow.h"
@@ -24,14 +24,15 @@ static void end_holds_and_wait(cleave_runtime *rt) {
 
 /* MPI must be ended, which takes every message. So the queued kernels are skipped, as they would be
  * in a single process, and the messages go out with that failure. After a failed exit the launcher
- * ends the other ranks, which might never come to a meeting. */
+ * ends the other ranks, which might never come to an agreement check. */
 static void leave_at_exit(int exit_status, void *joined_process) {
-    list *clusters = meeting_clusters();
+    list *clusters = agreement_clusters();
     bool is_forked = getpid() != *(const pid_t *)joined_process;
     if (exit_status != 0 || is_forked || !runtime_may_wait() ||
-        (!list_is_empty(clusters) && meet(LIST_FIRST(clusters, cluster, link)->runtime, "exit")))
+        (!list_is_empty(clusters) &&
+         agreement_check(LIST_FIRST(clusters, cluster, link)->runtime, "exit")))
         return;
-    meeting_close(cleave_fail(CLEAVE_ERR_UNSUPPORTED, "the program is exiting"));
+    agreement_close(cleave_fail(CLEAVE_ERR_UNSUPPORTED, "the program is exiting"));
     for (int waits = 0; waits <= 1; waits++) {
         LIST_EACH (cluster, c, clusters, link) {
             runtime_lock(c->runtime);
@@ -66,7 +67,7 @@ static cleave_status start_on_devices(cleave_runtime *rt) {
     cleave_status status = coherence_init(&rt->coherence, &rt->machine);
     if (status == CLEAVE_OK)
         status = progress_thread_start(rt);
-    status = meet_to_agree(rt, status);
+    status = agreement_on_status(rt, status);
     if (status == CLEAVE_OK)
         return CLEAVE_OK;
     progress_thread_stop(rt);
@@ -136,9 +137,9 @@ cleave_status cleave_runtime_create(const cleave_config *given, cleave_runtime *
     return status;
 }
 
-/* A meeting that fails has made it safe to wait, and its error lasts. */
-static void meet_and_wait(cleave_runtime *rt) {
-    (void)meet(rt, "destroying the runtime");
+/* An agreement check that fails has made it safe to wait, and its error lasts. */
+static void agree_and_wait(cleave_runtime *rt) {
+    (void)agreement_check(rt, "destroying the runtime");
     runtime_lock(rt);
     end_holds_and_wait(rt);
     runtime_unlock(rt);
@@ -187,15 +188,15 @@ cleave_status cleave_runtime_destroy(cleave_runtime *rt) {
         return CLEAVE_OK;
     CLEAVE_TRY(runtime_check_may_wait("destroying a runtime"));
     if (rt->cluster)
-        CLEAVE_TRY(meeting_check_thread("destroying a runtime"));
-    meet_and_wait(rt);
+        CLEAVE_TRY(agreement_thread_may_join("destroying a runtime"));
+    agree_and_wait(rt);
     runtime_extension *extension = atomic_exchange(&rt->extension, NULL);
     if (extension)
         extension->destroy(extension);
     write_back_borrowed(rt);
-    meet_and_wait(rt);
+    agree_and_wait(rt);
     packed_error outcome;
-    error_pack(meet_to_agree(rt, free_contents(rt)), &outcome);
+    error_pack(agreement_on_status(rt, free_contents(rt)), &outcome);
 
     progress_thread_stop(rt);
     /* A message that was given up on may still come, and would look for its runtime. */

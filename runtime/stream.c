@@ -1,7 +1,7 @@
 /* Users' streams. */
 #include "runtime/stream.h"
 
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 
 static cleave_status stream_open(cleave_runtime *rt, int index, bool adopts, void *native,
                                  cleave_stream **result) {
@@ -93,13 +93,13 @@ static cleave_status with_lock(cleave_stream *stream, cleave_status (*function)(
         return FAIL(CLEAVE_ERR_INVALID, "the stream is NULL");
     cleave_runtime *rt = stream->runtime;
     if (rt->cluster)
-        CLEAVE_TRY(meeting_check_thread("waiting for a stream"));
-    if (meet_to_wait(rt, stream->last, "waiting for a stream") == CLEAVE_ERR_DEADLOCK)
+        CLEAVE_TRY(agreement_thread_may_join("waiting for a stream"));
+    if (agreement_before_wait(rt, stream->last, "waiting for a stream") == CLEAVE_ERR_DEADLOCK)
         return CLEAVE_ERR_DEADLOCK;
     runtime_lock(rt);
     cleave_status status = function(stream);
     runtime_unlock(rt);
-    return meet_to_agree(rt, status);
+    return agreement_on_status(rt, status);
 }
 
 cleave_status cleave_stream_wait(cleave_stream *stream) {

@@ -1,6 +1,6 @@
 #include "runtime/wait.h"
 
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "ranks/network.h"
 #include "scheduler/execute/exported.h"
 #include "scheduler/execute/trace.h"
@@ -29,7 +29,7 @@ static cleave_status lock_when_quiet(cleave_runtime *rt, const char *what) {
     if (!rt)
         return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
     CLEAVE_TRY(runtime_check_may_wait(what));
-    CLEAVE_TRY(meet(rt, what));
+    CLEAVE_TRY(agreement_check(rt, what));
     runtime_lock(rt);
     cleave_status status = runtime_check_not_held(rt, hold_set_of_all_tasks(&rt->holds), what);
     if (status == CLEAVE_OK)
@@ -43,7 +43,7 @@ cleave_status cleave_wait(cleave_runtime *rt) {
     CLEAVE_TRY(lock_when_quiet(rt, "cleave_wait"));
     cleave_status status = runtime_take_failure(rt);
     runtime_unlock(rt);
-    return meet_to_agree(rt, status);
+    return agreement_on_status(rt, status);
 }
 
 cleave_status cleave_trace_end(cleave_runtime *rt, cleave_file *timeline, cleave_file *copies) {
@@ -56,5 +56,5 @@ cleave_status cleave_trace_end(cleave_runtime *rt, cleave_file *timeline, cleave
     if (status == CLEAVE_OK && copies)
         status = trace_write_copies(log, copies);
     trace_log_free(log);
-    return meet_to_agree(rt, status);
+    return agreement_on_status(rt, status);
 }

@@ -1,10 +1,10 @@
 /* One pass over the file, which keeps twelve bytes for each row and one copy of each key. */
 #include "csv_columns.h"
 
-#include "csv_doubts.h"
 #include "csv_header.h"
 #include "csv_number.h"
 #include "csv_rows.h"
+#include "csv_warnings.h"
 
 #include <cleave/ranks.h>
 
@@ -182,7 +182,7 @@ static cleave_status bind_columns(cleave_runtime *runtime, const csv_request *re
         columns->names[columns->groups++] = each->name;
     HASH_CLEAR(hh, r->groups);
     contents.names = columns->names;
-    return cleave_rank(NULL) == 0 ? csv_warn_of_doubts(&contents) : CLEAVE_OK;
+    return cleave_rank(NULL) == 0 ? csv_print_warnings(&contents) : CLEAVE_OK;
 }
 
 static void free_reader(reader *r) {

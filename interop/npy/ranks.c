@@ -2,7 +2,7 @@
 #include "core/file.h"
 #include "interop/npy/file_parts.h"
 #include "interop/npy/output.h"
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "scheduler/execute/submit.h"
 
 #include <cleave/ranks.h>
@@ -57,9 +57,9 @@ static cleave_status write_run(void *context, int64_t first, int64_t count, void
 
 /* The highest of the ranks' values. */
 static cleave_status highest(const cluster *c, int *value) {
-    CLEAVE_TRY(meet_with_note(c, "writing a file", CLEAVE_OK, value, sizeof *value));
+    CLEAVE_TRY(agreement_exchange(c, "writing a file", CLEAVE_OK, value, sizeof *value));
     for (int rank = 0; rank < c->position.count; rank++)
-        *value = (int)max64(*value, *(const int *)meeting_note(rank));
+        *value = (int)max64(*value, *(const int *)agreement_note(rank));
     return CLEAVE_OK;
 }
 
@@ -83,7 +83,7 @@ cleave_status npy_write_across_ranks(cleave_runtime *rt, const npy_output *out) 
         rt, here->rank == 0
                 ? file_find_address(out->file, here->count_on_machine < here->count, &address)
                 : CLEAVE_OK));
-    CLEAVE_TRY(meet_to_share(rt->cluster, &address, sizeof address));
+    CLEAVE_TRY(agreement_broadcast(rt->cluster, &address, sizeof address));
     shared_output to = {file_open_address(&address), address.position + out->header_size,
                         cleave_dtype_size(out->values.dtype)};
     int is_out_of_reach = to.fd < 0;

@@ -2,7 +2,7 @@
 
 #include "core/shape.h"
 #include "core/view.h"
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 #include "scheduler/execute/submit.h"
 #include "scheduler/graph/array.h"
 

@@ -185,7 +185,7 @@ static void release_children(task *t) {
             task_fail(child, t->failure);
         if (!list_is_empty(&child->hold.link))
             execute_end_hold(child);
-        task_meet_one(child);
+        task_satisfy_one(child);
     }
 }
 

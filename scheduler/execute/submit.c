@@ -248,7 +248,7 @@ static void enter_graph(task *t, const submission *s) {
     if (t->parent)
         list_append(&t->parent->unstarted, &t->item.link);
     else
-        task_meet_one(t);
+        task_satisfy_one(t);
     if (s->entered)
         s->entered(t);
 }

@@ -183,7 +183,7 @@ static void deactivate(task *t) {
     }
 }
 
-void task_meet_one(task *t) {
+void task_satisfy_one(task *t) {
     if (--t->unmet == 0)
         list_append(&t->runtime->startable, &t->item.link);
 }
@@ -201,7 +201,7 @@ static void end(task *t) {
         e->next = in_order;
     }
     for (const edge *e = in_order; e; e = e->next)
-        task_meet_one(e->successor);
+        task_satisfy_one(e->successor);
 }
 
 void task_close(task *t) {

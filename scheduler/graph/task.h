@@ -182,7 +182,7 @@ void task_let_go(task *t);
 void task_assign(task *t, device *d);
 
 /* Takes one from `unmet`, and at the last makes the task startable. */
-void task_meet_one(task *t);
+void task_satisfy_one(task *t);
 
 /* Counts a task among the runtime's unfinished ones, and among its owner's members. */
 void task_enlist(task *t);

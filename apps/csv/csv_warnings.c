@@ -1,4 +1,4 @@
-#include "csv_doubts.h"
+#include "csv_warnings.h"
 
 #include "csv_text.h"
 
@@ -111,7 +111,7 @@ static bool ends_with_a_total(const csv_contents *c) {
     return terms >= FEWEST_TOTALLED && fabs(c->values[last] - sum) < TOTAL_TOLERANCE * fabs(sum);
 }
 
-cleave_status csv_warn_of_doubts(const csv_contents *c) {
+cleave_status csv_print_warnings(const csv_contents *c) {
     if (c->rows == 0) {
         start_warning();
         warnx("%s: warning: no row below the header has a key, so there are no groups", c->path);

@@ -1,7 +1,7 @@
 /* Clones have no StarPU tasks of their own. A runner is one StarPU task that takes them as they
  * become ready. They still go through coherence, whose hints make that a lookup while the data
  * stays put, and which is what keeps a replay right when it has not. */
-#include "runtime/player.h"
+#include "runtime/replayer.h"
 
 #include "core/clock.h"
 #include "scheduler/execute/execute.h"
@@ -14,7 +14,7 @@
 
 typedef struct runner {
     engine_item item;
-    player *player;
+    replayer *replayer;
     bool is_busy;
 } runner;
 
@@ -23,7 +23,7 @@ typedef struct live_step {
     int64_t unmet;
 } live_step;
 
-static void call_runner(player *p) {
+static void call_runner(replayer *p) {
     for (runner *r = p->runners; r < p->runners + p->runner_count; r++) {
         if (r->is_busy)
             continue;
@@ -35,18 +35,18 @@ static void call_runner(player *p) {
 }
 
 /* A pass has ended once it is issued, so the window is what keeps it from running far ahead. */
-static bool pass_may_begin(const player *p) {
+static bool pass_may_begin(const replayer *p) {
     return p->unended == 0 && p->passes_left > 0 && p->unretired < p->replay->runtime->window;
 }
 
-static void make_ready(player *p, task *t) {
+static void make_ready(replayer *p, task *t) {
     bool goes_first = !list_is_empty(&p->ready) &&
                       t->item.priority > LIST_FIRST(&p->ready, task, item.link)->item.priority;
     (goes_first ? list_prepend : list_append)(&p->ready, &t->item.link);
 }
 
 static void step_ended(task_driver *self, task *t) {
-    player *p = CONTAINER_OF(self, player, driver);
+    replayer *p = CONTAINER_OF(self, replayer, driver);
     const step *s = &p->recording->steps.items[t->step];
     for (int64_t i = 0; i < s->successors.count; i++) {
         live_step *successor = &p->live[s->successors.items[i]];
@@ -60,7 +60,7 @@ static void step_ended(task_driver *self, task *t) {
 }
 
 static void step_retired(task_driver *self) {
-    player *p = CONTAINER_OF(self, player, driver);
+    replayer *p = CONTAINER_OF(self, replayer, driver);
     p->unretired--;
     if (p->busy_runners == 0 && pass_may_begin(p))
         call_runner(p);
@@ -72,7 +72,7 @@ static void add_precedent(task *t, precedent earlier) {
 }
 
 /* As the members of a group do, each step has the replay's precedents too. */
-static cleave_status clone_step(player *p, int64_t number) {
+static cleave_status clone_step(replayer *p, int64_t number) {
     const step *s = &p->recording->steps.items[number];
     const task *replay = p->replay;
     task *t;
@@ -97,13 +97,13 @@ static cleave_status clone_step(player *p, int64_t number) {
 }
 
 /* The passes that will not run would have written to the arrays, so those are poisoned. */
-static void give_up(player *p, cleave_status status) {
+static void give_up(replayer *p, cleave_status status) {
     p->passes_left = 0;
     p->replay->traits.ignores_poison = false;
     task_fail_here(p->replay, status);
 }
 
-static void begin_pass(player *p) {
+static void begin_pass(replayer *p) {
     int64_t count = p->recording->steps.count;
     cleave_status status = CLEAVE_OK;
     memset(p->live, 0, (size_t)count * sizeof *p->live);
@@ -129,12 +129,12 @@ static void begin_pass(player *p) {
     p->unretired += count;
 }
 
-static bool has_work(const player *p) {
+static bool has_work(const replayer *p) {
     return !list_is_empty(&p->ready) || pass_may_begin(p);
 }
 
 /* `now` is the time before, and after. */
-static void run_next_step(player *p, int worker, int64_t *now) {
+static void run_next_step(replayer *p, int worker, int64_t *now) {
     task *t = LIST_FIRST(&p->ready, task, item.link);
     step *s = &p->recording->steps.items[t->step];
     list_remove(&t->item.link);
@@ -146,7 +146,7 @@ static void run_next_step(player *p, int worker, int64_t *now) {
     s->nanoseconds = *now - began;
 }
 
-static void finish(player *p) {
+static void finish(replayer *p) {
     free(p->runners);
     free(p->live);
     recording_release(p->recording);
@@ -155,7 +155,7 @@ static void finish(player *p) {
 
 static void run_steps(engine_item *item, int worker) {
     runner *self = CONTAINER_OF(item, runner, item);
-    player *p = self->player;
+    replayer *p = self->replayer;
     cleave_runtime *rt = p->replay->runtime;
     runtime_lock(rt);
     int64_t now = monotonic_nanoseconds();
@@ -180,8 +180,8 @@ static void nothing_to_place(engine_item *item) {
     (void)item;
 }
 
-void player_begin(task *replay) {
-    player *p = replay->params;
+void replayer_begin(task *replay) {
+    replayer *p = replay->params;
     int64_t count = p->recording->steps.count;
     recording_settle(p->recording);
     p->replay = replay;
@@ -202,6 +202,6 @@ void player_begin(task *replay) {
                                           .run = run_steps,
                                           .priority = replay->item.priority,
                                           .program_order = UINT64_MAX},
-                                 .player = p};
+                                 .replayer = p};
     call_runner(p);
 }

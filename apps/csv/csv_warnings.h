@@ -1,6 +1,6 @@
 /* Signs that a file, although it could be read, does not mean what it says. */
-#ifndef CLEAVE_APP_CSV_DOUBTS_H
-#define CLEAVE_APP_CSV_DOUBTS_H
+#ifndef CLEAVE_APP_CSV_WARNINGS_H
+#define CLEAVE_APP_CSV_WARNINGS_H
 
 #include <cleave/status.h>
 
@@ -16,6 +16,6 @@ typedef struct csv_contents {
 } csv_contents;
 
 /* Prints at most one warning of each kind to stderr. Fails only for lack of memory. */
-cleave_status csv_warn_of_doubts(const csv_contents *contents);
+cleave_status csv_print_warnings(const csv_contents *contents);
 
 #endif

@@ -1,4 +1,4 @@
-#include "ranks/meeting.h"
+#include "ranks/agreement.h"
 
 #include "ranks/network.h"
 #include "scheduler/graph/task.h"
@@ -7,13 +7,14 @@
 #include <stdalign.h>
 #include <stdio.h>
 
-/* Every meeting exchanges these, so that ranks that came for different reasons still meet. */
+/* Every agreement check exchanges these, so that ranks that came for different reasons still match
+ * up. */
 typedef struct record {
     uint64_t fingerprint, submissions;
     int64_t last_tag;
     char what[104];
     packed_error error;
-    alignas(max_align_t) char note[MEETING_NOTE_SIZE];
+    alignas(max_align_t) char note[AGREEMENT_NOTE_SIZE];
 } record;
 
 static struct {
@@ -25,40 +26,40 @@ static struct {
     record records[MOST_RANKS];
 } state = {.clusters = {&state.clusters, &state.clusters}};
 
-cleave_status meeting_enrol(cluster *c) {
+cleave_status agreement_enrol(cluster *c) {
     if (list_is_empty(&state.clusters)) {
         state.thread = pthread_self();
         state.fingerprint = 0;
         state.last_tag = 0;
         state.refusal.status = CLEAVE_OK;
     }
-    CLEAVE_TRY(meeting_check("creating a runtime"));
+    CLEAVE_TRY(agreement_may_join("creating a runtime"));
     c->serial = ++state.serials;
     list_append(&state.clusters, &c->link);
     return CLEAVE_OK;
 }
 
-void meeting_withdraw(cluster *c) {
+void agreement_withdraw(cluster *c) {
     list_remove(&c->link);
 }
 
-list *meeting_clusters(void) {
+list *agreement_clusters(void) {
     return &state.clusters;
 }
 
-cleave_status meeting_check_thread(const char *what) {
+cleave_status agreement_thread_may_join(const char *what) {
     if (!pthread_equal(state.thread, pthread_self()) || !runtime_may_wait())
         return FAIL(CLEAVE_ERR_UNSUPPORTED,
                     "across ranks, %s is only for the thread that created the runtime", what);
     return CLEAVE_OK;
 }
 
-cleave_status meeting_check(const char *what) {
-    CLEAVE_TRY(meeting_check_thread(what));
+cleave_status agreement_may_join(const char *what) {
+    CLEAVE_TRY(agreement_thread_may_join(what));
     return error_unpack(&state.refusal);
 }
 
-void meeting_close(cleave_status status) {
+void agreement_close(cleave_status status) {
     error_pack(status, &state.refusal);
 }
 
@@ -103,10 +104,10 @@ static const record *earliest_failure(int count) {
 static cleave_status part_ways(int count, const record *other) {
     const record *first = state.records, *failed = earliest_failure(count);
     if (failed)
-        meeting_close(cleave_fail((cleave_status)failed->error.status, "rank %td: %.490s",
-                                  failed - first, failed->error.message));
+        agreement_close(cleave_fail((cleave_status)failed->error.status, "rank %td: %.490s",
+                                    failed - first, failed->error.message));
     else
-        meeting_close(cleave_fail(
+        agreement_close(cleave_fail(
             CLEAVE_ERR_INVALID,
             "the ranks have submitted different programs: after %" PRIu64
             " submissions rank 0 is at %.104s, and after %" PRIu64 " rank %td is at %.104s",
@@ -120,11 +121,11 @@ static cleave_status part_ways(int count, const record *other) {
     return error_unpack(&state.refusal);
 }
 
-cleave_status meet_with_note(const cluster *c, const char *what, cleave_status status,
-                             const void *note, size_t size) {
+cleave_status agreement_exchange(const cluster *c, const char *what, cleave_status status,
+                                 const void *note, size_t size) {
     packed_error own;
     error_pack(status, &own);
-    CLEAVE_TRY(meeting_check(what));
+    CLEAVE_TRY(agreement_may_join(what));
     fingerprint_add((int64_t)c->serial);
     fingerprint_add_text(what);
     record *mine = &state.records[c->position.rank];
@@ -140,18 +141,18 @@ cleave_status meet_with_note(const cluster *c, const char *what, cleave_status s
     return failed ? error_unpack(&failed->error) : CLEAVE_OK;
 }
 
-const void *meeting_note(int rank) {
+const void *agreement_note(int rank) {
     return state.records[rank].note;
 }
 
-cleave_status meet(const cleave_runtime *rt, const char *what) {
+cleave_status agreement_check(const cleave_runtime *rt, const char *what) {
     if (!rt->cluster)
         return CLEAVE_OK;
     CLEAVE_TRY(runtime_check_may_wait(what));
-    return meet_with_note(rt->cluster, what, CLEAVE_OK, NULL, 0);
+    return agreement_exchange(rt->cluster, what, CLEAVE_OK, NULL, 0);
 }
 
-cleave_status meet_to_wait(cleave_runtime *rt, const task *awaited, const char *what) {
+cleave_status agreement_before_wait(cleave_runtime *rt, const task *awaited, const char *what) {
     if (!rt->cluster)
         return CLEAVE_OK;
     runtime_lock(rt);
@@ -159,18 +160,18 @@ cleave_status meet_to_wait(cleave_runtime *rt, const task *awaited, const char *
                                ? runtime_check_not_held(rt, task_holds(awaited), what)
                                : CLEAVE_OK;
     runtime_unlock(rt);
-    return meet_with_note(rt->cluster, what, status, NULL, 0);
+    return agreement_exchange(rt->cluster, what, status, NULL, 0);
 }
 
-cleave_status meet_to_agree(const cleave_runtime *rt, cleave_status status) {
-    return rt->cluster ? meet_with_note(rt->cluster, "cleave_agree", status, NULL, 0) : status;
+cleave_status agreement_on_status(const cleave_runtime *rt, cleave_status status) {
+    return rt->cluster ? agreement_exchange(rt->cluster, "cleave_agree", status, NULL, 0) : status;
 }
 
-cleave_status meet_to_share(const cluster *c, void *bytes, size_t size) {
-    for (size_t at = 0; at < size; at += MEETING_NOTE_SIZE) {
-        size_t length = size - at < MEETING_NOTE_SIZE ? size - at : MEETING_NOTE_SIZE;
-        CLEAVE_TRY(meet_with_note(c, "sharing", CLEAVE_OK, (char *)bytes + at, length));
-        memcpy((char *)bytes + at, meeting_note(0), length);
+cleave_status agreement_broadcast(const cluster *c, void *bytes, size_t size) {
+    for (size_t at = 0; at < size; at += AGREEMENT_NOTE_SIZE) {
+        size_t length = size - at < AGREEMENT_NOTE_SIZE ? size - at : AGREEMENT_NOTE_SIZE;
+        CLEAVE_TRY(agreement_exchange(c, "sharing", CLEAVE_OK, (char *)bytes + at, length));
+        memcpy((char *)bytes + at, agreement_note(0), length);
     }
     return CLEAVE_OK;
 }

@@ -1,11 +1,11 @@
-/* Plays a recording's passes. The player is the parameters of the task that stands for a replay,
+/* Plays a recording's passes. The replayer is the parameters of the task that stands for a replay,
  * and each pass adds a clone of every step to that task's members. */
-#ifndef CLEAVE_RUNTIME_PLAYER_H
-#define CLEAVE_RUNTIME_PLAYER_H
+#ifndef CLEAVE_RUNTIME_REPLAYER_H
+#define CLEAVE_RUNTIME_REPLAYER_H
 
 #include "scheduler/graph/recording.h"
 
-typedef struct player {
+typedef struct replayer {
     cleave_recording *recording; /* with a reference */
     int64_t passes_left;
 
@@ -16,9 +16,9 @@ typedef struct player {
     struct live_step *live; /* of the current pass */
     list ready;
     int64_t unended, unretired;
-} player;
+} replayer;
 
 /* The `begin` function of such a task, whose submitter has set the first two members. */
-void player_begin(task *replay);
+void replayer_begin(task *replay);
 
 #endif

@@ -50,18 +50,18 @@ cleave_status instance_hazards(instance *i, const region *r, bool writes, fence_
 /* Whether every hazard that `earlier` stands for is also one of `later`, which ends after it. */
 static bool supersedes(const access *later, const access *earlier) {
     const fence *a = earlier->fence, *b = later->fence;
-    return a->lane && a->lane == b->lane && a->sequence <= b->sequence &&
+    return a->gpu_stream && a->gpu_stream == b->gpu_stream && a->sequence <= b->sequence &&
            (later->writes || !earlier->writes) &&
            region_contains(later->node.region, earlier->node.region);
 }
 
-/* A run of work on one lane leaves one entry. The latest entry is compared only now, since its
+/* A run of work on one stream leaves one entry. The latest entry is compared only now, since its
  * fence was still open when it was noted. */
 static void forget_superseded_accesses(instance *i) {
     if (list_is_empty(&i->accesses))
         return;
     access *latest = CONTAINER_OF(i->accesses.previous, access, link);
-    if (!latest->fence->lane)
+    if (!latest->fence->gpu_stream)
         return;
     ACCESS_EACH (a, i, latest->node.region)
         if (a != latest && supersedes(latest, a))
@@ -95,9 +95,9 @@ static void heap_wake(heap *h) {
     list_move_all(&h->device->machine->due, &h->waiters);
 }
 
-void lender_release(lender *l, machine *m) {
-    if (--l->instances == 0)
-        list_append(&m->due, &l->job.link);
+void lender_release(lender *gs, machine *m) {
+    if (--gs->instances == 0)
+        list_append(&m->due, &gs->job.link);
 }
 
 static void instance_free(instance *i) {
@@ -136,7 +136,7 @@ static cleave_status allocate(instance *i) {
         status = device_allocate(d, i->host_memory, i->bytes, &memory);
     i->data = memory;
     if (allocated && status == CLEAVE_OK) {
-        lane_record(d->lanes[LANE_MEMORY], allocated);
+        gpu_stream_record(d->streams[STREAM_MEMORY], allocated);
     } else if (allocated) {
         fence_complete(d->machine, allocated);
         forget_finished_accesses(i);

@@ -7,7 +7,7 @@
 
 #include "core/geometry.h"
 #include "core/region_map.h"
-#include "device/lane.h"
+#include "device/gpu_stream.h"
 
 typedef struct store store;
 
@@ -27,7 +27,7 @@ typedef struct lender {
     int64_t instances;
 } lender;
 
-void lender_release(lender *l, machine *m);
+void lender_release(lender *gs, machine *m);
 
 typedef struct instance {
     map_tag tag;    /* in the store's validity map */

@@ -38,17 +38,18 @@ static cleave_status copy_on_this_thread(const coherence *c, const move *m, cons
 }
 
 /* The fence is recorded even after a failure, since part of the copy may be under way. */
-static cleave_status copy_on_lane(coherence *c, const move *m, const transfer *t, lane *l) {
+static cleave_status copy_on_stream(coherence *c, const move *m, const transfer *t,
+                                    gpu_stream *gs) {
     fence *done;
     CLEAVE_TRY(fence_create(&done));
-    cleave_status status = lane_wait(l, &c->waits);
+    cleave_status status = gpu_stream_wait(gs, &c->waits);
     if (status == CLEAVE_OK)
         status = note_accesses(m, done, done);
     profiler_range_begin("copy");
     if (status == CLEAVE_OK)
-        status = l->device->ops->copy(t);
+        status = gs->device->ops->copy(t);
     profiler_range_end();
-    lane_record(l, done);
+    gpu_stream_record(gs, done);
     if (status == CLEAVE_OK)
         status = failure_report(c->machine->lost);
     if (status == CLEAVE_OK)
@@ -60,13 +61,13 @@ static cleave_status copy_on_lane(coherence *c, const move *m, const transfer *t
 static cleave_status issue_move(coherence *c, const move *m, obstacle *o, bool *issued) {
     transfer t;
     move_transfer(m, &t);
-    lane *l = transfer_lane(&t);
+    gpu_stream *gs = transfer_stream(&t);
     c->waits.count = 0;
     CLEAVE_TRY(add_hazards(c, m));
-    *issued = !is_blocked(c, l != NULL, o);
+    *issued = !is_blocked(c, gs != NULL, o);
     if (!*issued)
         return CLEAVE_OK;
-    return l ? copy_on_lane(c, m, &t, l) : copy_on_this_thread(c, m, &t, o);
+    return gs ? copy_on_stream(c, m, &t, gs) : copy_on_this_thread(c, m, &t, o);
 }
 
 /* Several moves that NCCL does as one operation. */
@@ -113,7 +114,7 @@ static cleave_status order_participant(coherence *c, const collective *k, device
         if (instance_device(m->to) == d)
             CLEAVE_TRY(instance_hazards(m->to, &m->region, true, &c->waits));
     }
-    return lane_wait(d->lanes[LANE_COLLECTIVE], &c->waits);
+    return gpu_stream_wait(d->streams[STREAM_COLLECTIVE], &c->waits);
 }
 
 static cleave_status enqueue_collective(coherence *c, collective *k) {
@@ -142,8 +143,8 @@ static cleave_status issue_collective(coherence *c, collective *k, obstacle *o, 
         CLEAVE_TRY(add_hazards(c, &k->moves[i]));
     /* A kernel function may be in a call that waits for the GPUs (N10). */
     if (!list_is_empty(&m->launching))
-        CLEAVE_TRY(
-            fence_set_add(&c->waits, LIST_FIRST(&m->launching, lane, launching_link)->launching));
+        CLEAVE_TRY(fence_set_add(&c->waits,
+                                 LIST_FIRST(&m->launching, gpu_stream, launching_link)->launching));
     *issued = !is_blocked(c, true, o);
     if (!*issued)
         return CLEAVE_OK;
@@ -151,7 +152,7 @@ static cleave_status issue_collective(coherence *c, collective *k, obstacle *o, 
     cleave_status status = enqueue_collective(c, k);
     for (int d = 0; d < m->count; d++)
         if (k->done[d])
-            lane_record(m->devices[d].lanes[LANE_COLLECTIVE], k->done[d]);
+            gpu_stream_record(m->devices[d].streams[STREAM_COLLECTIVE], k->done[d]);
     if (status == CLEAVE_OK)
         status = failure_report(m->lost);
     for (int i = 0; i < k->count && status == CLEAVE_OK; i++)

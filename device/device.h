@@ -8,21 +8,21 @@
 #include <cleave/reduce.h>
 
 typedef struct device device;
-typedef struct lane lane;
+typedef struct gpu_stream gpu_stream;
 typedef struct machine machine;
 
-#define COMPUTE_LANES 4
+#define COMPUTE_STREAMS 4
 
-/* Copies have lanes of their own, so that they overlap kernels and each other. */
-typedef enum lane_role {
-    LANE_MEMORY,
-    LANE_UPLOAD,
-    LANE_DOWNLOAD,
-    LANE_PEER,
-    LANE_COLLECTIVE,
-    LANE_COMPUTE,
-    LANE_ROLES = LANE_COMPUTE + COMPUTE_LANES
-} lane_role;
+/* Copies have streams of their own, so that they overlap kernels and each other. */
+typedef enum stream_role {
+    STREAM_MEMORY,
+    STREAM_UPLOAD,
+    STREAM_DOWNLOAD,
+    STREAM_PEER,
+    STREAM_COLLECTIVE,
+    STREAM_COMPUTE,
+    STREAM_ROLES = STREAM_COMPUTE + COMPUTE_STREAMS
+} stream_role;
 
 /* Bytes on the move between two memories. */
 typedef struct transfer {
@@ -32,7 +32,7 @@ typedef struct transfer {
 } transfer;
 
 typedef struct device_ops {
-    /* On a GPU, the memory may be used by work that is ordered after LANE_MEMORY. */
+    /* On a GPU, the memory may be used by work that is ordered after STREAM_MEMORY. */
     cleave_status (*allocate)(device *d, int64_t bytes, void **memory);
     /* Every use of the memory has finished. */
     void (*free)(device *d, void *memory, int64_t bytes);
@@ -56,12 +56,12 @@ typedef struct device_ops {
     cleave_status (*event_wait)(device *d, void *stream, void *event);
     cleave_status (*event_query)(device *d, void *event, bool *complete);
 
-    /* Enqueues a transfer on the lane that transfer_lane names. */
+    /* Enqueues a transfer on the stream that transfer_stream names. */
     cleave_status (*copy)(const transfer *t);
 
     /* Whether all the machine's GPUs form a communicator. The first call may take seconds. */
     bool (*can_collect)(machine *m);
-    /* Each enqueues contiguous GPU-to-GPU transfers as one operation on the LANE_COLLECTIVE of
+    /* Each enqueues contiguous GPU-to-GPU transfers as one operation on the STREAM_COLLECTIVE of
      * every device involved. A broadcast has one source and reaches every other GPU; with a single
      * GPU it is one transfer within it. No kernel function may be running meanwhile. */
     cleave_status (*broadcast)(machine *m, const transfer *const *transfers, int count);
@@ -86,7 +86,7 @@ struct device {
     int64_t memory, budget, used;
     int sm_count, architecture; /* of a GPU that is here; 90 means compute capability 9.0 */
     cleave_devices peers;
-    lane *lanes[LANE_ROLES];
+    gpu_stream *streams[STREAM_ROLES];
     void *backend;
 };
 

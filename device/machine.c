@@ -1,6 +1,6 @@
 #include "device/machine.h"
 
-#include "device/lane.h"
+#include "device/gpu_stream.h"
 
 #include <cleave/task.h>
 
@@ -22,8 +22,8 @@ static cleave_status open_device(machine *m, int index, cleave_device_kind kind,
     if (m->gpu_count++ == 0)
         m->gpu = d;
     CLEAVE_TRY(cuda_device_open(d));
-    for (int role = 0; role < LANE_ROLES; role++)
-        CLEAVE_TRY(lane_create(d, &d->lanes[role]));
+    for (int role = 0; role < STREAM_ROLES; role++)
+        CLEAVE_TRY(gpu_stream_create(d, &d->streams[role]));
     return CLEAVE_OK;
 }
 
@@ -54,7 +54,7 @@ static cleave_status open_devices(machine *m, const device_list *wanted, int fir
 cleave_status machine_open_part(machine *m, const device_list *wanted, int first, int count,
                                 int64_t budget) {
     *m = (machine){0};
-    list_init(&m->lanes);
+    list_init(&m->streams);
     list_init(&m->launching);
     list_init(&m->due);
     host_pool_init(&m->pool);
@@ -78,8 +78,8 @@ void machine_close(machine *m) {
     for (device *d = m->devices; m->devices && d < m->devices + m->total; d++)
         if (d->ops && d->ops->close)
             d->ops->close(d);
-    LIST_EACH (lane, l, &m->lanes, link)
-        lane_destroy(l);
+    LIST_EACH (gpu_stream, gs, &m->streams, link)
+        gpu_stream_destroy(gs);
     host_pool_clear(&m->pool);
     failure_release(m->lost);
     free(m->devices);
@@ -152,10 +152,10 @@ double link_seconds(const device *to, const device *from, int64_t bytes) {
     return (to == from ? 2e-6 : 10e-6) + (double)bytes / speed;
 }
 
-lane *transfer_lane(const transfer *t) {
+gpu_stream *transfer_stream(const transfer *t) {
     if (device_is_gpu(t->to))
-        return t->to->lanes[device_is_gpu(t->from) ? LANE_PEER : LANE_UPLOAD];
-    return t->from->lanes[LANE_DOWNLOAD];
+        return t->to->streams[device_is_gpu(t->from) ? STREAM_PEER : STREAM_UPLOAD];
+    return t->from->streams[STREAM_DOWNLOAD];
 }
 
 void transfer_count(const transfer *t) {

@@ -23,10 +23,10 @@ struct machine {
     device *gpu;   /* this process's first, or NULL */
     int gpu_count; /* this process's */
     host_pool pool;
-    list lanes;
-    uint64_t lanes_created;
+    list streams;
+    uint64_t streams_created;
     int64_t events_outstanding;
-    list launching; /* lanes on which a kernel function is enqueuing right now */
+    list launching; /* streams on which a kernel function is enqueuing right now */
     list due;
     failure *lost; /* a device failed for good; nothing more runs */
     cleave_stats stats;
@@ -59,8 +59,8 @@ void machine_return_result(machine *m, void *slot);
 /* A model of how long a copy takes, for choosing sources and placing tasks. */
 double link_seconds(const device *to, const device *from, int64_t bytes);
 
-/* The lane that carries a transfer, or NULL if the calling thread must do it with strided_run. */
-lane *transfer_lane(const transfer *t);
+/* The stream that carries a transfer, or NULL if the calling thread must do it with strided_run. */
+gpu_stream *transfer_stream(const transfer *t);
 void transfer_count(const transfer *t);
 
 #endif

@@ -1,17 +1,17 @@
 #include "runtime/producer.h"
 
-/* The foreign event is waited for on a lane of its own, so that a slow producer holds up only the
- * work that needs its data. The lane goes when the wait is over. */
+/* The foreign event is waited for on a stream of its own, so that a slow producer holds up only the
+ * work that needs its data. The stream goes when the wait is over. */
 typedef struct gate {
     job job;
     cleave_runtime *runtime;
-    lane *lane;
+    gpu_stream *gpu_stream;
 } gate;
 
 static void remove_gate(job *self) {
     gate *g = CONTAINER_OF(self, gate, job);
     runtime_lock(g->runtime);
-    lane_destroy(g->lane);
+    gpu_stream_destroy(g->gpu_stream);
     runtime_unlock(g->runtime);
     free(g);
 }
@@ -21,16 +21,16 @@ static cleave_status open_gate(cleave_runtime *rt, device *d, void *event, fence
     if (!g)
         return out_of_memory();
     *g = (gate){.job.run = remove_gate, .runtime = rt};
-    cleave_status status = lane_create(d, &g->lane);
+    cleave_status status = gpu_stream_create(d, &g->gpu_stream);
     if (status != CLEAVE_OK) {
         free(g);
         return status;
     }
-    status = d->ops->event_wait(d, g->lane->stream, event);
+    status = d->ops->event_wait(d, g->gpu_stream->native, event);
     if (status == CLEAVE_OK)
         status = fence_create(produced);
     if (status == CLEAVE_OK)
-        lane_record(g->lane, *produced);
+        gpu_stream_record(g->gpu_stream, *produced);
     bool is_pending = status == CLEAVE_OK && (*produced)->state == FENCE_RECORDED;
     list_append(is_pending ? &(*produced)->waiters : &rt->machine.due, &g->job.link);
     return status;

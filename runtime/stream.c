@@ -22,7 +22,8 @@ static cleave_status stream_open(cleave_runtime *rt, int index, bool adopts, voi
     runtime_lock(rt);
     stream->number = ++rt->streams_created;
     if (device_is_gpu(d) && device_is_here(d))
-        status = adopts ? lane_adopt(d, native, &stream->lane) : lane_create(d, &stream->lane);
+        status = adopts ? gpu_stream_adopt(d, native, &stream->gpu_stream)
+                        : gpu_stream_create(d, &stream->gpu_stream);
     if (status == CLEAVE_OK)
         list_append(&rt->streams, &stream->link);
     runtime_unlock(rt);
@@ -47,8 +48,8 @@ cleave_status cleave_stream_adopt(cleave_runtime *rt, int index, void *native,
 
 void stream_free(cleave_stream *stream) {
     list_remove(&stream->link);
-    if (stream->lane)
-        lane_destroy(stream->lane);
+    if (stream->gpu_stream)
+        gpu_stream_destroy(stream->gpu_stream);
     task_release(stream->last);
     failure_release(stream->unreported);
     free(stream);
@@ -57,7 +58,8 @@ void stream_free(cleave_stream *stream) {
 static bool is_idle(const cleave_runtime *rt, const void *context) {
     (void)rt;
     const cleave_stream *stream = context;
-    return stream->unretired == 0 && (!stream->lane || stream->lane->outstanding_count == 0);
+    return stream->unretired == 0 &&
+           (!stream->gpu_stream || stream->gpu_stream->outstanding_count == 0);
 }
 
 static cleave_status wait_until_ended(cleave_stream *stream, const char *what) {
@@ -70,13 +72,13 @@ static cleave_status wait_until_ended(cleave_stream *stream, const char *what) {
     return status;
 }
 
-/* A fence at the end of the lane makes the wait cover the user's own work there too. */
+/* A fence at the end of the stream makes the wait cover the user's own work there too. */
 static cleave_status wait_locked(cleave_stream *stream) {
     CLEAVE_TRY(wait_until_ended(stream, "waiting for a stream"));
     fence *end = NULL;
-    cleave_status status = stream->lane ? fence_create(&end) : CLEAVE_OK;
+    cleave_status status = stream->gpu_stream ? fence_create(&end) : CLEAVE_OK;
     if (end)
-        lane_record(stream->lane, end);
+        gpu_stream_record(stream->gpu_stream, end);
     fence_release(end);
     runtime_sleep(stream->runtime, is_idle, stream, 0);
     if (stream->unreported || stream->runtime->machine.lost)
@@ -118,7 +120,7 @@ cleave_status cleave_stream_destroy(cleave_stream *stream) {
 }
 
 static cleave_status flush_locked(cleave_stream *stream) {
-    if (!stream->lane || stream->runtime->cluster)
+    if (!stream->gpu_stream || stream->runtime->cluster)
         return wait_locked(stream);
     fence_set *outstanding = &stream->runtime->waits;
     /* Another thread may add to the stream meanwhile, and only an ended task has its fences. */
@@ -127,7 +129,7 @@ static cleave_status flush_locked(cleave_stream *stream) {
     outstanding->count = 0;
     if (stream->last)
         CLEAVE_TRY(task_outstanding_fences(stream->last, outstanding));
-    return lane_wait(stream->lane, outstanding);
+    return gpu_stream_wait(stream->gpu_stream, outstanding);
 }
 
 cleave_status cleave_stream_flush(cleave_stream *stream) {
@@ -135,7 +137,7 @@ cleave_status cleave_stream_flush(cleave_stream *stream) {
 }
 
 void *cleave_stream_native(const cleave_stream *stream) {
-    return stream && stream->lane ? stream->lane->stream : NULL;
+    return stream && stream->gpu_stream ? stream->gpu_stream->native : NULL;
 }
 
 int cleave_stream_device(const cleave_stream *stream) {
@@ -145,14 +147,14 @@ int cleave_stream_device(const cleave_stream *stream) {
 static cleave_status pass_event(cleave_stream *stream, void *event, bool records) {
     if (stream && stream->runtime->cluster)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "CUDA events cannot be passed across ranks");
-    if (!stream || !stream->lane || !event)
+    if (!stream || !stream->gpu_stream || !event)
         return FAIL(CLEAVE_ERR_INVALID, "passing an event needs one, and a stream on a GPU");
     device *d = stream->device;
     runtime_lock(stream->runtime);
     cleave_status status = records ? flush_locked(stream) : CLEAVE_OK;
     if (status == CLEAVE_OK)
-        status =
-            (records ? d->ops->event_record : d->ops->event_wait)(d, stream->lane->stream, event);
+        status = (records ? d->ops->event_record
+                          : d->ops->event_wait)(d, stream->gpu_stream->native, event);
     runtime_unlock(stream->runtime);
     return status;
 }

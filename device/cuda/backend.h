@@ -2,7 +2,7 @@
 #ifndef CLEAVE_DEVICE_CUDA_BACKEND_H
 #define CLEAVE_DEVICE_CUDA_BACKEND_H
 
-#include "device/lane.h"
+#include "device/gpu_stream.h"
 
 #include <cuda_runtime_api.h>
 

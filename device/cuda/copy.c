@@ -197,8 +197,8 @@ static cleave_status enqueue_staged(enqueuer *e) {
 }
 
 cleave_status cuda_copy(const transfer *t) {
-    const lane *l = transfer_lane(t);
-    enqueuer e = {.transfer = t, .gpu = l->device, .stream = l->stream};
+    const gpu_stream *gs = transfer_stream(t);
+    enqueuer e = {.transfer = t, .gpu = gs->device, .stream = gs->native};
     bool direct = t->host_is_pinned || (device_is_gpu(t->to) && device_is_gpu(t->from));
     cleave_status status;
     CUDA_ON(e.gpu, status, direct ? enqueue_direct(&e, &t->copy, e.stream) : enqueue_staged(&e));

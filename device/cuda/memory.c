@@ -5,10 +5,11 @@
 
 static cleave_status allocate_from_pool(const device *d, int64_t bytes, void **memory) {
     cudaMemPool_t pool = cuda_of(d)->pool;
-    cudaStream_t stream = d->lanes[LANE_MEMORY]->stream;
+    cudaStream_t stream = d->streams[STREAM_MEMORY]->native;
     cudaError_t error = cudaMallocFromPoolAsync(memory, (size_t)bytes, pool, stream);
     if (error == cudaErrorMemoryAllocation) {
-        /* C19. The lane holds only allocations and frees of idle memory, so this wait is short. */
+        /* C19. The stream holds only allocations and frees of idle memory, so this wait is short.
+         */
         cuda_ignore(error);
         CUDA_TRY(d, cudaStreamSynchronize(stream), "finishing frees");
         CUDA_TRY(d, cudaMemPoolTrimTo(pool, 0), "trimming the memory pool");
@@ -31,13 +32,13 @@ void cuda_free(device *d, void *memory, int64_t bytes) {
     (void)bytes;
     int previous;
     (void)cuda_enter(d, &previous);
-    cuda_ignore(cudaFreeAsync(memory, d->lanes[LANE_MEMORY]->stream));
+    cuda_ignore(cudaFreeAsync(memory, d->streams[STREAM_MEMORY]->native));
     cuda_leave(previous);
 }
 
 static void trim_pool(void *trimmed) {
     const device *d = trimmed;
-    cuda_ignore(cudaStreamSynchronize(d->lanes[LANE_MEMORY]->stream));
+    cuda_ignore(cudaStreamSynchronize(d->streams[STREAM_MEMORY]->native));
     cuda_ignore(cudaMemPoolTrimTo(cuda_of(d)->pool, 0));
 }
 

@@ -107,7 +107,7 @@ bool nccl_can_collect(machine *m) {
 }
 
 static cudaStream_t stream_of(const device *d) {
-    return d->lanes[LANE_COLLECTIVE]->stream;
+    return d->streams[STREAM_COLLECTIVE]->native;
 }
 
 static ncclResult_t enqueue_broadcast(const communicator *c, const transfer *const *transfers,
@@ -208,7 +208,7 @@ cleave_status nccl_check_health(machine *m) {
     const communicator *c = m->communicator;
     for (int rank = 0; c && rank < c->rank_count; rank++) {
         ncclResult_t state = ncclSuccess;
-        if (c->devices[rank]->lanes[LANE_COLLECTIVE]->outstanding_count > 0)
+        if (c->devices[rank]->streams[STREAM_COLLECTIVE]->outstanding_count > 0)
             CLEAVE_TRY(nccl_check(nccl.CommGetAsyncError(c->ranks[rank], &state), "a query"));
         CLEAVE_TRY(nccl_check(state, "a collective"));
     }

@@ -42,8 +42,8 @@ static void release_resources(void *opened) {
     cuda_device *gpu = cuda_of(d);
     nccl_close(d->machine);
     cuda_staging_close(d);
-    if (d->lanes[LANE_MEMORY])
-        cuda_ignore(cudaStreamSynchronize(d->lanes[LANE_MEMORY]->stream));
+    if (d->streams[STREAM_MEMORY])
+        cuda_ignore(cudaStreamSynchronize(d->streams[STREAM_MEMORY]->native));
     for (int64_t i = 0; i < gpu->idle_events.count; i++)
         cuda_ignore(cudaEventDestroy(gpu->idle_events.items[i]));
     VECTOR_FREE(&gpu->idle_events);

@@ -1,4 +1,4 @@
-/* Streams: in-order lanes on a device, and the way in and out for CUDA streams and events.
+/* Streams: in-order queues on a device, and the way in and out for CUDA streams and events.
  *
  * There is no current stream. Tasks and operations take one as an option, and data that crosses
  * between streams is ordered for them. Native handles are a cudaStream_t or cudaEvent_t as void *.

@@ -25,7 +25,7 @@ static const cleave_kernel check_kernel = CLEAVE_KERNEL(.name = "groupby", .cpu 
 
 typedef struct table {
     cleave_view slots;
-    int device, lane;
+    int device, turn;
     bool is_fresh;
 } table;
 
@@ -43,15 +43,15 @@ typedef struct grouper {
 static cleave_status table_for(grouper *g, int home, table **result) {
     int device = home < 0 ? 0 : home;
     int64_t worthwhile = max64(cleave_count(g->values) / g->slots / ROWS_PER_SLOT, 1);
-    int lane =
+    int turn =
         (int)(g->tiles_seen[device]++ % min64(operation_concurrency(g->op, device), worthwhile));
     int64_t at = 0;
     while (at < g->tables.count &&
-           (g->tables.items[at].device != device || g->tables.items[at].lane != lane))
+           (g->tables.items[at].device != device || g->tables.items[at].turn != turn))
         at++;
     if (at == g->tables.count) {
         CLEAVE_TRY(VECTOR_RESERVE(&g->tables, 1));
-        g->tables.items[at] = (table){.device = device, .lane = lane, .is_fresh = true};
+        g->tables.items[at] = (table){.device = device, .turn = turn, .is_fresh = true};
         CLEAVE_TRY(cleave_array_create(
             g->op->runtime,
             &CLEAVE_ARRAY(.name = "tallies", .dtype = CLEAVE_UINT64,

@@ -115,17 +115,17 @@ static cleave_status open_desk(cleave_runtime *rt) {
 
 /* A stream of its own, so that the event waits for nothing else and holds nothing else up. */
 static cleave_status join_fences(device *d, const fence_set *fences, void **event) {
-    lane *joint;
-    CLEAVE_TRY(lane_create(d, &joint));
-    cleave_status status = lane_wait(joint, fences);
+    gpu_stream *joint;
+    CLEAVE_TRY(gpu_stream_create(d, &joint));
+    cleave_status status = gpu_stream_wait(joint, fences);
     if (status == CLEAVE_OK)
         status = d->ops->event_take(d, event);
     if (status == CLEAVE_OK) {
-        status = d->ops->event_record(d, joint->stream, *event);
+        status = d->ops->event_record(d, joint->native, *event);
         if (status != CLEAVE_OK)
             d->ops->event_return(d, *event);
     }
-    lane_destroy(joint);
+    gpu_stream_destroy(joint);
     return status;
 }
 

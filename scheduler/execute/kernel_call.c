@@ -7,17 +7,17 @@
 
 #define BUFFERS_ON_STACK 8
 
-/* A task's lanes, one for each of its GPUs. The first carries the task's own fence. */
-typedef struct lane_list {
+/* A task's streams, one for each of its GPUs. The first carries the task's own fence. */
+typedef struct stream_list {
     int count;
-    lane *lanes[CLEAVE_MAX_DEVICES];
+    gpu_stream *streams[CLEAVE_MAX_DEVICES];
     fence *fences[CLEAVE_MAX_DEVICES];
-} lane_list;
+} stream_list;
 
 _Thread_local const cleave_call *current_call;
 
-/* The lanes of the kernel function that this thread is in. */
-static _Thread_local const lane_list *current_lanes;
+/* The streams of the kernel function that this thread is in. */
+static _Thread_local const stream_list *current_streams;
 
 void describe_argument(const task *t, int index, cleave_buffer *buffer) {
     const need *n = &t->needs[index];
@@ -42,60 +42,61 @@ void describe_argument(const task *t, int index, cleave_buffer *buffer) {
         buffer->origin[d] = n->slice->origin[geometry_axis(g, d)];
 }
 
-static lane *lane_on(const lane_list *chosen, const device *d) {
+static gpu_stream *stream_on(const stream_list *chosen, const device *d) {
     for (int i = 0; i < chosen->count; i++)
-        if (chosen->lanes[i]->device == d)
-            return chosen->lanes[i];
+        if (chosen->streams[i]->device == d)
+            return chosen->streams[i];
     return NULL;
 }
 
-static lane *choose_lane(const task *t, const device *d) {
+static gpu_stream *choose_stream(const task *t, const device *d) {
     if (t->traits.is_collective)
-        return d->lanes[LANE_COLLECTIVE];
+        return d->streams[STREAM_COLLECTIVE];
     if (t->stream && t->stream->device == d)
-        return t->stream->lane;
-    return lane_for_kernel(d, &t->runtime->waits);
+        return t->stream->gpu_stream;
+    return gpu_stream_for_kernel(d, &t->runtime->waits);
 }
 
-static void choose_lanes(const task *t, lane_list *chosen, obstacle *o) {
+static void choose_streams(const task *t, stream_list *chosen, obstacle *o) {
     /* Another kernel function may be in a call that waits for the GPUs (N10). */
     const list *launching = &t->runtime->machine.launching;
     if (t->traits.is_collective && !list_is_empty(launching))
-        obstacle_set_fence(o, LIST_FIRST(launching, lane, launching_link)->launching);
+        obstacle_set_fence(o, LIST_FIRST(launching, gpu_stream, launching_link)->launching);
     for (int i = -1; i < (t->spans_devices ? t->arg_count : 0); i++) {
         const device *d = i < 0 ? t->device : t->needs[i].device;
-        if (lane_on(chosen, d))
+        if (stream_on(chosen, d))
             continue;
-        lane *l = choose_lane(t, d);
-        if (l->launching)
-            obstacle_set_fence(o, l->launching);
+        gpu_stream *gs = choose_stream(t, d);
+        if (gs->launching)
+            obstacle_set_fence(o, gs->launching);
         chosen->fences[chosen->count] = NULL;
-        chosen->lanes[chosen->count++] = l;
+        chosen->streams[chosen->count++] = gs;
     }
 }
 
 /* Any of the streams may reach any argument through peer access, so each waits for everything. */
-static cleave_status open_lanes(task *t, lane_list *chosen) {
+static cleave_status open_streams(task *t, stream_list *chosen) {
     for (int i = 0; i < chosen->count; i++) {
         if (i == 0)
             chosen->fences[i] = fence_retain(t->done);
         else
             CLEAVE_TRY(fence_create(&chosen->fences[i]));
-        lane_begin_launch(chosen->lanes[i], chosen->fences[i]);
-        CLEAVE_TRY(lane_wait(chosen->lanes[i], &t->runtime->waits));
+        gpu_stream_begin_launch(chosen->streams[i], chosen->fences[i]);
+        CLEAVE_TRY(gpu_stream_wait(chosen->streams[i], &t->runtime->waits));
     }
     if (t->result_size > 0 && chosen->count > 0)
         CLEAVE_TRY(machine_take_result(&t->runtime->machine, &t->gpu_result));
     return CLEAVE_OK;
 }
 
-/* The other lanes flow into the first, so that one fence ends the whole task. */
-static void close_lanes(task *t, lane_list *chosen) {
+/* The other streams flow into the first, so that one fence ends the whole task. */
+static void close_streams(task *t, stream_list *chosen) {
     for (int i = chosen->count - 1; i >= 0; i--) {
         if (!chosen->fences[i])
             continue;
-        lane_record(chosen->lanes[i], chosen->fences[i]);
-        cleave_status status = lane_wait(chosen->lanes[0], &(fence_set){&chosen->fences[i], 1, 1});
+        gpu_stream_record(chosen->streams[i], chosen->fences[i]);
+        cleave_status status =
+            gpu_stream_wait(chosen->streams[0], &(fence_set){&chosen->fences[i], 1, 1});
         if (status != CLEAVE_OK)
             machine_lose(&t->runtime->machine, status);
         fence_release(chosen->fences[i]);
@@ -104,7 +105,7 @@ static void close_lanes(task *t, lane_list *chosen) {
         fence_complete(&t->runtime->machine, t->done);
 }
 
-static cleave_status call_unlocked(task *t, const cleave_call *call, const lane_list *chosen) {
+static cleave_status call_unlocked(task *t, const cleave_call *call, const stream_list *chosen) {
     bool on_gpu = chosen->count > 0;
     if (on_gpu)
         CLEAVE_TRY(t->device->ops->activate(t->device));
@@ -113,14 +114,14 @@ static cleave_status call_unlocked(task *t, const cleave_call *call, const lane_
     error_clear();
     current_task = t;
     current_call = call;
-    current_lanes = chosen;
+    current_streams = chosen;
     thread_may_switch_device = false;
     profiler_range_begin(task_name(t));
     cleave_status status =
         task_is_checked(t) ? check_call(t, call) : (on_gpu ? t->kernel.cuda : t->kernel.cpu)(call);
     profiler_range_end();
     thread_may_switch_device = true;
-    current_lanes = NULL;
+    current_streams = NULL;
     current_call = NULL;
     current_task = NULL;
     return status;
@@ -134,20 +135,20 @@ static cleave_status call_collective(task *t, const cleave_call *call) {
     return status;
 }
 
-static cleave_status commit_and_call(task *t, lane_list *chosen, cleave_buffer *buffers,
+static cleave_status commit_and_call(task *t, stream_list *chosen, cleave_buffer *buffers,
                                      void **streams) {
     cleave_runtime *rt = t->runtime;
     if (task_is_checked(t))
         CLEAVE_TRY(check_inputs_are_written(t));
-    CLEAVE_TRY(open_lanes(t, chosen));
+    CLEAVE_TRY(open_streams(t, chosen));
     t->has_waited = !t->traits.only_plans;
     CLEAVE_TRY(coherence_commit(t->needs, t->arg_count, t->done));
     if (t->event)
-        trace_started(t, chosen->count > 0 ? chosen->lanes[0] : NULL);
+        trace_started(t, chosen->count > 0 ? chosen->streams[0] : NULL);
     for (int i = 0; i < t->arg_count; i++) {
-        const lane *l = lane_on(chosen, t->needs[i].device);
+        const gpu_stream *gs = stream_on(chosen, t->needs[i].device);
         describe_argument(t, i, &buffers[i]);
-        streams[i] = l ? l->stream : NULL;
+        streams[i] = gs ? gs->native : NULL;
     }
     cleave_call call = {.runtime = rt,
                         .args = buffers,
@@ -155,7 +156,7 @@ static cleave_status commit_and_call(task *t, lane_list *chosen, cleave_buffer *
                         .device = t->device->index < rt->machine.count ? t->device->index : -1,
                         .params = t->params,
                         .result = t->gpu_result ? t->gpu_result : t->result,
-                        .stream = chosen->count > 0 ? chosen->lanes[0]->stream : NULL,
+                        .stream = chosen->count > 0 ? chosen->streams[0]->native : NULL,
                         .streams = streams,
                         .part = t->part};
     if (t->traits.is_collective)
@@ -167,10 +168,10 @@ static cleave_status commit_and_call(task *t, lane_list *chosen, cleave_buffer *
 }
 
 cleave_status kernel_call(task *t, obstacle *o) {
-    lane_list chosen;
+    stream_list chosen;
     chosen.count = 0;
     if (device_is_gpu(t->device))
-        choose_lanes(t, &chosen, o);
+        choose_streams(t, &chosen, o);
     if (o->waiters)
         return CLEAVE_OK;
 
@@ -185,9 +186,9 @@ cleave_status kernel_call(task *t, obstacle *o) {
     cleave_status status = fence_create(&t->done);
     if (status == CLEAVE_OK) {
         status = commit_and_call(t, &chosen, buffers, streams);
-        if (status != CLEAVE_OK) /* before closing the lanes can change the message */
+        if (status != CLEAVE_OK) /* before closing the streams can change the message */
             task_fail_here(t, status);
-        close_lanes(t, &chosen);
+        close_streams(t, &chosen);
         status = CLEAVE_OK;
     }
     if (buffers != few_buffers)
@@ -197,7 +198,8 @@ cleave_status kernel_call(task *t, obstacle *o) {
 
 cleave_status cleave_handle(const cleave_call *call, const cleave_handle_type *type,
                             void **handle) {
-    if (!call || !type || !type->create || !handle || !current_lanes || current_lanes->count == 0)
+    if (!call || !type || !type->create || !handle || !current_streams ||
+        current_streams->count == 0)
         return FAIL(CLEAVE_ERR_INVALID, "cleave_handle needs a cuda kernel's call and a type");
-    return lane_handle(current_lanes->lanes[0], type, handle);
+    return gpu_stream_handle(current_streams->streams[0], type, handle);
 }

@@ -128,16 +128,17 @@ cleave_stream *submit_stream_turn(const cleave_task *d) {
     return d->stream && !is_owners_stream(d->stream, (const task *)d->group) ? d->stream : NULL;
 }
 
-/* Work that does not run on its stream's lane must still follow what the user enqueued there. */
+/* Work that does not run on its stream's stream must still follow what the user enqueued there. */
 static cleave_status mark_entry(task *t) {
-    bool runs_on_lane = t->action == TASK_KERNEL && t->device == t->stream->device;
-    if (!t->stream->lane || runs_on_lane)
+    bool runs_on_stream = t->action == TASK_KERNEL && t->device == t->stream->device;
+    if (!t->stream->gpu_stream || runs_on_stream)
         return CLEAVE_OK;
     fence *entry;
     CLEAVE_TRY(fence_create(&entry));
     cleave_status status =
-        t->entry ? lane_wait(t->stream->lane, &(fence_set){&t->entry, 1, 1}) : CLEAVE_OK;
-    lane_record(t->stream->lane, entry);
+        t->entry ? gpu_stream_wait(t->stream->gpu_stream, &(fence_set){&t->entry, 1, 1})
+                 : CLEAVE_OK;
+    gpu_stream_record(t->stream->gpu_stream, entry);
     fence_release(t->entry);
     t->entry = entry;
     return status;

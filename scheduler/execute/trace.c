@@ -59,9 +59,9 @@ static void start_event(trace *tr, int64_t number, const device *d, int track, f
     tr->fences.items[number - 1] = fence_retain(done);
 }
 
-static int track_of(const lane *l) {
-    for (int role = 0; l && role < LANE_ROLES; role++)
-        if (l->device->lanes[role] == l)
+static int track_of(const gpu_stream *gs) {
+    for (int role = 0; gs && role < STREAM_ROLES; role++)
+        if (gs->device->streams[role] == gs)
             return role;
     int worker = engine_current_worker();
     return worker < 0 ? TRACK_CALLER : TRACK_WORKERS + worker;
@@ -122,7 +122,7 @@ void trace_attempt(const task *t) {
     t->runtime->trace->acting = event_of(t->runtime->trace, t);
 }
 
-void trace_started(const task *t, const lane *l) {
+void trace_started(const task *t, const gpu_stream *gs) {
     trace *tr = t->runtime->trace;
     int64_t number = tr ? event_of(tr, t) : 0;
     if (number == 0)
@@ -131,7 +131,7 @@ void trace_started(const task *t, const lane *l) {
     start_event(tr, number, t->device,
                 is_on_stream             ? TRACK_STREAMS + t->stream->number
                 : t->action == TASK_HOLD ? TRACK_CALLER
-                                         : track_of(l),
+                                         : track_of(gs),
                 t->done);
     for (const need *n = t->needs; n < t->needs + t->arg_count; n++)
         if (n->reads)
@@ -172,7 +172,8 @@ static void note_move(coherence_observer *self, const move *m, fence *done) {
     memcpy(copy->what, what, size);
     e->copy = copy;
     int64_t number = tr->log.events.count;
-    start_event(tr, number, done->lane ? done->lane->device : copy->to, track_of(done->lane), done);
+    start_event(tr, number, done->gpu_stream ? done->gpu_stream->device : copy->to,
+                track_of(done->gpu_stream), done);
     follow_history(tr, s, &m->region, copy->from, number, copy);
     note_deed(tr, s, &m->region, (deed){.kind = BROUGHT, .event = number, .device = copy->to});
 }

@@ -11,8 +11,8 @@ void trace_submitted(task *t, task *const *predecessors, int64_t count);
 /* Until the lock is dropped, copies and evictions are this task's doing. */
 void trace_attempt(const task *t);
 
-/* The task's kernel or hold starts, and ends at t->done. `l` is NULL off a GPU. */
-void trace_started(const task *t, const lane *l);
+/* The task's kernel or hold starts, and ends at t->done. `gs` is NULL off a GPU. */
+void trace_started(const task *t, const gpu_stream *gs);
 
 /* Gives the log, for the caller to free; NULL if there is no trace. */
 trace_log *trace_stop(cleave_runtime *rt);

@@ -68,8 +68,8 @@ struct cleave_stream {
     cleave_runtime *runtime;
     list link;
     device *device;
-    int number; /* from 1, among the runtime's streams */
-    lane *lane; /* NULL off a GPU */
+    int number;             /* from 1, among the runtime's streams */
+    gpu_stream *gpu_stream; /* NULL off a GPU */
     task *last;
     int64_t unretired;
     failure *unreported;

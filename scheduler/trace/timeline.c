@@ -1,4 +1,4 @@
-/* Writes a trace in Chrome's format: a process for each device, and a thread for each lane. */
+/* Writes a trace in Chrome's format: a process for each device, and a thread for each track. */
 #include "core/text_file.h"
 #include "scheduler/trace/trace_log.h"
 
@@ -37,10 +37,10 @@ static void put_name(timeline *t, const char *kind, const trace_event *e, const 
 static phrase name_track(int track) {
     static const char *const roles[] = {"memory", "upload", "download", "peer", "collective"};
     phrase p = {"the program"};
-    if (track < LANE_COMPUTE)
+    if (track < STREAM_COMPUTE)
         snprintf(p.text, sizeof p.text, "%s", roles[track]);
     else if (track < TRACK_WORKERS)
-        snprintf(p.text, sizeof p.text, "compute %d", track - LANE_COMPUTE);
+        snprintf(p.text, sizeof p.text, "compute %d", track - STREAM_COMPUTE);
     else if (track < TRACK_CALLER)
         snprintf(p.text, sizeof p.text, "worker %d", track - TRACK_WORKERS);
     else if (track > TRACK_CALLER)
@@ -112,7 +112,7 @@ static void put_arrow(timeline *t, const trace_arrow *a) {
 }
 
 /* Work on a GPU, and copies that a worker does in one go, are only known to have been issued at
- * `start`. They began once their predecessors and their lane's earlier work had ended. */
+ * `start`. They began once their predecessors and their track's earlier work had ended. */
 static cleave_status place_and_put(timeline *t, trace_event *e) {
     const trace_log *log = t->log;
     int64_t number = e - log->events.items + 1, issued = e->start;

@@ -6,7 +6,7 @@
 
 #include <cleave/trace.h>
 
-/* A device's lanes in the timeline: its own streams by role, then workers, the program's threads
+/* A device's tracks in the timeline: its own streams by role, then workers, the program's threads
  * and the program's streams. */
 #define TRACK_WORKERS 100
 #define TRACK_CALLER 9999

@@ -5,7 +5,7 @@ from layers import objection
 @pytest.mark.parametrize(
     ("path", "header", "reason"),
     [
-        ("core/view.c", "device/lane.h", "device/ lies above core/"),
+        ("core/view.c", "device/gpu_stream.h", "device/ lies above core/"),
         ("ops/sort/plan.c", "../../interop/npy.h", "interop/ lies above ops/"),
         ("ops/copy/copy.c", "tests/support/harness.h", "tests/ lies above ops/"),
         ("include/cleave/task.h", "core/base.h", "core/ lies above include/"),

@@ -1,6 +1,6 @@
 /* Drives NCCL through the device layer, so that even a machine with one GPU runs the real library:
  * as one rank, as two ranks on the card where its version allows that (N2), and on all GPUs. */
-#include "device/lane.h"
+#include "device/gpu_stream.h"
 #include "tests/support/harness.h"
 
 #include <string.h>
@@ -23,11 +23,11 @@ static char *inbox(const ranks *r, int receiver, int sender) {
     return (char *)r->memory[receiver] + (int64_t)(sender + 1) * BYTES;
 }
 
-static void finish_lanes(machine *m, lane_role role) {
+static void finish_streams(machine *m, stream_role role) {
     for (device *d = m->devices; d < m->devices + m->count; d++) {
         fence *end;
         OK(fence_create(&end));
-        lane_record(d->lanes[role], end);
+        gpu_stream_record(d->streams[role], end);
         fence_release(end);
     }
     while (m->events_outstanding > 0)
@@ -38,7 +38,7 @@ static void finish_lanes(machine *m, lane_role role) {
 static void copy_block(ranks *r, device *to, void *target, device *from, const void *source) {
     transfer t = {{.to = target, .from = source, .width = BYTES}, to, from, true};
     OK(r->machine.gpu->ops->copy(&t));
-    finish_lanes(&r->machine, device_is_gpu(to) ? LANE_UPLOAD : LANE_DOWNLOAD);
+    finish_streams(&r->machine, device_is_gpu(to) ? STREAM_UPLOAD : STREAM_DOWNLOAD);
 }
 
 static void fill_as_rank(void *block, int rank) {
@@ -59,7 +59,7 @@ static void open_ranks(ranks *r, const char *spec) {
     OK(device_allocate(m->host, CLEAVE_HOST_PINNED, BYTES, &r->host));
     for (int rank = 0; rank < r->count; rank++) {
         OK(device_allocate(&m->devices[rank], 0, memory_bytes(r), &r->memory[rank]));
-        finish_lanes(m, LANE_MEMORY);
+        finish_streams(m, STREAM_MEMORY);
         fill_as_rank(r->host, rank);
         copy_block(r, &m->devices[rank], r->memory[rank], m->host, r->host);
     }
@@ -90,7 +90,7 @@ static void send_and_check(ranks *r, int first, bool is_broadcast) {
             count++;
         }
     OK((is_broadcast ? m->gpu->ops->broadcast : m->gpu->ops->exchange)(m, pointers, count));
-    finish_lanes(m, LANE_COLLECTIVE);
+    finish_streams(m, STREAM_COLLECTIVE);
     for (const transfer *t = transfers; t < transfers + count; t++) {
         check_block(r, t->to->index, t->copy.to, t->from->index);
         check_block(r, t->from->index, t->copy.from, t->from->index);

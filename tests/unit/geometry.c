@@ -103,7 +103,7 @@ static void check_footprint(const geometry *g, cleave_view view, const char *exp
 }
 
 static void footprints_of_familiar_views(void **state) {
-    geometry g = grid_of_rank(2);
+    geometry g = grid_with_axes(2);
     cleave_view a = whole_view(&g, CLEAVE_INT16), flat = cleave_reshape(a, 1, (int64_t[]){-1});
     check_footprint(&g, cleave_index(a, "1:-1, ::-5"), "[1:11, 2:18:5]", true);
     check_footprint(&g, cleave_index(flat, "18:54"), "[1:3, 0:18]", true);
@@ -116,7 +116,7 @@ static void footprints_of_familiar_views(void **state) {
 
 static void a_view_that_was_tampered_with_is_refused(void **state) {
     (void)state;
-    geometry g = grid_of_rank(2);
+    geometry g = grid_with_axes(2);
     cleave_view a = whole_view(&g, CLEAVE_INT16), bad[] = {a, a, a, a, a};
     bad[0].offset = 2;
     bad[1].shape[0]++;
@@ -136,7 +136,7 @@ static slice *intern(slice_table *table, const geometry *g, cleave_view view) {
 
 static void entries_are_keyed_by_the_whole_descriptor(void **state) {
     (void)state;
-    geometry g = grid_of_rank(3);
+    geometry g = grid_with_axes(3);
     cleave_view a = whole_view(&g, CLEAVE_INT16);
     slice_table table;
     slice_table_init(&table);
@@ -176,7 +176,7 @@ static void cold_entries_go_while_held_and_warm_ones_stay(void **state) {
 
 static void a_mapping_is_kept_until_the_layout_changes(void **state) {
     (void)state;
-    geometry g = grid_of_rank(1);
+    geometry g = grid_with_axes(1);
     slice_table table;
     slice_table_init(&table);
     slice *entry = intern(&table, &g, cleave_rows(whole_view(&g, CLEAVE_INT16), 10, 20));

@@ -18,7 +18,7 @@
 #define IS_REGION(r, expected) assert_string_equal(region_format(r).text, expected)
 
 /* The same GRID_CELLS cells under one, two or three axes. */
-static inline geometry grid_of_rank(int axes) {
+static inline geometry grid_with_axes(int axes) {
     static const int64_t shapes[][3] = {{GRID_CELLS}, {12, 18}, {6, 6, 6}};
     geometry g;
     geometry_init(&g, CLEAVE_INT16, axes, shapes[axes - 1], false);

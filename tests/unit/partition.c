@@ -63,7 +63,7 @@ static void bad_layouts_are_refused(void **state) {
         {{.parts = 2, .shares = (cleave_share[]){{0, 1}, {0, INT64_MAX}}}, "share 1"},
         {{.parts = 1, .shares = (cleave_share[]){{0, 11}}}, "add up to 11"},
     };
-    geometry g = grid_of_rank(2);
+    geometry g = grid_with_axes(2);
     for (int i = 0; i < COUNT_OF(cases); i++)
         FAILS(partition_init(&(partition){0}, &cases[i].layout, &g, 2), CLEAVE_ERR_INVALID,
               cases[i].message);
@@ -105,7 +105,7 @@ static void boxes_cover_a_view_once_and_lie_in_one_part(void **state) {
     (void)state;
     random_source source = {1};
     for (int trial = 0; trial < 600; trial++) {
-        geometry g = grid_of_rank(1 + trial % 3);
+        geometry g = grid_with_axes(1 + trial % 3);
         g.reversed = random_one_in(&source, 3);
         partition p;
         int64_t owners[GRID_CELLS] = {0};

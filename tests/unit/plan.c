@@ -219,7 +219,7 @@ static void read_at_random(bench *b, replicas *all, random_source *source, int w
 static void a_read_moves_exactly_the_missing_cells(void **state) {
     random_source source = {1};
     for (int trial = 0; trial < 60; trial++) {
-        bench *b = with_grid(state, grid_of_rank(1 + trial % 3));
+        bench *b = with_grid(state, grid_with_axes(1 + trial % 3));
         replicas all = {0};
         region whole;
         geometry_whole(&b->store.geometry, &whole);
@@ -253,7 +253,7 @@ static void an_instance_takes_in_its_home_and_its_neighbours_if_there_is_room(vo
 }
 
 static void a_row_and_a_column_stay_apart(void **state) {
-    bench *b = with_grid(state, grid_of_rank(2));
+    bench *b = with_grid(state, grid_with_axes(2));
     written_on(b, 2, BOX(0, 1, 0, 18));
     check_extent(b, 2, BOX(0, 12, 3, 4), INT64_MAX, "[0:12, 3:4]");
 }
@@ -279,7 +279,7 @@ static void a_sliding_window_is_copied_a_constant_number_of_times(void **state) 
 static void an_extent_holds_what_is_wanted_within_the_array_and_the_limit(void **state) {
     random_source source = {2};
     for (int trial = 0; trial < 300; trial++) {
-        bench *b = with_grid(state, grid_of_rank(1 + trial % 3));
+        bench *b = with_grid(state, grid_with_axes(1 + trial % 3));
         for (int step = 0; step < 12; step++) {
             region wanted = random_region(&source, &b->store.geometry), chosen, whole;
             int64_t most_cells = random_between(&source, region_volume(&wanted), GRID_CELLS + 50);

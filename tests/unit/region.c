@@ -6,7 +6,7 @@ static void relations_match_the_cells(void **state) {
     (void)state;
     random_source source = {1};
     for (int trial = 0; trial < TRIALS; trial++) {
-        geometry g = grid_of_rank(1 + trial % 3);
+        geometry g = grid_with_axes(1 + trial % 3);
         region a = random_region(&source, &g), b = random_region(&source, &g), common, hull;
         bool meet = region_intersect(&a, &b, &common);
         region_hull(&a, &b, &hull);
@@ -31,7 +31,7 @@ static void relations_match_the_cells(void **state) {
 static void a_hull_is_the_smallest_region_that_holds_both(void **state) {
     (void)state;
     random_source source = {2};
-    geometry g = grid_of_rank(1);
+    geometry g = grid_with_axes(1);
     for (int trial = 0; trial < TRIALS; trial++) {
         region a = random_region(&source, &g), b = random_region(&source, &g), hull, bounds;
         int64_t first = -1, last = 0, step = 0;
@@ -83,7 +83,7 @@ static void subtraction_leaves_each_other_cell_once(void **state) {
     (void)state;
     random_source source = {3};
     for (int trial = 0; trial < TRIALS; trial++) {
-        geometry g = grid_of_rank(1 + trial % 3);
+        geometry g = grid_with_axes(1 + trial % 3);
         region whole = random_region(&source, &g), part = random_region(&source, &g);
         if (!region_intersect(&whole, &part, &part))
             continue;

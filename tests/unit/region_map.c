@@ -101,7 +101,7 @@ static void a_map_matches_a_set_of_tags_for_each_cell(void **state) {
     };
     random_source source = {2};
     for (int trial = 0; trial < 30; trial++) {
-        geometry g = grid_of_rank(1 + trial % 3);
+        geometry g = grid_with_axes(1 + trial % 3);
         region_map map = {0};
         map_tag tags[TAGS] = {0};
         uint8_t expected[GRID_CELLS] = {0};

@@ -1,11 +1,11 @@
-/* Lanes are a GPU's streams, and fences mark the end of a piece of work on any device.
+/* A GPU's CUDA streams, and fences, which mark the end of a piece of work on any device.
  *
  * A fence starts open: its work is being done, or enqueued, by some thread. Work on the CPU then
- * completes it. Work on a GPU records it as a (lane, sequence number) pair over a pooled event,
+ * completes it. Work on a GPU records it as a (stream, sequence number) pair over a pooled event,
  * and polling completes it. Only a recorded fence can be waited for on a GPU, because a wait for
  * an event that is not recorded yet orders nothing. */
-#ifndef CLEAVE_DEVICE_LANE_H
-#define CLEAVE_DEVICE_LANE_H
+#ifndef CLEAVE_DEVICE_GPU_STREAM_H
+#define CLEAVE_DEVICE_GPU_STREAM_H
 
 #include "device/machine.h"
 
@@ -23,10 +23,10 @@ typedef struct fence {
     bool abandoned; /* completed by a device's failure, not by its work */
     bool is_timed;  /* then `completed` is when it was seen to complete */
     int64_t completed;
-    lane *lane; /* while recorded */
+    gpu_stream *gpu_stream; /* while recorded */
     uint64_t sequence;
     void *event;
-    list link;    /* in its lane's outstanding */
+    list link;    /* in its stream's outstanding */
     list waiters; /* jobs that fall due at its next change of state */
 } fence;
 
@@ -34,19 +34,19 @@ typedef VECTOR(fence *) fence_set;
 
 #define REMEMBERED_WAITS 64
 
-struct lane {
+struct gpu_stream {
     list link, launching_link;
     device *device;
-    void *stream;
+    void *native; /* a cudaStream_t */
     bool adopted;
     uint64_t id, recorded;
     list outstanding;
     int64_t outstanding_count;
-    fence *launching; /* the open fence of the kernel function that has the lane to itself */
+    fence *launching; /* the open fence of the kernel function that has the stream to itself */
     struct {
-        uint64_t lane_id, sequence;
+        uint64_t stream_id, sequence;
     } waited[REMEMBERED_WAITS];
-    VECTOR(struct lane_handle {
+    VECTOR(struct gpu_stream_handle {
         const cleave_handle_type *type;
         void *handle;
     })
@@ -60,32 +60,33 @@ void fence_release(fence *f); /* accepts NULL */
 /* Completes an open fence. */
 void fence_complete(machine *m, fence *f);
 
-/* Adds a fence that is not complete, unless a later one of its lane is there. Takes no reference.
+/* Adds a fence that is not complete, unless a later one of its stream is there. Takes no reference.
  */
 cleave_status fence_set_add(fence_set *set, fence *f);
 
 /* A member that work cannot start behind: on the CPU any, and on a GPU one that is open. */
 fence *fence_set_blocker(const fence_set *set, bool on_gpu);
 
-cleave_status lane_create(device *d, lane **result);
-cleave_status lane_adopt(device *d, void *stream, lane **result);
+cleave_status gpu_stream_create(device *d, gpu_stream **result);
+cleave_status gpu_stream_adopt(device *d, void *stream, gpu_stream **result);
 /* Nothing is outstanding on it. */
-void lane_destroy(lane *l);
+void gpu_stream_destroy(gpu_stream *gs);
 
-/* Orders the lane's later work after every member of a set that has no blocker. */
-cleave_status lane_wait(lane *l, const fence_set *set);
+/* Orders the stream's later work after every member of a set that has no blocker. */
+cleave_status gpu_stream_wait(gpu_stream *gs, const fence_set *set);
 
 /* Ends the work enqueued so far with an open fence. Failing that, the machine is lost. */
-void lane_record(lane *l, fence *f);
+void gpu_stream_record(gpu_stream *gs, fence *f);
 
-/* Gives the lane to a kernel function that runs without the lock. lane_record takes it back. */
-void lane_begin_launch(lane *l, fence *f);
+/* Gives the stream to a kernel function that runs without the lock. gpu_stream_record takes it
+ * back. */
+void gpu_stream_begin_launch(gpu_stream *gs, fence *f);
 
-/* The compute lane for work that must wait for `set`: one that it continues, else the idlest. */
-lane *lane_for_kernel(const device *d, const fence_set *set);
+/* The compute stream for work that must wait for `set`: one that it continues, else the idlest. */
+gpu_stream *gpu_stream_for_kernel(const device *d, const fence_set *set);
 
-/* For the kernel function that has the lane; needs no lock. */
-cleave_status lane_handle(lane *l, const cleave_handle_type *type, void **handle);
+/* For the kernel function that has the stream; needs no lock. */
+cleave_status gpu_stream_handle(gpu_stream *gs, const cleave_handle_type *type, void **handle);
 
 /* Completes the fences whose events have happened. Returns whether there were any. */
 bool machine_poll(machine *m);

@@ -134,8 +134,7 @@ static cleave_status report_poison(cleave_array *array) {
     return status;
 }
 
-/* Sets *may_go unless tasks could still touch memory that the caller will reuse. */
-static cleave_status hand_back(cleave_array *array, bool *may_go) {
+cleave_status borrow_hand_back(cleave_array *array, bool *may_go) {
     *may_go = true;
     if (!array->lender)
         return CLEAVE_OK;
@@ -150,23 +149,4 @@ static cleave_status hand_back(cleave_array *array, bool *may_go) {
     cleave_status status = cleave_future_wait(write_back);
     task_release(write_back);
     return status != CLEAVE_OK ? status : agreement_on_status(array->runtime, report_poison(array));
-}
-
-cleave_status cleave_array_destroy(cleave_view view) {
-    if (!view.array)
-        return view.status == CLEAVE_OK ? CLEAVE_OK : view_check(&view);
-    cleave_array *array = view.array;
-    cleave_runtime *rt = array->runtime;
-    bool may_go;
-    cleave_status status = hand_back(array, &may_go);
-    if (!may_go)
-        return status;
-    runtime_extension *extension = rt->extension;
-    if (extension)
-        extension->array_destroyed(extension, array->id);
-    runtime_lock(rt);
-    array->is_destroyed = true;
-    array_release(array);
-    runtime_unlock(rt);
-    return status;
 }

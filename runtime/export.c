@@ -17,7 +17,7 @@ static cleave_status submit_and_wait(cleave_runtime *rt, exported *e, const clea
     CLEAVE_TRY(scheduler_submit(rt, &s, &t));
     runtime_lock(rt);
     runtime_sleep(rt, task_has_ended, t, 0);
-    cleave_status status = e->desk ? CLEAVE_OK : failure_report(t->failure);
+    cleave_status status = e->registry ? CLEAVE_OK : failure_report(t->failure);
     runtime_unlock(rt);
     task_release(t);
     return status;

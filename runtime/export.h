@@ -1,7 +1,7 @@
 #ifndef CLEAVE_RUNTIME_EXPORT_H
 #define CLEAVE_RUNTIME_EXPORT_H
 
-#include "scheduler/execute/exported.h"
+#include "scheduler/execute/export_registry.h"
 
 #define EXPORT_ON_HOST (-1)
 

@@ -6,7 +6,7 @@
 #include "runtime/stream.h"
 #include "runtime/wait.h"
 #include "scheduler/execute/execute.h"
-#include "scheduler/execute/exported.h"
+#include "scheduler/execute/export_registry.h"
 #include "scheduler/execute/trace.h"
 #include "scheduler/graph/recording.h"
 

@@ -2,8 +2,7 @@
 
 #include "ranks/agreement.h"
 #include "ranks/network.h"
-#include "scheduler/execute/exported.h"
-#include "scheduler/execute/trace.h"
+#include "scheduler/execute/export_registry.h"
 
 static bool is_quiet(const cleave_runtime *rt, const void *unused) {
     (void)unused;
@@ -24,8 +23,7 @@ cleave_status runtime_take_failure(cleave_runtime *rt) {
     return status;
 }
 
-/* Leaves the lock taken if it succeeds. */
-static cleave_status lock_when_quiet(cleave_runtime *rt, const char *what) {
+cleave_status runtime_lock_when_quiet(cleave_runtime *rt, const char *what) {
     if (!rt)
         return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
     CLEAVE_TRY(runtime_check_may_wait(what));
@@ -40,21 +38,8 @@ static cleave_status lock_when_quiet(cleave_runtime *rt, const char *what) {
 }
 
 cleave_status cleave_wait(cleave_runtime *rt) {
-    CLEAVE_TRY(lock_when_quiet(rt, "cleave_wait"));
+    CLEAVE_TRY(runtime_lock_when_quiet(rt, "cleave_wait"));
     cleave_status status = runtime_take_failure(rt);
     runtime_unlock(rt);
-    return agreement_on_status(rt, status);
-}
-
-cleave_status cleave_trace_end(cleave_runtime *rt, cleave_file *timeline, cleave_file *copies) {
-    CLEAVE_TRY(lock_when_quiet(rt, "ending a trace"));
-    trace_log *log = trace_stop(rt);
-    runtime_unlock(rt);
-    cleave_status status = log ? CLEAVE_OK : FAIL(CLEAVE_ERR_INVALID, "no trace has begun");
-    if (status == CLEAVE_OK && timeline)
-        status = trace_write_timeline(log, timeline);
-    if (status == CLEAVE_OK && copies)
-        status = trace_write_copies(log, copies);
-    trace_log_free(log);
     return agreement_on_status(rt, status);
 }

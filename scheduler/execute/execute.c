@@ -3,7 +3,7 @@
 #include "scheduler/execute/execute.h"
 
 #include "ranks/cluster.h"
-#include "scheduler/execute/exported.h"
+#include "scheduler/execute/export_registry.h"
 #include "scheduler/execute/kernel_call.h"
 #include "scheduler/execute/trace.h"
 

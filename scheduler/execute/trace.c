@@ -198,9 +198,7 @@ static void note_eviction(coherence_observer *self, const instance *victim) {
                       (deed){.kind = EVICTED, .device = instance_device(victim)});
 }
 
-cleave_status cleave_trace_begin(cleave_runtime *rt) {
-    if (!rt)
-        return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
+cleave_status trace_start(cleave_runtime *rt) {
     trace *tr = malloc(sizeof *tr);
     if (!tr)
         return out_of_memory();

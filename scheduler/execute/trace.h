@@ -14,6 +14,9 @@ void trace_attempt(const task *t);
 /* The task's kernel or hold starts, and ends at t->done. `gs` is NULL off a GPU. */
 void trace_started(const task *t, const gpu_stream *gs);
 
+/* The exception: it takes the lock itself, and can fail. */
+cleave_status trace_start(cleave_runtime *rt);
+
 /* Gives the log, for the caller to free; NULL if there is no trace. */
 trace_log *trace_stop(cleave_runtime *rt);
 

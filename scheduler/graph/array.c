@@ -79,19 +79,6 @@ void array_release(cleave_array *array) {
     free(array);
 }
 
-cleave_status cleave_array_create(cleave_runtime *rt, const cleave_array_spec *given,
-                                  cleave_view *array) {
-    if (!rt || !given || !array)
-        return FAIL(CLEAVE_ERR_INVALID, "creating an array needs a runtime, a spec and an output");
-    cleave_array_spec spec;
-    CLEAVE_TRY(options_read(&spec, sizeof spec, given, "cleave_array_spec"));
-    CLEAVE_TRY(array_new(rt, &spec, array));
-    runtime_lock(rt);
-    array_register(array->array);
-    runtime_unlock(rt);
-    return CLEAVE_OK;
-}
-
 cleave_runtime *cleave_runtime_of(cleave_view view) {
     return view.array ? view.array->runtime : NULL;
 }

@@ -13,7 +13,7 @@
 #include <pthread.h>
 
 typedef struct cleave_future task;
-typedef struct export_desk export_desk;
+typedef struct export_registry export_registry;
 
 typedef struct cluster cluster;
 typedef uint64_t rank_set;
@@ -42,9 +42,9 @@ struct cleave_runtime {
     list startable;              /* engine items, which whoever unlocks next submits */
     fence_set waits;             /* scratch for execution */
     _Atomic(runtime_extension *) extension;
-    export_desk *exports; /* NULL until the first export */
-    struct trace *trace;  /* NULL unless one is being taken */
-    int64_t last_event;   /* of any trace so far */
+    export_registry *exports; /* NULL until the first export */
+    struct trace *trace;      /* NULL unless one is being taken */
+    int64_t last_event;       /* of any trace so far */
     int streams_created;
     cluster *cluster; /* NULL in a single process */
     pthread_t progress_thread;

@@ -2,15 +2,15 @@
  *
  * One may outlive its arrays and its runtime. The runtime's devices then stay open, without
  * workers, until the last export has gone. */
-#ifndef CLEAVE_SCHEDULER_EXECUTE_EXPORTED_H
-#define CLEAVE_SCHEDULER_EXECUTE_EXPORTED_H
+#ifndef CLEAVE_SCHEDULER_EXECUTE_EXPORT_REGISTRY_H
+#define CLEAVE_SCHEDULER_EXECUTE_EXPORT_REGISTRY_H
 
 #include "coherence/freeze.h"
 #include "scheduler/graph/task.h"
 
 typedef struct exported {
     list link;
-    export_desk *desk; /* NULL until it is granted */
+    export_registry *registry; /* NULL until it is granted */
     device *device;
     void *event; /* ends the last write; NULL if that has finished */
     int count;

@@ -1,9 +1,9 @@
-#include "scheduler/execute/exported.h"
+#include "scheduler/execute/export_registry.h"
 
 #include "scheduler/execute/kernel_call.h"
 
 /* A runtime gets one with its first export. Its lock is held around nothing that could block. */
-struct export_desk {
+struct export_registry {
     cleave_runtime *runtime;
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -16,16 +16,16 @@ struct export_desk {
     void (*free_runtime)(cleave_runtime *rt); /* set when the runtime has stopped */
 };
 
-static void leave(export_desk *desk) {
-    pthread_mutex_lock(&desk->lock);
-    bool is_last = --desk->users == 0;
-    pthread_mutex_unlock(&desk->lock);
+static void leave(export_registry *registry) {
+    pthread_mutex_lock(&registry->lock);
+    bool is_last = --registry->users == 0;
+    pthread_mutex_unlock(&registry->lock);
     if (!is_last)
         return;
-    desk->free_runtime(desk->runtime);
-    pthread_cond_destroy(&desk->changed);
-    pthread_mutex_destroy(&desk->lock);
-    free(desk);
+    registry->free_runtime(registry->runtime);
+    pthread_cond_destroy(&registry->changed);
+    pthread_mutex_destroy(&registry->lock);
+    free(registry);
 }
 
 static void end_export(exported *e) {
@@ -42,17 +42,17 @@ bool export_awaits_collection(const cleave_runtime *rt) {
 }
 
 void export_collect(cleave_runtime *rt) {
-    export_desk *desk = rt->exports;
+    export_registry *registry = rt->exports;
     if (!export_awaits_collection(rt))
         return;
     list ending;
     list_init(&ending);
-    pthread_mutex_lock(&desk->lock);
-    desk->has_released = false;
-    list_move_all(&ending, &desk->released);
+    pthread_mutex_lock(&registry->lock);
+    registry->has_released = false;
+    list_move_all(&ending, &registry->released);
     LIST_EACH (exported, e, &ending, link)
-        desk->live--;
-    pthread_mutex_unlock(&desk->lock);
+        registry->live--;
+    pthread_mutex_unlock(&registry->lock);
     LIST_EACH (exported, e, &ending, link)
         end_export(e);
 }
@@ -64,52 +64,54 @@ static void lock_and_collect(cleave_runtime *rt) {
 }
 
 static void *run_collector(void *context) {
-    export_desk *desk = context;
+    export_registry *registry = context;
     thread_may_switch_device = true;
     for (bool is_over = false; !is_over;) {
-        pthread_mutex_lock(&desk->lock);
-        while (!(is_over = desk->free_runtime && desk->live == 0) && !desk->has_released)
-            pthread_cond_wait(&desk->changed, &desk->lock);
-        pthread_mutex_unlock(&desk->lock);
+        pthread_mutex_lock(&registry->lock);
+        while (!(is_over = registry->free_runtime && registry->live == 0) &&
+               !registry->has_released)
+            pthread_cond_wait(&registry->changed, &registry->lock);
+        pthread_mutex_unlock(&registry->lock);
         engine_enter();
         if (is_over)
-            leave(desk);
+            leave(registry);
         else
-            lock_and_collect(desk->runtime);
+            lock_and_collect(registry->runtime);
         engine_leave();
     }
     return NULL;
 }
 
 void export_release(exported *e) {
-    export_desk *desk = e->desk;
-    pthread_mutex_lock(&desk->lock);
-    bool has_collector = desk->has_collector;
-    list_append(&desk->released, &e->link);
-    desk->has_released = true;
-    pthread_cond_signal(&desk->changed);
-    pthread_mutex_unlock(&desk->lock);
+    export_registry *registry = e->registry;
+    pthread_mutex_lock(&registry->lock);
+    bool has_collector = registry->has_collector;
+    list_append(&registry->released, &e->link);
+    registry->has_released = true;
+    pthread_cond_signal(&registry->changed);
+    pthread_mutex_unlock(&registry->lock);
     if (!has_collector) {
-        lock_and_collect(desk->runtime);
-        leave(desk);
+        lock_and_collect(registry->runtime);
+        leave(registry);
     }
 }
 
-static cleave_status open_desk(cleave_runtime *rt) {
-    export_desk *desk = malloc(sizeof *desk);
-    if (!desk)
+static cleave_status open_registry(cleave_runtime *rt) {
+    export_registry *registry = malloc(sizeof *registry);
+    if (!registry)
         return out_of_memory();
-    *desk = (export_desk){.runtime = rt,
-                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .changed = PTHREAD_COND_INITIALIZER,
-                          .has_collector = rt->machine.gpu != NULL,
-                          .users = rt->machine.gpu ? 2 : 1};
-    list_init(&desk->released);
-    if (desk->has_collector && pthread_create(&desk->collector, NULL, run_collector, desk) != 0) {
-        free(desk);
+    *registry = (export_registry){.runtime = rt,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .changed = PTHREAD_COND_INITIALIZER,
+                                  .has_collector = rt->machine.gpu != NULL,
+                                  .users = rt->machine.gpu ? 2 : 1};
+    list_init(&registry->released);
+    if (registry->has_collector &&
+        pthread_create(&registry->collector, NULL, run_collector, registry) != 0) {
+        free(registry);
         return FAIL(CLEAVE_ERR_MEMORY, "cannot start the thread that ends exports");
     }
-    rt->exports = desk;
+    rt->exports = registry;
     return CLEAVE_OK;
 }
 
@@ -133,7 +135,7 @@ cleave_status export_grant(task *t) {
     cleave_runtime *rt = t->runtime;
     exported *e = *(exported **)t->params;
     if (!rt->exports)
-        CLEAVE_TRY(open_desk(rt));
+        CLEAVE_TRY(open_registry(rt));
     if (rt->waits.count > 0)
         CLEAVE_TRY(join_fences(t->device, &rt->waits, &e->event));
     for (int i = 0; i < e->count; i++) {
@@ -143,11 +145,11 @@ cleave_status export_grant(task *t) {
             instance_freeze(n->instance, n->slice->region, &e->views[i].frozen);
     }
     e->device = t->device;
-    e->desk = rt->exports;
-    pthread_mutex_lock(&e->desk->lock);
-    e->desk->live++;
-    e->desk->users += !e->desk->has_collector;
-    pthread_mutex_unlock(&e->desk->lock);
+    e->registry = rt->exports;
+    pthread_mutex_lock(&e->registry->lock);
+    e->registry->live++;
+    e->registry->users += !e->registry->has_collector;
+    pthread_mutex_unlock(&e->registry->lock);
     return CLEAVE_OK;
 }
 
@@ -156,8 +158,8 @@ cleave_status export_order_stream(const exported *e, void *stream) {
 }
 
 void export_close(cleave_runtime *rt, void (*free_runtime)(cleave_runtime *rt)) {
-    export_desk *desk = rt->exports;
-    if (!desk) {
+    export_registry *registry = rt->exports;
+    if (!registry) {
         free_runtime(rt);
         return;
     }
@@ -166,14 +168,14 @@ void export_close(cleave_runtime *rt, void (*free_runtime)(cleave_runtime *rt)) 
     machine_trim(&rt->machine);
     runtime_unlock(rt);
 
-    pthread_mutex_lock(&desk->lock);
-    desk->free_runtime = free_runtime;
-    bool is_outlived = desk->live > 0;
-    pthread_cond_signal(&desk->changed);
-    pthread_mutex_unlock(&desk->lock);
-    if (desk->has_collector && is_outlived)
-        pthread_detach(desk->collector);
-    else if (desk->has_collector)
-        pthread_join(desk->collector, NULL);
-    leave(desk);
+    pthread_mutex_lock(&registry->lock);
+    registry->free_runtime = free_runtime;
+    bool is_outlived = registry->live > 0;
+    pthread_cond_signal(&registry->changed);
+    pthread_mutex_unlock(&registry->lock);
+    if (registry->has_collector && is_outlived)
+        pthread_detach(registry->collector);
+    else if (registry->has_collector)
+        pthread_join(registry->collector, NULL);
+    leave(registry);
 }

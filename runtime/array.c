@@ -1,0 +1,35 @@
+/* Creating and destroying arrays. Those in the caller's memory are made in borrow.c. */
+#include "core/view.h"
+#include "runtime/borrow.h"
+
+cleave_status cleave_array_create(cleave_runtime *rt, const cleave_array_spec *given,
+                                  cleave_view *array) {
+    if (!rt || !given || !array)
+        return FAIL(CLEAVE_ERR_INVALID, "creating an array needs a runtime, a spec and an output");
+    cleave_array_spec spec;
+    CLEAVE_TRY(options_read(&spec, sizeof spec, given, "cleave_array_spec"));
+    CLEAVE_TRY(array_new(rt, &spec, array));
+    runtime_lock(rt);
+    array_register(array->array);
+    runtime_unlock(rt);
+    return CLEAVE_OK;
+}
+
+cleave_status cleave_array_destroy(cleave_view view) {
+    if (!view.array)
+        return view.status == CLEAVE_OK ? CLEAVE_OK : view_check(&view);
+    cleave_array *array = view.array;
+    cleave_runtime *rt = array->runtime;
+    bool may_go;
+    cleave_status status = borrow_hand_back(array, &may_go);
+    if (!may_go)
+        return status;
+    runtime_extension *extension = rt->extension;
+    if (extension)
+        extension->array_destroyed(extension, array->id);
+    runtime_lock(rt);
+    array->is_destroyed = true;
+    array_release(array);
+    runtime_unlock(rt);
+    return status;
+}

@@ -151,10 +151,10 @@ static cleave_status pass_event(cleave_stream *stream, void *event, bool records
         return FAIL(CLEAVE_ERR_INVALID, "passing an event needs one, and a stream on a GPU");
     device *d = stream->device;
     runtime_lock(stream->runtime);
-    cleave_status status = records ? flush_locked(stream) : CLEAVE_OK;
-    if (status == CLEAVE_OK)
-        status = (records ? d->ops->event_record
-                          : d->ops->event_wait)(d, stream->gpu_stream->native, event);
+    void *native = stream->gpu_stream->native;
+    cleave_status status = records ? flush_locked(stream) : d->ops->event_wait(d, native, event);
+    if (records && status == CLEAVE_OK)
+        status = d->ops->event_record(d, native, event);
     runtime_unlock(stream->runtime);
     return status;
 }

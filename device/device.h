@@ -98,6 +98,9 @@ static inline bool device_is_here(const device *d) {
     return d->ops != NULL;
 }
 
+/* The stream that carries a transfer, or NULL if the calling thread must do it with strided_run. */
+gpu_stream *transfer_stream(const transfer *t);
+
 /* Whether the backend may leave any GPU current on this thread. True on the runtime's own threads
  * outside kernels; elsewhere every call puts the caller's device back. */
 extern _Thread_local bool thread_may_switch_device;

@@ -8,8 +8,6 @@
 
 #define RESULTS_PER_SLAB 256
 
-_Thread_local bool thread_may_switch_device;
-
 static cleave_status open_device(machine *m, int index, cleave_device_kind kind, int ordinal) {
     device *d = &m->devices[index];
     *d = (device){.machine = m, .index = index, .kind = kind, .ordinal = ordinal};
@@ -150,12 +148,6 @@ double link_seconds(const device *to, const device *from, int64_t bytes) {
     double pcie = device_is_gpu(to) || device_is_gpu(from) ? 20e9 : 0.2e9;
     double speed = to == from ? 50 * pcie : are_peers ? 4 * pcie : via_host ? pcie / 2 : pcie;
     return (to == from ? 2e-6 : 10e-6) + (double)bytes / speed;
-}
-
-gpu_stream *transfer_stream(const transfer *t) {
-    if (device_is_gpu(t->to))
-        return t->to->streams[device_is_gpu(t->from) ? STREAM_PEER : STREAM_UPLOAD];
-    return t->from->streams[STREAM_DOWNLOAD];
 }
 
 void transfer_count(const transfer *t) {

@@ -59,8 +59,6 @@ void machine_return_result(machine *m, void *slot);
 /* A model of how long a copy takes, for choosing sources and placing tasks. */
 double link_seconds(const device *to, const device *from, int64_t bytes);
 
-/* The stream that carries a transfer, or NULL if the calling thread must do it with strided_run. */
-gpu_stream *transfer_stream(const transfer *t);
 void transfer_count(const transfer *t);
 
 #endif

@@ -4,7 +4,7 @@
 #include "core/view.h"
 #include "ranks/agreement.h"
 #include "scheduler/execute/execute.h"
-#include "scheduler/execute/submit.h"
+#include "runtime/dispatch.h"
 #include "scheduler/graph/array.h"
 
 #include <inttypes.h>

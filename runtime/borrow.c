@@ -2,7 +2,7 @@
 
 #include "core/view.h"
 #include "ranks/agreement.h"
-#include "scheduler/execute/submit.h"
+#include "runtime/dispatch.h"
 
 #include <inttypes.h>
 

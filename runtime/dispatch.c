@@ -1,8 +1,15 @@
-/* The one way in for tasks: to this process's graph, or to every rank's. */
+#include "runtime/dispatch.h"
+
 #include "ranks/spread.h"
 
 cleave_status scheduler_submit(cleave_runtime *rt, const submission *s, task **result) {
     if (!rt)
         return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
     return rt->cluster ? spread_submit(rt->cluster, s, result) : submit_here(rt, s, result);
+}
+
+cleave_status submit_plain(cleave_runtime *rt, const cleave_task *given, cleave_future **future) {
+    submission s;
+    CLEAVE_TRY(submission_from_task(given, &s));
+    return scheduler_submit(rt, &s, future);
 }

@@ -1,7 +1,7 @@
 /* An export is a task that reads its views, and leaves them frozen instead of running a kernel. */
 #include "runtime/export.h"
 
-#include "scheduler/execute/submit.h"
+#include "runtime/dispatch.h"
 
 static cleave_status submit_and_wait(cleave_runtime *rt, exported *e, const cleave_arg *args,
                                      int target) {

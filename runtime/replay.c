@@ -1,6 +1,6 @@
 /* The public calls for recording a loop body and replaying it. */
 #include "runtime/replayer.h"
-#include "scheduler/execute/submit.h"
+#include "runtime/dispatch.h"
 
 #include <inttypes.h>
 

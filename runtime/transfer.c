@@ -1,6 +1,6 @@
 /* Manual transfers, as tasks without a kernel. */
 #include "core/view.h"
-#include "scheduler/execute/submit.h"
+#include "runtime/dispatch.h"
 #include "scheduler/graph/array.h"
 
 #include <cleave/transfer.h>

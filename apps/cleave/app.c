@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 bool app_given(const app *a, const char *name) {
     return arguments_get(&invocation_of(a)->arguments, name)->given;
@@ -19,16 +18,6 @@ int64_t app_integer(const app *a, const char *name) {
     return arguments_get(&invocation_of(a)->arguments, name)->integer;
 }
 
-cleave_status app_usage(app *a, const char *format, ...) {
-    char message[512];
-    va_list values;
-    va_start(values, format);
-    vsnprintf(message, sizeof message, format, values);
-    va_end(values);
-    invocation_of(a)->is_wrong_usage = true;
-    return cleave_fail(CLEAVE_ERR_INVALID, "%s", message);
-}
-
 cleave_status app_load(app *a, const char *name, cleave_view *array) {
     app_progress("reading", 0, 0);
     return cleave_npy_load(a->runtime, app_text(a, name), &CLEAVE_ARRAY(.layout = a->layout),
@@ -38,12 +27,6 @@ cleave_status app_load(app *a, const char *name, cleave_view *array) {
 cleave_status app_place(app *a, cleave_view view) {
     app_progress("sending to the devices", 0, 0);
     return cleave_update_device(view, &a->options);
-}
-
-double app_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 static int compare_seconds(const void *a, const void *b) {

@@ -2,7 +2,7 @@
 
 #include "core/strided.h"
 #include "ops/base/tiling.h"
-#include "scheduler/execute/submit.h"
+#include "runtime/dispatch.h"
 
 #include <cleave/ranks.h>
 

@@ -3,10 +3,9 @@
 #include "core/shape.h"
 #include "core/view.h"
 #include "ranks/agreement.h"
-#include "scheduler/execute/submit.h"
+#include "runtime/group.h"
 #include "scheduler/graph/array.h"
-
-#include <cleave/copy.h>
+#include "runtime/dispatch.h"
 
 cleave_status operation_begin(operation *op, const cleave_view *views, int count,
                               const cleave_options *options) {
@@ -39,7 +38,7 @@ void operation_note(const operation *op, const void *object, size_t size) {
 
 cleave_status operation_submit(const operation *op, cleave_task description) {
     description.group = op->group;
-    return cleave_submit(op->runtime, &description, NULL);
+    return submit_plain(op->runtime, &description, NULL);
 }
 
 cleave_status operation_own(operation *op, cleave_view array) {
@@ -59,12 +58,6 @@ cleave_status operation_temporary_like(operation *op, cleave_view like, const cl
                                        cleave_view *array) {
     CLEAVE_TRY(cleave_array_create_like(like, dtype, array));
     return operation_own(op, *array);
-}
-
-cleave_status operation_snapshot(operation *op, cleave_view *view) {
-    cleave_view source = *view;
-    CLEAVE_TRY(operation_temporary_like(op, source, NULL, view));
-    return cleave_assign(*view, source, WITHIN(op));
 }
 
 cleave_status operation_output(operation *op, cleave_view *out, const cleave_array_spec *spec,

@@ -31,7 +31,7 @@ void operation_note(const operation *op, const void *object, size_t size);
 /* Options that make another operation part of this one. */
 #define WITHIN(op) (&CLEAVE_OPTIONS(.group = (op)->group))
 
-/* Submits a task as part of the operation. */
+/* Submits a task, whose arguments are plain views, as part of the operation. */
 cleave_status operation_submit(const operation *op, cleave_task description);
 
 /* Hands over an array, to be destroyed at the end or at once if this fails. */
@@ -41,9 +41,6 @@ cleave_status operation_own(operation *op, cleave_view array);
 cleave_status operation_temporary(operation *op, const cleave_array_spec *spec, cleave_view *array);
 cleave_status operation_temporary_like(operation *op, cleave_view like, const cleave_dtype *dtype,
                                        cleave_view *array);
-
-/* Replaces *view by a temporary copy in C order. */
-cleave_status operation_snapshot(operation *op, cleave_view *view);
 
 /* Creates *out from `spec`, or split like `like` if that is given, when *out is a zeroed view.
  * Otherwise checks that it is writable and has the spec's dtype and shape. */

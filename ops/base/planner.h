@@ -3,7 +3,7 @@
 #ifndef CLEAVE_OPS_BASE_PLANNER_H
 #define CLEAVE_OPS_BASE_PLANNER_H
 
-#include "scheduler/execute/submit.h"
+#include "runtime/dispatch.h"
 
 /* In one process it is a task, and those are its children. Every rank must submit the same tasks,
  * so across ranks the caller waits for the table and calls the kernel itself. */

@@ -86,20 +86,9 @@ static cleave_status submit_mapped_tile(const operation *op, const cleave_part *
                                         .params_size = m->params_size, .home = tile_home(tile)));
 }
 
-cleave_status operation_map(operation *op, mapping *m) {
+cleave_status tile_mapping(const operation *op, mapping *m) {
     int64_t bytes_per_element = cleave_dtype_size(m->out.dtype);
-    if (view_has_repeats(&m->out))
-        return FAIL(CLEAVE_ERR_INVALID, "a broadcast view of array '%s' cannot be written",
-                    cleave_name_of(m->out));
     for (int i = 0; i < m->input_count; i++)
-        CLEAVE_TRY(cleave_view_check(cleave_broadcast(m->inputs[i], m->out.ndim, m->out.shape)));
-    for (cleave_view *in = m->inputs; in < m->inputs + m->input_count; in++) {
-        bool in_place = view_equal(in, &m->out) &&
-                        cleave_dtype_alignment(in->dtype) == cleave_dtype_alignment(m->out.dtype);
-        if (!in_place && views_overlap(in, &m->out))
-            CLEAVE_TRY(operation_snapshot(op, in));
-        *in = cleave_broadcast(*in, m->out.ndim, m->out.shape);
-        bytes_per_element += cleave_dtype_size(in->dtype);
-    }
+        bytes_per_element += cleave_dtype_size(m->inputs[i].dtype);
     return tile_each(op, &m->out, bytes_per_element, 0, submit_mapped_tile, m);
 }

@@ -36,7 +36,7 @@ typedef struct mapping {
     size_t params_size;
 } mapping;
 
-/* Broadcasts the inputs, and copies first any that the output would overwrite too early. */
-cleave_status operation_map(operation *op, mapping *m);
+/* Submits the tiles of a mapping whose inputs have the shape of `out` and are safe to read. */
+cleave_status tile_mapping(const operation *op, mapping *m);
 
 #endif

@@ -1,7 +1,7 @@
 /* Assignment and filling, for any dtype. */
 #include "core/dtype.h"
 #include "core/view.h"
-#include "ops/base/tiling.h"
+#include "ops/copy/copy.h"
 #include "ops/copy/copy_kernel.h"
 #include "scheduler/graph/array.h"
 
@@ -59,6 +59,28 @@ static cleave_status copy_cpu(const cleave_call *call) {
 
 static const cleave_kernel copy_kernel =
     CLEAVE_KERNEL(.name = "copy", .cpu = copy_cpu, .cuda = IF_CUDA(copy_cuda));
+
+cleave_status operation_snapshot(operation *op, cleave_view *view) {
+    cleave_view source = *view;
+    CLEAVE_TRY(operation_temporary_like(op, source, NULL, view));
+    return cleave_assign(*view, source, WITHIN(op));
+}
+
+cleave_status operation_map(operation *op, mapping *m) {
+    if (view_has_repeats(&m->out))
+        return FAIL(CLEAVE_ERR_INVALID, "a broadcast view of array '%s' cannot be written",
+                    cleave_name_of(m->out));
+    for (int i = 0; i < m->input_count; i++)
+        CLEAVE_TRY(cleave_view_check(cleave_broadcast(m->inputs[i], m->out.ndim, m->out.shape)));
+    for (cleave_view *in = m->inputs; in < m->inputs + m->input_count; in++) {
+        bool in_place = view_equal(in, &m->out) &&
+                        cleave_dtype_alignment(in->dtype) == cleave_dtype_alignment(m->out.dtype);
+        if (!in_place && views_overlap(in, &m->out))
+            CLEAVE_TRY(operation_snapshot(op, in));
+        *in = cleave_broadcast(*in, m->out.ndim, m->out.shape);
+    }
+    return tile_mapping(op, m);
+}
 
 static bool is_in_records(const cleave_view *view) {
     return cleave_dtype_kind(view->array->dtype) == CLEAVE_KIND_RECORD;

@@ -6,6 +6,7 @@
 #include "ops/base/scalar.h"
 #include "ops/base/tiling.h"
 #include "ops/elementwise/promote.h"
+#include "ops/copy/copy.h"
 
 #include <cleave/copy.h>
 #include <cleave/elementwise.h>

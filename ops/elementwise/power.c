@@ -3,6 +3,7 @@
 #include "ops/base/scalar.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/elementwise/promote.h"
+#include "runtime/dispatch.h"
 
 #include <cleave/elementwise.h>
 #include <cleave/reduce.h>
@@ -31,7 +32,7 @@ static cleave_status check_and_submit(operation *op, cleave_view *out,
     cleave_future *checked;
     CLEAVE_TRY(cleave_reduce(&least, operands[SECOND], CLEAVE_MIN, CLEAVE_ALL_AXES, WITHIN(op)));
     CLEAVE_TRY(operation_own(op, least));
-    CLEAVE_TRY(cleave_submit(op->runtime,
+    CLEAVE_TRY(submit_plain(op->runtime,
                              &CLEAVE_TASK(.kernel = &check, CLEAVE_ARGS(cleave_in(least)),
                                           .on_host = true, .group = op->group),
                              &checked));

@@ -4,6 +4,7 @@
 #include "core/view.h"
 #include "ops/base/tiling.h"
 #include "ops/groupby/cpu.h"
+#include "ops/copy/copy.h"
 
 #include <cleave/copy.h>
 #include <cleave/groupby.h>

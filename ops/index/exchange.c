@@ -4,6 +4,7 @@
 #include "ops/index/job.h"
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
+#include "runtime/dispatch.h"
 
 #include <inttypes.h>
 
@@ -64,7 +65,7 @@ cleave_task job_direct_task(const index_job *work, const row_range *chunk, cleav
 
 static cleave_status submit(const exchange *x, cleave_task description) {
     description.group = x->group;
-    return cleave_submit(x->runtime, &description, NULL);
+    return submit_plain(x->runtime, &description, NULL);
 }
 
 /* On the host, a chunk's values wait in the output of an earlier chunk, which is restored later.

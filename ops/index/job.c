@@ -3,6 +3,7 @@
 
 #include "ops/index/plan.h"
 #include "scheduler/graph/runtime.h"
+#include "runtime/dispatch.h"
 
 #include <cleave/copy.h>
 #include <cleave/transfer.h>
@@ -75,7 +76,7 @@ static cleave_status submit_sorts(operation *op, const index_job *work, index_pl
     CLEAVE_TRY(create_homeless(op, "offsets", r->offset_size, r->indices, 0, &plan->offsets));
     CLEAVE_TRY(create_homeless(op, "bucket ends", sizeof(int64_t), r->bucket_count, 0, &ends));
     CLEAVE_TRY(operation_own(op, ends));
-    CLEAVE_TRY(cleave_submit(op->runtime,
+    CLEAVE_TRY(submit_plain(op->runtime,
                              &CLEAVE_TASK(.kernel = &ends_kernel, .on_host = true, .group = group,
                                           .params = r, .params_size = routing_size(r),
                                           CLEAVE_ARGS(cleave_out(ends))),
@@ -89,7 +90,7 @@ static cleave_status submit_sorts(operation *op, const index_job *work, index_pl
                              [SORT_INDEX] = cleave_in(rows_in(work->index, chunk)),
                              [SORT_ENDS] = cleave_in(ends),
                              [SORT_SCRATCH] = cleave_scratch(sort_scratch_bytes(r, chunk))};
-        CLEAVE_TRY(cleave_submit(op->runtime,
+        CLEAVE_TRY(submit_plain(op->runtime,
                                  &CLEAVE_TASK(.kernel = &index_sort_kernel, .args = args,
                                               .group = group, .arg_count = COUNT_OF(args),
                                               .home = CLEAVE_ON(chunk->device),
@@ -116,7 +117,7 @@ static cleave_status submit_direct(const operation *op, const index_job *work, i
         description.after_count = 1;
         if (!plan->built)
             args[description.arg_count++] = cleave_out(cleave_at(plan->table, 0, c));
-        CLEAVE_TRY(cleave_submit(op->runtime, &description, NULL));
+        CLEAVE_TRY(submit_plain(op->runtime, &description, NULL));
     }
     return CLEAVE_OK;
 }

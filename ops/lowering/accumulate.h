@@ -3,7 +3,7 @@
 #define CLEAVE_OPS_LOWERING_ACCUMULATE_H
 
 #include "ops/base/operation.h"
-#include "scheduler/execute/submit.h"
+#include "runtime/dispatch.h"
 
 /* Submits a task that is a member of the operation, followed by its combining tasks. */
 cleave_status accumulate_submit(operation *op, const submission *s);

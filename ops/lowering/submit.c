@@ -4,6 +4,7 @@
 #include "ops/index/index.h"
 #include "ops/lowering/accumulate.h"
 #include "scheduler/graph/admit.h"
+#include "runtime/group.h"
 
 #include <cleave/index.h>
 

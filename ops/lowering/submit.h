@@ -2,7 +2,7 @@
 #define CLEAVE_OPS_LOWERING_SUBMIT_H
 
 #include "ops/base/operation.h"
-#include "scheduler/execute/submit.h"
+#include "runtime/dispatch.h"
 
 /* Submits the tasks for `s`, which is a member of `op` and has no index views. */
 typedef cleave_status (*member_submitter)(operation *op, const submission *s);

@@ -3,6 +3,7 @@
 #include "core/shape.h"
 #include "core/view.h"
 #include "scheduler/graph/array.h"
+#include "ops/copy/copy.h"
 
 #include <cleave/copy.h>
 

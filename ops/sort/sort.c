@@ -4,6 +4,8 @@
 #include "ops/base/planner.h"
 #include "ops/sort/kernels.h"
 #include "scheduler/graph/admit.h"
+#include "runtime/dispatch.h"
+#include "ops/copy/copy.h"
 
 #include <cleave/sort.h>
 
@@ -51,10 +53,10 @@ static cleave_status submit_bucket(const cleave_call *call, int64_t bucket, int6
     cleave_task child = bucket_task(&x->plan, cleave_rows(x->out, *begin, end), args, count);
     child.group = x->group;
     *begin = end;
-    cleave_status status = cleave_submit(call->runtime, &child, NULL);
+    cleave_status status = submit_plain(call->runtime, &child, NULL);
     /* Sampling makes a bucket of three times the mean very unlikely, but not impossible. */
     child.on_host = status == CLEAVE_ERR_MEMORY && admit_refused_for_size();
-    return child.on_host ? cleave_submit(call->runtime, &child, NULL) : status;
+    return child.on_host ? submit_plain(call->runtime, &child, NULL) : status;
 }
 
 /* The buckets' sizes are known only now, so their tasks are children. No bucket is empty: each

@@ -26,10 +26,8 @@ typedef struct rank_orders {
     fence *received; /* of the message that it waits for */
 } rank_orders;
 
-/* Takes arguments that are plain views. Gives a reference if `result` is not NULL. */
-cleave_status scheduler_submit(cleave_runtime *rt, const submission *s, task **result);
-
-/* The same within this process. Under `orders` it leaves the window to the caller. */
+/* Enters a task, whose arguments are plain views, in this process's graph. Gives a reference if
+ * `result` is not NULL. */
 cleave_status submit_here(cleave_runtime *rt, const submission *s, task **result);
 
 /* With the lock: waits while too many tasks are unfinished. */
@@ -44,10 +42,5 @@ cleave_status submission_from_task(const cleave_task *given, submission *s);
 /* Starts a submission of one of the scheduler's own actions with a caller's options. */
 cleave_status submission_from_options(const cleave_options *given, const char *name,
                                       task_action action, submission *s, cleave_future ***done);
-
-/* cleave_group_begin, for one of the library's operations or around a user's task, whose result
- * the group then takes. */
-cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool is_built_in,
-                         size_t result_size, cleave_group **group);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef CLEAVE_SCHEDULER_GRAPH_ADMIT_H
 #define CLEAVE_SCHEDULER_GRAPH_ADMIT_H
 
-#include "scheduler/execute/submit.h"
+#include "scheduler/graph/task.h"
 
 /* Everything that can be checked without the lock. */
 cleave_status admit_description(const cleave_runtime *rt, const cleave_task *description);

@@ -1,0 +1,59 @@
+#include "runtime/group.h"
+
+#include "runtime/dispatch.h"
+#include "scheduler/execute/execute.h"
+
+cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool is_built_in,
+                         size_t result_size, cleave_group **group) {
+    if (!group)
+        return FAIL(CLEAVE_ERR_INVALID, "opening a group needs an output");
+    submission s;
+    cleave_future **done;
+    CLEAVE_TRY(submission_from_options(options, "group", TASK_MOVE, &s, &done));
+    s.opens_group = true;
+    s.traits.is_built_in = is_built_in;
+    s.task.result_size = result_size;
+    task *t;
+    CLEAVE_TRY(scheduler_submit(rt, &s, &t));
+    t->group_future = done;
+    *group = (cleave_group *)t;
+    task_release(t); /* An open group cannot retire, so the runtime's reference is enough. */
+    return CLEAVE_OK;
+}
+
+cleave_status cleave_group_begin(cleave_runtime *rt, const cleave_options *options,
+                                 cleave_group **group) {
+    return group_open(rt, options, false, 0, group);
+}
+
+static task *close_group(cleave_group *group) {
+    task *t = task_retain((task *)group);
+    runtime_lock(t->runtime);
+    t->is_open_group = false;
+    execute_end_hold(t);
+    runtime_unlock(t->runtime);
+    return t;
+}
+
+cleave_status cleave_group_end(cleave_group *group, cleave_status status) {
+    if (!group && status == CLEAVE_OK)
+        return FAIL(CLEAVE_ERR_INVALID, "the group is NULL");
+    if (!group)
+        return status;
+    task *t = close_group(group);
+    if (status == CLEAVE_OK && t->group_future)
+        *t->group_future = t;
+    else
+        task_release(t);
+    return status;
+}
+
+cleave_status cleave_group_wait(cleave_group *group) {
+    if (!group)
+        return FAIL(CLEAVE_ERR_INVALID, "the group is NULL");
+    task *t = task_retain((task *)group);
+    (void)cleave_group_end(group, CLEAVE_OK);
+    cleave_status status = cleave_future_wait(t);
+    task_release(t);
+    return status;
+}

@@ -1,0 +1,12 @@
+/* Groups, as the library opens them. */
+#ifndef CLEAVE_RUNTIME_GROUP_H
+#define CLEAVE_RUNTIME_GROUP_H
+
+#include <cleave/task.h>
+
+/* cleave_group_begin, for one of the library's operations or around a user's task, whose result
+ * the group then takes. */
+cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool is_built_in,
+                         size_t result_size, cleave_group **group);
+
+#endif

@@ -1,5 +1,6 @@
 #include "ranks/agreement.h"
 
+#include "ranks/cluster.h"
 #include "ranks/network.h"
 #include "scheduler/graph/task.h"
 

@@ -9,7 +9,7 @@
 #ifndef CLEAVE_RANKS_AGREEMENT_H
 #define CLEAVE_RANKS_AGREEMENT_H
 
-#include "ranks/cluster.h"
+#include "scheduler/graph/runtime.h"
 
 #include <cleave/task.h>
 

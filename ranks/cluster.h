@@ -2,8 +2,10 @@
 #ifndef CLEAVE_RANKS_CLUSTER_H
 #define CLEAVE_RANKS_CLUSTER_H
 
-#include "scheduler/graph/runtime.h"
+#include "scheduler/graph/task.h"
 #include "scheduler/starpu/mpi_module.h"
+
+typedef uint64_t rank_set;
 
 /* Every rank has a device, so there are no more ranks than that. */
 #define MOST_RANKS CLEAVE_MAX_DEVICES
@@ -22,6 +24,17 @@ typedef struct pending_receive {
     list link;
     fence *fence;
 } pending_receive;
+
+/* The annex of each task that the program submits. */
+typedef struct spread_task {
+    uint64_t serial; /* of its cluster; 0 once the ranks have agreed on its outcome */
+    rank_set ranks;  /* where it, its members or what it waits for may have an effect */
+    rank_set result_ranks;
+} spread_task;
+
+static inline spread_task *spread_of(const task *t) {
+    return t->annex;
+}
 
 struct cluster {
     cleave_runtime *runtime;

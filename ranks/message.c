@@ -67,6 +67,14 @@ static void has_left(parcel *p) {
     runtime_unlock(c->runtime);
 }
 
+static cleave_status prepare_to_send(task *t, obstacle *o) {
+    cluster *c = t->runtime->cluster;
+    CLEAVE_TRY(coherence_prepare(&t->runtime->coherence, t->needs, t->arg_count, o));
+    if (!obstacle_exists(o) && c->sends >= MOST_SENDS)
+        o->waiters = &c->senders;
+    return CLEAVE_OK;
+}
+
 static void post(job *self) {
     network_send(&CONTAINER_OF(self, message, post)->parcel);
 }
@@ -140,33 +148,30 @@ typedef struct envelope {
     int from, to;
 } envelope;
 
-static cleave_status submit_send(message *m, const envelope *e, submission s, rank_orders orders) {
+static cleave_status submit_send(message *m, const envelope *e, submission s) {
     const cleave_kernel kernel =
         CLEAVE_KERNEL(.name = m->cluster->task_names[e->to].send, .cpu = pack);
     m->parcel.peer = e->to;
     m->parcel.done = has_left;
-    orders.ignores_failed_precedents = !e->earlier.passes_failure;
+    s.ignores_failed_precedents = !e->earlier.passes_failure;
     s.task.kernel = &kernel;
     s.task.after = &e->earlier.task;
     s.task.after_count = 1;
-    s.traits.sends = s.traits.ignores_poison = true;
-    s.begin = after_packing;
-    s.orders = &orders;
+    s.traits.ignores_poison = true;
+    s.hooks = (task_hooks){prepare_to_send, after_packing};
     return submit_here(m->cluster->runtime, &s, NULL);
 }
 
-static cleave_status submit_receive(message *m, const envelope *e, submission s, rank_orders orders,
-                                    task **result) {
+static cleave_status submit_receive(message *m, const envelope *e, submission s, task **result) {
     const cleave_kernel kernel =
         CLEAVE_KERNEL(.name = m->cluster->task_names[e->from].receive, .cpu = unpack);
     m->parcel.peer = e->from;
     m->parcel.done = has_come;
     CLEAVE_TRY(fence_create(&m->receive.fence));
-    orders.received = m->receive.fence;
+    s.received = m->receive.fence;
     s.task.kernel = &kernel;
     s.entered = expect;
-    s.begin = after_unpacking;
-    s.orders = &orders;
+    s.hooks.issued = after_unpacking;
     CLEAVE_TRY(submit_here(m->cluster->runtime, &s, result));
     network_receive(&m->parcel);
     return CLEAVE_OK;
@@ -200,12 +205,12 @@ static cleave_status submit_own_half(cluster *c, const envelope *e, task **recei
         arg.view = *e->view;
     /* Both go ahead of kernels, so that the network works while those run. */
     submission s = {.traits.is_built_in = true,
+                    .program_order = c->submissions,
+                    .within = c->devices[c->position.rank],
                     .task = CLEAVE_TASK(.args = &arg, .arg_count = e->view != NULL, .on_host = true,
                                         .params = &m, .params_size = sizeof(message *),
                                         .priority = INT32_MAX)};
-    rank_orders orders = {.number = c->submissions, .devices = c->devices[c->position.rank]};
-    cleave_status status =
-        sends ? submit_send(m, e, s, orders) : submit_receive(m, e, s, orders, received);
+    cleave_status status = sends ? submit_send(m, e, s) : submit_receive(m, e, s, received);
     if (status == CLEAVE_OK)
         return CLEAVE_OK;
     message_release(m);

@@ -78,13 +78,16 @@ static cleave_status join(void *unused) {
     return report(network.module->join(&network.position));
 }
 
-cleave_status network_join(job_position *position) {
+cleave_status network_join(void) {
     if (!network.module)
         CLEAVE_TRY(load_module());
     if (network.references == 0)
         CLEAVE_TRY(startup_run_mpi(join, NULL));
-    *position = network.position;
     return CLEAVE_OK;
+}
+
+const job_position *network_position(void) {
+    return &network.position;
 }
 
 static cleave_status start(void *unused) {

@@ -12,7 +12,8 @@ job_position network_launched(void);
 cleave_status network_is_wanted(const char *setting, bool *is_wanted);
 
 /* Loads the module and starts MPI, if that has not been done. */
-cleave_status network_join(job_position *position);
+cleave_status network_join(void);
+const job_position *network_position(void); /* once it has joined */
 
 /* Collective, while the engine runs. They count their callers. */
 cleave_status network_open(void);

@@ -2,6 +2,7 @@
 
 #include "ranks/agreement.h"
 #include "ranks/message.h"
+#include "ranks/network.h"
 #include "ranks/owner.h"
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
@@ -80,9 +81,9 @@ static cleave_status plan(spreading *p) {
 
 /* An open group may yet get members anywhere. */
 static rank_set ranks_of(const cluster *c, const task *earlier) {
-    if (!earlier || earlier->runtime != c->runtime)
+    if (!earlier || !spread_of(earlier) || earlier->runtime != c->runtime)
         return 0;
-    return earlier->is_open_group ? c->everyone : earlier->ranks;
+    return task_is_held(earlier) ? c->everyone : spread_of(earlier)->ranks;
 }
 
 static cleave_status pass_news(spreading *p, precedent earlier) {
@@ -123,27 +124,50 @@ static cleave_status submit_messages(spreading *p) {
 static void note_ranks(const spreading *p, task *t) {
     const submission *s = p->given;
     bool has_effect = s->action == TASK_KERNEL ||
-                      (s->task.arg_count > 0 && (!s->traits.ignores_poison || s->begin));
-    t->spread_serial = p->cluster->serial;
-    t->is_open_group = s->opens_group;
-    t->ranks = has_effect ? p->runners : p->precedent_ranks;
-    t->result_ranks = s->action == TASK_KERNEL ? p->runners : 0;
+                      (s->task.arg_count > 0 && (!s->traits.ignores_poison || s->hooks.issued));
+    *spread_of(t) = (spread_task){.serial = p->cluster->serial,
+                                  .ranks = has_effect ? p->runners : p->precedent_ranks,
+                                  .result_ranks = s->action == TASK_KERNEL ? p->runners : 0};
     if (s->traits.gives_result && s->task.group)
-        ((task *)s->task.group)->result_ranks = p->runners;
+        spread_of((task *)s->task.group)->result_ranks = p->runners;
     for (task *owner = (task *)s->task.group; owner; owner = owner->owner)
-        owner->ranks |= t->ranks;
+        spread_of(owner)->ranks |= spread_of(t)->ranks;
+}
+
+/* Every rank checks and orders the whole task, so that all refuse the same ones. */
+static void keep_this_ranks_part(task *t) {
+    for (need *n = t->needs; n < t->needs + t->arg_count; n++)
+        if (n->device && !device_is_here(n->device))
+            n->reads = n->writes = false;
+}
+
+static cleave_status forget_what_is_overwritten(task *t, obstacle *o) {
+    (void)o;
+    for (int i = 0; i < t->arg_count; i++) {
+        const need *n = &t->needs[i];
+        if (t->args[i].access != ACCESS_READ && n->slice->region)
+            CLEAVE_TRY(store_forget(n->store, n->slice->region));
+    }
+    return CLEAVE_OK;
+}
+
+static void become_stand_in(task *t) {
+    t->action = TASK_MOVE;
+    t->device = t->runtime->machine.host;
+    t->hooks.prepare = forget_what_is_overwritten;
+    for (need *n = t->needs; n < t->needs + t->arg_count; n++)
+        n->reads = n->writes = false;
 }
 
 static cleave_status submit_task(spreading *p, task **result) {
     cluster *c = p->cluster;
-    rank_orders orders = {.number = c->submissions,
-                          .devices = p->runners == c->everyone ? runtime_listed(c->runtime)
-                                                               : c->devices[lowest_bit(p->runners)],
-                          .is_elsewhere = !(p->runners & ON_RANK(c->position.rank))};
     submission s = *p->given;
     s.task.after = p->after.items;
     s.task.after_count = p->after.count;
-    s.orders = &orders;
+    s.annex_size = sizeof(spread_task);
+    s.program_order = c->submissions;
+    s.within = p->runners == c->everyone ? 0 : c->devices[lowest_bit(p->runners)];
+    s.admitted = p->runners & ON_RANK(c->position.rank) ? keep_this_ranks_part : become_stand_in;
     task *t;
     CLEAVE_TRY(submit_here(c->runtime, &s, &t));
     cleave_status status = CLEAVE_OK;
@@ -222,4 +246,12 @@ cleave_status spread_submit(cluster *c, const submission *s, task **result) {
     /* A rank that alone runs out of memory has left the others' program. */
     fingerprint_add(status);
     return status;
+}
+
+bool spread_is_sending(const cleave_runtime *rt) {
+    return rt->cluster && rt->cluster->sends > 0 && !network_is_broken();
+}
+
+uint64_t spread_submissions(const cluster *c) {
+    return c->submissions;
 }

@@ -4,10 +4,15 @@
 #ifndef CLEAVE_RANKS_SPREAD_H
 #define CLEAVE_RANKS_SPREAD_H
 
-#include "ranks/cluster.h"
 #include "scheduler/execute/submit.h"
 
 /* As scheduler_submit. */
 cleave_status spread_submit(cluster *c, const submission *s, task **result);
+
+/* With the lock: whether the network has yet to take a message. False in a single process. */
+bool spread_is_sending(const cleave_runtime *rt);
+
+/* How many tasks the program has submitted: the program order of the latest. */
+uint64_t spread_submissions(const cluster *c);
 
 #endif

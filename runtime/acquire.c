@@ -3,8 +3,8 @@
 
 #include "core/view.h"
 #include "ranks/agreement.h"
-#include "scheduler/execute/execute.h"
 #include "runtime/dispatch.h"
+#include "scheduler/execute/execute.h"
 #include "scheduler/graph/array.h"
 
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 static bool is_answered(const cleave_runtime *rt, const void *context) {
     (void)rt;
     const task *t = context;
-    return t->is_granted || t->retired;
+    return ((const held_view *)t->params)->is_granted || t->retired;
 }
 
 static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
@@ -20,12 +20,14 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
     CLEAVE_TRY(view_check(&view));
     if (!buffer)
         return FAIL(CLEAVE_ERR_INVALID, "acquiring a view needs an output");
+    held_view blank = {0};
     submission s = {.action = TASK_HOLD,
                     .name = "acquire",
                     .traits.drains = drains,
                     .waiter = "acquiring a view",
-                    .task = CLEAVE_TASK(.on_host = true, .priority = INT32_MAX,
-                                        CLEAVE_ARGS({.view = view, .mode = mode}))};
+                    .task =
+                        CLEAVE_TASK(.on_host = true, .priority = INT32_MAX, CLEAVE_PARAMS(blank),
+                                    CLEAVE_ARGS({.view = view, .mode = mode}))};
     CLEAVE_TRY(runtime_check_may_wait(s.waiter));
     cleave_runtime *rt = view.array->runtime;
     task *t;
@@ -34,9 +36,10 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
     runtime_lock(rt);
     runtime_sleep(rt, is_answered, t, 0);
     cleave_status status = failure_report(t->failure);
-    const cleave_buffer *held = t->is_granted ? &((const held_view *)t->params)->buffer : NULL;
+    const held_view *answer = t->params;
+    const cleave_buffer *held = answer->is_granted ? &answer->buffer : NULL;
     if (held)
-        hold_begin(&rt->holds, &t->hold);
+        hold_begin(&rt->holds, t->hold);
     runtime_unlock(rt);
     task_release(t);
     status = agreement_on_status(rt, status);
@@ -58,7 +61,7 @@ cleave_status acquire_for_refill(cleave_view view, const cleave_buffer **buffer)
 void cleave_release(const cleave_buffer *buffer) {
     if (!buffer)
         return;
-    task *t = CONTAINER_OF(buffer, const held_view, buffer)->task;
+    task *t = CONTAINER_OF(buffer, const held_view, buffer)->hold.task;
     cleave_runtime *rt = t->runtime;
     runtime_lock(rt);
     execute_end_hold(t);

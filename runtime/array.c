@@ -1,6 +1,7 @@
 /* Creating and destroying arrays. Those in the caller's memory are made in borrow.c. */
 #include "core/view.h"
 #include "runtime/borrow.h"
+#include "runtime/ranks.h"
 
 cleave_status cleave_array_create(cleave_runtime *rt, const cleave_array_spec *given,
                                   cleave_view *array) {
@@ -8,6 +9,7 @@ cleave_status cleave_array_create(cleave_runtime *rt, const cleave_array_spec *g
         return FAIL(CLEAVE_ERR_INVALID, "creating an array needs a runtime, a spec and an output");
     cleave_array_spec spec;
     CLEAVE_TRY(options_read(&spec, sizeof spec, given, "cleave_array_spec"));
+    CLEAVE_TRY(ranks_check_array_creation(rt));
     CLEAVE_TRY(array_new(rt, &spec, array));
     runtime_lock(rt);
     array_register(array->array);

@@ -3,6 +3,7 @@
 #include "core/view.h"
 #include "ranks/agreement.h"
 #include "runtime/dispatch.h"
+#include "runtime/ranks.h"
 
 #include <inttypes.h>
 
@@ -55,11 +56,12 @@ static cleave_status create_borrowed(cleave_runtime *rt, const cleave_array_spec
     CLEAVE_TRY(options_read(&spec, sizeof spec, given, "cleave_array_spec"));
     if (!is_bound && (!spec.layout.shares || spec.layout.parts < 1))
         return FAIL(CLEAVE_ERR_INVALID, "adopting buffers needs them as the layout's shares");
-    if (!is_bound && rt->cluster)
-        return FAIL(CLEAVE_ERR_UNSUPPORTED, "devices' buffers cannot be adopted across ranks");
+    if (!is_bound)
+        CLEAVE_TRY(ranks_refuse(rt, "devices' buffers cannot be adopted across ranks"));
     if (!is_bound && spec.ndim == 0)
         return FAIL(CLEAVE_ERR_INVALID,
                     "adopt one element as shape (1,), and view it with cleave_at");
+    CLEAVE_TRY(ranks_check_array_creation(rt));
     loan *from = malloc(sizeof *from);
     if (!from)
         return out_of_memory();

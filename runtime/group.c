@@ -3,19 +3,26 @@
 #include "runtime/dispatch.h"
 #include "scheduler/execute/execute.h"
 
+/* The params of a group's task. */
+typedef struct group_params {
+    hold hold;
+    cleave_future **done; /* gets the task when the group is ended; may be NULL */
+} group_params;
+
 cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool is_built_in,
                          size_t result_size, cleave_group **group) {
     if (!group)
         return FAIL(CLEAVE_ERR_INVALID, "opening a group needs an output");
     submission s;
-    cleave_future **done;
-    CLEAVE_TRY(submission_from_options(options, "group", TASK_MOVE, &s, &done));
+    group_params params = {0};
+    CLEAVE_TRY(submission_from_options(options, "group", TASK_MOVE, &s, &params.done));
     s.opens_group = true;
+    s.task.params = &params;
+    s.task.params_size = sizeof params;
     s.traits.is_built_in = is_built_in;
     s.task.result_size = result_size;
     task *t;
     CLEAVE_TRY(scheduler_submit(rt, &s, &t));
-    t->group_future = done;
     *group = (cleave_group *)t;
     task_release(t); /* An open group cannot retire, so the runtime's reference is enough. */
     return CLEAVE_OK;
@@ -29,7 +36,6 @@ cleave_status cleave_group_begin(cleave_runtime *rt, const cleave_options *optio
 static task *close_group(cleave_group *group) {
     task *t = task_retain((task *)group);
     runtime_lock(t->runtime);
-    t->is_open_group = false;
     execute_end_hold(t);
     runtime_unlock(t->runtime);
     return t;
@@ -41,8 +47,9 @@ cleave_status cleave_group_end(cleave_group *group, cleave_status status) {
     if (!group)
         return status;
     task *t = close_group(group);
-    if (status == CLEAVE_OK && t->group_future)
-        *t->group_future = t;
+    cleave_future **done = ((const group_params *)t->params)->done;
+    if (status == CLEAVE_OK && done)
+        *done = t;
     else
         task_release(t);
     return status;

@@ -1,8 +1,13 @@
-/* The public calls of ranks.h. */
+#include "runtime/ranks.h"
+
 #include "ranks/agreement.h"
+#include "ranks/membership.h"
 #include "ranks/network.h"
+#include "runtime/wait.h"
 
 #include <cleave/ranks.h>
+
+#include <unistd.h>
 
 static job_position position_of(const cleave_runtime *rt) {
     bool is_wanted = false;
@@ -27,28 +32,59 @@ cleave_status cleave_agree(cleave_runtime *rt, cleave_status status) {
     return agreement_on_status(rt, status);
 }
 
-static void add_stats(cleave_stats *total, const cleave_stats *its) {
-    total->tasks += its->tasks;
-    total->bytes_to_device += its->bytes_to_device;
-    total->bytes_to_host += its->bytes_to_host;
-    total->bytes_between_devices += its->bytes_between_devices;
-    total->bytes_between_ranks += its->bytes_between_ranks;
-    total->bytes_within_devices += its->bytes_within_devices;
-    total->broadcasts += its->broadcasts;
-    total->evictions += its->evictions;
-    total->peak_device_bytes = max64(total->peak_device_bytes, its->peak_device_bytes);
-    total->device_bytes += its->device_bytes;
-    total->peak_process_bytes = max64(total->peak_process_bytes, its->peak_process_bytes);
-    total->host_waits += its->host_waits;
+/* MPI must be ended, which takes every message. So the queued kernels are skipped, as they would be
+ * in a single process, and the messages go out with that failure. After a failed exit the launcher
+ * ends the other ranks, which might never come to an agreement check. */
+static void leave_at_exit(int exit_status, void *joined_process) {
+    list *clusters = agreement_clusters();
+    bool is_forked = getpid() != *(const pid_t *)joined_process;
+    if (exit_status != 0 || is_forked || !runtime_may_wait() ||
+        (!list_is_empty(clusters) &&
+         agreement_check(LIST_FIRST(clusters, cluster, link)->runtime, "exit")))
+        return;
+    agreement_close(cleave_fail(CLEAVE_ERR_UNSUPPORTED, "the program is exiting"));
+    for (int waits = 0; waits <= 1; waits++) {
+        LIST_EACH (cluster, c, clusters, link) {
+            runtime_lock(c->runtime);
+            if (!c->runtime->machine.lost)
+                c->runtime->machine.lost = failure_capture(CLEAVE_ERR_UNSUPPORTED, 0);
+            if (waits)
+                runtime_end_holds_and_wait(c->runtime);
+            runtime_unlock(c->runtime);
+        }
+    }
+    network_leave();
 }
 
-cleave_status cleave_total_stats(cleave_runtime *rt, cleave_stats *stats) {
-    if (!rt || !rt->cluster)
-        return cleave_runtime_stats(rt, stats);
-    cleave_stats own = {.size = sizeof own}, total = {0};
-    CLEAVE_TRY(cleave_runtime_stats(rt, &own));
-    CLEAVE_TRY(agreement_exchange(rt->cluster, "cleave_total_stats", CLEAVE_OK, &own, sizeof own));
-    for (int rank = 0; rank < rt->cluster->position.count; rank++)
-        add_stats(&total, agreement_note(rank));
-    return options_write(stats, &total, sizeof total, "cleave_stats");
+cleave_status ranks_join(cleave_config *config, bool *has_joined) {
+    CLEAVE_TRY(network_is_wanted(config->ranks, has_joined));
+    if (!*has_joined)
+        return CLEAVE_OK;
+    CLEAVE_TRY(network_join());
+    if (config->workers == 0)
+        config->workers = cluster_default_workers(network_position());
+    return CLEAVE_OK;
+}
+
+/* The handler is added after the engine's, so that it runs before that stops the workers. */
+cleave_status ranks_open_devices(cleave_runtime *rt, const cleave_config *config, bool has_joined) {
+    static pid_t joined_process;
+    if (has_joined) {
+        if (!joined_process && on_exit(leave_at_exit, &joined_process) != 0)
+            return out_of_memory();
+        joined_process = getpid();
+    }
+    return has_joined && network_position()->count > 1
+               ? cluster_open(rt, network_position(), config->devices, config->device_memory)
+               : machine_open(&rt->machine, config->devices, config->device_memory);
+}
+
+void ranks_close(cleave_runtime *rt) {
+    if (rt->cluster)
+        cluster_close(rt->cluster);
+    rt->cluster = NULL;
+}
+
+bool ranks_are_cut_off(void) {
+    return network_is_broken();
 }

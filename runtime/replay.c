@@ -1,6 +1,7 @@
 /* The public calls for recording a loop body and replaying it. */
-#include "runtime/replayer.h"
 #include "runtime/dispatch.h"
+#include "runtime/ranks.h"
+#include "runtime/replayer.h"
 
 #include <inttypes.h>
 
@@ -27,8 +28,7 @@ cleave_status cleave_record(cleave_runtime *rt, cleave_loop_body body, void *con
         return FAIL(CLEAVE_ERR_INVALID, "recording needs a runtime, a body and an output");
     if (!runtime_may_wait() || current_recording)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a kernel or a recorded body cannot record");
-    if (rt->cluster)
-        return FAIL(CLEAVE_ERR_UNSUPPORTED, "a loop cannot be recorded across ranks");
+    CLEAVE_TRY(ranks_refuse(rt, "a loop cannot be recorded across ranks"));
     cleave_recording *r = malloc(sizeof *r);
     if (!r)
         return out_of_memory();
@@ -78,7 +78,7 @@ cleave_status cleave_replay(cleave_recording *r, int64_t times, const cleave_opt
     s.traits.ignores_poison = true;
     s.follows = &r->latest_pass;
     s.entered = join_earlier_passes;
-    s.begin = replayer_begin;
+    s.hooks.issued = replayer_begin;
     return scheduler_submit(r->runtime, &s, done);
 }
 

@@ -23,6 +23,13 @@ typedef struct live_step {
     int64_t unmet;
 } live_step;
 
+/* The clone that this thread's runner is attempting. */
+static _Thread_local const task *attempted;
+
+static step *step_of_clone(const replayer *p, const task *t) {
+    return &p->recording->steps.items[t->item.order - p->first_order];
+}
+
 static void call_runner(replayer *p) {
     for (runner *r = p->runners; r < p->runners + p->runner_count; r++) {
         if (r->is_busy)
@@ -47,7 +54,7 @@ static void make_ready(replayer *p, task *t) {
 
 static void step_ended(task_driver *self, task *t) {
     replayer *p = CONTAINER_OF(self, replayer, driver);
-    const step *s = &p->recording->steps.items[t->step];
+    const step *s = step_of_clone(p, t);
     for (int64_t i = 0; i < s->successors.count; i++) {
         live_step *successor = &p->live[s->successors.items[i]];
         if (--successor->unmet == 0)
@@ -55,7 +62,7 @@ static void step_ended(task_driver *self, task *t) {
     }
     p->unended--;
     /* Otherwise the runner that it ended on is about to look. */
-    if (t->outlasts_attempt && (p->unended == 0 || !list_is_empty(&p->ready)))
+    if (t != attempted && (p->unended == 0 || !list_is_empty(&p->ready)))
         call_runner(p);
 }
 
@@ -91,7 +98,6 @@ static cleave_status clone_step(replayer *p, int64_t number) {
     t->item.order = ++t->runtime->last_order;
     t->item.program_order = replay->item.program_order;
     t->is_placed = true;
-    t->step = number;
     t->driver = &p->driver;
     return CLEAVE_OK;
 }
@@ -106,6 +112,7 @@ static void give_up(replayer *p, cleave_status status) {
 static void begin_pass(replayer *p) {
     int64_t count = p->recording->steps.count;
     cleave_status status = CLEAVE_OK;
+    p->first_order = p->replay->runtime->last_order + 1;
     memset(p->live, 0, (size_t)count * sizeof *p->live);
     for (int64_t i = 0; i < count && status == CLEAVE_OK; i++)
         status = clone_step(p, i);
@@ -136,11 +143,13 @@ static bool has_work(const replayer *p) {
 /* `now` is the time before, and after. */
 static void run_next_step(replayer *p, int worker, int64_t *now) {
     task *t = LIST_FIRST(&p->ready, task, item.link);
-    step *s = &p->recording->steps.items[t->step];
+    step *s = step_of_clone(p, t);
     list_remove(&t->item.link);
     if (s->nanoseconds >= SHORTEST_SHARED_NS && !list_is_empty(&p->ready))
         call_runner(p);
+    attempted = t;
     execute_attempt(t, worker);
+    attempted = NULL;
     int64_t began = *now;
     *now = monotonic_nanoseconds();
     s->nanoseconds = *now - began;

@@ -14,11 +14,12 @@ typedef struct replayer {
     struct runner *runners;
     int runner_count, busy_runners;
     struct live_step *live; /* of the current pass */
+    uint64_t first_order;   /* its clones have consecutive orders from this */
     list ready;
     int64_t unended, unretired;
 } replayer;
 
-/* The `begin` function of such a task, whose submitter has set the first two members. */
+/* The `issued` hook of such a task, whose submitter has set the first two members. */
 void replayer_begin(task *replay);
 
 #endif

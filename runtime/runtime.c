@@ -1,61 +1,14 @@
 /* Starting and stopping a runtime. */
 #include "ranks/agreement.h"
-#include "ranks/membership.h"
-#include "ranks/network.h"
 #include "runtime/borrow.h"
+#include "runtime/ranks.h"
 #include "runtime/stream.h"
 #include "runtime/wait.h"
-#include "scheduler/execute/execute.h"
 #include "scheduler/execute/export_registry.h"
 #include "scheduler/execute/trace.h"
 #include "scheduler/graph/recording.h"
 
-#include <unistd.h>
-
 #define DEFAULT_WINDOW 2048
-
-/* Groups that kernels have open are theirs to end. Needs the lock. */
-static void end_holds_and_wait(cleave_runtime *rt) {
-    LIST_EACH (task, t, &rt->holds.live, hold.link)
-        if (!t->parent)
-            execute_end_hold(t);
-    runtime_await_quiet(rt);
-}
-
-/* MPI must be ended, which takes every message. So the queued kernels are skipped, as they would be
- * in a single process, and the messages go out with that failure. After a failed exit the launcher
- * ends the other ranks, which might never come to an agreement check. */
-static void leave_at_exit(int exit_status, void *joined_process) {
-    list *clusters = agreement_clusters();
-    bool is_forked = getpid() != *(const pid_t *)joined_process;
-    if (exit_status != 0 || is_forked || !runtime_may_wait() ||
-        (!list_is_empty(clusters) &&
-         agreement_check(LIST_FIRST(clusters, cluster, link)->runtime, "exit")))
-        return;
-    agreement_close(cleave_fail(CLEAVE_ERR_UNSUPPORTED, "the program is exiting"));
-    for (int waits = 0; waits <= 1; waits++) {
-        LIST_EACH (cluster, c, clusters, link) {
-            runtime_lock(c->runtime);
-            if (!c->runtime->machine.lost)
-                c->runtime->machine.lost = failure_capture(CLEAVE_ERR_UNSUPPORTED, 0);
-            if (waits)
-                end_holds_and_wait(c->runtime);
-            runtime_unlock(c->runtime);
-        }
-    }
-    network_leave();
-}
-
-/* The handler is added after the engine's, so that it runs before that stops the workers. */
-static cleave_status open_across_ranks(cleave_runtime *rt, const job_position *position,
-                                       const char *spec, int64_t budget) {
-    static pid_t joined_process;
-    if (!joined_process && on_exit(leave_at_exit, &joined_process) != 0)
-        return out_of_memory();
-    joined_process = getpid();
-    return position->count > 1 ? cluster_open(rt, position, spec, budget)
-                               : machine_open(&rt->machine, spec, budget);
-}
 
 static void close_devices(cleave_runtime *rt) {
     coherence_free(&rt->coherence);
@@ -71,8 +24,7 @@ static cleave_status start_on_devices(cleave_runtime *rt) {
     if (status == CLEAVE_OK)
         return CLEAVE_OK;
     progress_thread_stop(rt);
-    if (rt->cluster)
-        cluster_close(rt->cluster);
+    ranks_close(rt);
     close_devices(rt);
     return status;
 }
@@ -92,23 +44,16 @@ static cleave_status read_settings(cleave_runtime *rt, cleave_config *config) {
 
 static cleave_status start(cleave_runtime *rt, cleave_config *config) {
     const char *stock_policy;
-    bool spans_ranks;
-    job_position position;
+    bool has_joined;
     CLEAVE_TRY(read_settings(rt, config));
     CLEAVE_TRY(placement_init(&rt->placement, &rt->machine, config, &stock_policy));
-    CLEAVE_TRY(network_is_wanted(config->ranks, &spans_ranks));
-    if (spans_ranks)
-        CLEAVE_TRY(network_join(&position));
-    if (spans_ranks && config->workers == 0)
-        config->workers = cluster_default_workers(&position);
+    CLEAVE_TRY(ranks_join(config, &has_joined));
     CLEAVE_TRY(engine_start(stock_policy, config->workers));
     rt->placement.workers = engine_worker_count();
-    cleave_status status =
-        spans_ranks ? open_across_ranks(rt, &position, config->devices, config->device_memory)
-                    : machine_open(&rt->machine, config->devices, config->device_memory);
+    cleave_status status = ranks_open_devices(rt, config, has_joined);
     if (status == CLEAVE_OK)
         status = start_on_devices(rt);
-    if (status != CLEAVE_OK && !network_is_broken())
+    if (status != CLEAVE_OK && !ranks_are_cut_off())
         engine_stop();
     return status;
 }
@@ -141,7 +86,7 @@ cleave_status cleave_runtime_create(const cleave_config *given, cleave_runtime *
 static void agree_and_wait(cleave_runtime *rt) {
     (void)agreement_check(rt, "destroying the runtime");
     runtime_lock(rt);
-    end_holds_and_wait(rt);
+    runtime_end_holds_and_wait(rt);
     runtime_unlock(rt);
 }
 
@@ -199,12 +144,9 @@ cleave_status cleave_runtime_destroy(cleave_runtime *rt) {
     error_pack(agreement_on_status(rt, free_contents(rt)), &outcome);
 
     progress_thread_stop(rt);
-    /* A message that was given up on may still come, and would look for its runtime. */
-    if (rt->cluster && network_is_broken())
+    if (rt->cluster && ranks_are_cut_off())
         return error_unpack(&outcome);
-    if (rt->cluster)
-        cluster_close(rt->cluster);
-    rt->cluster = NULL;
+    ranks_close(rt);
     engine_stop();
     export_close(rt, free_runtime);
     return error_unpack(&outcome);

@@ -5,13 +5,14 @@
 
 #include <cleave/transfer.h>
 
-static cleave_status submit_action(const char *name, task_action action, const cleave_arg *args,
+static cleave_status submit_action(const char *name, task_hooks hooks, const cleave_arg *args,
                                    int count, cleave_devices devices,
                                    const cleave_options *options) {
     submission s;
     cleave_future **done;
     CLEAVE_TRY(view_check(&args[0].view));
-    CLEAVE_TRY(submission_from_options(options, name, action, &s, &done));
+    CLEAVE_TRY(submission_from_options(options, name, TASK_MOVE, &s, &done));
+    s.hooks = hooks;
     s.task.args = args;
     s.task.arg_count = count;
     s.task.devices = devices;
@@ -27,17 +28,17 @@ cleave_status cleave_replicate(cleave_view view, cleave_devices devices,
     for (cleave_devices rest = devices ? devices : runtime_listed(view.array->runtime); rest;
          rest &= rest - 1)
         args[count++] = cleave_on(lowest_bit(rest), cleave_in(view));
-    return submit_action("replicate", TASK_MOVE, args, count, 0, options);
+    return submit_action("replicate", (task_hooks){0}, args, count, 0, options);
 }
 
 cleave_status cleave_prefetch(cleave_view view, int index, const cleave_options *options) {
     cleave_arg arg = cleave_on(index, cleave_in(view));
-    return submit_action("prefetch", TASK_MOVE, &arg, 1, 0, options);
+    return submit_action("prefetch", (task_hooks){0}, &arg, 1, 0, options);
 }
 
 cleave_status cleave_update_host(cleave_view view, const cleave_options *options) {
     cleave_arg arg = cleave_in(view);
-    return submit_action("update_host", TASK_MOVE, &arg, 1, 0, options);
+    return submit_action("update_host", (task_hooks){0}, &arg, 1, 0, options);
 }
 
 static cleave_status send_parts_home(const cleave_view *view, cleave_group *group) {
@@ -72,16 +73,37 @@ cleave_status cleave_update_device(cleave_view view, const cleave_options *optio
                                                                      : CLEAVE_OK);
 }
 
+/* From each of the task's allowed devices. */
+static cleave_status evict(task *t, obstacle *o) {
+    cleave_runtime *rt = t->runtime;
+    const need *n = &t->needs[0];
+    if (!n->slice->region)
+        return CLEAVE_OK;
+    for (cleave_devices rest = t->allowed; rest; rest &= rest - 1) {
+        const device *d = &rt->machine.devices[lowest_bit(rest)];
+        if (d != rt->machine.host && device_is_here(d))
+            CLEAVE_TRY(coherence_evict(&rt->coherence, n->store, n->slice->region, d, o));
+    }
+    /* It finishes with the write-backs, which are the writes that are still unfinished. */
+    return store_hazards(n->store, n->slice->region, false, &rt->waits);
+}
+
+static cleave_status cure(task *t, obstacle *o) {
+    (void)o;
+    const need *n = &t->needs[0];
+    return n->slice->region ? store_cure(n->store, n->slice->region) : CLEAVE_OK;
+}
+
 /* These two are ordered like writes, so that they fall between the tasks around them. */
 cleave_status cleave_evict(cleave_view view, cleave_devices devices,
                            const cleave_options *options) {
     cleave_arg arg = cleave_for_children(cleave_inout(view));
-    return submit_action("evict", TASK_EVICT, &arg, 1, devices, options);
+    return submit_action("evict", (task_hooks){.prepare = evict}, &arg, 1, devices, options);
 }
 
 cleave_status cleave_clear_failure(cleave_view view, const cleave_options *options) {
     cleave_arg arg = cleave_for_children(cleave_inout(view));
-    return submit_action("clear_failure", TASK_CURE, &arg, 1, 0, options);
+    return submit_action("clear_failure", (task_hooks){.prepare = cure}, &arg, 1, 0, options);
 }
 
 cleave_status cleave_locate(cleave_view view, cleave_location *location) {

@@ -1,14 +1,15 @@
 #include "runtime/wait.h"
 
 #include "ranks/agreement.h"
-#include "ranks/network.h"
+#include "ranks/spread.h"
+#include "scheduler/execute/execute.h"
 #include "scheduler/execute/export_registry.h"
 
 static bool is_quiet(const cleave_runtime *rt, const void *unused) {
     (void)unused;
     return rt->unretired == rt->holds.live_count && rt->running_jobs == 0 &&
            rt->machine.events_outstanding == 0 && !export_awaits_collection(rt) &&
-           (!rt->cluster || rt->cluster->sends == 0 || network_is_broken());
+           !spread_is_sending(rt);
 }
 
 void runtime_await_quiet(cleave_runtime *rt) {
@@ -42,4 +43,11 @@ cleave_status cleave_wait(cleave_runtime *rt) {
     cleave_status status = runtime_take_failure(rt);
     runtime_unlock(rt);
     return agreement_on_status(rt, status);
+}
+
+void runtime_end_holds_and_wait(cleave_runtime *rt) {
+    LIST_EACH (hold, h, &rt->holds.live, link)
+        if (!h->task->parent)
+            execute_end_hold(h->task);
+    runtime_await_quiet(rt);
 }

@@ -3,6 +3,7 @@
 #include "interop/npy/file_parts.h"
 #include "interop/npy/output.h"
 #include "ranks/agreement.h"
+#include "ranks/cluster.h"
 #include "runtime/dispatch.h"
 
 #include <cleave/ranks.h>

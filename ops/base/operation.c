@@ -3,9 +3,9 @@
 #include "core/shape.h"
 #include "core/view.h"
 #include "ranks/agreement.h"
+#include "runtime/dispatch.h"
 #include "runtime/group.h"
 #include "scheduler/graph/array.h"
-#include "runtime/dispatch.h"
 
 cleave_status operation_begin(operation *op, const cleave_view *views, int count,
                               const cleave_options *options) {

@@ -1,6 +1,6 @@
 #include "ops/base/planner.h"
 
-#include "ranks/cluster.h"
+#include "ranks/spread.h"
 
 static void fail_as_told(task *t) {
     failure *cause = failure_unpack(t->params);
@@ -16,7 +16,7 @@ static cleave_status submit_failure(cleave_runtime *rt, const submission *s, cle
         rt,
         &(submission){.action = TASK_MOVE,
                       .name = s->task.kernel->name,
-                      .begin = fail_as_told,
+                      .hooks.issued = fail_as_told,
                       .task =
                           CLEAVE_TASK(.args = s->task.args + 1, .arg_count = s->task.arg_count - 1,
                                       .group = s->task.group, CLEAVE_PARAMS(error))},
@@ -35,7 +35,7 @@ cleave_status planner_submit(cleave_runtime *rt, const submission *s) {
             .runtime = rt, .args = table, .arg_count = 1, .device = -1, .params = s->task.params});
         if (status != CLEAVE_OK) {
             cleave_fail(status, "task '%s': %s", s->task.kernel->name, cleave_error_message());
-            error_set_order(rt->cluster->submissions);
+            error_set_order(spread_submissions(rt->cluster));
         }
     }
     cleave_release(table);

@@ -1,7 +1,7 @@
 /* Assignment and filling, for any dtype. */
+#include "ops/copy/copy.h"
 #include "core/dtype.h"
 #include "core/view.h"
-#include "ops/copy/copy.h"
 #include "ops/copy/copy_kernel.h"
 #include "scheduler/graph/array.h"
 

@@ -5,8 +5,8 @@
 #include "core/view.h"
 #include "ops/base/scalar.h"
 #include "ops/base/tiling.h"
-#include "ops/elementwise/promote.h"
 #include "ops/copy/copy.h"
+#include "ops/elementwise/promote.h"
 
 #include <cleave/copy.h>
 #include <cleave/elementwise.h>

@@ -33,9 +33,9 @@ static cleave_status check_and_submit(operation *op, cleave_view *out,
     CLEAVE_TRY(cleave_reduce(&least, operands[SECOND], CLEAVE_MIN, CLEAVE_ALL_AXES, WITHIN(op)));
     CLEAVE_TRY(operation_own(op, least));
     CLEAVE_TRY(submit_plain(op->runtime,
-                             &CLEAVE_TASK(.kernel = &check, CLEAVE_ARGS(cleave_in(least)),
-                                          .on_host = true, .group = op->group),
-                             &checked));
+                            &CLEAVE_TASK(.kernel = &check, CLEAVE_ARGS(cleave_in(least)),
+                                         .on_host = true, .group = op->group),
+                            &checked));
     cleave_status status =
         submit_power(out, operands, &CLEAVE_OPTIONS(.group = op->group, CLEAVE_AFTER(checked)));
     cleave_future_release(checked);

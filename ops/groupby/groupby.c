@@ -3,8 +3,8 @@
 #include "core/shape.h"
 #include "core/view.h"
 #include "ops/base/tiling.h"
-#include "ops/groupby/cpu.h"
 #include "ops/copy/copy.h"
+#include "ops/groupby/cpu.h"
 
 #include <cleave/copy.h>
 #include <cleave/groupby.h>

@@ -2,9 +2,9 @@
  * move the values. Chunks go in rounds, so that the values in transit stay within a cap. */
 #include "ops/base/planner.h"
 #include "ops/index/job.h"
+#include "runtime/dispatch.h"
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
-#include "runtime/dispatch.h"
 
 #include <inttypes.h>
 

@@ -3,8 +3,8 @@
 
 #include "core/shape.h"
 #include "core/view.h"
-#include "ops/index/job.h"
 #include "ops/copy/copy.h"
+#include "ops/index/job.h"
 
 #include <cleave/copy.h>
 #include <cleave/index.h>

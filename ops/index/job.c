@@ -2,8 +2,8 @@
 #include "ops/index/job.h"
 
 #include "ops/index/plan.h"
-#include "scheduler/graph/runtime.h"
 #include "runtime/dispatch.h"
+#include "scheduler/graph/runtime.h"
 
 #include <cleave/copy.h>
 #include <cleave/transfer.h>
@@ -77,10 +77,10 @@ static cleave_status submit_sorts(operation *op, const index_job *work, index_pl
     CLEAVE_TRY(create_homeless(op, "bucket ends", sizeof(int64_t), r->bucket_count, 0, &ends));
     CLEAVE_TRY(operation_own(op, ends));
     CLEAVE_TRY(submit_plain(op->runtime,
-                             &CLEAVE_TASK(.kernel = &ends_kernel, .on_host = true, .group = group,
-                                          .params = r, .params_size = routing_size(r),
-                                          CLEAVE_ARGS(cleave_out(ends))),
-                             NULL));
+                            &CLEAVE_TASK(.kernel = &ends_kernel, .on_host = true, .group = group,
+                                         .params = r, .params_size = routing_size(r),
+                                         CLEAVE_ARGS(cleave_out(ends))),
+                            NULL));
     for (int64_t c = 0; c < r->chunk_count; c++) {
         const row_range *chunk = &r->ranges[c];
         row_range route = route_range(r, chunk);
@@ -90,12 +90,12 @@ static cleave_status submit_sorts(operation *op, const index_job *work, index_pl
                              [SORT_INDEX] = cleave_in(rows_in(work->index, chunk)),
                              [SORT_ENDS] = cleave_in(ends),
                              [SORT_SCRATCH] = cleave_scratch(sort_scratch_bytes(r, chunk))};
-        CLEAVE_TRY(submit_plain(op->runtime,
-                                 &CLEAVE_TASK(.kernel = &index_sort_kernel, .args = args,
-                                              .group = group, .arg_count = COUNT_OF(args),
-                                              .home = CLEAVE_ON(chunk->device),
-                                              CLEAVE_PARAMS(work->params)),
-                                 NULL));
+        CLEAVE_TRY(
+            submit_plain(op->runtime,
+                         &CLEAVE_TASK(.kernel = &index_sort_kernel, .args = args, .group = group,
+                                      .arg_count = COUNT_OF(args), .home = CLEAVE_ON(chunk->device),
+                                      CLEAVE_PARAMS(work->params)),
+                         NULL));
     }
     return CLEAVE_OK;
 }

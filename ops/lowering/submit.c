@@ -3,8 +3,8 @@
 
 #include "ops/index/index.h"
 #include "ops/lowering/accumulate.h"
-#include "scheduler/graph/admit.h"
 #include "runtime/group.h"
+#include "scheduler/graph/admit.h"
 
 #include <cleave/index.h>
 

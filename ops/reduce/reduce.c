@@ -2,8 +2,8 @@
 
 #include "core/shape.h"
 #include "core/view.h"
-#include "scheduler/graph/array.h"
 #include "ops/copy/copy.h"
+#include "scheduler/graph/array.h"
 
 #include <cleave/copy.h>
 

@@ -2,10 +2,10 @@
 #include "core/view.h"
 #include "ops/base/operation.h"
 #include "ops/base/planner.h"
-#include "ops/sort/kernels.h"
-#include "scheduler/graph/admit.h"
-#include "runtime/dispatch.h"
 #include "ops/copy/copy.h"
+#include "ops/sort/kernels.h"
+#include "runtime/dispatch.h"
+#include "scheduler/graph/admit.h"
 
 #include <cleave/sort.h>
 

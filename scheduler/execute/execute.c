@@ -2,7 +2,6 @@
  * when that changes, a fresh StarPU task makes the next attempt. */
 #include "scheduler/execute/execute.h"
 
-#include "ranks/cluster.h"
 #include "scheduler/execute/export_registry.h"
 #include "scheduler/execute/kernel_call.h"
 #include "scheduler/execute/trace.h"
@@ -63,33 +62,9 @@ static cleave_status grant_hold(task *t) {
     }
     if (t->event)
         trace_started(t, NULL);
-    describe_argument(t, 0, &((held_view *)t->params)->buffer);
-    t->has_waited = t->is_granted = true;
-    return CLEAVE_OK;
-}
-
-static cleave_status maintain(task *t, obstacle *o) {
-    cleave_runtime *rt = t->runtime;
-    const need *n = &t->needs[0];
-    if (!n->slice->region)
-        return CLEAVE_OK;
-    if (t->action == TASK_CURE)
-        return store_cure(n->store, n->slice->region);
-    for (cleave_devices rest = t->allowed; rest; rest &= rest - 1) {
-        const device *d = &rt->machine.devices[lowest_bit(rest)];
-        if (d != rt->machine.host && device_is_here(d))
-            CLEAVE_TRY(coherence_evict(&rt->coherence, n->store, n->slice->region, d, o));
-    }
-    /* It finishes with the write-backs, which are the writes that are still unfinished. */
-    return store_hazards(n->store, n->slice->region, false, &rt->waits);
-}
-
-static cleave_status forget_what_is_overwritten(const task *t) {
-    for (int i = 0; i < t->arg_count; i++) {
-        const need *n = &t->needs[i];
-        if (t->args[i].access != ACCESS_READ && n->slice->region)
-            CLEAVE_TRY(store_forget(n->store, n->slice->region));
-    }
+    held_view *held = t->params;
+    describe_argument(t, 0, &held->buffer);
+    t->has_waited = held->is_granted = true;
     return CLEAVE_OK;
 }
 
@@ -99,10 +74,8 @@ static cleave_status attempt(task *t, obstacle *o) {
     if (rt->trace)
         trace_attempt(t);
     rt->waits.count = 0;
-    if (t->action == TASK_EVICT || t->action == TASK_CURE)
-        CLEAVE_TRY(maintain(t, o));
-    else if (t->action == TASK_ELSEWHERE)
-        CLEAVE_TRY(forget_what_is_overwritten(t));
+    if (t->hooks.prepare)
+        CLEAVE_TRY(t->hooks.prepare(t, o));
     else
         CLEAVE_TRY(coherence_prepare(&rt->coherence, t->needs, t->arg_count, o));
     if (obstacle_exists(o))
@@ -118,10 +91,6 @@ static cleave_status attempt(task *t, obstacle *o) {
     fence *blocker = fence_set_blocker(&rt->waits, !runs_on_cpu);
     if (blocker) {
         obstacle_set_fence(o, blocker);
-        return CLEAVE_OK;
-    }
-    if (t->traits.sends && rt->cluster->sends >= MOST_SENDS) {
-        o->waiters = &rt->cluster->senders;
         return CLEAVE_OK;
     }
     if (t->action == TASK_KERNEL)
@@ -168,7 +137,7 @@ static void pass_order_on(task *t) {
 }
 
 void execute_end_hold(task *t) {
-    hold_end(&t->runtime->holds, &t->hold);
+    hold_end(&t->runtime->holds, t->hold);
     if (t->action == TASK_HOLD) {
         fence_complete(&t->runtime->machine, t->done);
         task_issued(t);
@@ -183,7 +152,7 @@ static void release_children(task *t) {
         list_remove(&child->item.link);
         if (t->is_doomed)
             task_fail(child, t->failure);
-        if (!list_is_empty(&child->hold.link))
+        if (task_is_held(child))
             execute_end_hold(child);
         task_satisfy_one(child);
     }
@@ -193,16 +162,15 @@ void execute_attempt(task *t, int worker) {
     thread_may_switch_device = true;
     if (!t->is_placed)
         place(t, worker);
-    if (!attempt_until_blocked(t) || t->is_granted) {
-        t->outlasts_attempt = true;
+    if (!attempt_until_blocked(t))
         return;
-    }
+    if (t->action == TASK_HOLD && ((const held_view *)t->params)->is_granted)
+        return;
     if (!t->has_waited)
         pass_order_on(t);
     release_children(t);
-    if (t->begin)
-        t->begin(t);
-    t->outlasts_attempt |= t->open_count > 1;
+    if (t->hooks.issued)
+        t->hooks.issued(t);
     task_issued(t);
 }
 

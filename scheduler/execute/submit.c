@@ -128,7 +128,7 @@ cleave_stream *submit_stream_turn(const cleave_task *d) {
     return d->stream && !is_owners_stream(d->stream, (const task *)d->group) ? d->stream : NULL;
 }
 
-/* Work that does not run on its stream's stream must still follow what the user enqueued there. */
+/* Work that does not run on its stream's GPU must still follow what the user enqueued there. */
 static cleave_status mark_entry(task *t) {
     bool runs_on_stream = t->action == TASK_KERNEL && t->device == t->stream->device;
     if (!t->stream->gpu_stream || runs_on_stream)
@@ -146,7 +146,7 @@ static cleave_status mark_entry(task *t) {
 
 static cleave_status add_precedents(task *t, const submission *s) {
     const cleave_task *d = &s->task;
-    bool passes_failure = !s->orders || !s->orders->ignores_failed_precedents;
+    bool passes_failure = !s->ignores_failed_precedents;
     const task *owner = t->owner;
     for (int64_t i = 0; owner && i < owner->after.count; i++)
         CLEAVE_TRY(
@@ -172,40 +172,29 @@ static cleave_status check_holds(task *t, const submission *s) {
     for (int64_t i = 0; i < rt->predecessors.count; i++)
         hold_set_join(&rt->holds, &t->behind, task_holds(rt->predecessors.items[i]));
     for (const task *owner = t->owner; owner != t->parent; owner = owner->owner)
-        if (t->behind.slots & owner->hold.slot)
+        if (t->behind.slots & owner->hold->slot)
             return FAIL(CLEAVE_ERR_DEADLOCK, "it depends on a task that waits for its own group");
     return s->waiter ? runtime_check_not_held(rt, t->behind, s->waiter) : CLEAVE_OK;
-}
-
-/* Every rank checks and orders the whole task, so that all refuse the same ones. */
-static void keep_this_ranks_part(task *t, const rank_orders *orders) {
-    if (orders->is_elsewhere) {
-        t->action = TASK_ELSEWHERE;
-        t->device = t->runtime->machine.host;
-    }
-    for (need *n = t->needs; n < t->needs + t->arg_count; n++)
-        if (orders->is_elsewhere || (n->device && !device_is_here(n->device)))
-            n->reads = n->writes = false;
 }
 
 static cleave_status prepare(task *t, const submission *s) {
     cleave_runtime *rt = t->runtime;
     task *group = (task *)s->task.group;
-    if (group && (group->parent != t->parent || list_is_empty(&group->hold.link)))
+    if (group && (group->parent != t->parent || !task_is_held(group)))
         return FAIL(CLEAVE_ERR_INVALID, "its group is not open, or was opened by another kernel");
     t->item.order = ++rt->last_order;
-    t->item.program_order = t->parent   ? t->parent->item.program_order
-                            : s->orders ? s->orders->number
-                                        : t->item.order;
+    t->item.program_order = t->parent ? t->parent->item.program_order : t->item.order;
+    if (s->program_order)
+        t->item.program_order = s->program_order;
     rt->predecessors.count = 0;
     for (int i = 0; i < s->task.arg_count; i++)
-        CLEAVE_TRY(add_argument(t, &s->task.args[i], s->orders && s->orders->received));
-    CLEAVE_TRY(admit_devices(t, &s->task, s->orders ? s->orders->devices : runtime_listed(rt)));
-    if (s->orders)
-        keep_this_ranks_part(t, s->orders);
+        CLEAVE_TRY(add_argument(t, &s->task.args[i], s->received));
+    CLEAVE_TRY(admit_devices(t, &s->task, s->within ? s->within : runtime_listed(rt)));
+    if (s->admitted)
+        s->admitted(t);
     CLEAVE_TRY(add_precedents(t, s));
-    if (s->orders && s->orders->received)
-        t->entry = fence_retain(s->orders->received);
+    if (s->received)
+        t->entry = fence_retain(s->received);
     if (s->follows)
         CLEAVE_TRY(tracker_follow(t, *s->follows));
     CLEAVE_TRY(check_holds(t, s));
@@ -244,7 +233,7 @@ static void enter_graph(task *t, const submission *s) {
         hold_set_join(&rt->holds, &owner->behind, t->behind);
     if (s->opens_group) {
         t->open_count++;
-        hold_begin(&rt->holds, &t->hold);
+        hold_begin(&rt->holds, t->hold);
     }
     if (t->parent)
         list_append(&t->parent->unstarted, &t->item.link);
@@ -272,18 +261,20 @@ static cleave_status build(cleave_runtime *rt, const submission *s, const cleave
     CLEAVE_TRY(admit_description(rt, d));
     if (current_task && current_task->runtime != rt)
         return FAIL(CLEAVE_ERR_INVALID, "a kernel can submit only to its own runtime");
-    size_t extra = s->action == TASK_HOLD ? sizeof(held_view) : d->params_size;
     task *t;
-    CLEAVE_TRY(task_new(rt, d->arg_count, extra, d->result_size, &t));
-    if (s->action == TASK_HOLD)
-        *(held_view *)t->params = (held_view){.task = t};
-    else if (extra > 0)
-        memcpy(t->params, d->params, extra);
+    CLEAVE_TRY(task_new(
+        rt, (task_sizes){d->arg_count, d->params_size, d->result_size, s->annex_size}, &t));
+    if (t->params)
+        memcpy(t->params, d->params, d->params_size);
+    if (s->opens_group || s->action == TASK_HOLD) {
+        t->hold = t->params;
+        t->hold->task = t;
+    }
     t->action = s->action;
     t->kernel = *kernel;
     t->part = s->part;
     t->traits = s->traits;
-    t->begin = s->begin;
+    t->hooks = s->hooks;
     t->stream = d->stream;
     t->device = fixed_device(rt, s);
     t->parent = current_task;
@@ -301,7 +292,7 @@ static cleave_status build_and_enter(cleave_runtime *rt, const submission *s,
     task *t;
     CLEAVE_TRY(build(rt, s, kernel, &t));
     runtime_lock(rt);
-    if (!s->orders)
+    if (!s->program_order)
         submit_wait_for_window(rt);
     cleave_status status = prepare(t, s);
     if (status == CLEAVE_OK) {

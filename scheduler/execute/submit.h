@@ -9,22 +9,23 @@ typedef struct submission {
     task_action action;
     int64_t part;
     task_traits traits;
-    bool opens_group;
-    task *const *follows; /* read with the lock: it starts after that has ended, failed or not */
-    void (*entered)(task *t); /* called with the lock once it can no longer be refused */
-    void (*begin)(task *t);   /* see task.h */
-    const char *name;         /* if it has no kernel */
+    task_hooks hooks;
+    const char *name;   /* if it has no kernel */
     const char *waiter; /* names the call that will wait for it; refused if that could never end */
-    const struct rank_orders *orders; /* across ranks: this rank's part in it */
-} submission;
+    bool opens_group;   /* its params then begin with a hold, as those of a TASK_HOLD do */
+    size_t annex_size;
 
-typedef struct rank_orders {
-    uint64_t number;        /* its place in program order, which all ranks share */
-    cleave_devices devices; /* of the rank that runs it */
-    bool is_elsewhere;
+    /* These three are used with the lock. */
+    task *const *follows;      /* it starts after that has ended, failed or not */
+    void (*admitted)(task *t); /* called once its arguments and devices have passed their checks */
+    void (*entered)(task *t);  /* called once it can no longer be refused */
+
+    /* For a submitter that orders and paces tasks itself. Zero leaves each to the scheduler. */
+    uint64_t program_order; /* if given, the window is not waited for */
+    cleave_devices within;  /* the devices that it may use */
     bool ignores_failed_precedents;
-    fence *received; /* of the message that it waits for */
-} rank_orders;
+    fence *received; /* it waits for this, and then receives its arguments */
+} submission;
 
 /* Enters a task, whose arguments are plain views, in this process's graph. Gives a reference if
  * `result` is not NULL. */

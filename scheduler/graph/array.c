@@ -34,8 +34,6 @@ static cleave_status resolve_shape(const cleave_array_spec *spec, cleave_view *o
 
 cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleave_view *whole) {
     cleave_view outline;
-    if (rt->cluster && current_task)
-        return FAIL(CLEAVE_ERR_UNSUPPORTED, "across ranks, a kernel cannot create arrays");
     CLEAVE_TRY(resolve_shape(spec, &outline));
     cleave_array *array = malloc(sizeof *array);
     if (!array)

@@ -3,6 +3,7 @@
 void hold_begin(hold_table *table, hold *h) {
     list_append(&table->live, &h->link);
     table->live_count++;
+    h->is_live = true;
     h->slot = ~table->taken & (table->taken + 1);
     if (h->slot == 0)
         return;
@@ -14,6 +15,7 @@ void hold_begin(hold_table *table, hold *h) {
 void hold_end(hold_table *table, hold *h) {
     list_remove(&h->link);
     table->live_count--;
+    h->is_live = false;
     table->taken &= ~h->slot;
     table->with_dependents &= ~h->slot;
     h->slot = 0;

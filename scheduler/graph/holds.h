@@ -17,6 +17,8 @@ typedef struct hold_set {
 
 typedef struct hold {
     list link;
+    struct cleave_future *task;
+    bool is_live;
     uint64_t slot; /* as a set of at most one */
 } hold;
 

@@ -3,9 +3,17 @@
 #include "scheduler/graph/array.h"
 #include "scheduler/graph/tracker.h"
 
+static int compare_orders(const void *t, const void *s) {
+    uint64_t sought = ((const task *)t)->item.order, its = ((const step *)s)->pattern->item.order;
+    return (sought > its) - (sought < its);
+}
+
+/* A pattern has the order of its original, and the steps are sorted by that. */
 static int64_t step_of(const cleave_recording *r, const task *t) {
-    return t && t->step < r->steps.count && r->steps.items[t->step].original == t ? t->step
-                                                                                  : NO_STEP;
+    if (!t || r->steps.count == 0)
+        return NO_STEP;
+    const step *s = bsearch(t, r->steps.items, (size_t)r->steps.count, sizeof *s, compare_orders);
+    return s && (s->original == t || s->pattern == t) ? s - r->steps.items : NO_STEP;
 }
 
 static cleave_status add_precedent(const cleave_recording *r, step *s, const task *earlier,
@@ -26,7 +34,7 @@ static cleave_status add_precedents(const cleave_recording *r, step *s, const cl
 
 cleave_status recording_add(cleave_recording *r, task *t, const cleave_task *description,
                             const task *last_on_stream) {
-    if (t->begin)
+    if (t->hooks.issued)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a replay cannot be recorded");
     step s = {.owner = step_of(r, t->owner), .nanoseconds = INT64_MAX};
     cleave_status status = VECTOR_RESERVE(&r->steps, 1);
@@ -40,7 +48,6 @@ cleave_status recording_add(cleave_recording *r, task *t, const cleave_task *des
     }
     s.original = task_retain(t);
     s.pattern->item.order = t->item.order;
-    s.pattern->step = t->step = r->steps.count;
     r->steps.items[r->steps.count++] = s;
     return CLEAVE_OK;
 }
@@ -50,7 +57,7 @@ cleave_status recording_add(cleave_recording *r, task *t, const cleave_task *des
 static cleave_status link_step(cleave_recording *r, step *s) {
     cleave_runtime *rt = r->runtime;
     task *t = s->pattern;
-    if (!list_is_empty(&s->original->hold.link))
+    if (task_is_held(s->original))
         return FAIL(CLEAVE_ERR_INVALID, "a recorded body must end the groups that it opens");
     t->parent = r->steps.items[0].pattern;
     rt->predecessors.count = 0;
@@ -58,9 +65,10 @@ static cleave_status link_step(cleave_recording *r, step *s) {
         CLEAVE_TRY(tracker_examine(t, i));
     for (int64_t i = 0; i < s->after.count; i++)
         CLEAVE_TRY(tracker_follow(t, r->steps.items[s->after.items[i].step].pattern));
-    for (int64_t i = 0; i < rt->predecessors.count; i++)
-        CLEAVE_TRY(
-            VECTOR_PUSH(&r->steps.items[rt->predecessors.items[i]->step].successors, t->step));
+    for (int64_t i = 0; i < rt->predecessors.count; i++) {
+        step *earlier = &r->steps.items[step_of(r, rt->predecessors.items[i])];
+        CLEAVE_TRY(VECTOR_PUSH(&earlier->successors, s - r->steps.items));
+    }
     s->predecessor_count = rt->predecessors.count;
     tracker_enter(t);
     return CLEAVE_OK;

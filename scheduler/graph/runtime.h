@@ -16,7 +16,6 @@ typedef struct cleave_future task;
 typedef struct export_registry export_registry;
 
 typedef struct cluster cluster;
-typedef uint64_t rank_set;
 
 /* State that a layer above keeps in the runtime, such as cached plans. */
 typedef struct runtime_extension {

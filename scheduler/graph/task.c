@@ -9,12 +9,12 @@ static size_t aligned(size_t bytes) {
     return (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
 }
 
-cleave_status task_new(cleave_runtime *rt, int arg_count, size_t extra, size_t result_size,
-                       task **result) {
-    size_t args_at = sizeof(task), needs_at = args_at + (size_t)arg_count * sizeof(argument);
-    size_t result_at = aligned(needs_at + (size_t)arg_count * sizeof(need));
-    size_t params_at = aligned(result_at + result_size);
-    char *block = extra < SIZE_MAX / 2 ? malloc(params_at + extra) : NULL;
+cleave_status task_new(cleave_runtime *rt, task_sizes sizes, task **result) {
+    size_t args_at = sizeof(task), needs_at = args_at + (size_t)sizes.args * sizeof(argument);
+    size_t annex_at = aligned(needs_at + (size_t)sizes.args * sizeof(need));
+    size_t result_at = aligned(annex_at + sizes.annex);
+    size_t params_at = aligned(result_at + sizes.result);
+    char *block = sizes.params < SIZE_MAX / 2 ? malloc(params_at + sizes.params) : NULL;
     if (!block)
         return out_of_memory();
     task *t = memset(block, 0, params_at);
@@ -23,22 +23,23 @@ cleave_status task_new(cleave_runtime *rt, int arg_count, size_t extra, size_t r
     t->edges = t->inline_edges;
     t->args = (argument *)(void *)(block + args_at);
     t->needs = (need *)(void *)(block + needs_at);
-    t->result_size = result_size;
-    t->result = result_size > 0 ? block + result_at : NULL;
-    t->params_size = extra;
-    t->params = extra > 0 ? block + params_at : NULL;
+    t->annex = sizes.annex > 0 ? block + annex_at : NULL;
+    t->result_size = sizes.result;
+    t->result = sizes.result > 0 ? block + result_at : NULL;
+    t->params_size = sizes.params;
+    t->params = sizes.params > 0 ? block + params_at : NULL;
     t->open_count = t->active_count = 1;
     list_init(&t->member_link);
     list_init(&t->members);
     list_init(&t->unstarted);
-    list_init(&t->hold.link);
     *result = t;
     return CLEAVE_OK;
 }
 
 cleave_status task_clone(const task *pattern, task **result) {
-    CLEAVE_TRY(task_new(pattern->runtime, pattern->arg_count, pattern->params_size,
-                        pattern->result_size, result));
+    task_sizes sizes = {
+        .args = pattern->arg_count, .params = pattern->params_size, .result = pattern->result_size};
+    CLEAVE_TRY(task_new(pattern->runtime, sizes, result));
     task *t = *result;
     if (t->params)
         memcpy(t->params, pattern->params, t->params_size);
@@ -49,6 +50,7 @@ cleave_status task_clone(const task *pattern, task **result) {
     t->allowed = pattern->allowed;
     t->device = pattern->device;
     t->traits = pattern->traits;
+    t->hooks = pattern->hooks;
     t->spans_devices = pattern->spans_devices;
     t->arg_count = pattern->arg_count;
     for (int i = 0; i < t->arg_count; i++) {
@@ -249,38 +251,4 @@ void task_issued(task *t) {
     t->active_count++;
     watch_fences(t);
     task_close(t); // NOLINT(clang-analyzer-unix.Malloc): an open task is still active
-}
-
-bool task_has_ended(const cleave_runtime *rt, const void *t) {
-    (void)rt;
-    return ((const task *)t)->has_ended;
-}
-
-bool task_is_retired(const cleave_runtime *rt, const void *t) {
-    (void)rt;
-    return ((const task *)t)->retired;
-}
-
-hold_set task_holds(const task *t) {
-    hold_set holds = {t->hold.slot, t->runtime->holds.clock};
-    hold_set_join(&t->runtime->holds, &holds, t->behind);
-    return holds;
-}
-
-cleave_status runtime_check_not_held(const cleave_runtime *rt, hold_set behind, const char *what) {
-    if (hold_set_blocks_me(&rt->holds, behind))
-        return FAIL(CLEAVE_ERR_DEADLOCK,
-                    "%s would wait for ever: first release the view that this thread has "
-                    "acquired, or end the group that it has open",
-                    what);
-    return CLEAVE_OK;
-}
-
-cleave_status task_wait(task *t, runtime_condition holds, const char *what) {
-    if (holds(t->runtime, t))
-        return CLEAVE_OK;
-    CLEAVE_TRY(runtime_check_may_wait(what));
-    CLEAVE_TRY(runtime_check_not_held(t->runtime, task_holds(t), what));
-    runtime_sleep(t->runtime, holds, t, 0);
-    return CLEAVE_OK;
 }

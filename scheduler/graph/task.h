@@ -15,9 +15,6 @@ typedef enum task_action {
     TASK_MOVE,   /* brings its arguments to their devices; without any it only marks a point */
     TASK_HOLD,   /* lends its argument to the user */
     TASK_EXPORT, /* freezes its arguments for another library */
-    TASK_EVICT,  /* from each of its allowed devices */
-    TASK_CURE,
-    TASK_ELSEWHERE /* stands in the graph for one that runs on another rank */
 } task_action;
 
 /* Bits of cleave_arg.flags. */
@@ -33,7 +30,7 @@ typedef enum access_class {
     ACCESS_READ,
     ACCESS_WRITE,
     ACCESS_COMMUTE,
-    ACCESS_RECEIVE, /* brings, from another rank, the values that the cells have anyway */
+    ACCESS_RECEIVE, /* brings, from another process, the values that the cells have anyway */
     ACCESS_CLASSES
 } access_class;
 
@@ -54,7 +51,6 @@ typedef struct task_traits {
     bool gives_result; /* to its group */
     bool only_plans;   /* its kernel only submits children, which wait for its precedents instead */
     bool is_collective; /* its kernel is one NCCL group, and is called with the lock held */
-    bool sends;         /* to another rank, which only so many may be doing at once */
     bool drains; /* waits for the accesses to every copy of its argument, not only to its own */
 } task_traits;
 
@@ -82,6 +78,14 @@ typedef struct edge {
 } edge;
 
 #define INLINE_EDGES 4
+
+/* How a layer above gives one of its tasks a behaviour of its own. Either may be NULL. Both are
+ * called with the lock. */
+typedef struct task_hooks {
+    /* In place of coherence_prepare, at every attempt. */
+    cleave_status (*prepare)(task *t, obstacle *o);
+    void (*issued)(task *t); /* when its own part is done, even if it has failed */
+} task_hooks;
 
 /* For a task that has no edges or StarPU task of its own: who starts it. Called with the lock. */
 typedef struct task_driver {
@@ -124,11 +128,11 @@ struct cleave_future {
     int64_t open_count;   /* what keeps it from ending: itself, its members, the user */
     int64_t active_count; /* what keeps it from retiring: that, its members, its fences */
 
+    task_hooks hooks;
     task_driver *driver;
-    int64_t step;           /* its place in a recording */
-    void (*begin)(task *t); /* called with the lock when it is issued, even if it has failed */
-    bool outlasts_attempt;  /* it did not end in its first turn on a worker */
-    bool is_placed, has_waited, is_granted;
+    void *annex; /* zeroed bytes for the layer that submitted it, or NULL */
+
+    bool is_placed, has_waited;
     bool is_doomed;  /* it has failed itself, as opposed to one of its members */
     fence *done;     /* of its own kernel or hold */
     fence_set taken; /* fences of others that it finishes with, having no kernel */
@@ -137,16 +141,8 @@ struct cleave_future {
     int64_t unmet; /* predecessors that have not ended; for a child, its parent's kernel too */
     edge *edges, inline_edges[INLINE_EDGES];
 
-    /* Across ranks. See ranks/spread.h. */
-    uint64_t spread_serial; /* of its runtime; 0 once the ranks have agreed on its outcome */
-    rank_set ranks;         /* where it, its members or what it waits for may have an effect */
-    rank_set result_ranks;
-    bool is_open_group;
-
-    cleave_future **group_future;
-
     /* All that a successor's submission reads, beside the arguments, which follow in memory. */
-    hold hold;
+    hold *hold; /* NULL unless it is a group or an acquire, whose params begin with this */
     hold_set behind;
     edge *successors;
     uint64_t last_successor; /* so that an edge is declared once */
@@ -155,21 +151,32 @@ struct cleave_future {
 
 /* The params of a TASK_HOLD. */
 typedef struct held_view {
+    hold hold;
+    bool is_granted;
     cleave_buffer buffer;
-    task *task;
 } held_view;
 
 static inline task *task_of_item(engine_item *item) {
     return CONTAINER_OF(item, task, item);
 }
 
+/* Whether it is an open group, or a view that the user has acquired. */
+static inline bool task_is_held(const task *t) {
+    return t->hold && t->hold->is_live;
+}
+
 static inline const char *task_name(const task *t) {
     return t->kernel.name;
 }
 
-/* One block, with one reference. Needs no lock. `extra` bytes follow at t->params. */
-cleave_status task_new(cleave_runtime *rt, int arg_count, size_t extra, size_t result_size,
-                       task **result);
+/* What follows a task in its block. */
+typedef struct task_sizes {
+    int args;
+    size_t params, result, annex;
+} task_sizes;
+
+/* One block, with one reference. Needs no lock. */
+cleave_status task_new(cleave_runtime *rt, task_sizes sizes, task **result);
 /* With the lock: a task that would do the same as one that has not started, and is in no graph. */
 cleave_status task_clone(const task *pattern, task **result);
 task *task_retain(task *t);
@@ -206,6 +213,9 @@ void task_close(task *t);
 
 /* With the lock, waits until `holds` is true of the task; fails if that could never be. */
 cleave_status task_wait(task *t, runtime_condition holds, const char *what);
+
+/* Without the lock: waits until the task has retired, and reports its failure. */
+cleave_status task_await_outcome(task *t, const char *what);
 
 /* The holds that keep the task from ending, its own included. */
 hold_set task_holds(const task *t);

@@ -1,0 +1,28 @@
+/* What ranks add to a runtime's life. In a single process these do only the obvious. */
+#ifndef CLEAVE_RUNTIME_RANKS_H
+#define CLEAVE_RUNTIME_RANKS_H
+
+#include "scheduler/graph/runtime.h"
+
+/* Before the engine starts: joins the job if `config` asks for that, and then gives the rank its
+ * share of the workers. */
+cleave_status ranks_join(cleave_config *config, bool *has_joined);
+
+/* Opens rt->machine, with the other ranks' devices if there are any. */
+cleave_status ranks_open_devices(cleave_runtime *rt, const cleave_config *config, bool has_joined);
+void ranks_close(cleave_runtime *rt);
+
+/* Whether a message that was given up on may still come. Its runtime and the engine must stay. */
+bool ranks_are_cut_off(void);
+
+/* Fails with `message` if the runtime spans ranks. */
+static inline cleave_status ranks_refuse(const cleave_runtime *rt, const char *message) {
+    return rt->cluster ? FAIL(CLEAVE_ERR_UNSUPPORTED, "%s", message) : CLEAVE_OK;
+}
+
+static inline cleave_status ranks_check_array_creation(const cleave_runtime *rt) {
+    return current_task ? ranks_refuse(rt, "across ranks, a kernel cannot create arrays")
+                        : CLEAVE_OK;
+}
+
+#endif

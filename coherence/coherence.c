@@ -1,3 +1,4 @@
+/* Prepares a task's needs, and deals with the obstacles that it meets. */
 #include "coherence/coherence.h"
 
 cleave_status coherence_init(coherence *c, machine *m) {

@@ -1,3 +1,4 @@
+/* Chooses the extent of a new instance. */
 #include "coherence/extent.h"
 
 /* An instance this small is always worth taking in. */

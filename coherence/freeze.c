@@ -1,3 +1,4 @@
+/* Freezes and thaws regions of instances. */
 #include "coherence/freeze.h"
 
 void instance_freeze(instance *i, const region *r, frozen_region *frozen) {

@@ -1,3 +1,4 @@
+/* An instance's life, its unfinished accesses, and the heap that it lies in. */
 #include "coherence/instance.h"
 
 #include "coherence/store.h"

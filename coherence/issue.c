@@ -127,8 +127,8 @@ static cleave_status enqueue_collective(coherence *c, collective *k) {
         CLEAVE_TRY(note_accesses(&k->moves[i], k->done[k->transfers[i].from->index],
                                  k->done[k->transfers[i].to->index]));
     profiler_range_begin(k->is_broadcast ? "broadcast" : "all-to-all");
-    cleave_status status = (k->is_broadcast ? m->gpu->ops->broadcast
-                                            : m->gpu->ops->exchange)(m, k->pointers, k->count);
+    cleave_status status = k->is_broadcast ? m->gpu->ops->broadcast(m, k->pointers, k->count)
+                                           : m->gpu->ops->exchange(m, k->pointers, k->count);
     profiler_range_end();
     /* Some GPUs may now wait for others that will never come, and only an abort frees them. */
     if (status != CLEAVE_OK)

@@ -1,3 +1,4 @@
+/* Plans the copies for a fetch or a migration. */
 #include "coherence/plan.h"
 
 #include "coherence/freeze.h"

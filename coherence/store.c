@@ -1,3 +1,4 @@
+/* A store's life, and the record of where its cells are valid. */
 #include "coherence/store.h"
 
 void store_init(store *s) {

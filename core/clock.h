@@ -1,3 +1,4 @@
+/* The clock for durations. */
 #ifndef CLEAVE_CORE_CLOCK_H
 #define CLEAVE_CORE_CLOCK_H
 

@@ -1,3 +1,4 @@
+/* Making, parsing and describing element types. */
 #include "core/dtype.h"
 
 #include "core/error.h"

@@ -1,3 +1,4 @@
+/* The element types that only the library makes. */
 #ifndef CLEAVE_CORE_DTYPE_H
 #define CLEAVE_CORE_DTYPE_H
 

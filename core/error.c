@@ -1,3 +1,4 @@
+/* Each thread's error message, and captured failures. */
 #include "core/error.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* From a view's offsets and strides to cells and regions, and back. */
 #include "core/geometry.h"
 
 #include "core/error.h"
@@ -67,7 +68,8 @@ static bool stays_inside(const geometry *g, const cleave_view *view) {
             reach > bytes - high || view->shape[d] < 1 ||
             (reach != 0 && view->strides[d] % g->cell_size != 0))
             return false;
-        *(reach < 0 ? &low : &high) += reach;
+        low += min64(reach, 0);
+        high += max64(reach, 0);
     }
     return true;
 }

@@ -1,3 +1,4 @@
+/* The index-map table. */
 #include "core/index_map.h"
 
 void index_map_init(index_map *map) {

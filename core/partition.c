@@ -1,3 +1,4 @@
+/* Cuts an array into parts, and finds the parts under a view. */
 #include "core/partition.h"
 
 #include "core/error.h"
@@ -187,7 +188,10 @@ static int64_t end_of_run(const partition *p, const geometry *g, const cleave_vi
     int64_t part = part_at(p, g, view->offset + begin * stride);
     for (int64_t leap = 1; outside - inside > 1; leap = min64(leap * 2, outside)) {
         int64_t probe = inside + min64(leap, (outside - inside) / 2);
-        *(part_at(p, g, view->offset + probe * stride) == part ? &inside : &outside) = probe;
+        if (part_at(p, g, view->offset + probe * stride) == part)
+            inside = probe;
+        else
+            outside = probe;
     }
     return outside;
 }

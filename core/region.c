@@ -1,3 +1,4 @@
+/* Arithmetic on regions. */
 #include "core/region.h"
 
 #include <inttypes.h>

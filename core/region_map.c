@@ -1,3 +1,4 @@
+/* The map from cells to sets of tags. */
 #include "core/region_map.h"
 
 #include "core/error.h"

@@ -1,3 +1,4 @@
+/* The tree that finds overlapping regions. */
 #include "core/region_tree.h"
 
 static int bounded_axes(const region *r) {

@@ -1,3 +1,4 @@
+/* Checks and arithmetic on shapes and strides. */
 #include "core/shape.h"
 
 #include "core/error.h"

@@ -1,3 +1,4 @@
+/* Interns an array's views as slices. */
 #include "core/slice_table.h"
 
 #include "core/error.h"

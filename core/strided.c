@@ -1,3 +1,4 @@
+/* Simplifies strided copies, and runs them in host memory. */
 #include "core/strided.h"
 
 #include <string.h>

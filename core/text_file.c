@@ -1,3 +1,4 @@
+/* Writes buffered text and JSON strings. */
 #include "core/text_file.h"
 
 #include <stdarg.h>

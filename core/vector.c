@@ -1,3 +1,4 @@
+/* Grows a vector. */
 #include "core/vector.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Checking views, and deriving one from another. */
 #include "core/view.h"
 
 #include "core/error.h"

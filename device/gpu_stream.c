@@ -1,3 +1,4 @@
+/* Fences, and the streams that record and wait for them. */
 #include "device/gpu_stream.h"
 
 #include "core/clock.h"

@@ -1,3 +1,4 @@
+/* The pool of host memory. */
 #include "device/host_pool.h"
 
 #include <stdlib.h>

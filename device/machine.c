@@ -1,3 +1,4 @@
+/* Opens and closes a runtime's devices, and accounts for their memory and traffic. */
 #include "device/machine.h"
 
 #include "device/gpu_stream.h"
@@ -153,8 +154,13 @@ double link_seconds(const device *to, const device *from, int64_t bytes) {
 void transfer_count(const transfer *t) {
     machine *m = t->to->machine;
     cleave_stats *stats = &m->stats;
-    *(t->to == t->from     ? &stats->bytes_within_devices
-      : t->to == m->host   ? &stats->bytes_to_host
-      : t->from == m->host ? &stats->bytes_to_device
-                           : &stats->bytes_between_devices) += strided_bytes(&t->copy);
+    int64_t bytes = strided_bytes(&t->copy);
+    if (t->to == t->from)
+        stats->bytes_within_devices += bytes;
+    else if (t->to == m->host)
+        stats->bytes_to_host += bytes;
+    else if (t->from == m->host)
+        stats->bytes_to_device += bytes;
+    else
+        stats->bytes_between_devices += bytes;
 }

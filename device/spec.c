@@ -1,3 +1,4 @@
+/* Parses the text that names devices. */
 #include "device/spec.h"
 
 #include "core/error.h"

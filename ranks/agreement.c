@@ -1,3 +1,4 @@
+/* Checks that the ranks have made the same calls. */
 #include "ranks/agreement.h"
 
 #include "ranks/cluster.h"

@@ -1,3 +1,4 @@
+/* The directory of which ranks hold which cells. */
 #include "ranks/directory.h"
 
 #include "scheduler/graph/array.h"

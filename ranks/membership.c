@@ -1,3 +1,4 @@
+/* Opens and closes a runtime that spans ranks. */
 #include "ranks/membership.h"
 
 #include "ranks/agreement.h"

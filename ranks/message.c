@@ -1,3 +1,4 @@
+/* The tasks that send and receive between ranks. */
 #include "ranks/message.h"
 
 #include "ranks/agreement.h"

@@ -1,3 +1,4 @@
+/* Joins and leaves the other ranks, and carries bytes to them. */
 #include "ranks/network.h"
 
 #include "scheduler/starpu/startup.h"
@@ -152,7 +153,10 @@ void network_all_gather(void *records, size_t size) {
         for (int sends = 0; sends <= 1 && peer != own; sends++) {
             char *bytes = (char *)records + (size_t)(sends ? own : peer) * size;
             parcels[posted] = (awaited_parcel){{bytes, size, peer, tag, count_finished}, &finished};
-            (sends ? network_send : network_receive)(&parcels[posted++].parcel);
+            if (sends)
+                network_send(&parcels[posted++].parcel);
+            else
+                network_receive(&parcels[posted++].parcel);
         }
     }
     while (posted > 0)

@@ -1,3 +1,4 @@
+/* Brings a future's failure and result to every rank. */
 #include "ranks/outcome.h"
 
 #include "ranks/agreement.h"

@@ -1,3 +1,4 @@
+/* Chooses the rank that runs a task. */
 #include "ranks/owner.h"
 
 #include "ranks/directory.h"

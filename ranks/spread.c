@@ -1,3 +1,4 @@
+/* Submits a task across ranks, with the messages that it needs. */
 #include "ranks/spread.h"
 
 #include "ranks/agreement.h"

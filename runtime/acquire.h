@@ -1,3 +1,4 @@
+/* Host access, as the library asks for it. */
 #ifndef CLEAVE_RUNTIME_ACQUIRE_H
 #define CLEAVE_RUNTIME_ACQUIRE_H
 

@@ -1,3 +1,4 @@
+/* Arrays in the caller's own memory. */
 #include "runtime/borrow.h"
 
 #include "core/view.h"

@@ -1,3 +1,4 @@
+/* Sends a task to this process's graph, or to every rank's. */
 #include "runtime/dispatch.h"
 
 #include "ranks/spread.h"

@@ -1,3 +1,4 @@
+/* Exporting views to another library. */
 #ifndef CLEAVE_RUNTIME_EXPORT_H
 #define CLEAVE_RUNTIME_EXPORT_H
 

@@ -1,3 +1,4 @@
+/* Opening, ending and waiting for groups. */
 #include "runtime/group.h"
 
 #include "runtime/dispatch.h"

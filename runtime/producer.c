@@ -1,3 +1,4 @@
+/* Fences for the work of another library on borrowed memory. */
 #include "runtime/producer.h"
 
 /* The foreign event is waited for on a stream of its own, so that a slow producer holds up only the

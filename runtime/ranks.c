@@ -1,3 +1,4 @@
+/* The public calls about ranks, and their part in starting and stopping a runtime. */
 #include "runtime/ranks.h"
 
 #include "ranks/agreement.h"

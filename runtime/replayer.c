@@ -49,7 +49,10 @@ static bool pass_may_begin(const replayer *p) {
 static void make_ready(replayer *p, task *t) {
     bool goes_first = !list_is_empty(&p->ready) &&
                       t->item.priority > LIST_FIRST(&p->ready, task, item.link)->item.priority;
-    (goes_first ? list_prepend : list_append)(&p->ready, &t->item.link);
+    if (goes_first)
+        list_prepend(&p->ready, &t->item.link);
+    else
+        list_append(&p->ready, &t->item.link);
 }
 
 static void step_ended(task_driver *self, task *t) {

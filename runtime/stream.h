@@ -1,3 +1,4 @@
+/* Users' streams, as a stopping runtime frees them. */
 #ifndef CLEAVE_RUNTIME_STREAM_H
 #define CLEAVE_RUNTIME_STREAM_H
 

@@ -1,3 +1,4 @@
+/* Waiting until a runtime is quiet, and taking its failure. */
 #include "runtime/wait.h"
 
 #include "ranks/agreement.h"

@@ -1,3 +1,4 @@
+/* Makes the contestants' inputs, and checks their outputs. */
 #include "inputs.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* Parses the command line. */
 #include "arguments.h"
 
 #include <ctype.h>

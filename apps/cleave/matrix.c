@@ -1,3 +1,4 @@
+/* Measures, provides and checks the applications' matrices. */
 #include "matrix.h"
 
 #include <cleave/create.h>

@@ -1,3 +1,4 @@
+/* Writes a cell of a CSV file. */
 #include "csv_columns.h"
 
 #include <csv.h>

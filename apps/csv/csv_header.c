@@ -1,3 +1,4 @@
+/* Finds a CSV file's header and delimiter. */
 #include "csv_header.h"
 
 #include "csv_rows.h"

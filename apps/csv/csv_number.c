@@ -1,3 +1,4 @@
+/* Parses a column of numbers. */
 #include "csv_number.h"
 
 #include <inttypes.h>

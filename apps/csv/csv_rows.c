@@ -1,3 +1,4 @@
+/* Splits a CSV file's text into rows and cells. */
 #include "csv_rows.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* Reads a file and decodes it to UTF-8. */
 #include "csv_text.h"
 
 #include <errno.h>

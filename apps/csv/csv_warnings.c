@@ -1,3 +1,4 @@
+/* Prints the warnings about a CSV file. */
 #include "csv_warnings.h"
 
 #include "csv_text.h"

@@ -1,3 +1,4 @@
+/* The C half of shared_sum.py. */
 #include "demos.h"
 
 #include <cleave/reduce.h>

@@ -1,3 +1,4 @@
+/* The C half of stock_means.py. */
 #include "csv_columns.h"
 #include "demos.h"
 

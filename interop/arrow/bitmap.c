@@ -1,3 +1,4 @@
+/* The tasks that pack and unpack Arrow's bitmaps. */
 #include "interop/arrow/bitmap.h"
 
 #include "interop/arrow/bitmap_kernel.h"

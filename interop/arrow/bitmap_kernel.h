@@ -1,3 +1,4 @@
+/* The element logic of packing and unpacking bitmaps, for the CPU and a GPU alike. */
 #ifndef CLEAVE_INTEROP_ARROW_BITMAP_KERNEL_H
 #define CLEAVE_INTEROP_ARROW_BITMAP_KERNEL_H
 

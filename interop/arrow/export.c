@@ -1,3 +1,4 @@
+/* Exports columns to Arrow. */
 #include "interop/arrow/export.h"
 
 #include "core/view.h"

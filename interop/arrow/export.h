@@ -1,3 +1,4 @@
+/* The export of rows, which Arrow's arrays and streams share. */
 #ifndef CLEAVE_INTEROP_ARROW_EXPORT_H
 #define CLEAVE_INTEROP_ARROW_EXPORT_H
 

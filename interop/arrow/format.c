@@ -1,3 +1,4 @@
+/* Between dtypes and Arrow's format strings. */
 #include "interop/arrow/format.h"
 
 #include "core/error.h"

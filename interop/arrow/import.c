@@ -1,3 +1,4 @@
+/* Imports Arrow's arrays as tables. */
 #include "interop/arrow/bitmap.h"
 #include "interop/arrow/survey.h"
 #include "interop/base/foreign.h"

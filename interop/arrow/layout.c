@@ -1,3 +1,4 @@
+/* Lays columns out as Arrow's types, and makes their schema. */
 #include "interop/arrow/layout.h"
 
 #include "core/shape.h"

@@ -1,3 +1,4 @@
+/* Checks a producer's Arrow structs, and lists their columns. */
 #include "interop/arrow/survey.h"
 
 #include "core/shape.h"

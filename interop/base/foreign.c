@@ -1,3 +1,4 @@
+/* Finds where another library's memory lies, and makes arrays in it. */
 #include "interop/base/foreign.h"
 
 #include "core/dtype.h"

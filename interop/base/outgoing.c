@@ -1,3 +1,4 @@
+/* Chooses where an export goes, and makes the copies that it needs. */
 #include "interop/base/outgoing.h"
 
 #include "core/view.h"

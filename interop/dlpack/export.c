@@ -1,3 +1,4 @@
+/* Exports a view as a DLPack tensor. */
 #include "interop/base/outgoing.h"
 #include "interop/dlpack/abi.h"
 

@@ -1,3 +1,4 @@
+/* Imports a DLPack tensor as an array. */
 #include "core/shape.h"
 #include "interop/base/foreign.h"
 #include "interop/dlpack/abi.h"

@@ -1,3 +1,4 @@
+/* Moves a rank's own partitions to or from a file. */
 #include "interop/npy/file_parts.h"
 
 #include "core/strided.h"

@@ -1,3 +1,4 @@
+/* Parses Python literals. */
 #include "interop/npy/literal.h"
 
 #include <cleave/dtype.h>

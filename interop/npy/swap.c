@@ -1,3 +1,4 @@
+/* Swaps the byte order of elements. */
 #include "interop/npy/swap.h"
 
 #include <string.h>

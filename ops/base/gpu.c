@@ -1,3 +1,4 @@
+/* Answers a kernel's questions about its GPU. */
 #include "ops/base/gpu.h"
 
 #include "scheduler/graph/runtime.h"

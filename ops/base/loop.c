@@ -1,3 +1,4 @@
+/* Walks over several buffers at once, a block at a time. */
 #include "ops/base/loop.h"
 
 #include "core/strided.h"

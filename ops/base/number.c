@@ -1,3 +1,4 @@
+/* The numeric types, and conversions of runs of elements. */
 #include "ops/base/number.h"
 
 #include "ops/base/loop.h"

@@ -1,3 +1,4 @@
+/* Begins and ends a built-in operation, and keeps its temporaries. */
 #include "ops/base/operation.h"
 
 #include "core/shape.h"

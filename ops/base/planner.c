@@ -1,3 +1,4 @@
+/* Submits a planner. */
 #include "ops/base/planner.h"
 
 #include "ranks/spread.h"

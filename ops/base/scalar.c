@@ -1,3 +1,4 @@
+/* Scalars as operands. */
 #include "ops/base/scalar.h"
 
 #include "core/error.h"

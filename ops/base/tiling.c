@@ -1,3 +1,4 @@
+/* Cuts an operation's work into tiles. */
 #include "ops/base/tiling.h"
 
 #include "core/view.h"

@@ -1,3 +1,4 @@
+/* What the CPU and GPU kernels of a copy share. */
 #ifndef CLEAVE_OPS_COPY_COPY_KERNEL_H
 #define CLEAVE_OPS_COPY_COPY_KERNEL_H
 

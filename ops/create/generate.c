@@ -1,3 +1,4 @@
+/* The tasks and the CPU kernel that fill a view from a generator. */
 #include "ops/create/generate.h"
 
 #include "core/shape.h"

@@ -1,3 +1,4 @@
+/* The common way in for the public elementwise functions. */
 #ifndef CLEAVE_OPS_ELEMENTWISE_ELEMENTWISE_H
 #define CLEAVE_OPS_ELEMENTWISE_ELEMENTWISE_H
 

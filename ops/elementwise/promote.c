@@ -1,3 +1,4 @@
+/* Resolves the types of an elementwise operation. */
 #include "ops/elementwise/promote.h"
 
 #include "core/error.h"

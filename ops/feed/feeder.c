@@ -1,3 +1,4 @@
+/* Streams a source's chunks through the devices. */
 #include "ops/feed/feeder.h"
 
 #include "core/shape.h"

@@ -1,3 +1,4 @@
+/* A source that rearranges another. */
 #include "ops/feed/selection.h"
 
 #include "core/strided.h"

@@ -1,3 +1,4 @@
+/* The CPU kernels of grouped reductions. */
 #include "ops/groupby/cpu.h"
 
 #include "core/error.h"

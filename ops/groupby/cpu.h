@@ -1,3 +1,4 @@
+/* The CPU kernels of grouped reductions. */
 #ifndef CLEAVE_OPS_GROUPBY_CPU_H
 #define CLEAVE_OPS_GROUPBY_CPU_H
 

@@ -1,3 +1,4 @@
+/* Accumulating arguments: their constructors, partial results and combining tasks. */
 #include "ops/lowering/accumulate.h"
 
 #include "core/strided.h"
@@ -83,7 +84,7 @@ static cleave_status start_then_call(const cleave_call *call) {
             CLEAVE_TRY(accumulate(call, i, NULL, wrapped->arguments[i]));
     cleave_call inner = *call;
     inner.params = wrapped->own_params_at ? (const char *)wrapped + wrapped->own_params_at : NULL;
-    return (device_is_gpu(current_task->device) ? wrapped->cuda : wrapped->cpu)(&inner);
+    return device_is_gpu(current_task->device) ? wrapped->cuda(&inner) : wrapped->cpu(&inner);
 }
 
 static cleave_status check_accumulator(const cleave_arg *arg) {

@@ -1,3 +1,4 @@
+/* Submitting a user's task, with its arguments lowered. */
 #ifndef CLEAVE_OPS_LOWERING_SUBMIT_H
 #define CLEAVE_OPS_LOWERING_SUBMIT_H
 

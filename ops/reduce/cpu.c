@@ -254,7 +254,10 @@ static void reduce_strip_by_strip(const worker *w) {
         for (int64_t first = 0; first < job->sequences; first += s.across.count) {
             s.first = job_sequence(job, first);
             s.across.count = min64(STRIP_WIDTH, inner.count - first % inner.count);
-            (finds_extreme(job->step.op) ? locate_in_strip : fold_strip)(w, &s);
+            if (finds_extreme(job->step.op))
+                locate_in_strip(w, &s);
+            else
+                fold_strip(w, &s);
         }
     }
 }
@@ -286,7 +289,10 @@ cleave_status reduce_cpu(const cleave_call *call) {
                                   : blocks_per_slab(job) * job->step.block * job->item_size));
     if (!w.scratch)
         return out_of_memory();
-    (in_strips ? reduce_strip_by_strip : reduce_block_by_block)(&w);
+    if (in_strips)
+        reduce_strip_by_strip(&w);
+    else
+        reduce_block_by_block(&w);
     free(w.scratch);
     return CLEAVE_OK;
 }

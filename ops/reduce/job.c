@@ -1,3 +1,4 @@
+/* Describes one task of a reduction to its kernel. */
 #include "ops/reduce/job.h"
 
 static void append_axis(job_axes *axes, job_axis inner) {

@@ -1,3 +1,4 @@
+/* The inner loops, for AVX2. */
 #include "ops/reduce/loops.h"
 
 #ifdef __x86_64__

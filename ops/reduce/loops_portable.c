@@ -1,3 +1,4 @@
+/* The inner loops, for any CPU. */
 #define LOOP_TABLE portable_loops
 #define LOOP_TARGET
 #define LOOP_LEAST(name) name##_least

@@ -1,3 +1,4 @@
+/* Reduces a view, one level after another. */
 #include "ops/reduce/reduce.h"
 
 #include "core/shape.h"

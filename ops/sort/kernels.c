@@ -1,3 +1,4 @@
+/* The CPU kernels of a sort. */
 #include "ops/sort/kernels.h"
 
 #include "core/error.h"

@@ -1,3 +1,4 @@
+/* Sizes a sort's tasks and their scratch memory. */
 #include "ops/sort/plan.h"
 
 #include "core/error.h"

@@ -1,3 +1,4 @@
+/* Check mode: calls a kernel on guarded copies of its arguments. */
 #include "scheduler/execute/check.h"
 
 #include "scheduler/graph/array.h"
@@ -64,7 +65,10 @@ static cleave_status shadow_open(shadow *s, int index, cleave_buffer *buffer) {
     int64_t below = 0, above = buffer->item_size, guard = SMALLEST_GUARD;
     for (int d = 0; d < buffer->ndim; d++) {
         int64_t stride = abs64(buffer->strides[d]);
-        *(buffer->strides[d] < 0 ? &below : &above) += stride * (buffer->shape[d] - 1);
+        if (buffer->strides[d] < 0)
+            below += stride * (buffer->shape[d] - 1);
+        else
+            above += stride * (buffer->shape[d] - 1);
         guard = max64(guard, min64(2 * stride, LARGEST_GUARD));
     }
     int64_t first = round_up(guard + below, 64) + (int64_t)((uintptr_t)buffer->data % 64);

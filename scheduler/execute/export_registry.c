@@ -1,3 +1,4 @@
+/* An export's life, from its grant to its release. */
 #include "scheduler/execute/export_registry.h"
 
 #include "scheduler/execute/kernel_call.h"

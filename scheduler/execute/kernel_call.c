@@ -1,3 +1,4 @@
+/* Calls a kernel function, on its streams if it is a GPU's. */
 #include "scheduler/execute/kernel_call.h"
 
 #include "core/clock.h"
@@ -57,21 +58,25 @@ static gpu_stream *choose_stream(const task *t, const device *d) {
     return gpu_stream_for_kernel(d, &t->runtime->waits);
 }
 
+static void add_stream(const task *t, const device *d, stream_list *chosen, obstacle *o) {
+    if (stream_on(chosen, d))
+        return;
+    gpu_stream *gs = choose_stream(t, d);
+    if (gs->launching)
+        obstacle_set_fence(o, gs->launching);
+    chosen->fences[chosen->count] = NULL;
+    chosen->streams[chosen->count++] = gs;
+}
+
 static void choose_streams(const task *t, stream_list *chosen, obstacle *o) {
     /* Another kernel function may be in a call that waits for the GPUs (N10). */
     const list *launching = &t->runtime->machine.launching;
     if (t->traits.is_collective && !list_is_empty(launching))
         obstacle_set_fence(o, LIST_FIRST(launching, gpu_stream, launching_link)->launching);
-    for (int i = -1; i < (t->spans_devices ? t->arg_count : 0); i++) {
-        const device *d = i < 0 ? t->device : t->needs[i].device;
-        if (stream_on(chosen, d))
-            continue;
-        gpu_stream *gs = choose_stream(t, d);
-        if (gs->launching)
-            obstacle_set_fence(o, gs->launching);
-        chosen->fences[chosen->count] = NULL;
-        chosen->streams[chosen->count++] = gs;
-    }
+    add_stream(t, t->device, chosen, o);
+    if (t->spans_devices)
+        for (int i = 0; i < t->arg_count; i++)
+            add_stream(t, t->needs[i].device, chosen, o);
 }
 
 /* Any of the streams may reach any argument through peer access, so each waits for everything. */
@@ -117,8 +122,11 @@ static cleave_status call_unlocked(task *t, const cleave_call *call, const strea
     current_streams = chosen;
     thread_may_switch_device = false;
     profiler_range_begin(task_name(t));
-    cleave_status status =
-        task_is_checked(t) ? check_call(t, call) : (on_gpu ? t->kernel.cuda : t->kernel.cpu)(call);
+    cleave_status status;
+    if (task_is_checked(t))
+        status = check_call(t, call);
+    else
+        status = on_gpu ? t->kernel.cuda(call) : t->kernel.cpu(call);
     profiler_range_end();
     thread_may_switch_device = true;
     current_streams = NULL;

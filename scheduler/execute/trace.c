@@ -83,7 +83,10 @@ static void note_deed(trace *tr, store *s, const region *r, deed what) {
         return;
     *kept = what;
     list_append(&tr->deeds, &kept->link);
-    (void)(what.kind == WROTE ? map_assign : map_add)(history_of(tr, s), r, &kept->tag);
+    if (what.kind == WROTE)
+        (void)map_assign(history_of(tr, s), r, &kept->tag);
+    else
+        (void)map_add(history_of(tr, s), r, &kept->tag);
 }
 
 /* Draws arrows from whatever put the region's values on `source`. */

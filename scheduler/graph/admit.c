@@ -1,3 +1,4 @@
+/* Checks a task's description, arguments and devices. */
 #include "scheduler/graph/admit.h"
 
 #include "core/view.h"

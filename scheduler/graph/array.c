@@ -1,3 +1,4 @@
+/* An array object's life, and the public questions about it. */
 #include "scheduler/graph/array.h"
 
 #include "core/shape.h"

@@ -1,3 +1,4 @@
+/* Holds, and the sets of them that tasks are behind. */
 #include "scheduler/graph/holds.h"
 
 void hold_begin(hold_table *table, hold *h) {

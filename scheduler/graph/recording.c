@@ -1,3 +1,4 @@
+/* Builds a recording from the tasks of one pass. */
 #include "scheduler/graph/recording.h"
 
 #include "scheduler/graph/array.h"

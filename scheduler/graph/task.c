@@ -1,3 +1,4 @@
+/* A task's life: it is made, fails, ends and retires. */
 #include "scheduler/graph/task.h"
 
 #include "scheduler/graph/array.h"
@@ -219,17 +220,24 @@ void task_close(task *t) {
 
 static void fence_moved_on(job *self);
 
+/* Leaves the task with the fence, unless that is complete. */
+static bool left_with(task *t, fence *f) {
+    if (f->state == FENCE_COMPLETE)
+        return false;
+    t->wakeup.run = fence_moved_on;
+    list_append(&f->waiters, &t->wakeup.link);
+    return true;
+}
+
 /* Waits for the task's fences one after another, then counts them as finished. */
 static void watch_fences(task *t) {
-    bool abandoned = false;
-    for (int64_t i = -1; i < t->taken.count; i++) {
-        fence *f = i < 0 ? t->done : t->taken.items[i];
-        if (f && f->state != FENCE_COMPLETE) {
-            t->wakeup.run = fence_moved_on;
-            list_append(&f->waiters, &t->wakeup.link);
+    if (t->done && left_with(t, t->done))
+        return;
+    bool abandoned = t->done && t->done->abandoned;
+    for (int64_t i = 0; i < t->taken.count; i++) {
+        if (left_with(t, t->taken.items[i]))
             return;
-        }
-        abandoned |= f && f->abandoned;
+        abandoned |= t->taken.items[i]->abandoned;
     }
     if (abandoned)
         task_fail(t, t->runtime->machine.lost);

@@ -1,3 +1,4 @@
+/* Finds a task's predecessors from the slices that it declares. */
 #include "scheduler/graph/tracker.h"
 
 #include "scheduler/graph/array.h"

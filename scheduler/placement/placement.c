@@ -1,3 +1,4 @@
+/* Chooses a task's device, and keeps the queues and timings behind that choice. */
 #include "scheduler/placement/placement.h"
 
 #include "core/clock.h"

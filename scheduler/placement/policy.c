@@ -1,3 +1,4 @@
+/* The built-in placement policies. */
 #include "scheduler/placement/policy.h"
 
 #include "core/base.h"

@@ -1,3 +1,4 @@
+/* Starts and stops StarPU, and hands it ready tasks. */
 #include "scheduler/starpu/engine.h"
 
 #include "core/error.h"

@@ -1,3 +1,4 @@
+/* The MPI module's functions. */
 #include "scheduler/starpu/mpi_module.h"
 
 #include "scheduler/starpu/tsan.h"

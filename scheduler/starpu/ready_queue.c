@@ -1,3 +1,4 @@
+/* Cleave's StarPU policy. */
 #include "scheduler/starpu/ready_queue.h"
 
 #include "scheduler/starpu/engine.h"

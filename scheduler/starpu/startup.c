@@ -1,3 +1,4 @@
+/* Calls StarPU's initialisation with its environment and output under control. */
 #include "scheduler/starpu/startup.h"
 
 #include "core/error.h"

@@ -1,3 +1,4 @@
+/* Explains a trace's copies in words. */
 #include "scheduler/trace/trace_log.h"
 
 #include "core/text_file.h"

@@ -24,7 +24,9 @@ static void check_within(const cleave_view *view, const cleave_view *whole) {
     int64_t low = view->offset, high = view->offset;
     for (int d = view->ndim - 1; d >= 0; d--) {
         REQUIRE(view->shape[d] == 1 || abs64(view->strides[d]) > high - low);
-        *(view->strides[d] < 0 ? &low : &high) += (view->shape[d] - 1) * view->strides[d];
+        int64_t reach = (view->shape[d] - 1) * view->strides[d];
+        low += min64(reach, 0);
+        high += max64(reach, 0);
     }
     REQUIRE(low >= 0 && low % 4 == 0 && high < cleave_count(*whole) * 4);
 }

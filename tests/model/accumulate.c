@@ -12,9 +12,8 @@ MODEL_STEP(launch_that_accumulates, 3) {
         views_overlap(&total, &in))
         return;
     mix_params params = {random_bits(&m->random), MIX_REPLACE};
-    cleave_arg arg =
-        (random_one_in(&m->random, 2) ? cleave_accumulate
-                                      : cleave_accumulate_any_order)(total, CLEAVE_SUM);
+    cleave_arg arg = random_one_in(&m->random, 2) ? cleave_accumulate(total, CLEAVE_SUM)
+                                                  : cleave_accumulate_any_order(total, CLEAVE_SUM);
     OK(cleave_launch(m->runtime,
                      &CLEAVE_TASK(.kernel = &mix_kernel, CLEAVE_PARAMS(params),
                                   .stream = model_stream(m), CLEAVE_ARGS(arg, cleave_in(in))),

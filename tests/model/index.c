@@ -129,8 +129,10 @@ MODEL_STEP(scatter, 5) {
     cleave_view uploaded = upload(m, values.dtype, values.ndim, values.shape, values.data);
     bool adds =
         cleave_dtype_kind(values.dtype) != CLEAVE_KIND_RECORD && random_one_in(&m->random, 2);
-    if (model_accepted(m, (adds ? cleave_scatter_add : cleave_scatter)(x.data, x.index, uploaded,
-                                                                       x.axis, MODEL_OPTIONS(m))))
+    cleave_status status =
+        adds ? cleave_scatter_add(x.data, x.index, uploaded, x.axis, MODEL_OPTIONS(m))
+             : cleave_scatter(x.data, x.index, uploaded, x.axis, MODEL_OPTIONS(m));
+    if (model_accepted(m, status))
         serial_scatter(m, &x, &values, adds);
     free(values.data);
     OK(cleave_array_destroy(uploaded));

@@ -26,7 +26,9 @@ MODEL_STEP(sort, 5) {
     bool is_new = !out.array;
     char *values = model_load(m, in);
     char *expected = reference_sort(in.dtype, values, in.shape[0], positions);
-    if (model_accepted(m, (positions ? cleave_argsort : cleave_sort)(&out, in, MODEL_OPTIONS(m)))) {
+    cleave_status status = positions ? cleave_argsort(&out, in, MODEL_OPTIONS(m))
+                                     : cleave_sort(&out, in, MODEL_OPTIONS(m));
+    if (model_accepted(m, status)) {
         if (is_new) {
             check_bytes(out, expected, (size_t)(in.shape[0] * cleave_dtype_size(dtype)), __FILE__,
                         __LINE__);

@@ -14,8 +14,8 @@ static void a_launch_combines_every_part(void **state) {
     affine_params plus_one = {1, 1};
     for (int i = 0; i < 2 * COUNT_OF(operators); i++) {
         cleave_view total = make_vector(rt, CLEAVE_INT64, 2, 0, (int64_t[]){5, 5});
-        cleave_arg arg =
-            (i % 2 ? cleave_accumulate_any_order : cleave_accumulate)(total, operators[i / 2]);
+        cleave_arg arg = i % 2 ? cleave_accumulate_any_order(total, operators[i / 2])
+                               : cleave_accumulate(total, operators[i / 2]);
         OK(cleave_launch(rt,
                          &CLEAVE_TASK(.kernel = &affine_kernel, CLEAVE_PARAMS(plus_one),
                                       CLEAVE_ARGS(arg, cleave_in(values))),

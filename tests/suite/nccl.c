@@ -89,7 +89,8 @@ static void send_and_check(ranks *r, int first, bool is_broadcast) {
             pointers[count] = &transfers[count];
             count++;
         }
-    OK((is_broadcast ? m->gpu->ops->broadcast : m->gpu->ops->exchange)(m, pointers, count));
+    OK(is_broadcast ? m->gpu->ops->broadcast(m, pointers, count)
+                    : m->gpu->ops->exchange(m, pointers, count));
     finish_streams(m, STREAM_COLLECTIVE);
     for (const transfer *t = transfers; t < transfers + count; t++) {
         check_block(r, t->to->index, t->copy.to, t->from->index);

@@ -32,7 +32,7 @@ static int64_t *make_values(pattern kind, int64_t count) {
 static void check_sorts(cleave_view view, const void *values) {
     for (int positions = 0; positions < 2; positions++) {
         cleave_view out = {0};
-        OK((positions ? cleave_argsort : cleave_sort)(&out, view, NULL));
+        OK(positions ? cleave_argsort(&out, view, NULL) : cleave_sort(&out, view, NULL));
         void *expected = reference_sort(view.dtype, values, view.shape[0], positions);
         check_bytes(out, expected, (size_t)(view.shape[0] * cleave_dtype_size(out.dtype)), __FILE__,
                     __LINE__);
@@ -118,7 +118,7 @@ static void devices_stay_balanced(void **state) {
         cleave_view in = make_vector(*state, CLEAVE_INT64, count, 0, values), out = {0};
         free(values);
         int64_t before = settled_stats(*state).bytes_between_devices;
-        OK((kind % 2 ? cleave_sort : cleave_argsort)(&out, in, NULL));
+        OK(kind % 2 ? cleave_sort(&out, in, NULL) : cleave_argsort(&out, in, NULL));
         int64_t moved = settled_stats(*state).bytes_between_devices - before;
         if (kind == EQUAL || kind == ASCENDING)
             assert_in_range(moved, 0, count * 8 / 100);

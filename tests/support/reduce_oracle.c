@@ -104,7 +104,12 @@ char *oracle_reduce(const cleave_view *in, const char *values, cleave_reduction 
     bool whole = axis == CLEAVE_ALL_AXES || in->ndim == 1;
     int64_t before = 1, length = 1, after = 1, item_size = cleave_dtype_size(in->dtype);
     for (int d = 0; d < in->ndim; d++)
-        *(whole || d == axis ? &length : d < axis ? &before : &after) *= in->shape[d];
+        if (whole || d == axis)
+            length *= in->shape[d];
+        else if (d < axis)
+            before *= in->shape[d];
+        else
+            after *= in->shape[d];
     complex128 *widest = calloc((size_t)(before * after) + 1, sizeof *widest);
     char *result = (char *)widest;
     *size = 0;

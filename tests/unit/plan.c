@@ -225,9 +225,14 @@ static void a_read_moves_exactly_the_missing_cells(void **state) {
         geometry_whole(&b->store.geometry, &whole);
         for (int d = 0; d <= HOST; d++)
             instance_pin(all.on[d] = place_on(b, d, &whole));
-        for (int step = 0; step < 80; step++)
-            (random_one_in(&source, 2) ? write_at_random : read_at_random)(
-                b, &all, &source, (int)random_between(&source, 0, HOST));
+        for (int step = 0; step < 80; step++) {
+            bool writes = random_one_in(&source, 2);
+            int on = (int)random_between(&source, 0, HOST);
+            if (writes)
+                write_at_random(b, &all, &source, on);
+            else
+                read_at_random(b, &all, &source, on);
+        }
         for (int d = 0; d <= HOST; d++)
             instance_unpin(all.on[d]);
     }

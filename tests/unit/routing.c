@@ -131,7 +131,12 @@ static void every_routing_covers_its_problem_within_the_budget(void **state) {
             continue;
         OK(status);
         check_routing(&p, r);
-        ++*(r->bucket_count == 0 ? &direct : r->tile_length == 0 ? &with_slots : &with_tiles);
+        if (r->bucket_count == 0)
+            direct++;
+        else if (r->tile_length == 0)
+            with_slots++;
+        else
+            with_tiles++;
         free(r);
     }
     assert_true(direct > 100 && with_slots > 100 && with_tiles > 100);

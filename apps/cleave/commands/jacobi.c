@@ -64,9 +64,10 @@ static cleave_status relax_cpu(const cleave_call *call) {
         void *to = &CLEAVE_AT(char, out, i), *from = &CLEAVE_AT(char, in, row);
         if (row == 0 || row == in.shape[0] - 1)
             memcpy(to, from, (size_t)(out.shape[1] * out.item_size));
+        else if (in.item_size == 4)
+            relax_float(to, from, in.strides[0] / in.item_size, out.shape[1], streams);
         else
-            (in.item_size == 4 ? relax_float : relax_double)(to, from, in.strides[0] / in.item_size,
-                                                             out.shape[1], streams);
+            relax_double(to, from, in.strides[0] / in.item_size, out.shape[1], streams);
     }
 #ifdef __x86_64__
     _mm_sfence(); /* locks do not order streamed stores */

@@ -18,8 +18,9 @@ static cleave_status generate(app *a, cleave_view *data) {
 
 static cleave_status sort(app *a, void *context) {
     sorting *s = context;
-    return (app_given(a, "--argsort") ? cleave_argsort : cleave_sort)(&s->result, s->data,
-                                                                      &a->options);
+    if (app_given(a, "--argsort"))
+        return cleave_argsort(&s->result, s->data, &a->options);
+    return cleave_sort(&s->result, s->data, &a->options);
 }
 
 /* A sum of hashes shows that the values are the same ones, in whatever order. */

@@ -1,3 +1,4 @@
+/* Runs the manual's excerpts. */
 #include "manual.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* The CPU kernels on tiles, and the loading of the libraries that they call. */
 #include "tiles.h"
 
 #include <dlfcn.h>

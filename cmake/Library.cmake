@@ -29,6 +29,7 @@ add_library(Cleave::cleave ALIAS cleave)
 target_include_directories(cleave PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(cleave PRIVATE $<BUILD_INTERFACE:cleave_internal>)
 target_link_options(cleave PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/cleave.map)
+set_property(TARGET cleave PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/cleave.map)
 if(NOT CLEAVE_SANITIZE) # clang leaves a sanitizer's runtime to the program
   target_link_options(cleave PRIVATE LINKER:--no-undefined)
 endif()

@@ -121,6 +121,16 @@ static cleave_status declared_size(const void *options, const char *what, size_t
     return CLEAVE_OK;
 }
 
+cleave_status reserved_check(const int64_t *words, int count, const char *what) {
+    for (int i = 0; i < count; i++)
+        if (words[i] != 0)
+            return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                        "a %s has a reserved member that is not zero: it was left uninitialised, "
+                        "or is an option newer than Cleave %s",
+                        what, cleave_version());
+    return CLEAVE_OK;
+}
+
 cleave_status options_read(void *ours, size_t our_size, const void *theirs, const char *what) {
     size_t size = 0;
     if (theirs)

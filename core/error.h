@@ -49,7 +49,10 @@ failure *failure_unpack(const packed_error *packed); /* NULL for CLEAVE_OK */
  * the caller lacks are zero; members that the library lacks must be. NULL gives the defaults. */
 cleave_status options_read(void *ours, size_t our_size, const void *theirs, const char *what);
 
-/* The reverse, for structs that the library fills. */
+/* A struct of fixed size grows into its reserved words, so until then they too must be zero. */
+cleave_status reserved_check(const int64_t *words, int count, const char *what);
+
+/* The reverse of options_read, for structs that the library fills. */
 cleave_status options_write(void *theirs, const void *ours, size_t our_size, const char *what);
 
 /* "(3, 4)", for messages. */

@@ -78,6 +78,7 @@ static cleave_status split_into_tiles(partition *p, const geometry *g, int axis,
 cleave_status partition_init(partition *p, const cleave_layout *layout, const geometry *g,
                              int device_count) {
     *p = (partition){0};
+    CLEAVE_TRY(reserved_check(layout->reserved, COUNT_OF(layout->reserved), "cleave_layout"));
     bool tiled = layout->tile[0] != 0 || layout->tile[1] != 0;
     if (layout->parts < 0 || layout->block < 0)
         return FAIL(CLEAVE_ERR_INVALID, "the layout has a negative number of parts or block");

@@ -23,7 +23,7 @@ typedef struct cleave_layout {
     int64_t block;              /* blocks of this length, dealt to the devices in turn */
     int64_t tile[2];            /* tiles over `axis` and the next, dealt over a grid of devices */
     cleave_devices devices;     /* the devices to use; default all */
-    int64_t reserved[4];
+    int64_t reserved[4];        /* must be zero */
 } cleave_layout;
 
 /* The kind of the host's copy. Without a GPU all are ordinary memory. */

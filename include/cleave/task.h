@@ -49,7 +49,7 @@ typedef struct cleave_arg {
     const cleave_view *index;
     int index_axis;
     int reduction;
-    int64_t reserved[2];
+    int64_t reserved[2]; /* must be zero */
 } cleave_arg;
 
 CLEAVE_API cleave_arg cleave_in(cleave_view view);

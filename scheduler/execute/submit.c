@@ -15,9 +15,12 @@ cleave_status submission_from_task(const cleave_task *given, submission *s) {
     *s = (submission){0};
     CLEAVE_TRY(options_read(&s->task, sizeof s->task, given, "cleave_task"));
     s->action = s->task.kernel ? TASK_KERNEL : TASK_MOVE;
-    for (int i = 0; !s->task.kernel && s->task.args && i < s->task.arg_count; i++)
-        if (s->task.args[i].mode != CLEAVE_IN)
+    for (int i = 0; s->task.args && i < s->task.arg_count; i++) {
+        const cleave_arg *arg = &s->task.args[i];
+        CLEAVE_TRY(reserved_check(arg->reserved, COUNT_OF(arg->reserved), "cleave_arg"));
+        if (!s->task.kernel && arg->mode != CLEAVE_IN)
             return FAIL(CLEAVE_ERR_INVALID, "a task without a kernel cannot write argument %d", i);
+    }
     return CLEAVE_OK;
 }
 

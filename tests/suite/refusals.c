@@ -44,6 +44,26 @@ static void a_scalar_is_told_from_an_array(void **state) {
           "not a scalar");
 }
 
-SUITE_MAIN(SUITE_TEST(a_launch_whose_parts_would_meet_is_refused_whole),
+static void reserved_members_must_be_zero(void **state) {
+    cleave_view a = make_counting(*state, 4, 2), made;
+    for (int i = 0; i < 2; i++) {
+        cleave_arg arg = cleave_in(a);
+        arg.reserved[i] = 1;
+        cleave_task task = CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(cleave_in(a), arg));
+        FAILS(cleave_submit(*state, &task, NULL), CLEAVE_ERR_UNSUPPORTED, "cleave_arg");
+        FAILS(cleave_launch(*state, &task, NULL), CLEAVE_ERR_UNSUPPORTED, "cleave_arg");
+    }
+    for (int i = 0; i < 4; i++) {
+        int64_t memory[4];
+        cleave_array_spec spec = CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(4));
+        spec.layout.reserved[i] = 1;
+        FAILS(cleave_array_create(*state, &spec, &made), CLEAVE_ERR_UNSUPPORTED, "cleave_layout");
+        FAILS(cleave_array_bind(*state, &spec, memory, &made), CLEAVE_ERR_UNSUPPORTED,
+              "cleave_layout");
+    }
+}
+
+SUITE_MAIN(SUITE_TEST(reserved_members_must_be_zero),
+           SUITE_TEST(a_launch_whose_parts_would_meet_is_refused_whole),
            SUITE_TEST(a_task_cannot_be_sent_to_two_places),
            SUITE_TEST(a_scalar_is_told_from_an_array))

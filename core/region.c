@@ -65,10 +65,16 @@ static bool span_intersect(span a, span b, span *common) {
     return true;
 }
 
-bool region_overlaps(const region *a, const region *b) {
+static bool span_overlaps(span a, span b) {
     span common;
+    if (a.step == 1 && b.step == 1)
+        return a.start < b.start + b.count && b.start < a.start + a.count;
+    return span_intersect(a, b, &common);
+}
+
+bool region_overlaps(const region *a, const region *b) {
     for (int i = 0; i < a->axes; i++)
-        if (!span_intersect(a->axis[i], b->axis[i], &common))
+        if (!span_overlaps(a->axis[i], b->axis[i]))
             return false;
     return true;
 }

@@ -33,13 +33,14 @@ struct cleave_runtime {
     list arrays, streams, recordings, sleepers;
     uint64_t last_order, last_array_id;
     int64_t window;
-    bool checks;                 /* see check.h */
-    int64_t unretired;           /* tasks of every kind */
-    int64_t running_jobs;        /* threads that are working through jobs that fell due */
-    failure *unreported;         /* the earliest since the last cleave_wait */
-    VECTOR(task *) predecessors; /* scratch for submission */
-    list startable;              /* engine items, which whoever unlocks next submits */
-    fence_set waits;             /* scratch for execution */
+    bool checks;                         /* see check.h */
+    int64_t unretired;                   /* tasks of every kind */
+    int64_t running_jobs;                /* threads that are working through jobs that fell due */
+    failure *unreported;                 /* the earliest since the last cleave_wait */
+    VECTOR(task *) predecessors;         /* scratch for submission */
+    VECTOR(struct track *) found_tracks; /* the same */
+    list startable;                      /* engine items, which whoever unlocks next submits */
+    fence_set waits;                     /* scratch for execution */
     _Atomic(runtime_extension *) extension;
     export_registry *exports; /* NULL until the first export */
     struct trace *trace;      /* NULL unless one is being taken */

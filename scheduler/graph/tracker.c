@@ -2,48 +2,7 @@
 #include "scheduler/graph/tracker.h"
 
 #include "scheduler/graph/array.h"
-
-typedef struct track {
-    const task *parent;
-    slice *slice;
-    int64_t users;
-    /* No sibling's track overlaps it, or none has been used since a write through this one. Then
-     * following its accesses is enough. Examining an overlapping slice takes that away. */
-    bool suffices;
-    list accesses[ACCESS_CLASSES];
-    /* The latest argument of the task being examined that names this slice. */
-    uint64_t examining;
-    int examined_index;
-    bool examined_writes;
-    tree_node node;
-} track;
-
-static track *track_of(tree_node *node) {
-    return node ? CONTAINER_OF(node, track, node) : NULL;
-}
-
-static region_tree *tracks_of(const need *n) {
-    return &array_of_store(n->store)->tracks;
-}
-
-/* This spares a repeated slice the search, however many tracks there are. */
-static track *sufficient_track(const task *t, const need *n) {
-    track *own = t->parent ? NULL : n->slice->track;
-    return own && own->suffices ? own : NULL;
-}
-
-static track *first_track(const task *t, const need *n) {
-    return sufficient_track(t, n) ? sufficient_track(t, n)
-                                  : track_of(tree_first(tracks_of(n), n->slice->region));
-}
-
-static track *next_track(track *current, const task *t, const need *n) {
-    return sufficient_track(t, n) ? NULL : track_of(tree_next(&current->node, n->slice->region));
-}
-
-/* The tracks that overlap a task's argument, its siblings' among them. */
-#define TRACK_EACH(each, t, n)                                                                     \
-    for (track * (each) = first_track(t, n); (each); (each) = next_track(each, t, n))
+#include "scheduler/graph/track.h"
 
 static const argument *latest_in(const list *link) {
     return CONTAINER_OF(link->previous, const argument, track_link);
@@ -63,21 +22,44 @@ static bool conflict(access_class later, access_class earlier) {
     return later != earlier || later == ACCESS_WRITE;
 }
 
-/* Follows the conflicting accesses that came after `cutoff`, and says if there are any. */
-static cleave_status follow_conflicts(task *t, const track *other, access_class access,
-                                      uint64_t cutoff, bool *has_followed) {
-    for (access_class theirs = 0; theirs < ACCESS_CLASSES; theirs++) {
-        const list *head = &other->accesses[theirs];
-        for (const list *link = head; conflict(access, theirs) && link->previous != head;
-             link = link->previous) {
-            task *earlier = latest_in(link)->task;
-            if (earlier->item.order <= cutoff)
-                break;
-            CLEAVE_TRY(tracker_follow(t, earlier));
-            *has_followed = true;
-        }
+/* Follows the accesses in a list that came after `cutoff`, and says if there are any. */
+static cleave_status follow_later(task *t, const list *accesses, uint64_t cutoff,
+                                  bool *has_followed) {
+    for (const list *link = accesses; link->previous != accesses; link = link->previous) {
+        task *earlier = latest_in(link)->task;
+        if (earlier->item.order <= cutoff)
+            break;
+        CLEAVE_TRY(tracker_follow(t, earlier));
+        *has_followed = true;
     }
     return CLEAVE_OK;
+}
+
+/* Earlier accesses precede the cover and later ones follow it, which saves their edges. */
+static cleave_status follow_conflicts(task *t, track_span overlaps, access_class access,
+                                      task *cover) {
+    uint64_t cutoff = cover ? cover->item.order : 0;
+    bool has_followed = false;
+    for (access_class theirs = 0; theirs < ACCESS_CLASSES; theirs++)
+        if (conflict(access, theirs))
+            for (track *const *other = overlaps.begin; other < overlaps.end; other++)
+                CLEAVE_TRY(follow_later(t, &(*other)->accesses[theirs], cutoff, &has_followed));
+    return cover && !has_followed ? tracker_follow(t, cover) : CLEAVE_OK;
+}
+
+/* The latest task that writes all of `r`, or NULL. */
+static task *find_cover(track_span overlaps, const region *r) {
+    task *cover = NULL;
+    for (track *const *other = overlaps.begin; other < overlaps.end; other++) {
+        const list *writes = &(*other)->accesses[ACCESS_WRITE];
+        if (list_is_empty(writes))
+            continue;
+        task *writer = latest_in(writes)->task;
+        if ((!cover || writer->item.order > cover->item.order) &&
+            region_contains((*other)->slice->region, r))
+            cover = writer;
+    }
+    return cover;
 }
 
 static cleave_status check_against_own(task *t, int index, const track *other) {
@@ -102,91 +84,51 @@ static cleave_status check_against_own(task *t, int index, const track *other) {
     return CLEAVE_OK;
 }
 
-static cleave_status track_new(const task *t, const need *n, track **result) {
-    track *fresh = malloc(sizeof *fresh);
-    if (!fresh)
-        return out_of_memory();
-    *fresh = (track){.parent = t->parent, .slice = n->slice};
-    for (int access = 0; access < ACCESS_CLASSES; access++)
-        list_init(&fresh->accesses[access]);
-    tree_insert(tracks_of(n), &fresh->node, n->slice->region);
-    if (!t->parent)
-        n->slice->track = fresh;
-    *result = fresh;
-    return CLEAVE_OK;
-}
-
 cleave_status tracker_examine(task *t, int index) {
     const need *n = &t->needs[index];
     argument *arg = &t->args[index];
-    const region *r = n->slice->region;
-    if (!r)
+    if (!n->slice->region)
         return CLEAVE_OK;
+    CLEAVE_TRY(track_reserve(t, n));
+    track_span overlaps = track_overlaps(t, n);
     track *own = NULL;
-    task *cover = NULL; /* the latest that writes all of the slice */
-    bool is_alone = true, has_followed = false;
-    TRACK_EACH (other, t, n) {
-        if (other->parent != t->parent)
-            continue;
-        if (other->slice == n->slice)
+    bool is_alone = true;
+    for (track *const *each = overlaps.begin; each < overlaps.end; each++) {
+        track *other = *each;
+        if (other->slice == n->slice) {
             own = other;
-        else
-            is_alone = other->suffices = false;
+        } else {
+            other->suffices = false;
+            is_alone &= other->users == 0;
+        }
         if (other->examining == t->item.order)
             CLEAVE_TRY(check_against_own(t, index, other));
-        const list *writes = &other->accesses[ACCESS_WRITE];
-        task *writer = list_is_empty(writes) ? NULL : latest_in(writes)->task;
-        if (writer && (!cover || writer->item.order > cover->item.order) &&
-            region_contains(other->slice->region, r))
-            cover = writer;
     }
-    /* Earlier accesses precede the cover and later ones follow it, which saves their edges. */
-    if (own || !is_alone)
-        TRACK_EACH (other, t, n)
-            if (other->parent == t->parent)
-                CLEAVE_TRY(follow_conflicts(t, other, arg->access, cover ? cover->item.order : 0,
-                                            &has_followed));
-    if (cover && !has_followed)
-        CLEAVE_TRY(tracker_follow(t, cover));
+    CLEAVE_TRY(follow_conflicts(t, overlaps, arg->access, find_cover(overlaps, n->slice->region)));
 
-    if (!own)
-        CLEAVE_TRY(track_new(t, n, &own));
+    CLEAVE_TRY(track_join(arg, n, own));
+    own = arg->track;
     own->suffices = is_alone;
     own->examined_writes =
         arg->access != ACCESS_READ || (own->examining == t->item.order && own->examined_writes);
     own->examining = t->item.order;
     own->examined_index = index;
-    own->users++;
-    arg->track = own;
-    list_init(&arg->track_link);
     return CLEAVE_OK;
-}
-
-static void leave_track(argument *arg, region_tree *tracks) {
-    track *left = arg->track;
-    list_remove(&arg->track_link);
-    arg->track = NULL;
-    if (--left->users == 0) {
-        if (left->slice->track == left)
-            left->slice->track = NULL;
-        tree_remove(tracks, &left->node);
-        free(left);
-    }
 }
 
 /* Whoever would have followed these accesses now follows the write that covers them. */
 static void forget_covered(const task *t, const need *n) {
-    const region *r = n->slice->region;
-    for (track *other = first_track(t, n), *next; other; other = next) {
-        next = next_track(other, t, n);
-        if (other->parent != t->parent || !region_contains(r, other->slice->region))
+    track_span overlaps = track_overlaps(t, n);
+    for (track *const *each = overlaps.begin; each < overlaps.end; each++) {
+        track *other = *each;
+        if (other->slice != n->slice && !region_contains(n->slice->region, other->slice->region))
             continue;
         list covered;
         list_init(&covered);
         for (int access = 0; access < ACCESS_CLASSES; access++)
             list_move_all(&covered, &other->accesses[access]);
         LIST_EACH (argument, arg, &covered, track_link)
-            leave_track(arg, tracks_of(n));
+            track_leave(arg, n->store);
     }
 }
 
@@ -202,7 +144,10 @@ void tracker_enter(task *t) {
 }
 
 void tracker_remove(task *t) {
-    for (int i = 0; i < t->arg_count; i++)
-        if (t->args[i].track)
-            leave_track(&t->args[i], tracks_of(&t->needs[i]));
+    for (int i = 0; i < t->arg_count; i++) {
+        if (!t->args[i].track)
+            continue;
+        track_leave(&t->args[i], t->needs[i].store);
+        tracks_trim(t->needs[i].store);
+    }
 }

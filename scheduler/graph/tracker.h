@@ -1,8 +1,7 @@
 /* Infers dependencies from declared slices.
  *
- * Each array keeps a tree of tracks, one for every slice that an unended task uses. A track lists
- * those tasks in program order. Tasks leave as they end, so the tracker is as large as the work in
- * flight, however many slices a program has used. Children have tracks of their own. */
+ * Every slice that an unended task uses has a track (track.h). Tasks leave as they end, so the
+ * tracker grows with the work in flight, however many slices a program has used. */
 #ifndef CLEAVE_SCHEDULER_GRAPH_TRACKER_H
 #define CLEAVE_SCHEDULER_GRAPH_TRACKER_H
 

@@ -30,6 +30,16 @@ bool is_on_device(const allocation *a) {
     return a && a->on_device();
 }
 
+int gpu_of(const allocation *a) {
+    return is_on_device(a) ? a->device : host_side;
+}
+
+/* Without peer access a copy goes through the host, and arrives (C30). */
+bool is_lost(const world &w, const allocation *from, const allocation *to) {
+    return w.loses_peer_writes && is_on_device(from) && is_on_device(to) &&
+           from->device != to->device && is_reachable(*to, from->device);
+}
+
 void check_side(const api_call &call, const copy_request &c, const stream &s, bool written,
                 const allocation *a) {
     const copy_side &side = written ? c.to : c.from;
@@ -62,8 +72,8 @@ void copy_rows(const copy_request &c, const char *from) {
 
 /* A plain cudaMemcpy waits only if the host is to get the bytes, or must keep them still (C10). */
 cudaError_t copy(const char *name, const copy_request &c, cudaStream_t handle, bool plain = false) {
-    api_call call(name);
-    stream &s = call.stream_of(handle);
+    api_call call(name, work_call);
+    stream &s = call.stream_with_room(handle);
     DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_COPY));
     if (c.width == 0 || c.rows == 0)
         return cudaSuccess;
@@ -90,8 +100,10 @@ cudaError_t copy(const char *name, const copy_request &c, cudaStream_t handle, b
         op.body = [c, staged = std::vector<char>(source, source + (read.end - read.begin))] {
             copy_rows(c, staged.data());
         };
-    else
+    else if (!is_lost(call.w, from, to))
         op.body = [c, source] { copy_rows(c, source); };
+    op.estimate = [here = gpu_of(from), there = gpu_of(to), bytes = c.width * c.rows](
+                      double ready) { return estimate_copy(here, there, bytes, ready); };
     enqueue(s, std::move(op));
     note_accesses(s, name, {read, written});
     return waits ? call.wait_for(s.end(), s.clock) : cudaSuccess;
@@ -141,8 +153,8 @@ cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *p, cudaStream_t h
 }
 
 cudaError_t cudaMemsetAsync(void *data, int value, size_t bytes, cudaStream_t handle) {
-    api_call call(__func__);
-    stream &s = call.stream_of(handle);
+    api_call call(__func__, work_call);
+    stream &s = call.stream_with_room(handle);
     DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_COPY));
     if (bytes == 0)
         return cudaSuccess;
@@ -154,6 +166,9 @@ cudaError_t cudaMemsetAsync(void *data, int value, size_t bytes, cudaStream_t ha
     operation op;
     op.kind = CUDA_DOUBLE_COPIES;
     op.body = [target = backing_of(data), value, bytes] { memset(target, value, bytes); };
+    op.estimate = [gpu = s.device, bytes](double ready) {
+        return estimate_fill(gpu, bytes, ready);
+    };
     call.w.counts.copies++;
     enqueue(s, std::move(op));
     note_accesses(s, __func__, {written});

@@ -2,11 +2,12 @@
 #include "tests/double/world.h"
 
 #include <cstdio>
+#include <utility>
 
 using namespace cuda_double;
 
 cudaError_t cudaGetDeviceCount(int *count) {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     if (call.w.gpu_count == 0) /* The count stays unwritten (C24). */
         return call.result(cudaErrorNoDevice);
     *count = call.w.gpu_count;
@@ -23,33 +24,39 @@ cudaError_t cudaRuntimeGetVersion(int *version) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     DOUBLE_TRY(call.check_device(device));
     current_device = device;
+    has_context = true;
+    call.w.counts.contexts |= 1u << device;
     return cudaSuccess;
 }
 
 cudaError_t cudaGetDevice(int *device) {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     *device = current_device;
     return cudaSuccess;
 }
 
-/* The GPU is small, so that kernels which size their grids by it stay quick. */
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_CALL));
     DOUBLE_TRY(call.check_device(device));
     *properties = {};
     snprintf(properties->name, sizeof properties->name, "CUDA test double (not a GPU)");
     properties->totalGlobalMem = call.w.gpu_bytes;
     properties->memPitch = INT32_MAX;
-    properties->sharedMemPerBlock = 48 << 10;
-    properties->major = 7;
-    properties->minor = 5;
+    properties->sharedMemPerBlock = plain_shared_bytes;
+    properties->sharedMemPerBlockOptin = most_shared_bytes;
+    properties->sharedMemPerMultiprocessor = most_shared_bytes + 1024;
+    properties->l2CacheSize = 50 << 20;
+    properties->memoryPoolsSupported = call.w.has_pools;
+    properties->major = 9;
+    properties->minor = 0;
     properties->warpSize = 32;
-    properties->multiProcessorCount = 2;
-    properties->maxThreadsPerBlock = properties->maxThreadsPerMultiProcessor = 1024;
+    properties->multiProcessorCount = call.w.sm_count;
+    properties->maxThreadsPerBlock = 1024;
+    properties->maxThreadsPerMultiProcessor = threads_of_an_sm;
     return cudaSuccess;
 }
 
@@ -65,7 +72,11 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int dev
         {cudaDevAttrMultiProcessorCount, properties.multiProcessorCount},
         {cudaDevAttrMaxThreadsPerBlock, properties.maxThreadsPerBlock},
         {cudaDevAttrMaxThreadsPerMultiProcessor, properties.maxThreadsPerMultiProcessor},
-        {cudaDevAttrMemoryPoolsSupported, 1}};
+        {cudaDevAttrMaxSharedMemoryPerBlockOptin, int(properties.sharedMemPerBlockOptin)},
+        {cudaDevAttrMaxSharedMemoryPerMultiprocessor, int(properties.sharedMemPerMultiprocessor)},
+        {cudaDevAttrL2CacheSize, properties.l2CacheSize},
+        {cudaDevAttrMaxGridDimX, INT32_MAX},
+        {cudaDevAttrMemoryPoolsSupported, properties.memoryPoolsSupported}};
     for (auto [which, answer] : known) {
         if (which == attribute) {
             *value = answer;
@@ -76,7 +87,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int dev
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int *capable, int device, int peer) {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_CALL));
     DOUBLE_TRY(call.check_device(device));
     DOUBLE_TRY(call.check_device(peer));
@@ -95,7 +106,16 @@ cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned) {
     if (enabled)
         return call.result(cudaErrorPeerAccessAlreadyEnabled);
     enabled = true;
+    call.w.counts.contexts |= 1u << peer;
     return cudaSuccess;
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+    api_call call(__func__);
+    DOUBLE_TRY(call.check_device(peer));
+    call.may_block();
+    bool was_enabled = std::exchange(call.w.peer_enabled[current_device][peer], false);
+    return call.result(was_enabled ? cudaSuccess : cudaErrorPeerAccessNotEnabled);
 }
 
 const char *cudaGetErrorString(cudaError_t error) {
@@ -120,6 +140,8 @@ const char *cudaGetErrorString(cudaError_t error) {
         return "an illegal memory access was encountered";
     case cudaErrorLaunchOutOfResources:
         return "too many resources requested for launch";
+    case cudaErrorNotSupported:
+        return "operation not supported";
     default:
         return "unknown error";
     }

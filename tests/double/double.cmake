@@ -1,25 +1,29 @@
 # The double, the library built against it, and the way to build a program against both.
 
-# The double and the kernels switch stacks, which ThreadSanitizer cannot follow cheaply.
+# The double switches stacks and interprets kernels, which ThreadSanitizer cannot follow cheaply.
 set(double_options "")
 if(CLEAVE_SANITIZE MATCHES thread)
   set(double_options "$<$<COMPILE_LANGUAGE:CXX>:-fno-sanitize=thread>")
 endif()
 
 add_library(double_headers INTERFACE)
-target_include_directories(double_headers BEFORE INTERFACE ${CMAKE_CURRENT_LIST_DIR}/standins)
 target_compile_definitions(double_headers INTERFACE CUDA_DOUBLE)
 # Kernels are written for nvcc: they use its pragmas, and may rely on no strict aliasing.
 target_compile_options(double_headers INTERFACE ${double_options}
   "$<$<COMPILE_LANGUAGE:CXX>:-O1;-fno-strict-aliasing;-Wno-unknown-pragmas;-Wno-shadow>")
 target_link_libraries(double_headers INTERFACE cleave_internal)
 
-# Sets `result` to the sources, with each .cu file replaced by a C++ file that includes it.
+# Kernels run as nvcc's PTX. With UndefinedBehaviorSanitizer, which cannot look into PTX, the files
+# that shim.h can serve are compiled as C++ instead. This replaces each by a file that includes it.
 function(cleave_sources_on_double result)
   set(sources "")
   foreach(source IN LISTS ARGN)
-    if(source MATCHES "\\.cu$")
+    set(needs_nvcc TRUE)
+    if(source MATCHES "\\.cu$" AND CLEAVE_SANITIZE MATCHES undefined)
       get_filename_component(kernel ${source} ABSOLUTE)
+      file(STRINGS ${kernel} needs_nvcc LIMIT_COUNT 1 REGEX "cub/|asm *(volatile)? *\\(|extern __shared__")
+    endif()
+    if(NOT needs_nvcc)
       file(RELATIVE_PATH source ${PROJECT_SOURCE_DIR} ${kernel})
       set(source ${PROJECT_BINARY_DIR}/tests/on-double/${source}.cc)
       file(CONFIGURE OUTPUT ${source} @ONLY
@@ -36,13 +40,23 @@ add_library(cuda_double OBJECT ${double_sources})
 target_link_libraries(cuda_double PRIVATE double_headers)
 set_target_properties(cuda_double PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+# The interpreter checks every access itself, and the tests' time depends on its speed.
+file(GLOB ptx_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/ptx/*.cc)
+add_library(ptx_interpreter OBJECT ${ptx_sources})
+target_include_directories(ptx_interpreter PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(ptx_interpreter PRIVATE -O3 -fno-sanitize=all -frounding-math -fno-math-errno)
+
 file(GLOB standins CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/standins/*.c
                                      ${CMAKE_CURRENT_LIST_DIR}/standins/*.cc)
-cleave_sources_on_double(sources ${CLEAVE_KERNEL_SOURCES} ${standins})
+if(CLEAVE_SANITIZE MATCHES undefined)
+  cleave_sources_on_double(kernels ${CLEAVE_KERNEL_SOURCES})
+else()
+  set(kernels $<TARGET_OBJECTS:cleave_kernels>)
+endif()
 add_library(cleave_on_double STATIC $<TARGET_OBJECTS:cleave_objects> $<TARGET_OBJECTS:cuda_double>
-                                    ${sources})
+                                    $<TARGET_OBJECTS:ptx_interpreter> ${kernels} ${standins})
 target_link_libraries(cleave_on_double PUBLIC double_headers)
-# Cleave looks for NCCL among the program's symbols.
+# Cleave looks for NCCL and the driver among the program's symbols.
 target_link_options(cleave_on_double INTERFACE LINKER:--undefined=ncclCommInitAll
                                                LINKER:--export-dynamic)
 # Stand-ins that need a library of their own name it here.

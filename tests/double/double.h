@@ -38,6 +38,10 @@ typedef enum cuda_double_work {
 void cuda_double_pause(unsigned kinds);
 void cuda_double_resume(void);
 
+/* Calls of this name, such as "ncclCommInitAll", do not return until another name or NULL is given.
+ */
+void cuda_double_hold_calls(const char *name);
+
 typedef enum cuda_double_failure {
     CUDA_DOUBLE_FAIL_ALLOCATION,
     CUDA_DOUBLE_FAIL_LAUNCH,
@@ -63,11 +67,41 @@ typedef struct cuda_double_counts {
     int64_t event_waits;
     int64_t host_waits; /* calls that wait, or may wait, for a GPU (C20) */
     int64_t groups, broadcasts, all_reduces, sends; /* a broadcast counts once for all its ranks */
+    int64_t unaligned_sends;                        /* and receives (N16) */
+    int64_t calls, calls_under_lock;                /* as in cuda_double_costs */
+    int64_t held_calls;                             /* that cuda_double_hold_calls has stopped */
+    unsigned contexts;                              /* a bit for each initialised GPU (C29) */
     /* Allocations, streams, events, pools and communicators that exist now. */
     int64_t live_objects;
 } cuda_double_counts;
 
 cuda_double_counts cuda_double_count(void);
+
+typedef struct cuda_double_costs {
+    int64_t launches;
+    int64_t cuda_calls;            /* of CUDA and NCCL, without polls */
+    int64_t cuda_calls_under_lock; /* the runtime's, with polls */
+    int64_t instructions;          /* of PTX, one for each thread */
+    int64_t sector_bytes;          /* that kernels, copies and collectives read and wrote */
+    int64_t peer_bytes;            /* that went from one GPU to another */
+    int64_t longest_warp_requests; /* each of which needed the answer to the one before */
+    int64_t host_round_trips;      /* times that the host had to see work end to enqueue more */
+    double estimated_seconds;      /* on an H100 node */
+    double busy_seconds;           /* of kernels, summed over the GPUs */
+} cuda_double_costs;
+
+/* Between these two, the host sees work end only once it can do nothing else, and in the order of
+ * the estimate. So the costs do not depend on how fast this machine runs the kernels. */
+void cuda_double_begin_timing(void);
+cuda_double_costs cuda_double_take_costs(void);
+
+/* What one GPU is taken to do in a second. */
+typedef struct cuda_double_rates {
+    double bytes, scattered_reads, scattered_writes, peer_bytes;
+    double request_seconds; /* one round trip to its memory */
+} cuda_double_rates;
+
+cuda_double_rates cuda_double_get_rates(void);
 
 /* `rows` runs of `width` bytes, `pitch` apart. Zero rows mean one. */
 typedef struct cuda_double_range {

@@ -78,8 +78,10 @@ void run_first(world &w, stream &s, std::unique_lock<std::mutex> &lock) {
     }
     if (op.finish)
         op.finish();
+    note_end(s, op);
     s.queue.pop_front();
     s.finished++;
+    s.entries -= op.kind != CUDA_DOUBLE_MARKERS;
     executor.pending--;
     executor.last_change = timer::now();
     w.counts.finished_launches += op.kind == CUDA_DOUBLE_KERNELS;
@@ -166,7 +168,9 @@ void enqueue(stream &s, operation op) {
     }
     if (s.blocking)
         order_with_legacy(w, s, op);
+    note_issue(s, op);
     s.enqueued++;
+    s.entries += op.kind != CUDA_DOUBLE_MARKERS;
     s.clock.include(w.host_clock);
     s.clock.include(s.end());
     s.queue.emplace_back(++executor.arrivals, std::move(op));
@@ -177,6 +181,14 @@ void enqueue(stream &s, operation op) {
 
 bool has_passed(point p) {
     return p.ticket == 0 || the_world().streams[p.slot]->finished >= p.ticket;
+}
+
+bool has_pending_work() {
+    world &w = the_world();
+    for (auto &s : w.streams)
+        if (s->running || may_start(w, *s))
+            return true;
+    return false;
 }
 
 void hurry(int change) {
@@ -190,7 +202,7 @@ void hurry(int change) {
 using namespace cuda_double;
 
 void cuda_double_hold(cudaStream_t handle) {
-    api_call call(__func__);
+    api_call call(__func__, steering_call);
     stream &s = call.stream_of(handle);
     operation op;
     op.gate = [&s, number = ++s.holds] { return s.releases >= number; };
@@ -198,14 +210,14 @@ void cuda_double_hold(cudaStream_t handle) {
 }
 
 void cuda_double_release(cudaStream_t handle) {
-    api_call call(__func__);
+    api_call call(__func__, steering_call);
     stream &s = call.stream_of(handle);
     s.releases = s.holds;
     hurry(0);
 }
 
 void cuda_double_pause(unsigned kinds) {
-    api_call call(__func__);
+    api_call call(__func__, steering_call);
     call.w.paused = kinds;
     hurry(0);
 }

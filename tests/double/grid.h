@@ -2,8 +2,9 @@
 #ifndef CLEAVE_TESTS_DOUBLE_GRID_H
 #define CLEAVE_TESTS_DOUBLE_GRID_H
 
-#include <cleave/task.h>
 #include <cuda_runtime_api.h>
+
+#include <cstdint>
 
 /* One kernel runs at a time, so these can be plain variables. */
 extern uint3 threadIdx, blockIdx;
@@ -12,8 +13,8 @@ extern dim3 blockDim, gridDim;
 namespace cuda_double {
 
 /* Enqueues a grid whose threads each call `thread` on one copy of the closure. */
-cudaError_t launch(const cleave_call *call, const cudaLaunchConfig_t *config,
-                   void (*thread)(void *), const void *closure, size_t closure_size);
+cudaError_t launch(const cudaLaunchConfig_t *config, void (*thread)(void *), const void *closure,
+                   size_t closure_size);
 
 /* Waits for the block's other threads, and returns how many of all had `vote`. */
 unsigned block_barrier(bool vote);

@@ -1,5 +1,6 @@
 /* Happens-before: two accesses to one byte, one of them a write, must be ordered by streams,
- * events or the host. It is checked when work is enqueued, so the order of running is no matter. */
+ * events or the host. It is checked when work is enqueued, so the order of running is no matter.
+ * Only a launch with a trace is judged later, by the bytes that it touched. */
 #include "tests/double/world.h"
 
 #include <algorithm>
@@ -27,21 +28,74 @@ bool supersedes(const byte_range &later, const byte_range &earlier) {
            later.width == earlier.width && later.axes == earlier.axes;
 }
 
-void note_access(const stream &s, const char *name, const byte_range &range, allocation &a) {
+/* Two accesses that nothing orders, and whose ranges overlap. */
+struct suspicion {
+    access first, second;
+    const char *rule;
+    std::string message;
+};
+
+std::vector<suspicion> &suspicions = *new std::vector<suspicion>;
+
+bool touches(const launch_trace &trace, const byte_range &range) {
+    std::vector<uintptr_t> starts = run_starts(range);
+    return std::any_of(starts.begin(), starts.end(), [&](uintptr_t start) {
+        return trace.touched.conflicts_with(start, start + range.width, range.written);
+    });
+}
+
+/* Reports it, or returns whether it is cleared. A traced launch must run before that is known. */
+bool judge(const suspicion &s) {
+    const launch_trace *a = s.first.trace.get(), *b = s.second.trace.get();
+    if ((a && !a->has_run) || (b && !b->has_run))
+        return false;
+    const bool is_true = a && b ? a->touched.conflicts_with(b->touched)
+                         : a    ? touches(*a, s.second.range)
+                         : b    ? touches(*b, s.first.range)
+                                : true;
+    if (is_true)
+        violation(s.rule, "%s", s.message.c_str());
+    return true;
+}
+
+void suspect(suspicion s) {
+    auto is_same = [&](const suspicion &other) {
+        return other.first.trace == s.first.trace && other.second.trace == s.second.trace;
+    };
+    bool is_known = s.first.trace && s.second.trace &&
+                    std::any_of(suspicions.begin(), suspicions.end(), is_same);
+    if (!is_known && !judge(s))
+        suspicions.push_back(std::move(s));
+}
+
+access whole(const allocation &a) {
+    return {{a.data, a.bytes, true}, a.born, "", {}};
+}
+
+std::string describe(const access &use) {
+    return std::string(use.range.written ? " writes" : " reads");
+}
+
+void note_access(const stream &s, const access &fresh, allocation &a) {
+    const std::string_view name = fresh.name;
     if (!s.clock.covers(a.born))
-        violation("C17", "%s is not ordered after the allocation of memory that it uses", name);
+        suspect(
+            {whole(a), fresh, "C17",
+             std::string(name) + " is not ordered after the allocation of memory that it uses"});
     auto is_settled = [&](const access &old) {
         if (s.clock.covers(old.at))
-            return the_world().host_clock.covers(old.at) || supersedes(range, old.range);
-        if ((range.written || old.range.written) && range.overlaps(old.range))
-            violation("race", "%s on GPU %d %s bytes that %s %s, and nothing orders the two", name,
-                      s.device, range.written ? "writes" : "reads", old.name,
-                      old.range.written ? "writes" : "reads");
+            return the_world().host_clock.covers(old.at) ||
+                   (!fresh.trace && supersedes(fresh.range, old.range));
+        if ((fresh.range.written || old.range.written) && fresh.range.overlaps(old.range))
+            suspect({old, fresh, "race",
+                     std::string(name) + " on GPU " + std::to_string(s.device) + describe(fresh) +
+                         " bytes that " + old.name + describe(old) +
+                         ", and nothing orders the two"});
         return false;
     };
     a.accesses.erase(std::remove_if(a.accesses.begin(), a.accesses.end(), is_settled),
                      a.accesses.end());
-    a.accesses.push_back({range, s.end(), name});
+    a.accesses.push_back(fresh);
 }
 
 } // namespace
@@ -93,10 +147,16 @@ bool byte_range::overlaps(const byte_range &other) const {
     return false;
 }
 
-void note_accesses(const stream &s, const char *name, const std::vector<byte_range> &ranges) {
+void note_accesses(const stream &s, const char *name, const std::vector<byte_range> &ranges,
+                   const std::shared_ptr<launch_trace> &trace) {
     for (const byte_range &range : ranges)
         if (allocation *a = allocation_of(range, name))
-            note_access(s, name, range, *a);
+            note_access(s, {range, s.end(), name, trace}, *a);
+}
+
+void end_trace(launch_trace &trace) {
+    trace.has_run = true;
+    suspicions.erase(std::remove_if(suspicions.begin(), suspicions.end(), judge), suspicions.end());
 }
 
 void check_unused(const allocation &a, const vector_clock &clock, const char *rule,
@@ -107,8 +167,9 @@ void check_unused(const allocation &a, const vector_clock &clock, const char *ru
         violation(rule, "%s is not ordered after the allocation", name);
     for (const access &use : a.accesses)
         if (!clock.covers(use.at))
-            violation(rule, "use after free: %s is not ordered after %s, which uses the memory",
-                      name, use.name);
+            suspect({use, whole(a), rule,
+                     std::string("use after free: ") + name + " is not ordered after " + use.name +
+                         ", which uses the memory"});
 }
 
 } // namespace cuda_double

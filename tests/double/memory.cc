@@ -71,8 +71,13 @@ cudaError_t allocate_on_device(const api_call &call, void **data, size_t bytes, 
     return cudaSuccess;
 }
 
+cudaError_t require_pools(const api_call &call) {
+    return call.result(call.w.has_pools ? cudaSuccess : cudaErrorNotSupported);
+}
+
 cudaError_t allocate_in_order(const api_call &call, void **data, size_t bytes,
                               const std::shared_ptr<memory_pool> &pool, stream &s) {
+    DOUBLE_TRY(require_pools(call));
     DOUBLE_TRY(allocate_on_device(call, data, bytes, pool->device));
     if (bytes == 0)
         return cudaSuccess;
@@ -138,7 +143,7 @@ bool is_reachable(const allocation &a, int device) {
 
 void add_undeclared(int device, bool all, std::vector<byte_range> &ranges) {
     for (const auto &[address, a] : memories().allocations)
-        if (a.on_device() && (all || !a.pool || a.pool->is_default) && is_reachable(a, device))
+        if ((all || !a.pool || a.pool->is_default) && is_reachable(a, device))
             ranges.emplace_back(a.data, a.bytes, true);
 }
 
@@ -157,7 +162,7 @@ cudaError_t cudaMalloc(void **data, size_t bytes) {
 
 cudaError_t cudaMallocAsync(void **data, size_t bytes, cudaStream_t handle) {
     api_call call(__func__);
-    stream &s = call.stream_of(handle);
+    stream &s = call.stream_with_room(handle);
     auto pool = std::make_shared<memory_pool>(memory_pool{s.device, true});
     return allocate_in_order(call, data, bytes, pool, s);
 }
@@ -165,14 +170,15 @@ cudaError_t cudaMallocAsync(void **data, size_t bytes, cudaStream_t handle) {
 cudaError_t cudaMallocFromPoolAsync(void **data, size_t bytes, cudaMemPool_t pool,
                                     cudaStream_t handle) {
     api_call call(__func__);
-    return allocate_in_order(call, data, bytes, pool_of(call, pool), call.stream_of(handle));
+    return allocate_in_order(call, data, bytes, pool_of(call, pool), call.stream_with_room(handle));
 }
 
 cudaError_t cudaFreeAsync(void *data, cudaStream_t handle) {
     api_call call(__func__);
-    stream &s = call.stream_of(handle);
+    stream &s = call.stream_with_room(handle);
     if (!data)
         return call.admit();
+    DOUBLE_TRY(require_pools(call));
     call.require_current(s);
     auto a = std::make_shared<allocation>(
         forget(call, data, {memory_kind::pooled, memory_kind::device}));
@@ -215,7 +221,7 @@ cudaError_t cudaHostRegister(void *data, size_t bytes, unsigned) {
 }
 
 cudaError_t cudaHostUnregister(void *data) {
-    if (api_call call(__func__); !memories().allocations.count(uintptr_t(data)))
+    if (api_call call(__func__, steering_call); !memories().allocations.count(uintptr_t(data)))
         return call.result(cudaErrorHostMemoryNotRegistered);
     return free_now(__func__, data, {memory_kind::registered});
 }
@@ -254,6 +260,7 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t *created, const cudaMemPoolProps *pr
     api_call call(__func__);
     DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_CALL));
     DOUBLE_TRY(call.check_device(properties->location.id));
+    DOUBLE_TRY(require_pools(call));
     if (properties->allocType != cudaMemAllocationTypePinned ||
         properties->location.type != cudaMemLocationTypeDevice)
         return call.result(cudaErrorInvalidValue);

@@ -24,6 +24,7 @@ struct meeting {
     std::vector<char *> targets = {};
     bool done = false;
     std::vector<const char *> terms = {}; /* of an all-reduce, whose operator stands as its root */
+    double last_arrival = 0;              /* estimated */
 };
 
 /* Sender and receiver, or both -1 for collectives, and the position in that sequence. */
@@ -31,6 +32,7 @@ using channel = std::pair<int, int>;
 
 struct clique {
     int size;
+    bool among_peers = true;
     bool aborted = false;
     ncclResult_t async_error = ncclSuccess;
     std::map<std::pair<channel, uint64_t>, std::shared_ptr<meeting>> incomplete = {};
@@ -57,6 +59,8 @@ struct nccl_call {
 };
 
 constexpr channel collectives = {-1, -1};
+constexpr double group_seconds_for_a_rank = 150e-6 / 8;
+constexpr uintptr_t fast_alignment = 16;
 
 constexpr int root_for(ncclRedOp_t op) {
     return -1 - int(op);
@@ -175,6 +179,18 @@ void add_range(const rank &r, const nccl_call &c, bool written, std::vector<byte
     ranges.push_back(range);
 }
 
+/* A collective runs as a ring, on which an all-reduce passes nearly everything twice. */
+void add_traffic(const rank &r, const nccl_call &c, size_t &sent, size_t &received) {
+    const size_t bytes = c.count * size_of(c.type), ranks = size_t(r.all->size);
+    if (c.root < 0) {
+        sent += 2 * bytes * (ranks - 1) / ranks;
+        received += 2 * bytes * (ranks - 1) / ranks;
+    } else if (c.between == collectives || c.between.first != c.between.second) {
+        sent += c.source ? bytes : 0;
+        received += c.source ? 0 : bytes;
+    }
+}
+
 /* All of a rank's calls in a group are one operation. */
 void launch_rank(const api_call &call, const nccl_call *first, const nccl_call *end) {
     rank &r = rank_of(call, first->comm);
@@ -183,6 +199,7 @@ void launch_rank(const api_call &call, const nccl_call *first, const nccl_call *
         violation("N8", "the stream of %s is not on the GPU of rank %d", first->name, r.number);
     std::vector<std::shared_ptr<meeting>> meetings;
     std::vector<byte_range> ranges;
+    size_t sent = 0, received = 0;
     for (const nccl_call *c = first; c < end; c++) {
         if (c->stream != first->stream)
             violation("unsupported", "the double takes one stream for each rank of a group");
@@ -192,14 +209,25 @@ void launch_rank(const api_call &call, const nccl_call *first, const nccl_call *
         if (c->target != c->source)
             add_range(r, *c, true, ranges);
         meetings.push_back(join_meeting(r, *c));
+        add_traffic(r, *c, sent, received);
     }
+    spend_host_time(group_seconds_for_a_rank);
     operation op;
     op.kind = CUDA_DOUBLE_COLLECTIVES;
     op.after.push_back(r.last); /* N11 */
-    op.gate = [all = r.all, meetings, has_arrived = false]() mutable {
+    op.estimate = [all = r.all, gpu = r.device, meetings, sent, received](double ready) {
         for (const auto &m : meetings)
-            if (!has_arrived && !all->aborted && ++m->arrived == m->parties)
+            ready = std::max(ready, m->last_arrival);
+        return estimate_exchange(gpu, all->among_peers, sent, received, ready);
+    };
+    op.gate = [all = r.all, meetings, &s, has_arrived = false]() mutable {
+        for (const auto &m : meetings) {
+            if (has_arrived || all->aborted)
+                break;
+            m->last_arrival = std::max(m->last_arrival, ready_time(s, s.queue.front().second));
+            if (++m->arrived == m->parties)
                 hold_meeting(*all, *m);
+        }
         has_arrived = true;
         return all->aborted ||
                std::all_of(meetings.begin(), meetings.end(), [](auto &m) { return m->done; });
@@ -241,6 +269,9 @@ ncclResult_t post(const api_call &call, const nccl_call &c, int peer) {
     }
     if (c.count > 0 && c.between != collectives && !c.source && !c.target)
         violation("N8", "%s has no buffer", c.name);
+    if (c.count > 0 && c.between != collectives)
+        call.w.counts.unaligned_sends +=
+            uintptr_t(c.source ? c.source : c.target) % fast_alignment != 0;
     if (c.count > 0) {
         group_calls.push_back(c);
         group_streams.push_back(&call.stream_of(c.stream));
@@ -254,7 +285,7 @@ ncclResult_t post(const api_call &call, const nccl_call &c, int peer) {
 }
 
 ncclResult_t end_rank(const char *name, ncclComm_t comm, bool aborts) {
-    api_call call(name);
+    api_call call(name, quick_call);
     rank *r = &rank_of(call, comm);
     if (aborts) {
         r->all->aborted = true;
@@ -301,7 +332,7 @@ const char *ncclGetErrorString(ncclResult_t result) {
 }
 
 ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *devices) {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     if (group_depth > 0)
         violation("N5", "a communicator is created inside a group");
     if (call.admit(CUDA_DOUBLE_FAIL_COMMUNICATOR) != cudaSuccess)
@@ -313,9 +344,12 @@ ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *devices) {
             return ncclInvalidUsage;
     }
     auto all = std::make_shared<clique>(clique{count});
-    for (int i = 0; i < count; i++)
-        comms[i] =
-            static_cast<ncclComm_t>(handle_create('c', new rank{all, i, devices ? devices[i] : i}));
+    for (int i = 0; i < count; i++) {
+        const int first = devices ? devices[0] : 0, gpu = devices ? devices[i] : i;
+        all->among_peers &= gpu == first || call.w.are_peers(gpu, first);
+        call.w.counts.contexts |= 1u << gpu;
+        comms[i] = static_cast<ncclComm_t>(handle_create('c', new rank{all, i, gpu}));
+    }
     return ncclSuccess;
 }
 
@@ -328,7 +362,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *error) {
-    api_call call(__func__);
+    api_call call(__func__, nccl_poll_call);
     *error = rank_of(call, comm).all->async_error;
     return ncclSuccess;
 }
@@ -339,7 +373,7 @@ ncclResult_t ncclGroupStart() {
 }
 
 ncclResult_t ncclGroupEnd() {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     if (group_depth == 0)
         violation("N5", "a group is ended that was not started");
     return --group_depth == 0 ? launch_group(call) : ncclSuccess;
@@ -347,7 +381,7 @@ ncclResult_t ncclGroupEnd() {
 
 ncclResult_t ncclBroadcast(const void *source, void *target, size_t count, ncclDataType_t type,
                            int root, ncclComm_t comm, cudaStream_t handle) {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     bool is_root = rank_of(call, comm).number == root;
     if (count > 0 && (!target || (is_root && !source)))
         violation("N7", "ncclBroadcast lacks a buffer");
@@ -359,7 +393,7 @@ ncclResult_t ncclBroadcast(const void *source, void *target, size_t count, ncclD
 
 ncclResult_t ncclAllReduce(const void *source, void *target, size_t count, ncclDataType_t type,
                            ncclRedOp_t op, ncclComm_t comm, cudaStream_t handle) {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     if (count > 0 && (!source || !target))
         violation("N8", "ncclAllReduce lacks a buffer");
     return post(
@@ -368,14 +402,14 @@ ncclResult_t ncclAllReduce(const void *source, void *target, size_t count, ncclD
 
 ncclResult_t ncclSend(const void *source, size_t count, ncclDataType_t type, int peer,
                       ncclComm_t comm, cudaStream_t handle) {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     channel between = {rank_of(call, comm).number, peer};
     return post(call, {__func__, comm, handle, between, source, nullptr, count, type, 0}, peer);
 }
 
 ncclResult_t ncclRecv(void *target, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
                       cudaStream_t handle) {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     channel between = {peer, rank_of(call, comm).number};
     return post(call, {__func__, comm, handle, between, nullptr, target, count, type, 0}, peer);
 }

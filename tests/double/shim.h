@@ -21,7 +21,12 @@
 #define __grid_constant__
 #define __noinline__
 
-#define CLEAVE_CUDA_ENQUEUE(call, config, ...) cuda_double::launch_kernel(call, config, __VA_ARGS__)
+#define CLEAVE_CUDA_ENQUEUE(call, config, ...) cuda_double::launch_kernel(config, __VA_ARGS__)
+
+/* The same templates in files that nvcc compiled launch in another way. */
+#define cleave_cuda_launch_shared cleave_cuda_launch_shared_as_cxx
+#define cleave_cuda_launch cleave_cuda_launch_as_cxx
+#define cleave_cuda_each cleave_cuda_each_as_cxx
 
 constexpr int warpSize = 32;
 
@@ -34,11 +39,11 @@ struct same {
 
 /* The arguments take the types of the kernel's parameters, as in a real launch. */
 template <typename... Params>
-cudaError_t launch_kernel(const cleave_call *call, const cudaLaunchConfig_t *config,
-                          void (*kernel)(Params...), typename same<Params>::type... args) {
+cudaError_t launch_kernel(const cudaLaunchConfig_t *config, void (*kernel)(Params...),
+                          typename same<Params>::type... args) {
     auto thread = [=] { kernel(args...); };
     return launch(
-        call, config, [](void *closure) { (*static_cast<decltype(thread) *>(closure))(); }, &thread,
+        config, [](void *closure) { (*static_cast<decltype(thread) *>(closure))(); }, &thread,
         sizeof thread);
 }
 

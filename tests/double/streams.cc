@@ -1,8 +1,6 @@
 /* The API of streams, events and host functions. */
 #include "tests/double/world.h"
 
-#include "core/clock.h"
-
 namespace cuda_double {
 
 namespace {
@@ -12,8 +10,10 @@ struct event {
     bool timed, recorded = false;
     point at = {0, 0};
     vector_clock clock = {};
-    std::shared_ptr<int64_t> nanoseconds = {};
+    double issued = 0;
 };
+
+constexpr size_t stream_capacity = 1024;
 
 stream *legacy_streams[most_gpus];
 
@@ -45,8 +45,9 @@ event &event_of(const api_call &call, cudaEvent_t handle) {
 
 cudaError_t query(const api_call &call, point p, const vector_clock &known) {
     DOUBLE_TRY(call.admit());
-    if (!has_passed(p))
+    if (!is_visible(p))
         return cudaErrorNotReady;
+    note_seen(p);
     call.w.host_clock.include(known);
     return cudaSuccess;
 }
@@ -67,6 +68,16 @@ stream &api_call::stream_of(cudaStream_t handle) const {
     if (!legacy_streams[current_device])
         legacy_streams[current_device] = &open_stream(w, true);
     return *legacy_streams[current_device];
+}
+
+stream &api_call::stream_with_room(cudaStream_t handle) const {
+    stream &s = stream_of(handle);
+    if (s.entries >= stream_capacity) {
+        hurry(1);
+        w.work_finished.wait(lock, [&s] { return s.entries < stream_capacity; });
+        hurry(-1);
+    }
+    return s;
 }
 
 } // namespace cuda_double
@@ -95,7 +106,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t handle) {
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t handle) {
-    api_call call(__func__);
+    api_call call(__func__, poll_call);
     const stream &s = call.stream_of(handle);
     return query(call, s.end(), s.clock);
 }
@@ -120,7 +131,7 @@ cudaError_t cudaDeviceSynchronize() {
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t waited, unsigned) {
     api_call call(__func__);
-    stream &s = call.stream_of(handle);
+    stream &s = call.stream_with_room(handle);
     const event &e = event_of(call, waited);
     DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_CALL));
     if (!e.recorded)
@@ -129,13 +140,14 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t waited, unsigne
     operation op;
     op.after.push_back(e.at);
     s.clock.include(e.clock);
+    follow_call(e.issued);
     enqueue(s, std::move(op));
     return cudaSuccess;
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t handle, cudaHostFn_t function, void *argument) {
     api_call call(__func__);
-    stream &s = call.stream_of(handle);
+    stream &s = call.stream_with_room(handle);
     DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_CALL));
     operation op;
     op.kind = CUDA_DOUBLE_HOST_FUNCTIONS;
@@ -178,26 +190,22 @@ cudaError_t cudaEventDestroy(cudaEvent_t handle) {
 
 cudaError_t cudaEventRecord(cudaEvent_t recorded, cudaStream_t handle) {
     api_call call(__func__);
-    stream &s = call.stream_of(handle);
+    stream &s = call.stream_with_room(handle);
     event &e = event_of(call, recorded);
     DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_CALL));
     if (e.device != s.device)
         violation("C2", "an event of GPU %d is recorded on a stream of GPU %d", e.device, s.device);
     check_not_in_group(s);
-    operation op;
-    if (e.timed) {
-        e.nanoseconds = std::make_shared<int64_t>();
-        op.finish = [stamp = e.nanoseconds] { *stamp = monotonic_nanoseconds(); };
-    }
-    enqueue(s, std::move(op));
+    enqueue(s, {});
     e.recorded = true;
     e.at = s.end();
     e.clock = s.clock;
+    e.issued = host_time();
     return cudaSuccess;
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t handle) {
-    api_call call(__func__);
+    api_call call(__func__, poll_call);
     const event &e = event_of(call, handle);
     return query(call, e.at, e.clock);
 }
@@ -215,10 +223,10 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t first, cudaEve
     DOUBLE_TRY(call.admit());
     if (start.device != end.device)
         violation("C2", "the time between events of two GPUs is asked for");
-    if (!start.nanoseconds || !end.nanoseconds)
+    if (!start.timed || !end.timed || !start.recorded || !end.recorded)
         return call.result(cudaErrorInvalidResourceHandle);
     if (!has_passed(start.at) || !has_passed(end.at))
         return cudaErrorNotReady;
-    *milliseconds = float(*end.nanoseconds - *start.nanoseconds) * 1e-6f;
+    *milliseconds = float((end_time(end.at) - end_time(start.at)) * 1e3);
     return cudaSuccess;
 }

@@ -10,6 +10,7 @@ extern "C" {
 
 typedef struct task_view {
     const char *name; /* NULL if this thread is not in a kernel function */
+    const cleave_call *call;
     int arg_count;
     size_t result_size;
     bool spans_devices;
@@ -17,6 +18,7 @@ typedef struct task_view {
 
 task_view running_task(void);
 bool running_task_writes(int index);
+bool runtime_lock_is_held(void); /* by this thread */
 
 #ifdef __cplusplus
 }

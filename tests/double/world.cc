@@ -2,6 +2,7 @@
 #include "tests/double/world.h"
 
 #include "core/base.h"
+#include "tests/double/task_view.h"
 
 #include <atomic>
 #include <cinttypes>
@@ -15,6 +16,7 @@
 namespace cuda_double {
 
 thread_local int current_device;
+thread_local bool has_context;
 
 namespace {
 
@@ -97,11 +99,17 @@ world::world()
       seed(uint64_t(setting("CUDA_DOUBLE_SEED", 1, INT64_MIN, INT64_MAX))),
       random_state(scramble(seed)),
       gpu_bytes(size_t(setting("CUDA_DOUBLE_MEMORY_MIB", 4096, 1, 16384) * MIB)),
-      patience_ms(setting("CUDA_DOUBLE_PATIENCE_MS", 20000, 1, INT32_MAX)) {
+      patience_ms(setting("CUDA_DOUBLE_PATIENCE_MS", 20000, 1, INT32_MAX)),
+      sm_count(int(setting("CUDA_DOUBLE_SMS", 132, 1, 1024))),
+      has_pools(setting("CUDA_DOUBLE_POOLS", 1, 0, 1)),
+      loses_peer_writes(setting("CUDA_DOUBLE_LOSSY_PEERS", 0, 0, 1)),
+      logs_launches(setting("CUDA_DOUBLE_LOG", 0, 0, 1)) {
     peer_group = peer_group > 0 ? peer_group : 1;
     reported_seed = seed;
     read_failure_setting(*this);
     on_exit(report_leaks, nullptr);
+    if (const char *path = getenv("CUDA_DOUBLE_REPORT"); path && *path)
+        start_report(path);
 }
 
 /* It is never destroyed, because its threads run until the process ends. */
@@ -123,13 +131,32 @@ bool world::should_fail(cuda_double_failure what) {
     return true;
 }
 
-api_call::api_call(const char *function) : name(function), w(the_world()), lock(w.mutex) {
+api_call::api_call(const char *function, call_kind kind)
+    : name(function), w(the_world()), lock(w.mutex) {
     if (in_stream_work)
         violation("C21", "%s was called from a host function or a kernel", name);
+    if (!kind.is_cuda)
+        return;
+    w.counts.calls_under_lock += runtime_lock_is_held();
+    if (kind.needs_context && w.gpu_count > 0) {
+        has_context = true;
+        w.counts.contexts |= 1u << current_device;
+    }
+    if (!kind.is_poll) {
+        w.counts.calls++;
+        spend_host_time(kind.host_seconds);
+    }
+    if (kind.needs_context && !kind.is_poll)
+        note_host_activity();
+    if (w.held_call == name) {
+        w.counts.held_calls++;
+        w.work_finished.wait(lock, [this] { return w.held_call != name; });
+    }
 }
 
 cudaError_t api_call::result(cudaError_t error) const {
-    if (error != cudaSuccess && error != cudaErrorNotReady)
+    const bool is_of_runtime = strncmp(name, "cuda", 4) == 0;
+    if (error != cudaSuccess && error != cudaErrorNotReady && is_of_runtime)
         last_error = error;
     return error;
 }
@@ -161,8 +188,9 @@ void api_call::may_block() const {
 
 cudaError_t api_call::wait_for(point p, vector_clock known) {
     hurry(1);
-    w.work_finished.wait(lock, [p] { return has_passed(p); });
+    w.work_finished.wait(lock, [p] { return is_visible(p); });
     hurry(-1);
+    note_seen(p);
     w.host_clock.include(known);
     return result(w.sticky);
 }
@@ -192,7 +220,7 @@ void handle_destroy(const void *handle) {
 using namespace cuda_double;
 
 cudaError_t cudaPeekAtLastError() {
-    api_call call(__func__);
+    api_call call(__func__, quick_call);
     return call.w.sticky != cudaSuccess ? call.w.sticky : last_error;
 }
 
@@ -202,13 +230,19 @@ cudaError_t cudaGetLastError() {
     return error;
 }
 
+void cuda_double_hold_calls(const char *name) {
+    api_call call(__func__, steering_call);
+    call.w.held_call = name ? name : "";
+    call.w.work_finished.notify_all();
+}
+
 void cuda_double_fail(cuda_double_failure what, int64_t nth, int64_t times) {
-    api_call call(__func__);
+    api_call call(__func__, steering_call);
     call.w.failures[what] = {nth - 1, times};
 }
 
 int64_t cuda_double_stop_failing() {
-    api_call call(__func__);
+    api_call call(__func__, steering_call);
     for (auto &plan : call.w.failures)
         plan = {};
     call.w.sticky = cudaSuccess;

@@ -4,12 +4,15 @@
 #define CLEAVE_TESTS_DOUBLE_WORLD_H
 
 #include "tests/double/double.h"
+#include "tests/double/ptx/ptx.h"
+#include "tests/double/violation.h"
 
 #include <condition_variable>
 #include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #define DOUBLE_TRY(call)                                                                           \
@@ -22,10 +25,6 @@ namespace cuda_double {
 
 constexpr int most_gpus = 8;
 constexpr size_t page_bytes = 4096;
-
-/* Prints the rule that was broken, and ends the process. */
-[[noreturn]] void violation(const char *rule, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
 
 /* The end of the `ticket`th operation of the stream in `slot`. */
 struct point {
@@ -50,6 +49,9 @@ struct operation {
     std::function<void()> finish; /* runs with the lock, always */
     std::function<bool()> gate;   /* asked once everything before it has finished */
     std::vector<point> after;
+    /* With the lock, once it has run: its estimated end, if it could start at the given time. */
+    std::function<double(double ready)> estimate;
+    double issued = 0; /* the estimated time at which the host enqueued it */
 };
 
 struct stream {
@@ -57,9 +59,12 @@ struct stream {
     int device = 0;
     bool alive = false, blocking = false, running = false;
     uint64_t enqueued = 0, finished = 0; /* they carry on when the slot is reused */
+    size_t entries = 0;                  /* in the queue, without markers */
     uint64_t holds = 0, releases = 0;
     vector_clock clock;
     std::deque<std::pair<uint64_t, operation>> queue; /* each with its age among all streams */
+    double last_issued = 0;
+    std::vector<double> ends = {0}; /* estimated, by ticket */
 
     point end() const {
         return {slot, enqueued};
@@ -74,6 +79,8 @@ struct world {
     uint64_t seed, random_state;
     size_t gpu_bytes;
     int64_t patience_ms;
+    int sm_count;
+    bool has_pools, loses_peer_writes, logs_launches;
 
     std::mutex mutex;
     std::condition_variable work_arrived, work_finished;
@@ -84,6 +91,7 @@ struct world {
     cudaError_t sticky = cudaSuccess;
     bool peer_enabled[most_gpus][most_gpus] = {};
     cuda_double_counts counts = {};
+    std::string held_call;
 
     struct {
         int64_t skip, times;
@@ -101,20 +109,37 @@ world &the_world();
 
 extern thread_local int current_device;
 
-/* One call of the runtime's API. */
+/* Whether the thread has made a context current, which is then that of its current device. */
+extern thread_local bool has_context;
+
+struct call_kind {
+    bool is_cuda, is_poll, needs_context;
+    double host_seconds;
+};
+
+constexpr call_kind steering_call = {false, false, false, 0};  /* one of double.h */
+constexpr call_kind quick_call = {true, false, false, 0.1e-6}; /* answered without a GPU */
+constexpr call_kind plain_call = {true, false, true, 1.5e-6};
+constexpr call_kind work_call = {true, false, true, 4e-6}; /* a launch or a copy */
+constexpr call_kind poll_call = {true, true, true, 0};
+constexpr call_kind nccl_poll_call = {true, true, false, 0};
+
+/* One call of the API. */
 struct api_call {
-    explicit api_call(const char *function);
+    explicit api_call(const char *function, call_kind kind = plain_call);
 
     const char *name;
     world &w;
-    std::unique_lock<std::mutex> lock;
+    mutable std::unique_lock<std::mutex> lock;
 
-    /* Notes an error as this thread's last (C23). */
+    /* Notes an error as this thread's last (C23), unless the call is the driver's or NCCL's. */
     cudaError_t result(cudaError_t error) const;
     /* The sticky error, else an injected one, else success. */
     cudaError_t admit(cuda_double_failure what = CUDA_DOUBLE_FAILURES) const;
     cudaError_t check_device(int device) const;
     stream &stream_of(cudaStream_t handle) const;
+    /* The same for a call that enqueues, which waits while the stream is full (C31). */
+    stream &stream_with_room(cudaStream_t handle) const;
     void require_current(const stream &s) const;
     /* For the calls of C20. */
     void may_block() const;
@@ -138,6 +163,47 @@ bool is_legacy(const stream &s);
 stream *legacy_stream(int device); /* NULL until it has been used */
 void hurry(int change);            /* how many threads wait for streams */
 
+bool has_pending_work();
+
+/* ---- Estimated time (timeline.cc), and when the host sees it pass (horizon.cc) ---- */
+
+/* What a GPU can do for only one operation at a time. */
+enum class engine {
+    multiprocessors,
+    link_out,
+    link_in,
+    from_host,
+    to_host,
+    count
+};
+
+constexpr int host_side = -1; /* where a GPU's number is expected */
+
+void spend_host_time(double seconds);
+/* The thread's call follows one that another thread may have made, and that ended then. */
+void follow_call(double issued);
+double host_time();
+void note_issue(stream &s, operation &op);
+/* When the stream's first operation could start, once all that it waits for has run. */
+double ready_time(const stream &s, const operation &op);
+void note_end(stream &s, const operation &op);
+double end_time(point p);
+void note_seen(point p);
+/* Each returns the end of work that can start at `ready`. */
+double estimate_kernel(const char *name, int device, const ptx::counts &did, double ready);
+double estimate_copy(int from, int to, size_t bytes, double ready);
+double estimate_fill(int device, size_t bytes, double ready);
+double estimate_exchange(int device, bool among_peers, size_t sent, size_t received, double ready);
+bool is_timing();
+void start_report(const char *path);
+
+/* Whether the host may know that the point has passed. If not, the host is taken to wait for it. */
+bool is_visible(point p);
+void note_host_activity();
+void reset_horizon(double time);
+/* Whether the host has had to wait for a GPU since this was last asked. */
+bool take_host_stall();
+
 /* ---- Memory ---- */
 
 /* Strided bytes that an operation reads or writes. */
@@ -153,10 +219,17 @@ struct byte_range {
     bool overlaps(const byte_range &other) const;
 };
 
+/* A launch that may touch less than its ranges is judged by the bytes that it did touch. */
+struct launch_trace {
+    ptx::footprint touched;
+    bool has_run = false;
+};
+
 struct access {
     byte_range range;
     point at;
     const char *name;
+    std::shared_ptr<launch_trace> trace;
 };
 
 enum class memory_kind {
@@ -190,7 +263,9 @@ bool is_reachable(const allocation &a, int device);
 void add_undeclared(int device, bool all, std::vector<byte_range> &ranges);
 
 /* Checks the accesses of the operation that was last enqueued on `s`, and remembers them. */
-void note_accesses(const stream &s, const char *name, const std::vector<byte_range> &ranges);
+void note_accesses(const stream &s, const char *name, const std::vector<byte_range> &ranges,
+                   const std::shared_ptr<launch_trace> &trace = {});
+void end_trace(launch_trace &trace);
 /* Everything that used the allocation must precede the clock. */
 void check_unused(const allocation &a, const vector_clock &clock, const char *rule,
                   const char *name);
@@ -208,6 +283,18 @@ void fill_with_garbage(char *data, size_t bytes);
 
 void check_no_open_collective(const char *name);
 void check_not_in_group(const stream &s);
+
+/* A kernel in PTX, as a module offers it. */
+struct function {
+    std::shared_ptr<const ptx::kernel> code;
+    size_t most_dynamic_shared_bytes[most_gpus] = {}; /* where the program has raised the limit */
+};
+
+constexpr size_t plain_shared_bytes = 48 << 10, most_shared_bytes = 227 << 10;
+constexpr int threads_of_an_sm = 2048;
+
+cudaError_t launch_function(const api_call &call, const function &f,
+                            const cudaLaunchConfig_t &config, void **arguments);
 
 /* Calls `thread` once for every thread of the grid. */
 void run_grid(const char *name, dim3 grid, dim3 block, uint64_t random, void (*thread)(void *),

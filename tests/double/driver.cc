@@ -22,6 +22,14 @@ struct library {
 /* A GPU's primary context is the address of its element. */
 char primary_contexts[most_gpus];
 
+CUcontext context_of(int device) {
+    return reinterpret_cast<CUcontext>(&primary_contexts[device]);
+}
+
+int device_of(CUcontext context) {
+    return int(reinterpret_cast<char *>(context) - primary_contexts);
+}
+
 library &library_of(const api_call &call, CUlibrary handle) {
     return *static_cast<library *>(handle_object(call, 'l', handle));
 }
@@ -36,11 +44,15 @@ function &function_of(const api_call &call, const void *handle) {
 
 using namespace cuda_double;
 
-cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **address, unsigned,
+cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **address, unsigned version,
                                              unsigned long long,
                                              cudaDriverEntryPointQueryResult *status) {
     api_call call(__func__, quick_call);
-    *address = dlsym(RTLD_DEFAULT, symbol);
+    if (strcmp(symbol, "cuStreamGetCtx") == 0 && version >= 12050)
+        violation("unsupported", "from version 12050 on, %s has a third parameter", symbol);
+    *address = strcmp(symbol, "cuDevicePrimaryCtxRelease") == 0 /* cuda.h renames it */
+                   ? reinterpret_cast<void *>(cuDevicePrimaryCtxRelease)
+                   : dlsym(RTLD_DEFAULT, symbol);
     if (status)
         *status = *address ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
     return cudaSuccess;
@@ -66,18 +78,50 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *activ
     return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+    api_call call(__func__, quick_call);
+    if (device < 0 || device >= call.w.gpu_count)
+        return CUDA_ERROR_INVALID_DEVICE;
+    call.w.counts.contexts |= 1u << device;
+    call.w.counts.live_objects++;
+    *context = context_of(device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice) {
+    api_call call(__func__, quick_call);
+    call.w.counts.live_objects--;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxGetCurrent(CUcontext *context) {
     api_call call(__func__, quick_call);
-    *context =
-        has_context ? reinterpret_cast<CUcontext>(&primary_contexts[current_device]) : nullptr;
+    *context = has_context ? context_of(current_device) : nullptr;
     return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) {
     api_call call(__func__, quick_call);
     has_context = context != nullptr;
-    current_device = context ? int(reinterpret_cast<char *>(context) - primary_contexts) : 0;
+    current_device = context ? device_of(context) : 0;
     return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream handle, CUcontext *context) {
+    api_call call(__func__, quick_call);
+    if (names_default_stream(handle) && !has_context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    *context = context_of(call.stream_of(handle).device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxRecordEvent(CUcontext context, CUevent handle) {
+    return CUresult(
+        record_after_gpu(api_call(__func__, contextless_call), handle, device_of(context)));
+}
+
+CUresult cuEventQuery(CUevent handle) {
+    return CUresult(query_event(api_call(__func__, contextless_poll_call), handle));
 }
 
 CUresult cuLibraryLoadData(CUlibrary *loaded, const void *code, CUjit_option *, void **, unsigned,

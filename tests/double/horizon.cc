@@ -37,6 +37,8 @@ horizon_state &horizon() {
     return *state;
 }
 
+thread_local const pid_t this_thread = gettid();
+
 bool is_running(const std::filesystem::path &thread) {
     std::string status;
     std::getline(std::ifstream(thread / "stat"), status);
@@ -49,7 +51,7 @@ bool other_threads_rest(const std::map<pid_t, int> &refusals) {
         const pid_t id = std::stoi(thread.path().filename());
         const auto refused = refusals.find(id);
         const bool spins = refused != refusals.end() && refused->second >= refusals_of_a_spinner;
-        if (id != gettid() && !spins && is_running(thread.path()))
+        if (id != this_thread && !spins && is_running(thread.path()))
             return false;
     }
     return true;
@@ -100,19 +102,23 @@ void move_horizon(world &w) {
 
 bool is_visible(point p) {
     horizon_state &h = horizon();
-    if (!is_timing())
-        return has_passed(p);
-    if (has_passed(p) && end_time(p) <= h.time) {
-        h.refusals.erase(gettid());
+    if (has_passed(p) && (!is_timing() || end_time(p) <= h.time)) {
+        h.refusals.erase(this_thread);
         return true;
     }
+    h.refusals[this_thread]++;
+    if (!is_timing())
+        return false;
     uint64_t &earliest = h.wanted.emplace(p.slot, p.ticket).first->second;
     earliest = std::min(earliest, p.ticket);
-    h.refusals[gettid()]++;
     if (!std::exchange(h.is_watched, true))
         std::thread(watch_host).detach();
     h.asked.notify_one();
     return false;
+}
+
+bool is_spinning() {
+    return horizon().refusals[this_thread] >= refusals_of_a_spinner;
 }
 
 void note_host_activity() {

@@ -1,5 +1,5 @@
-/* NCCL. Calls that belong together form a meeting, which moves its bytes once every party is at
- * the head of its stream. A meeting orders nothing between ranks: it is no barrier (N9). */
+/* NCCL. Calls that belong together form an exchange, which moves its bytes once every party is at
+ * the head of its stream. An exchange orders nothing between ranks: it is no barrier (N9). */
 #include "tests/double/world.h"
 
 #pragma GCC visibility push(default) /* Cleave finds these with dlsym. */
@@ -16,7 +16,7 @@ namespace cuda_double {
 
 namespace {
 
-struct meeting {
+struct exchange {
     size_t bytes;
     ncclDataType_t type;
     int root, parties, posted = 0, arrived = 0;
@@ -35,7 +35,7 @@ struct clique {
     bool among_peers = true;
     bool aborted = false;
     ncclResult_t async_error = ncclSuccess;
-    std::map<std::pair<channel, uint64_t>, std::shared_ptr<meeting>> incomplete = {};
+    std::map<std::pair<channel, uint64_t>, std::shared_ptr<exchange>> incomplete = {};
     std::map<std::thread::id, int> ungrouped_callers = {};
 };
 
@@ -70,7 +70,7 @@ thread_local int group_depth;
 thread_local ncclResult_t group_error;
 thread_local std::vector<nccl_call> group_calls;
 thread_local std::vector<const stream *> group_streams;
-int64_t incomplete_meetings;
+int64_t incomplete_exchanges;
 
 rank &rank_of(const api_call &call, ncclComm_t comm) {
     return *static_cast<rank *>(handle_object(call, 'c', comm));
@@ -94,19 +94,20 @@ size_t size_of(ncclDataType_t type) {
     }
 }
 
-std::shared_ptr<meeting> join_meeting(rank &r, const nccl_call &c) {
-    auto key = std::make_pair(c.between, (c.target ? r.joined : r.sent)[c.between]++);
+std::shared_ptr<exchange> join_exchange(rank &r, const nccl_call &c) {
+    std::map<channel, uint64_t> &positions = c.target ? r.joined : r.sent;
+    auto key = std::make_pair(c.between, positions[c.between]++);
     size_t bytes = c.count * size_of(c.type);
-    std::shared_ptr<meeting> &slot = r.all->incomplete[key];
+    std::shared_ptr<exchange> &slot = r.all->incomplete[key];
     if (!slot) {
         int parties = c.between == collectives ? r.all->size : 2;
-        slot = std::make_shared<meeting>(meeting{bytes, c.type, c.root, parties});
-        incomplete_meetings++;
+        slot = std::make_shared<exchange>(exchange{bytes, c.type, c.root, parties});
+        incomplete_exchanges++;
         the_world().counts.broadcasts += c.between == collectives && c.root >= 0;
         the_world().counts.all_reduces += c.root < 0;
         the_world().counts.sends += c.between != collectives;
     }
-    std::shared_ptr<meeting> m = slot;
+    std::shared_ptr<exchange> m = slot;
     if (m->bytes != bytes || m->type != c.type || m->root != c.root)
         violation(c.between == collectives ? "N3" : "N12",
                   "%s of rank %d differs from its peers' in count, type or root", c.name, r.number);
@@ -118,14 +119,14 @@ std::shared_ptr<meeting> join_meeting(rank &r, const nccl_call &c) {
         m->targets.push_back(backing_of(c.target));
     if (++m->posted == m->parties) {
         r.all->incomplete.erase(key);
-        incomplete_meetings--;
+        incomplete_exchanges--;
     }
     return m;
 }
 
 /* Sums and products wrap, so they are computed in `Unsigned`. */
 template <typename T, typename Unsigned = T>
-void combine_terms(meeting &m) {
+void combine_terms(exchange &m) {
     T *total = reinterpret_cast<T *>(m.targets[0]);
     for (size_t i = 0; i < m.bytes / sizeof(T); i++) {
         T x = reinterpret_cast<const T *>(m.terms[0])[i];
@@ -141,18 +142,26 @@ void combine_terms(meeting &m) {
     m.source = m.targets[0];
 }
 
-void combine(meeting &m) {
+void combine(exchange &m) {
     if (size_of(m.type) == 1)
         violation("unsupported", "the double does not reduce bytes");
-    (m.type == ncclFloat32   ? combine_terms<float>
-     : m.type == ncclFloat64 ? combine_terms<double>
-     : m.type == ncclInt32   ? combine_terms<int32_t, uint32_t>
-     : m.type == ncclInt64   ? combine_terms<int64_t, uint64_t>
-     : m.type == ncclUint32  ? combine_terms<uint32_t>
-                             : combine_terms<uint64_t>)(m);
+    switch (m.type) {
+    case ncclFloat32:
+        return combine_terms<float>(m);
+    case ncclFloat64:
+        return combine_terms<double>(m);
+    case ncclInt32:
+        return combine_terms<int32_t, uint32_t>(m);
+    case ncclInt64:
+        return combine_terms<int64_t, uint64_t>(m);
+    case ncclUint32:
+        return combine_terms<uint32_t>(m);
+    default:
+        return combine_terms<uint64_t>(m);
+    }
 }
 
-void hold_meeting(clique &all, meeting &m) {
+void run_exchange(clique &all, exchange &m) {
     if (all.async_error == ncclSuccess &&
         the_world().should_fail(CUDA_DOUBLE_FAIL_RUNNING_COLLECTIVE))
         all.async_error = ncclSystemError;
@@ -197,7 +206,7 @@ void launch_rank(const api_call &call, const nccl_call *first, const nccl_call *
     stream &s = call.stream_of(first->stream);
     if (s.device != r.device)
         violation("N8", "the stream of %s is not on the GPU of rank %d", first->name, r.number);
-    std::vector<std::shared_ptr<meeting>> meetings;
+    std::vector<std::shared_ptr<exchange>> exchanges;
     std::vector<byte_range> ranges;
     size_t sent = 0, received = 0;
     for (const nccl_call *c = first; c < end; c++) {
@@ -208,29 +217,29 @@ void launch_rank(const api_call &call, const nccl_call *first, const nccl_call *
             ranges.back().written = true;
         if (c->target != c->source)
             add_range(r, *c, true, ranges);
-        meetings.push_back(join_meeting(r, *c));
+        exchanges.push_back(join_exchange(r, *c));
         add_traffic(r, *c, sent, received);
     }
     spend_host_time(group_seconds_for_a_rank);
     operation op;
     op.kind = CUDA_DOUBLE_COLLECTIVES;
     op.after.push_back(r.last); /* N11 */
-    op.estimate = [all = r.all, gpu = r.device, meetings, sent, received](double ready) {
-        for (const auto &m : meetings)
+    op.estimate = [all = r.all, gpu = r.device, exchanges, sent, received](double ready) {
+        for (const auto &m : exchanges)
             ready = std::max(ready, m->last_arrival);
         return estimate_exchange(gpu, all->among_peers, sent, received, ready);
     };
-    op.gate = [all = r.all, meetings, &s, has_arrived = false]() mutable {
-        for (const auto &m : meetings) {
+    op.gate = [all = r.all, exchanges, &s, has_arrived = false]() mutable {
+        for (const auto &m : exchanges) {
             if (has_arrived || all->aborted)
                 break;
             m->last_arrival = std::max(m->last_arrival, ready_time(s, s.queue.front().second));
             if (++m->arrived == m->parties)
-                hold_meeting(*all, *m);
+                run_exchange(*all, *m);
         }
         has_arrived = true;
         return all->aborted ||
-               std::all_of(meetings.begin(), meetings.end(), [](auto &m) { return m->done; });
+               std::all_of(exchanges.begin(), exchanges.end(), [](auto &m) { return m->done; });
     };
     enqueue(s, std::move(op));
     r.last = s.end();
@@ -289,7 +298,7 @@ ncclResult_t end_rank(const char *name, ncclComm_t comm, bool aborts) {
     rank *r = &rank_of(call, comm);
     if (aborts) {
         r->all->aborted = true;
-        incomplete_meetings -= int64_t(r->all->incomplete.size());
+        incomplete_exchanges -= int64_t(r->all->incomplete.size());
         r->all->incomplete.clear();
     }
     handle_destroy(comm);
@@ -306,7 +315,7 @@ bool may_share_gpus(const world &w) {
 } // namespace
 
 void check_no_open_collective(const char *name) {
-    if (incomplete_meetings > 0)
+    if (incomplete_exchanges > 0)
         violation("N10", "%s may wait for a collective that only some ranks have launched", name);
 }
 
@@ -362,7 +371,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *error) {
-    api_call call(__func__, nccl_poll_call);
+    api_call call(__func__, contextless_poll_call);
     *error = rank_of(call, comm).all->async_error;
     return ncclSuccess;
 }

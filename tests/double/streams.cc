@@ -14,6 +14,7 @@ struct event {
 };
 
 constexpr size_t stream_capacity = 1024;
+constexpr auto spinner_nap = std::chrono::microseconds(50);
 
 stream *legacy_streams[most_gpus];
 
@@ -35,24 +36,61 @@ stream &open_stream(world &w, bool blocking) {
     return *s;
 }
 
-bool names_default_stream(cudaStream_t handle) {
-    return !handle || handle == cudaStreamLegacy || handle == cudaStreamPerThread;
-}
-
 event &event_of(const api_call &call, cudaEvent_t handle) {
     return *static_cast<event *>(handle_object(call, 'e', handle));
 }
 
 cudaError_t query(const api_call &call, point p, const vector_clock &known) {
     DOUBLE_TRY(call.admit());
-    if (!is_visible(p))
+    if (!is_visible(p)) {
+        if (is_spinning()) { /* The GPUs need the core. */
+            call.w.work_finished.wait_for(call.lock, spinner_nap);
+        }
         return cudaErrorNotReady;
+    }
     note_seen(p);
     call.w.host_clock.include(known);
     return cudaSuccess;
 }
 
+void record(const api_call &call, event &e, stream &s, operation marker) {
+    if (e.device != s.device)
+        violation("C2", "%s got an event of GPU %d for work of GPU %d", call.name, e.device,
+                  s.device);
+    enqueue(s, std::move(marker));
+    e.recorded = true;
+    e.at = s.end();
+    e.clock = s.clock;
+    e.issued = host_time();
+}
+
 } // namespace
+
+cudaError_t query_event(const api_call &call, cudaEvent_t handle) {
+    const event &e = event_of(call, handle);
+    return query(call, e.at, e.clock);
+}
+
+cudaError_t record_after_gpu(const api_call &call, cudaEvent_t handle, int device) {
+    event &e = event_of(call, handle);
+    DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_CALL));
+    stream &joined = open_stream(call.w, false);
+    joined.device = device;
+    joined.alive = false;
+    operation marker;
+    for (const auto &s : call.w.streams) {
+        if (s->device == device && s.get() != &joined) {
+            marker.after.push_back(s->end());
+            joined.clock.include(s->clock);
+        }
+    }
+    record(call, e, joined, std::move(marker));
+    return cudaSuccess;
+}
+
+bool names_default_stream(cudaStream_t handle) {
+    return !handle || handle == cudaStreamLegacy || handle == cudaStreamPerThread;
+}
 
 stream *legacy_stream(int device) {
     return legacy_streams[device];
@@ -193,21 +231,13 @@ cudaError_t cudaEventRecord(cudaEvent_t recorded, cudaStream_t handle) {
     stream &s = call.stream_with_room(handle);
     event &e = event_of(call, recorded);
     DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_CALL));
-    if (e.device != s.device)
-        violation("C2", "an event of GPU %d is recorded on a stream of GPU %d", e.device, s.device);
     check_not_in_group(s);
-    enqueue(s, {});
-    e.recorded = true;
-    e.at = s.end();
-    e.clock = s.clock;
-    e.issued = host_time();
+    record(call, e, s, {});
     return cudaSuccess;
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t handle) {
-    api_call call(__func__, poll_call);
-    const event &e = event_of(call, handle);
-    return query(call, e.at, e.clock);
+    return query_event(api_call(__func__, poll_call), handle);
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t handle) {

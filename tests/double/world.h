@@ -120,9 +120,10 @@ struct call_kind {
 constexpr call_kind steering_call = {false, false, false, 0};  /* one of double.h */
 constexpr call_kind quick_call = {true, false, false, 0.1e-6}; /* answered without a GPU */
 constexpr call_kind plain_call = {true, false, true, 1.5e-6};
+constexpr call_kind contextless_call = {true, false, false, 1.5e-6};
 constexpr call_kind work_call = {true, false, true, 4e-6}; /* a launch or a copy */
 constexpr call_kind poll_call = {true, true, true, 0};
-constexpr call_kind nccl_poll_call = {true, true, false, 0};
+constexpr call_kind contextless_poll_call = {true, true, false, 0};
 
 /* One call of the API. */
 struct api_call {
@@ -159,11 +160,16 @@ extern thread_local bool in_stream_work;
 /* Appends the operation. The stream's clock is then the operation's. */
 void enqueue(stream &s, operation op);
 bool has_passed(point p);
+bool names_default_stream(cudaStream_t handle);
 bool is_legacy(const stream &s);
 stream *legacy_stream(int device); /* NULL until it has been used */
 void hurry(int change);            /* how many threads wait for streams */
 
 bool has_pending_work();
+
+cudaError_t query_event(const api_call &call, cudaEvent_t handle);
+/* The event follows all that has been enqueued on any stream of the GPU. */
+cudaError_t record_after_gpu(const api_call &call, cudaEvent_t handle, int device);
 
 /* ---- Estimated time (timeline.cc), and when the host sees it pass (horizon.cc) ---- */
 
@@ -199,6 +205,7 @@ void start_report(const char *path);
 
 /* Whether the host may know that the point has passed. If not, the host is taken to wait for it. */
 bool is_visible(point p);
+bool is_spinning(); /* this thread, on work that has not passed */
 void note_host_activity();
 void reset_horizon(double time);
 /* Whether the host has had to wait for a GPU since this was last asked. */

@@ -72,7 +72,7 @@ static void read_after_write(bool wrong) {
 
 static void write_after_read(bool wrong) {
     reads(streams[0], memory[0]);
-    (wrong ? writes : reads)(other, memory[0]);
+    touch(other, (cuda_double_range){memory[0], BYTES, wrong});
 }
 
 static void finishing_unseen_orders_nothing(bool wrong) {
@@ -351,6 +351,40 @@ static void kernel_deadlocks(bool wrong) {
     run_task(wrong ? wait_at_different_barriers : store_past_argument, cleave_inout, 0);
 }
 
+static void kernel_is_misaligned(bool wrong) {
+    run_task(store_word, cleave_inout, 4 + wrong);
+}
+
+static void kernel_leaves_its_shared_memory(bool wrong) {
+    run_task(store_in_shared_memory, cleave_inout, 63 + wrong);
+}
+
+static void kernel_polls_for_ever(bool wrong) {
+    run_task(wrong ? wait_for_a_change : store_word, cleave_inout, 0);
+}
+
+static void run_on_two_gpus(cleave_kernel_function cuda, int64_t offset) {
+    cleave_kernel kernel = CLEAVE_KERNEL(.name = "culprit", .cuda = cuda);
+    cleave_runtime *rt;
+    OK(cleave_runtime_create(NULL, &rt));
+    cleave_arg first = cleave_out(make_vector(rt, CLEAVE_UINT8, 8, 1, NULL));
+    cleave_arg second = cleave_out(make_vector(rt, CLEAVE_UINT8, 8, 1, NULL));
+    OK(cleave_submit(rt,
+                     &CLEAVE_TASK(.kernel = &kernel, .devices = CLEAVE_ON(0),
+                                  CLEAVE_ARGS(cleave_on(0, first), cleave_on(1, second)),
+                                  CLEAVE_PARAMS(offset)),
+                     NULL));
+    OK(cleave_runtime_destroy(rt));
+}
+
+static void peers_store_to_one_byte(bool wrong) {
+    run_on_two_gpus(store_from_both_gpus, !wrong);
+}
+
+static void a_peer_stores_into_a_fill(bool wrong) {
+    run_on_two_gpus(store_beside_a_fill, !wrong);
+}
+
 static void leak(bool wrong) {
     for (int gpu = 0; gpu < RANKS; gpu++) {
         ncclCommDestroy(comms[gpu]);
@@ -431,6 +465,11 @@ static rule rules[] = {
     RULE(kernel_writes_one_past_the_end, "past the end of an allocation of 1000 bytes"),
     RULE(kernel_writes_far_away, "kernel: culprit touched"),
     RULE(kernel_deadlocks, "threads of culprit wait at different barriers"),
+    RULE(kernel_is_misaligned, "culprit made a misaligned access of 4 bytes"),
+    RULE(kernel_leaves_its_shared_memory, "reached byte 64 of 64 bytes of shared memory"),
+    RULE(kernel_polls_for_ever, "culprit polls memory that nothing writes"),
+    RULE(peers_store_to_one_byte, "race: culprit on GPU 1 writes bytes that culprit writes"),
+    RULE(a_peer_stores_into_a_fill, "race: culprit on GPU 1 writes bytes that cudaMemsetAsync"),
     RULE(leak, "leak: 1 "),
     RULE(work_is_deferred_and_memory_is_garbage, "nothing arrived"),
 };

@@ -11,6 +11,7 @@ function(cleave_add_double_test name)
 endfunction()
 
 cleave_add_double_test(rules rules.c rules.cu)
+cleave_add_double_test(estimates estimates.c estimates.cu)
 cleave_add_double_test(behaviour behaviour.c)
 cleave_add_double_test(ordering ordering.c)
 cleave_add_double_test(feed feed.c)

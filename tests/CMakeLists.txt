@@ -69,7 +69,7 @@ function(cleave_add_suite name)
     cleave_add_test(${name}/double:4 ${program} double CLEAVE_DEVICES=cuda CUDA_DOUBLE_GPUS=4)
     cleave_add_test(${name}/double:3-without-peers ${program} double CLEAVE_DEVICES=cuda
                     CUDA_DOUBLE_GPUS=3 CUDA_DOUBLE_PEERS=0 CUDA_DOUBLE_NCCL=23003 CUDA_DOUBLE_SEED=2
-                    MODEL_SEED=100001)
+                    CUDA_DOUBLE_SMS=2 MODEL_SEED=100001)
   endif()
   if(uses_nvcc OR NOT CLEAVE_WITH_CUDA)
     set(program ${name})

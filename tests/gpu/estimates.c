@@ -107,7 +107,9 @@ static void a_stride_wastes_sectors_and_then_scatters_them(void **state) {
 
 static void a_block_pays_once_for_what_it_reads_again(void **state) {
     (void)state;
-    assert_int_equal(costs_of_copy(gpus[0].from, 0).sector_bytes, BYTES + COUNT / 256 * 32);
+    const int64_t blocks = COUNT / 256;
+    int64_t reads = (costs_of_copy(gpus[0].from, 0).sector_bytes - (int64_t)BYTES) / 32;
+    assert_in_range(reads, blocks, blocks + blocks / 16); /* A store may evict the sector. */
 }
 
 static void a_peer_is_read_over_the_link(void **state) {

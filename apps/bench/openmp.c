@@ -1,6 +1,6 @@
 /* What one would write without Cleave: plain OpenMP loops on huge pages, and OpenMP's tasks. */
-#include "bench.h"
 #include "inputs.h"
+#include "stencil.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -148,16 +148,16 @@ static int64_t *counts, width;
 static void prepare_tasks(void) {
     width = setting("width", 1);
     steps = setting("steps", 1);
-    counts = allocate(2 * width * STENCIL_BLOCK * (int64_t)sizeof *counts);
+    counts = allocate(2 * width * BLOCK_WORDS * (int64_t)sizeof *counts);
 }
 
 static void clear_tasks(void) {
-    memset(counts, 0, (size_t)(2 * width * STENCIL_BLOCK) * sizeof *counts);
+    memset(counts, 0, (size_t)(2 * width * BLOCK_WORDS) * sizeof *counts);
 }
 
 static int64_t *block_at(int64_t step, int64_t b) {
     b = b < 0 ? 0 : b < width ? b : width - 1;
-    return &counts[(step % 2 * width + b) * STENCIL_BLOCK];
+    return &counts[(step % 2 * width + b) * BLOCK_WORDS];
 }
 
 static void tasks(void) {

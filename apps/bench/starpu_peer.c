@@ -1,6 +1,6 @@
 /* StarPU on its own: the stencil with a data handle for each block, and starting and stopping. */
-#include "bench.h"
 #include "inputs.h"
+#include "stencil.h"
 
 #include <starpu.h>
 #include <stdlib.h>
@@ -14,12 +14,13 @@ static void start_starpu(void) {
     struct starpu_conf conf;
     starpu_conf_init(&conf);
     conf.sched_policy_name = setting_text("policy", "lws");
-    conf.ncpus = thread_count();
+    int workers = thread_count() < STARPU_MAXCPUS ? thread_count() : STARPU_MAXCPUS;
+    conf.ncpus = workers;
     conf.ncuda = conf.nopencl = 0;
     int error = starpu_init(&conf);
     if (error != 0)
         give_up("StarPU does not start: %s", strerror(-error));
-    has_started = (int)starpu_cpu_worker_get_count() == thread_count();
+    has_started = (int)starpu_cpu_worker_get_count() == workers;
 }
 
 static int64_t *block_in(void *buffer) {
@@ -43,7 +44,7 @@ static void prepare_tasks(void) {
     width = setting("width", 1);
     steps = setting("steps", 1);
     work = setting("work", 0);
-    counts = allocate(2 * width * STENCIL_BLOCK * (int64_t)sizeof *counts);
+    counts = allocate(2 * width * BLOCK_WORDS * (int64_t)sizeof *counts);
     handles = allocate(2 * width * (int64_t)sizeof(starpu_data_handle_t));
     /* A window like Cleave's keeps the tasks in the cache, and makes StarPU a third faster. */
     setenv("STARPU_LIMIT_MAX_SUBMITTED_TASKS", "2048", 0);
@@ -52,14 +53,14 @@ static void prepare_tasks(void) {
     codelet.model = strncmp(setting_text("policy", "lws"), "dm", 2) == 0 ? &model : NULL;
     for (int64_t i = 0; i < 2 * width; i++)
         starpu_vector_data_register(&handles[i], STARPU_MAIN_RAM,
-                                    (uintptr_t)&counts[i * STENCIL_BLOCK], STENCIL_BLOCK,
+                                    (uintptr_t)&counts[i * BLOCK_WORDS], BLOCK_WORDS,
                                     sizeof *counts);
     starpu_pause();
 }
 
 /* With CPU workers alone, the registered memory is the only copy. */
 static void clear_tasks(void) {
-    memset(counts, 0, (size_t)(2 * width * STENCIL_BLOCK) * sizeof *counts);
+    memset(counts, 0, (size_t)(2 * width * BLOCK_WORDS) * sizeof *counts);
 }
 
 static void submit_task(int64_t step, int64_t b) {
@@ -89,7 +90,7 @@ static void tasks(void) {
 
 static bool tasks_are_right(void) {
     for (int64_t b = 0; b < width; b++)
-        if (counts[(steps % 2 * width + b) * STENCIL_BLOCK] != steps)
+        if (counts[(steps % 2 * width + b) * BLOCK_WORDS] != steps)
             return false;
     return has_started;
 }

@@ -1,19 +1,25 @@
-/* cleave bench tasks: the cost of a task, from a stencil of tasks that only count. */
-#include "bench.h"
+/* cleave bench tasks: the cost of a task, from graphs of tasks that only check and count. */
 #include "app.h"
+#include "bench/pattern.h"
 
 #include <inttypes.h>
 
-typedef struct stencil {
-    cleave_runtime *runtime;
-    cleave_view rows[2];
-    int64_t width, steps, work;
-} stencil;
+typedef struct benchmark {
+    task_graph graph;
+    cleave_view rows[2]; /* each step reads one and writes the other */
+    int64_t work;
+    interval recorded; /* the steps of the loop body, while it is being recorded */
+} benchmark;
 
 static cleave_status step_cpu(const cleave_call *call) {
-    stencil_task(call->args[0].data, call->args[1].data, call->args[1].count,
-                 *(const int64_t *)call->params);
-    return CLEAVE_OK;
+    const task_params *params = call->params;
+    task_blocks blocks;
+    find_blocks(call, &blocks);
+    if (run_task(params, &blocks))
+        return CLEAVE_OK;
+    return cleave_fail(CLEAVE_ERR_TASK,
+                       "the check failed: point %" PRId64 " got a wrong input in step %" PRId64,
+                       params->point, params->step);
 }
 
 cleave_status bench_cuda(const cleave_call *call);
@@ -21,84 +27,119 @@ cleave_status bench_cuda(const cleave_call *call);
 static const cleave_kernel step_kernel =
     CLEAVE_KERNEL(.name = "stencil", .cpu = step_cpu, .cuda = APP_IF_CUDA(bench_cuda));
 
-static cleave_view blocks(cleave_view row, int64_t begin, int64_t end) {
-    return cleave_rows(row, begin * STENCIL_BLOCK, end * STENCIL_BLOCK);
+static cleave_view blocks(const benchmark *b, int64_t step, interval points) {
+    return cleave_rows(b->rows[step % 2], points.begin * BLOCK_WORDS, points.end * BLOCK_WORDS);
 }
 
-static cleave_status submit_step(const stencil *s, int64_t step) {
-    for (int64_t b = 0; b < s->width; b++) {
-        cleave_arg args[] = {
-            cleave_out(blocks(s->rows[(step + 1) % 2], b, b + 1)),
-            cleave_in(blocks(s->rows[step % 2], b - (b > 0), b + 1 + (b + 1 < s->width)))};
-        CLEAVE_TRY(cleave_submit(s->runtime,
-                                 &CLEAVE_TASK(.kernel = &step_kernel, .args = args, .arg_count = 2,
-                                              CLEAVE_PARAMS(s->work)),
-                                 NULL));
+static cleave_status submit_task(const benchmark *b, task_params *params) {
+    cleave_arg args[1 + MOST_INPUT_RUNS];
+    point_list *inputs = &params->inputs;
+    list_inputs(&b->graph, params->step, params->point, inputs);
+    args[0] = cleave_out(blocks(b, params->step + 1, (interval){params->point, params->point + 1}));
+    for (int i = 0; i < inputs->count; i++)
+        args[1 + i] = cleave_in(blocks(b, params->step, inputs->runs[i]));
+    return cleave_submit(b->graph.app->runtime,
+                         &CLEAVE_TASK(.kernel = &step_kernel, .args = args,
+                                      .arg_count = 1 + inputs->count, .params = params,
+                                      .params_size = params_size(inputs->count)),
+                         NULL);
+}
+
+static cleave_status submit_steps(const benchmark *b, interval steps, int64_t period) {
+    task_params params = {.work = b->work, .period = period};
+    for (params.step = steps.begin; params.step < steps.end; params.step++) {
+        interval points = points_in_step(&b->graph, params.step);
+        for (params.point = points.begin; params.point < points.end; params.point++)
+            CLEAVE_TRY(submit_task(b, &params));
     }
     return CLEAVE_OK;
 }
 
-static cleave_status submit_steps(app *a, void *context) {
-    const stencil *s = context;
+static cleave_status submit_graph(app *a, void *context) {
+    const benchmark *b = context;
     (void)a;
-    for (int64_t step = 0; step < s->steps; step++)
-        CLEAVE_TRY(submit_step(s, step));
-    return CLEAVE_OK;
+    return submit_steps(b, (interval){0, b->graph.steps}, 0);
 }
 
-/* After two steps the arrays have their first roles again. */
-static cleave_status submit_two_steps(void *context) {
-    CLEAVE_TRY(submit_step(context, 0));
-    return submit_step(context, 1);
+static cleave_status submit_loop_body(void *context) {
+    const benchmark *b = context;
+    return submit_steps(b, b->recorded, b->recorded.end - b->recorded.begin);
 }
 
-/* The recording is part of what is timed. */
-static cleave_status replay_steps(app *a, void *context) {
-    const stencil *s = context;
-    if (s->steps >= 2) {
-        cleave_recording *recording;
-        CLEAVE_TRY(cleave_record(a->runtime, submit_two_steps, context, &recording));
-        cleave_status status = cleave_replay(recording, s->steps / 2 - 1, NULL);
-        cleave_recording_destroy(recording);
-        CLEAVE_TRY(status);
-    }
-    return s->steps % 2 == 1 ? submit_step(s, 0) : CLEAVE_OK;
+/* The recording is part of what is timed. Its length is even, so that the rows keep their roles. */
+static cleave_status replay_graph(app *a, void *context) {
+    benchmark *b = context;
+    interval repeating = repeating_steps(&b->graph);
+    int64_t period = pattern_period(&b->graph), length = period % 2 == 0 ? period : 2 * period;
+    int64_t times = (repeating.end - repeating.begin) / length;
+    if (times < 1)
+        return submit_graph(a, b);
+    CLEAVE_TRY(submit_steps(b, (interval){0, repeating.begin}, 0));
+    b->recorded = (interval){repeating.begin, repeating.begin + length};
+    cleave_recording *recording;
+    CLEAVE_TRY(cleave_record(a->runtime, submit_loop_body, b, &recording));
+    cleave_status status = cleave_replay(recording, times - 1, NULL);
+    cleave_recording_destroy(recording);
+    CLEAVE_TRY(status);
+    return submit_steps(b, (interval){repeating.begin + times * length, b->graph.steps}, 0);
 }
 
 static cleave_status clear(app *a, void *context) {
-    const stencil *s = context;
-    CLEAVE_TRY(cleave_fill(s->rows[0], NULL, 0, &a->options));
-    return cleave_fill(s->rows[1], NULL, 0, &a->options);
+    const benchmark *b = context;
+    CLEAVE_TRY(cleave_fill(b->rows[0], NULL, 0, &a->options));
+    return cleave_fill(b->rows[1], NULL, 0, &a->options);
 }
 
-static cleave_status check(const stencil *s) {
-    const cleave_buffer *counts;
-    CLEAVE_TRY(cleave_acquire(s->rows[s->steps % 2], CLEAVE_IN, &counts));
+static cleave_status check_last_step(const benchmark *b) {
+    int64_t steps = b->graph.steps;
+    interval points = points_in_step(&b->graph, steps - 1);
+    const cleave_buffer *row;
+    CLEAVE_TRY(cleave_acquire(b->rows[steps % 2], CLEAVE_IN, &row));
     cleave_status status = CLEAVE_OK;
-    for (int64_t i = 0; i < counts->count && status == CLEAVE_OK; i++)
-        if (CLEAVE_AT(int64_t, *counts, i) != s->steps)
+    for (int64_t point = points.begin; point < points.end && status == CLEAVE_OK; point++) {
+        const int64_t *block = &CLEAVE_AT(int64_t, *row, point * BLOCK_WORDS);
+        if (!block_holds(block, point, steps))
             status = cleave_fail(CLEAVE_ERR_TASK,
                                  "the check failed: block %" PRId64 " counted %" PRId64 " steps",
-                                 i / STENCIL_BLOCK, CLEAVE_AT(int64_t, *counts, i));
-    cleave_release(counts);
+                                 point, block[0]);
+    }
+    cleave_release(row);
     return status;
 }
 
-static cleave_status run(app *a) {
-    stencil s = {a->runtime, .width = app_integer(a, "--width"), .steps = app_integer(a, "--steps"),
-                 .work = app_integer(a, "--work")};
-    cleave_array_spec spec =
-        CLEAVE_ARRAY(.name = "counts", .dtype = CLEAVE_INT64, CLEAVE_SHAPE(s.width * STENCIL_BLOCK),
-                     .layout.parts = a->layout.parts > 0 ? a->layout.parts : s.width);
-    for (int i = 0; i < 2; i++)
-        CLEAVE_TRY(cleave_array_create(a->runtime, &spec, &s.rows[i]));
-    CLEAVE_TRY(clear(a, &s));
-    CLEAVE_TRY(app_time(a, app_given(a, "--replay") ? replay_steps : submit_steps, clear, &s));
-    CLEAVE_TRY(check(&s));
-    double each = app_seconds(a) / (double)(s.width * s.steps);
+static void report(app *a, const task_graph *g) {
+    int64_t tasks = 0, dependences = 0;
+    for (int64_t step = 0; step < g->steps; step++) {
+        interval points = points_in_step(g, step);
+        tasks += points.end - points.begin;
+        for (int64_t point = points.begin; point < points.end && step > 0; point++) {
+            point_list inputs;
+            list_inputs(g, step, point, &inputs);
+            for (int i = 0; i < inputs.count; i++)
+                dependences += inputs.runs[i].end - inputs.runs[i].begin;
+        }
+    }
+    double each = app_seconds(a) / (double)tasks;
     app_statistic(a, "seconds_per_task", each);
-    app_checked(a, "%" PRId64 " kernels ran in order, at %.3f microseconds a task",
-                s.width * s.steps, each * 1e6);
+    app_statistic(a, "dependences", (double)dependences);
+    app_checked(a, "%" PRId64 " kernels ran in order, at %.3f microseconds a task", tasks,
+                each * 1e6);
+}
+
+static cleave_status run(app *a) {
+    benchmark b = {.graph = {a, (pattern)app_integer(a, "--pattern"), app_integer(a, "--width"),
+                             app_integer(a, "--steps"), app_integer(a, "--radix")},
+                   .work = app_integer(a, "--work")};
+    cleave_array_spec spec =
+        CLEAVE_ARRAY(.name = "counts", .dtype = CLEAVE_INT64,
+                     CLEAVE_SHAPE(b.graph.width * BLOCK_WORDS),
+                     .layout.parts = a->layout.parts > 0 ? a->layout.parts : b.graph.width);
+    for (int i = 0; i < 2; i++)
+        CLEAVE_TRY(cleave_array_create(a->runtime, &spec, &b.rows[i]));
+    CLEAVE_TRY(clear(a, &b));
+    CLEAVE_TRY(app_time(a, app_given(a, "--replay") ? replay_graph : submit_graph, clear, &b));
+    CLEAVE_TRY(check_last_step(&b));
+    report(a, &b.graph);
     return CLEAVE_OK;
 }
 
@@ -106,14 +147,18 @@ const app_command bench_command = {
     .name = "bench",
     .summary = "time the runtime itself",
     .details =
-        "In each step, block b of one array is written from blocks b-1 to b+1 of the other.\n"
-        "The tasks only count the steps, which shows that every kernel was called.",
+        "In each step, a task writes its block of one array from blocks of the other, which\n"
+        "one of Task Bench's patterns chooses. It only checks them and counts the step.",
     .parameters = {{"WHAT", APP_CHOICE, .help = "what to time", .choices = "tasks"},
+                   {"--pattern", APP_CHOICE, "NAME", "which blocks a task reads",
+                    .fallback = "stencil_1d", .choices = PATTERN_NAMES},
+                   {"--radix", APP_INTEGER, "N", "how many, for the last three patterns",
+                    .fallback = "3", .minimum = 1, .maximum = MOST_INPUT_RUNS},
                    {"--width", APP_INTEGER, "N", "tasks in each step", .fallback = "8",
                     .minimum = 1, .maximum = 1 << 24},
                    {"--steps", APP_INTEGER, "N", "how many steps to take", .fallback = "25000",
                     .minimum = 1, .maximum = INT32_MAX},
                    {"--work", APP_INTEGER, "N", "rounds of arithmetic in each task",
                     .fallback = "0"},
-                   {"--replay", APP_FLAG, .help = "record two steps, and replay them"}},
+                   {"--replay", APP_FLAG, .help = "record the steps that repeat, and replay them"}},
     .run = run};

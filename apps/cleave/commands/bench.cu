@@ -1,18 +1,20 @@
-#include "bench.h"
+/* The task of `cleave bench tasks` on a GPU, where a wrong input shows as a fault of the device. */
+#include "bench/task.h"
 
 #include <cleave/cuda.cuh>
 
-namespace {
+#include <cstring>
 
-__global__ void step(int64_t *out, const int64_t *in, int64_t count, int64_t work) {
-    stencil_task(out, in, count, work);
+static __global__ void step(const __grid_constant__ task_params params,
+                            const __grid_constant__ task_blocks blocks) {
+    if (!run_task(&params, &blocks))
+        __trap();
 }
 
-} // namespace
-
 extern "C" cleave_status bench_cuda(const cleave_call *call) {
-    return cleave_cuda_launch(call, step, dim3(1), dim3(1),
-                              static_cast<int64_t *>(call->args[0].data),
-                              static_cast<const int64_t *>(call->args[1].data), call->args[1].count,
-                              *static_cast<const int64_t *>(call->params));
+    task_params params = {};
+    task_blocks blocks = {};
+    std::memcpy(&params, call->params, params_size(call->arg_count - 1));
+    find_blocks(call, &blocks);
+    return cleave_cuda_launch(call, step, dim3(1), dim3(1), params, blocks);
 }

@@ -17,9 +17,8 @@ static void must(cleave_status status) {
 }
 
 static void start_runtime(int64_t window) {
-    must(cleave_runtime_create(&CLEAVE_CONFIG(.devices = setting_text("devices", "host"),
-                                              .workers = thread_count(), .window = window),
-                               &runtime));
+    must(cleave_runtime_create(
+        &CLEAVE_CONFIG(.devices = setting_text("devices", "host"), .window = window), &runtime));
 }
 
 /* Host memory, with its partitions sent to their homes. */

@@ -2,6 +2,9 @@
 
 A ratio is the peer's cost over Cleave's. The exit status is 1 if a contestant fails or gives a
 wrong result; a missed goal is only marked.
+
+Two sections run only when named, and use the test double of CUDA: gpu-estimate estimates the GPU
+workloads' times on H100s, and gpu-budgets accepts their present counts for tests/cost.
 """
 
 import argparse
@@ -13,9 +16,10 @@ from pathlib import Path
 
 from scaling.machine import commit_of, processor
 
-from benchmarks import arrays, gpu, runtime, table
+from benchmarks import arrays, budgets, estimate, gpu, manual, runtime, table
 from benchmarks.bench import FULL_SIZE, ROOT, Bench
 from benchmarks.race import BenchError
+from benchmarks.workloads import Double
 
 SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "machine": ("The machine", arrays.limits),
@@ -30,9 +34,9 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "growth": ("Ten times as many", runtime.growth),
     "gpu": ("One GPU", gpu.gpus),
 }
+ON_THE_DOUBLE = ("gpu-estimate", "gpu-budgets")
 PLOTTED = ("tasks", "metg", "gather", "reduce", "apps")
 MANUAL = ROOT / "docs/performance.md"
-TABLE_IN_MANUAL = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
 
 
 def positive(text: str) -> int:
@@ -57,44 +61,55 @@ def read_options() -> argparse.Namespace:
     add("--no-jax-dask", action="store_true", help="neither install nor run JAX and Dask")
     add("--csv", type=output, metavar="FILE", help="also write the rows as CSV")
     add("--plot", type=output, metavar="FILE", help="also plot the ratios, as .png or .svg")
-    add("--docs", action="store_true", help="put the table and the plot in docs/performance.md")
+    add("--docs", action="store_true", help="put the results in docs/performance.md")
+    add("--rows", nargs="+", default=[], metavar="PATTERN", help="GPU workloads, or their families")
+    add("--one-gpu", action="store_true", help="leave out the estimates for eight GPUs")
     add("--build", type=Path, metavar="FOLDER", help="use this finished build")
     add("--needs", action="store_true", help=argparse.SUPPRESS)  # for scripts/bench
     options = parser.parse_args()
-    if unknown := set(options.sections) - set(SECTIONS):
+    if unknown := set(options.sections) - {*SECTIONS, *ON_THE_DOUBLE}:
         parser.error(f"there is no section named '{min(unknown)}'")
     if options.size % 4 != 0:
         parser.error("--size must be a multiple of 4, for JAX's four devices")
     if options.plot and options.plot.suffix not in (".png", ".svg"):
         parser.error("--plot needs a name that ends in .png or .svg")
-    if options.docs and options.sections:
-        parser.error("--docs replaces the whole table, and so takes no sections")
+    if options.docs and (options.rows or options.one_gpu):
+        parser.error("--docs replaces whole sections, and so takes neither --rows nor --one-gpu")
     options.sections = options.sections or list(SECTIONS)
+    options.timed = [name for name in options.sections if name in SECTIONS]
+    if (options.csv or options.plot) and not options.timed:
+        parser.error("--csv and --plot are for the sections that are timed")
     return options
 
 
 def needs(options: argparse.Namespace) -> Iterator[str]:
     if not options.no_jax_dask and {"gather", "reduce"} & set(options.sections):
         yield "libraries"
-    if not options.build:
+    if not options.build and options.timed:
         yield "build"
+    if not options.build and options.timed != options.sections:
+        yield "double"
     if "gpu" in options.sections:
         yield "gpu"
 
 
-def describe(b: Bench) -> str:
-    commit = commit_of(b.build / "bin/cleave")
+def describe_machine(b: Bench) -> str:
     starpu = re.search(r"StarPU [\d.]*\d", b.listing)
     return (
         f"{b.threads} threads of {processor()}; {starpu[0] if starpu else 'StarPU'}; "
-        f"arrays of {b.size:,} float64; commit {commit[:10]}{commit[40:]}."
+        f"arrays of {b.size:,} float64"
     )
+
+
+def describe_commit(program: Path) -> str:
+    commit = commit_of(program)
+    return f"commit {commit[:10]}{commit[40:]}"
 
 
 def measure(b: Bench, sections: list[str]) -> table.Results:
     """Prints each row as it comes."""
     results: table.Results = {}
-    print(f"{describe(b)}\n\n{table.HEADING}", flush=True)
+    print(table.HEADING, flush=True)
     for title, section in map(SECTIONS.__getitem__, sections):
         for row in section(b):
             if title not in results:
@@ -113,26 +128,51 @@ def plot(results: table.Results, title: str, path: Path) -> None:
     write_plot(rows, title, path)
 
 
+def run_races(build: Path, options: argparse.Namespace) -> None:
+    # StarPU keeps dmda's calibration there.
+    os.environ.update(STARPU_HOME=str(build / "bench"), STARPU_SILENT="1")
+    b = Bench(build, options.size, options.rounds, not options.no_jax_dask, options.rows)
+    machine, commit = describe_machine(b), describe_commit(build / "bin/cleave")
+    titles = [SECTIONS[name][0] for name in options.timed]
+    if options.docs:
+        manual.check_machine(MANUAL.read_text(encoding="utf-8"), machine, titles)
+    print(f"{machine}; {commit}.\n")
+    results = measure(b, options.timed)
+    if options.csv:
+        table.write_csv(results, options.csv)
+    if options.plot:
+        plot(results, f"{machine}; {commit}.", options.plot)
+    if options.docs:
+        # A section that found nothing to measure, such as one without its GPU, goes.
+        order = [title for title, _ in SECTIONS.values() if title in results or title not in titles]
+        page = manual.with_results(MANUAL.read_text("utf-8"), results, order, machine, commit)
+        MANUAL.write_text(page, encoding="utf-8")
+        plot(manual.rows_with_goals(page), f"{machine}.", MANUAL.with_suffix(".png"))
+
+
+def run_estimates(double: Double, options: argparse.Namespace) -> None:
+    lines = [f"{estimate.TITLE}; {describe_commit(double.program)}.\n"]
+    print(lines[0])
+    for line in estimate.table_lines(double, options.rows, options.one_gpu):
+        print(line, flush=True)
+        lines.append(line)
+    if options.docs:
+        page = manual.with_block(MANUAL.read_text(encoding="utf-8"), "estimates", "\n".join(lines))
+        MANUAL.write_text(page, encoding="utf-8")
+
+
 def main() -> None:
     options = read_options()
     if options.needs:
         print(*needs(options))
         return
     build = (options.build or ROOT / "build").resolve()
-    # StarPU keeps dmda's calibration there.
-    os.environ.update(STARPU_HOME=str(build / "bench"), STARPU_SILENT="1")
-    b = Bench(build, options.size, options.rounds, not options.no_jax_dask)
-    title = describe(b)
-    results = measure(b, options.sections)
-    if options.csv:
-        table.write_csv(results, options.csv)
-    if options.plot:
-        plot(results, title, options.plot)
-    if options.docs:
-        text = f"\n{title}\n\n{table.as_markdown(results)}\n\n"
-        manual = TABLE_IN_MANUAL.sub(lambda _: text, MANUAL.read_text(encoding="utf-8"))
-        MANUAL.write_text(manual, encoding="utf-8")
-        plot(results, title, MANUAL.with_suffix(".png"))
+    if options.timed:
+        run_races(build, options)
+    if "gpu-estimate" in options.sections:
+        run_estimates(Double(build), options)
+    if "gpu-budgets" in options.sections:
+        budgets.accept(Double(build), options.rows)
 
 
 if __name__ == "__main__":

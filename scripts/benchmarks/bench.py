@@ -1,9 +1,9 @@
 """What every section is given: the sizes, and ways to name contestants and race them."""
 
-import re
+import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,7 @@ class Bench:
     size: int  # float64 values in an array; all other sizes follow it
     rounds: int
     with_jax_and_dask: bool
+    workloads: Sequence[str] = ()  # patterns for the rows of the GPU section; default all
 
     @cached_property
     def listing(self) -> str:
@@ -31,13 +32,10 @@ class Bench:
             raise BenchError(done.stderr.strip())
         return done.stdout
 
-    @cached_property
+    @property
     def threads(self) -> int:
-        """Cleave's workers, which StarPU may keep below the number of cores."""
-        found = re.search(r"(\d+) workers?", self.listing)
-        if not found:
-            raise BenchError("`cleave devices` does not tell the number of workers")
-        return int(found[1])
+        """Every core, even if StarPU's build allows Cleave fewer workers."""
+        return len(os.sched_getaffinity(0))
 
     def scaled(self, full: int, least: int = 1) -> int:
         return max(min(full * self.size // FULL_SIZE, full), least)

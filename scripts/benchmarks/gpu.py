@@ -1,53 +1,48 @@
-"""The section for a machine with a GPU. Its peers are the programs in apps/bench/gpu."""
+"""The section for a machine with a GPU: the table of workloads beside CUB, CuPy and PyTorch."""
 
+import json
 import os
-import statistics
-import subprocess
 import sys
-from collections import defaultdict
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from benchmarks.bench import ROOT, Bench
-from benchmarks.race import failure
 from benchmarks.table import Row
+from benchmarks.workloads import Record, choose_rows, records_of
 
-REPEATS = 20
-SKIPPED = 77
+CHECKED_SIZE = 1 << 18
+SIZE_STEP = 1 << 16  # the longest row
 
 
-def time_peer(words: list[str]) -> list[list[str]]:
-    """Lines of operation, peer and seconds; none if the peer's library is missing."""
-    done = subprocess.run(words, capture_output=True, text=True, check=False)
-    if done.returncode == SKIPPED:
-        print(f"bench: {done.stderr.strip()}; $PYTHON names another Python", file=sys.stderr)
-    elif done.returncode != 0:
-        raise failure(words, done.returncode, done.stderr)
-    return [line.split("\t") for line in done.stdout.splitlines()]
+def python_peers(checked: list[Record], timed: list[Record]) -> dict[str, list[Record]]:
+    script = [os.environ.get("PYTHON", "python3"), ROOT / "apps/bench/gpu/peers.py"]
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "checked"), Path(folder, "timed")
+        for file, records in zip(files, (checked, timed), strict=True):
+            file.write_text("".join(f"{json.dumps(each)}\n" for each in records), encoding="utf-8")
+        found = {name: records_of([*script, name, *files]) for name in ("CuPy", "PyTorch")}
+    for name in (name for name, records in found.items() if not records):
+        print(f"bench: {name} did not run; $PYTHON names another Python", file=sys.stderr)
+    return found
 
 
 def gpus(b: Bench) -> Iterator[Row]:
     if "\ncuda:" not in b.listing:
         return
-    common = ("--size", b.size, "--repeat", REPEATS)
-    ours = {
-        "sum": b.command("reduce", "--op", "sum", *common, devices="cuda:0"),
-        "gather": b.command("permute", "--no-plan-cache", *common, devices="cuda:0"),
-    }
-    script = [os.environ.get("PYTHON", "python3"), str(ROOT / "apps/bench/gpu/peers.py")]
-    peers = [[str(b.build / "bench/cub")], [*script, "CuPy"], [*script, "PyTorch"]]
-    times: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for _ in range(b.few_rounds):
-        for work, command in ours.items():
-            times[work, "Cleave"].append(command.run()["seconds"])
-        for words in peers[:]:
-            lines = time_peer([*words, str(b.size), str(REPEATS)])
-            for work, peer, seconds in lines:
-                times[work, peer].append(float(seconds))
-            if not lines:
-                peers.remove(words)
-    t = {key: statistics.median(found) for key, found in times.items()}
-    for work, peer in sorted(t):
-        if work == "copy":
-            yield Row("copy, bytes written", None, peer, 8 * b.size / t[work, peer], unit="B/s")
-        elif peer != "Cleave":
-            yield Row(f"{work} on cuda:0", t[work, "Cleave"], peer, t[work, peer])
+    names = [row["name"] for row in choose_rows(b.build / "bench/workloads", b.workloads)]
+
+    def run(program: str, mode: str, size: int) -> list[Record]:
+        words = [b.build / "bench" / program, mode, size, *names]
+        return records_of(words, CLEAVE_DEVICES="cuda:0")
+
+    size = max(b.size // SIZE_STEP, 1) * SIZE_STEP
+    checked, timed = run("workloads", "check", CHECKED_SIZE), run("workloads", "run", size)
+    peers = {"CUB": run("cub", "run", size), **python_peers(checked, timed)}
+    for ours in timed:
+        for peer, records in peers.items():
+            for theirs in (r for r in records if r["name"] == ours["name"] and "seconds" in r):
+                goal = None if peer == "CUB" else 1
+                yield Row(
+                    f"{ours['name']} on cuda:0", ours["seconds"], peer, theirs["seconds"], goal
+                )

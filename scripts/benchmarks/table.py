@@ -61,8 +61,8 @@ HEADING = (
 )
 
 
-def title_line(title: str) -> str:
-    return line([f"**{title}**", *[""] * 5])
+def title_line(title: str, remark: str = "") -> str:
+    return line([f"**{title}**", "", remark, *[""] * 3])
 
 
 def row_line(row: Row) -> str:
@@ -70,13 +70,6 @@ def row_line(row: Row) -> str:
     goal = "" if row.goal is None else f"{row.goal:g}, " + ("**missed**" if row.misses else "met")
     figures = amount(row.ours, row.unit), row.peer, amount(row.theirs, row.unit)
     return line([row.work, *figures, ratio, goal])
-
-
-def as_markdown(results: Results) -> str:
-    lines = [HEADING]
-    for title, rows in results.items():
-        lines += [title_line(title), *map(row_line, rows)]
-    return "\n".join(lines)
 
 
 def write_csv(results: Results, path: Path) -> None:

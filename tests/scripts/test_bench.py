@@ -1,6 +1,7 @@
 """scripts/bench at tiny sizes. Nothing here depends on how long anything takes."""
 
 import csv
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -73,16 +74,19 @@ def test_a_turn_ends_with_the_check(bench):
 
 
 def test_gpu_peers_are_read_and_missing_ones_left_out(program, tmp_path, monkeypatch):
-    listing = r"printf 'DEVICE\ncuda:0\nwith 2 workers\n'"
-    program(
-        "bin/cleave", f"""[[ $1 == devices ]] && {listing} || echo '{{"seconds": 2}}' >"${{!#}}" """
-    )
-    program("bench/cub", r"printf 'copy\tcudaMemcpy\t4\nsum\tCUB\t3\n'")
-    python = program("python", r"[[ $2 == CuPy ]] && printf 'gather\tCuPy\t5\n' || exit 77")
-    monkeypatch.setenv("PYTHON", str(python))
+    def prints(*records):
+        return "printf '%s\\n' " + " ".join(f"'{json.dumps(each)}'" for each in records)
+
+    program("bin/cleave", r"printf 'DEVICE\ncuda:0\n'")
+    program("bench/workloads", prints(*({"name": n, "family": "f", "seconds": 2} for n in "ab")))
+    program("bench/cub", prints({"name": "a", "seconds": 3}, {"name": "b"}))
+    peer = f"[[ $2 == CuPy ]] || exit 77; {prints({'name': 'b', 'seconds': 1})}"
+    monkeypatch.setenv("PYTHON", str(program("python", peer)))
     rows = gpus(Bench(tmp_path, size=64, rounds=2, with_jax_and_dask=False))
-    found = {row.peer: row.ratio or row.theirs for row in rows}
-    assert found == {"cudaMemcpy": 128, "CuPy": 2.5, "CUB": 1.5}
+    assert [(row.work, row.peer, row.ratio, row.misses) for row in rows] == [
+        ("a on cuda:0", "CUB", 1.5, False),
+        ("b on cuda:0", "CuPy", 0.5, True),
+    ]
 
 
 def test_a_missed_goal_is_marked():

@@ -94,10 +94,10 @@ int main(int argc, char **argv) {
     }
     int64_t size = argc > 3 ? strtoll(argv[2], NULL, 10) : 0;
     bool checks = size > 0 && strcmp(argv[1], "check") == 0;
-    if (size <= 0 || size % 1024 != 0 || size > INT64_C(1) << 40 ||
+    if (size <= 0 || size % LONGEST_ROW != 0 || size > INT64_C(1) << 40 ||
         (!checks && strcmp(argv[1], "run") != 0)) {
         fputs("usage: workloads list | run SIZE ROW... | check SIZE ROW...\n"
-              "SIZE is a multiple of 1024\n",
+              "SIZE is a multiple of 65536\n",
               stderr);
         return 2;
     }

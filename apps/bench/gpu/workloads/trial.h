@@ -13,7 +13,7 @@ void trial_check(const trial *t);
 void trial_end(trial *t);
 
 /* Measures steps of a trial that is warm, and prints the figures as further members of a JSON
- * object. clock.c does so for a GPU, and tests/cost/counter.c for the test double. */
+ * object. Each program has its own: clock.c, ../cub.cu, and tests/cost/counter.c for the double. */
 void measure(trial *t);
 
 #endif

@@ -8,11 +8,12 @@
 #include <cleave/cleave.h>
 
 #define MOST_TRIAL_ARRAYS 6
+#define LONGEST_ROW 65536 /* elements */
 
 typedef struct trial trial;
 
 typedef struct operation {
-    const char *name;          /* peers.py has the same step under this name */
+    const char *name;          /* spellings.py has the same step under this name */
     void (*prepare)(trial *t); /* makes the arrays, and states t->least */
     void (*step)(trial *t);    /* submits the work once */
     bool rounds_freely;        /* its float64 results depend on the order of atomics */
@@ -30,7 +31,7 @@ typedef enum contents {
 
 /* A zero is no goal. */
 typedef struct goals_on_eight {
-    bool is_run;       /* on eight peers, and on eight GPUs that are not */
+    bool is_run;       /* on eight GPUs too */
     double speedup;    /* at least, over one GPU with all the data */
     double link_share; /* at least */
     double busy_share; /* of the time, at least */
@@ -67,7 +68,7 @@ typedef struct traffic {
 struct trial {
     const workload *row;
     cleave_runtime *runtime;
-    int64_t count; /* elements over all GPUs: a multiple of 1024 for each */
+    int64_t count; /* elements over all GPUs: a multiple of LONGEST_ROW for each */
     int gpus;
     const trial *reference; /* the same on the host, which then supplies the contents; or NULL */
     cleave_view arrays[MOST_TRIAL_ARRAYS]; /* in the order made; the last is the result */

@@ -1,0 +1,196 @@
+"""The workloads' operations, as users of NumPy, CuPy and PyTorch would write them.
+
+A method named after an operation takes the row's arrays, of which the last is for the result, and
+returns ways to do one step. Each of those returns the result.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+Row = dict[str, Any]  # a line that the program `workloads` prints
+Steps = list[Callable[[], Any]]
+CHAIN_KERNELS = 100  # as in workloads/stream.c
+UFUNCS = ("add", "subtract", "divide", "less", "bitwise_and")
+
+
+def assigned(out: Any, where: Any, values: Any) -> Any:
+    out[where] = values
+    return out
+
+
+class Library:
+    """What the three libraries spell alike, and what each must supply."""
+
+    def __init__(self, xp: Any) -> None:
+        self.xp = xp
+        self.axis: Any = None
+
+    def uniform(self, shape: list[int]) -> Any:
+        raise NotImplementedError
+
+    def arange(self, count: int) -> Any:
+        raise NotImplementedError
+
+    def permutation(self, count: int) -> Any:
+        raise NotImplementedError
+
+    def convert(self, array: Any, dtype: str) -> Any:
+        raise NotImplementedError
+
+    def download(self, array: Any) -> Any:
+        raise NotImplementedError
+
+    def synchronize(self) -> None:
+        raise NotImplementedError
+
+    def add_at(self, out: Any, index: Any, values: Any) -> Any:
+        raise NotImplementedError
+
+    def spellings(self, row: Row, arrays: list[Any]) -> Steps:
+        self.axis = row["axis"] if arrays[0].ndim > 1 else None
+        if row["operation"] in UFUNCS:
+            ufunc = getattr(self.xp, row["operation"])
+            return [lambda: ufunc(*arrays[:-1], out=arrays[-1])]
+        steps: Steps = getattr(self, row["operation"])(*arrays)
+        return steps
+
+    def add_shifted(self, a: Any, b: Any, out: Any) -> Steps:
+        return [lambda: self.xp.add(a[1:], b[:-1], out=out[1:])]
+
+    def where(self, mask: Any, a: Any, b: Any, out: Any) -> Steps:
+        return [lambda: self.xp.where(mask, a, b)]
+
+    def scale(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.multiply(a, 3, out=out)]
+
+    def copy(self, a: Any, out: Any) -> Steps:
+        return [lambda: assigned(out, ..., a)]
+
+    cast = copy
+
+    def fill(self, out: Any) -> Steps:
+        return [lambda: assigned(out, ..., 1)]
+
+    def transpose(self, a: Any, out: Any) -> Steps:
+        return [lambda: assigned(out, ..., a.T)]
+
+    def sum(self, a: Any, out: Any) -> Steps:
+        axis = self.axis
+        return [lambda: a.sum(axis)]
+
+    def min(self, a: Any, out: Any) -> Steps:
+        axis = self.axis
+        return [lambda: a.min() if axis is None else self.xp.amin(a, axis)]
+
+    def argmax(self, a: Any, out: Any) -> Steps:
+        axis = self.axis
+        return [lambda: a.argmax(axis)]
+
+    def groupby(self, values: Any, keys: Any, out: Any) -> Steps:
+        steps: Steps = [lambda: self.add_at(self.xp.zeros_like(out), keys, values)]
+        if "float" in str(values.dtype):
+            steps.append(lambda: self.xp.bincount(keys, values, len(out)))
+        return steps
+
+    def gather(self, a: Any, index: Any, out: Any) -> Steps:
+        return [lambda: a[index]]
+
+    def scatter(self, a: Any, index: Any, out: Any) -> Steps:
+        return [lambda: assigned(out, index, a)]
+
+    def scatter_add(self, a: Any, index: Any, out: Any) -> Steps:
+        return [lambda: self.add_at(out, index, a)]
+
+    def jacobi(self, a: Any, out: Any) -> Steps:
+        def step() -> Any:
+            total = a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:]
+            return self.xp.multiply(total, 0.25, out=out[1:-1, 1:-1])
+
+        return [step]
+
+    def kmeans(self, points: Any, centres: Any, out: Any) -> Steps:
+        def step() -> Any:
+            nearest = ((centres * centres).sum(1) - points @ (2 * centres.T)).argmin(1)
+            out[:, :-1] += self.add_at(self.xp.zeros_like(centres), nearest, points)
+            out[:, -1] += self.xp.bincount(nearest, None, len(centres))
+            return out
+
+        return [step]
+
+    def chain(self, spare: Any, a: Any) -> Steps:
+        def step() -> Any:
+            for _ in range(CHAIN_KERNELS // 2):
+                self.xp.add(self.xp.add(a, 1, out=spare), 1, out=a)
+            return a
+
+        return [step]
+
+
+class NumPy(Library):
+    def uniform(self, shape: list[int]) -> Any:
+        return self.xp.random.random(tuple(shape))
+
+    def arange(self, count: int) -> Any:
+        return self.xp.arange(count)
+
+    def permutation(self, count: int) -> Any:
+        return self.xp.random.permutation(count)
+
+    def convert(self, array: Any, dtype: str) -> Any:
+        return array.astype(dtype)
+
+    def add_at(self, out: Any, index: Any, values: Any) -> Any:
+        if out.dtype == "int64":  # CuPy has that atomic only without a sign
+            self.xp.add.at(out.view("uint64"), index, values.view("uint64"))
+        else:
+            self.xp.add.at(out, index, values)
+        return out
+
+    def sort(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.sort(a)]
+
+    def gather(self, a: Any, index: Any, out: Any) -> Steps:
+        return [*super().gather(a, index, out), lambda: self.xp.take(a, index, 0, out=out)]
+
+
+class CuPy(NumPy):
+    def download(self, array: Any) -> Any:
+        return self.xp.asnumpy(array)
+
+    def synchronize(self) -> None:
+        self.xp.cuda.runtime.deviceSynchronize()
+
+
+class PyTorch(Library):
+    device = "cuda"
+
+    def uniform(self, shape: list[int]) -> Any:
+        return self.xp.rand(shape, dtype=self.xp.float64, device=self.device)
+
+    def arange(self, count: int) -> Any:
+        return self.xp.arange(count, device=self.device)
+
+    def permutation(self, count: int) -> Any:
+        return self.xp.randperm(count, device=self.device)
+
+    def convert(self, array: Any, dtype: str) -> Any:
+        return array.to(getattr(self.xp, dtype))
+
+    def download(self, array: Any) -> Any:
+        return array.to("cpu", copy=True).numpy()
+
+    def synchronize(self) -> None:
+        self.xp.cuda.synchronize()
+
+    def add_at(self, out: Any, index: Any, values: Any) -> Any:
+        return out.index_add_(0, index, values)
+
+    def sort(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.sort(a).values]  # it always finds the positions too
+
+    def gather(self, a: Any, index: Any, out: Any) -> Steps:
+        steps = [*super().gather(a, index, out), lambda: self.xp.index_select(a, 0, index, out=out)]
+        return steps + [lambda: self.xp.gather(a, 0, index, out=out)] * (a.ndim == 1)
+
+    def scatter(self, a: Any, index: Any, out: Any) -> Steps:
+        return [*super().scatter(a, index, out), lambda: out.index_copy_(0, index, a)]

@@ -85,6 +85,14 @@ ELEMENT_FUNCTION bool finds_extreme(cleave_reduction op) {
     return op == CLEAVE_MIN || op == CLEAVE_MAX || gives_index(op);
 }
 
+/* Whether the order of a block's elements shows in its value. A block of integers of up to 32 bits
+ * has an exact sum even as a double. */
+ELEMENT_FUNCTION bool order_matters(const reduce_step *step) {
+    if (step->op == CLEAVE_MEAN)
+        return step->in_type >= NUMBER_UINT64;
+    return !finds_extreme(step->op) && step->in_type >= NUMBER_FLOAT16;
+}
+
 /* Between the levels of argmin and argmax, an int64 index follows each element. */
 ELEMENT_FUNCTION int64_t index_offset(int64_t item_size) {
     return max64(item_size, (int64_t)sizeof(int64_t));
@@ -146,17 +154,29 @@ ELEMENT_FUNCTION void store_real_result(const reduce_step *step, char *to, int p
     }
 }
 
-ELEMENT_FUNCTION void store_fold(const reduce_step *step, char *to, wide_value value) {
-    bool is_complex = step->result_type >= NUMBER_COMPLEX64;
-    if (step->is_last && step->result_type >= NUMBER_FLOAT16) {
-        store_real_result(step, to, 0, value.pair.re);
-        if (is_complex)
-            store_real_result(step, to, 1, value.pair.im);
-    } else if (is_complex) {
-        *(wide_complex *)to = value.pair;
+ELEMENT_FUNCTION void store_real_fold(const reduce_step *step, char *to, wide_real value) {
+    if (step->is_last)
+        store_real_result(step, to, 0, value);
+    else
+        *(wide_real *)to = value;
+}
+
+ELEMENT_FUNCTION void store_complex_fold(const reduce_step *step, char *to, wide_complex value) {
+    if (step->is_last) {
+        store_real_result(step, to, 0, value.re);
+        store_real_result(step, to, 1, value.im);
     } else {
-        *(wide_integer *)to = value.integer;
+        *(wide_complex *)to = value;
     }
+}
+
+ELEMENT_FUNCTION void store_fold(const reduce_step *step, char *to, wide_value value) {
+    if (step->result_type >= NUMBER_COMPLEX64)
+        store_complex_fold(step, to, value.pair);
+    else if (step->result_type >= NUMBER_FLOAT16)
+        store_real_fold(step, to, value.real);
+    else
+        *(wide_integer *)to = value.integer;
 }
 
 /* The winner is copied as it is, so even the sign of a zero is that of the first extreme. */

@@ -78,6 +78,6 @@ static cleave_status pack_cpu(const cleave_call *call) {
 const cleave_kernel index_direct_kernel =
     CLEAVE_KERNEL(.name = "gather", .cpu = direct_cpu, .cuda = IF_CUDA(index_direct_cuda));
 const cleave_kernel index_restore_kernel =
-    CLEAVE_KERNEL(.name = "restore order", .cpu = restore_cpu, .cuda = IF_CUDA(index_restore_cuda));
+    CLEAVE_KERNEL(.name = "restore order", .cpu = restore_cpu, .cuda = IF_CUDA(index_reorder_cuda));
 const cleave_kernel index_pack_kernel =
-    CLEAVE_KERNEL(.name = "pack values", .cpu = pack_cpu, .cuda = IF_CUDA(index_pack_cuda));
+    CLEAVE_KERNEL(.name = "pack values", .cpu = pack_cpu, .cuda = IF_CUDA(index_reorder_cuda));

@@ -31,6 +31,14 @@ static const uint32_t *tail_of(const exchange *x, int64_t chunk) {
     return table_row(x, chunk) + x->routing->bucket_count + 1;
 }
 
+cleave_status refuse_index(const index_params *p, int64_t position, uint64_t value) {
+    bool negative = p->index_type != NUMBER_UINT64 && value >> 63;
+    return FAIL(CLEAVE_ERR_INDEX,
+                "index %s%" PRIu64 " at position %" PRId64
+                " is out of range for an axis of length %" PRId64,
+                negative ? "-" : "", negative ? -value : value, position, p->rows);
+}
+
 static cleave_status check_indices(const exchange *x) {
     int64_t position = INT64_MAX;
     uint64_t value = 0;
@@ -42,13 +50,7 @@ static cleave_status check_indices(const exchange *x) {
         position = begin + tail[TAIL_BAD_POSITION];
         value = (uint64_t)tail[TAIL_BAD_HIGH] << 32 | tail[TAIL_BAD_LOW];
     }
-    if (position == INT64_MAX)
-        return CLEAVE_OK;
-    bool negative = x->work->params.index_type != NUMBER_UINT64 && value >> 63;
-    return FAIL(CLEAVE_ERR_INDEX,
-                "index %s%" PRIu64 " at position %" PRId64
-                " is out of range for an axis of length %" PRId64,
-                negative ? "-" : "", negative ? -value : value, position, x->routing->rows);
+    return position == INT64_MAX ? CLEAVE_OK : refuse_index(&x->work->params, position, value);
 }
 
 static bool gathers(const index_job *work) {
@@ -108,14 +110,14 @@ static cleave_status submit_reorder(const exchange *x, int64_t c) {
         return submit(x, job_direct_task(work, chunk, args));
     return submit(x,
                   CLEAVE_TASK(.kernel = gathers(work) ? &index_restore_kernel : &index_pack_kernel,
-                              .args = args, .arg_count = COUNT_OF(args),
+                              .args = args, .arg_count = COUNT_OF(args), .devices = work->sorters,
                               .home = CLEAVE_ON(chunk->device), CLEAVE_PARAMS(work->params)));
 }
 
 /* One task for as many chunks from *next on as fit beside the shard. */
 static cleave_status submit_shard_task(exchange *x, const row_range *shard, int64_t *next) {
     const index_job *work = x->work;
-    int64_t first = *next, bytes = 0, entries = 0;
+    int64_t first = *next, bytes = 0, entries = 0, longest = 0;
     cleave_arg *args = x->args.items;
     int count = SHARD_SEGMENTS;
     for (; *next < min64(x->end, first + MOST_CHUNKS_PER_TASK); ++*next) {
@@ -127,12 +129,17 @@ static cleave_status submit_shard_task(exchange *x, const row_range *shard, int6
         if (*next > first && (bytes > work->budget / 3 || has_enough))
             break;
         entries += length;
+        longest = max64(longest, length);
         cleave_view values = rows_in(staged_values(x, *next), &segment);
         args[count++] = cleave_in(segment_offsets(x, *next, &segment));
         args[count++] = gathers(work) ? cleave_out(values) : cleave_in(values);
     }
     if (entries == 0)
         return CLEAVE_OK;
+    number_type added = work->params.added_type;
+    if (x->routing->sorts_rows && (added == NUMBER_BOOL || number_is_integer(added)) &&
+        longest >= FOLD_WINDOW)
+        args[count++] = cleave_scratch(longest / FOLD_WINDOW * work->params.row_bytes);
     cleave_view data = rows_in(work->data, shard);
     args[SHARD_DATA] = gathers(work) ? cleave_in(data) : cleave_inout(data);
     args[SHARD_TABLE] =
@@ -191,8 +198,8 @@ static cleave_status submit_round(exchange *x) {
             CLEAVE_TRY(submit_reorder(x, c));
     }
     CLEAVE_TRY(submit_all_to_all(x, true));
-    CLEAVE_TRY(VECTOR_RESERVE(&x->args,
-                              SHARD_SEGMENTS + 2 * min64(x->end - x->first, MOST_CHUNKS_PER_TASK)));
+    CLEAVE_TRY(VECTOR_RESERVE(
+        &x->args, SHARD_SEGMENTS + 2 * min64(x->end - x->first, MOST_CHUNKS_PER_TASK) + 1));
     for (int64_t s = 0; s < x->routing->shard_count; s++)
         for (int64_t next = x->first; next < x->end;)
             CLEAVE_TRY(submit_shard_task(x, &routing_shards(x->routing)[s], &next));

@@ -1,101 +1,69 @@
-/* Moving rows on a GPU. Neighbouring threads take neighbouring words of the side that is in order.
- */
-#include "ops/index/kernels.h"
-#include "ops/index/warp.cuh"
+/* Moving rows within one GPU. Neighbouring threads take neighbouring words of the side that is in
+ * order. */
+#include "ops/index/rows.cuh"
 
 namespace {
 
-/* A warp stores rows of this many words one at a time, and shorter ones a lane to each. */
-constexpr int64_t LONG_ROW_WORDS = 16;
-constexpr int64_t NO_ROW = -1;
-
-/* Each of these says which row of the other side belongs to position i. */
-struct by_index {
-    index_params params;
-    const void *indices;
-    uint32_t *tail;
-
-    __device__ int64_t operator()(int64_t i) const {
-        uint64_t row =
-            index_resolve(index_load(params.index_type, indices, i), index_wrap(&params));
-        if (row < uint64_t(params.rows))
-            return int64_t(row);
-        if (tail)
-            atomicMin(&tail[TAIL_BAD_POSITION], uint32_t(i));
-        return NO_ROW;
-    }
+/* in_order[i] = indexed[index[i]] for each i below `count`, or the other way round. */
+struct row_move {
+    void *in_order, *indexed;
+    index_array index;
+    uint32_t count;
+    bool stores;    /* then the index is sorted uint32, and only the last of equals is stored */
+    uint32_t *tail; /* where to note a bad index, or NULL */
 };
 
-struct by_slot {
-    const uint32_t *slots;
-
-    __device__ int64_t operator()(int64_t i) const {
-        return slots[i];
+template <typename Word>
+__global__ void __launch_bounds__(BLOCK) move_rows(row_move m, uint32_t words, bool is_empty) {
+    const int64_t first = warp_id() * (BATCH * WARP) + lane_id();
+    const word_cursor step(WARP, words);
+    word_cursor at(first, words);
+    uint32_t positions[BATCH], columns[BATCH];
+    bool moves[BATCH];
+#pragma unroll
+    for (int k = 0; k < BATCH; k++, at.advance(step, words)) {
+        moves[k] = at.row < m.count;
+        positions[k] = min(at.row, m.count - 1);
+        columns[k] = at.word;
     }
-};
-
-/* One chunk's entries in one shard. A gather's shard has few buckets, and mostly one.
- * The entries come from another GPU, and are garbage if that collective was aborted (N14). */
-struct by_offset {
-    index_params params;
-    const uint32_t *offsets, *starts;
-    int64_t bucket_count, entries, rows;
-
-    __device__ int64_t row_in(int64_t bucket, int64_t i) const {
-        const int64_t row = bucket_base(&params, bucket) + offsets[i];
-        return uint64_t(row) < uint64_t(rows) ? row : NO_ROW;
+    int64_t indices[BATCH];
+    m.index.load(positions, indices);
+    Word *targets[BATCH], held[BATCH];
+#pragma unroll
+    for (int k = 0; k < BATCH; k++) {
+        const uint64_t row = m.index.row_of(indices[k]);
+        if (!m.index.has(row) && m.tail)
+            atomicMin(&m.tail[TAIL_BAD_POSITION], positions[k]);
+        moves[k] &= m.index.has(row) && !is_empty;
+        if (m.stores && positions[k] + 1 < m.count) {
+            const uint32_t *offset = static_cast<const uint32_t *>(m.index.data) + positions[k];
+            moves[k] &= offset[0] != offset[1];
+        }
+        Word *in_order = static_cast<Word *>(m.in_order) + first + k * WARP;
+        Word *indexed = static_cast<Word *>(m.indexed) + row * words + columns[k];
+        targets[k] = m.stores ? indexed : in_order;
+        if (moves[k])
+            held[k] = *(m.stores ? in_order : indexed);
     }
-
-    __device__ int64_t operator()(int64_t i) const {
-        int64_t bucket = 0;
-        while (bucket + 1 < bucket_count && i >= starts[bucket + 1] - starts[0])
-            bucket++;
-        return row_in(bucket, i);
-    }
-};
-
-template <typename Word, bool Reads, typename Rows>
-__global__ void move_rows(Word *in_order, Word *other, int64_t count, int64_t words, Rows row_at) {
-    CLEAVE_CUDA_EACH (at, count * words) {
-        const int64_t i = words == 1 ? at : at / words, row = row_at(i);
-        if (row == NO_ROW)
-            continue;
-        Word *there = other + row * words + (at - i * words);
-        *(Reads ? in_order + at : there) = *(Reads ? there : in_order + at);
-    }
-}
-
-/* Calls launch(Word()) with the widest word that the addresses and the row's size allow. */
-template <typename Launch>
-cleave_status with_word(const void *a, const void *b, int64_t row_bytes, Launch launch) {
-    const uint64_t bits = uintptr_t(a) | uintptr_t(b) | uint64_t(row_bytes);
-    return bits % 16 == 0  ? launch(uint4())
-           : bits % 8 == 0 ? launch(uint64_t())
-           : bits % 4 == 0 ? launch(uint32_t())
-           : bits % 2 == 0 ? launch(uint16_t())
-                           : launch(uint8_t());
+#pragma unroll
+    for (int k = 0; k < BATCH; k++)
+        if (moves[k])
+            *targets[k] = held[k];
 }
 
 const index_params &params_of(const cleave_call *call) {
     return *static_cast<const index_params *>(call->params);
 }
 
-template <bool Reads, typename Rows>
-cleave_status launch_move(const cleave_call *call, void *in_order, void *other, int64_t count,
-                          Rows row_at) {
+/* Empty rows are walked as one word that is not moved, so that their indices are still checked. */
+cleave_status launch_move(const cleave_call *call, const row_move &m) {
     const int64_t row_bytes = params_of(call).row_bytes;
-    return with_word(in_order, other, row_bytes, [&](auto word) {
-        using Word = decltype(word);
-        const int64_t words = row_bytes / int64_t(sizeof(Word));
-        return cleave_cuda_each(call, move_rows<Word, Reads, Rows>, count * words,
-                                static_cast<Word *>(in_order), static_cast<Word *>(other), count,
-                                words, row_at);
+    return with_word(uintptr_t(m.in_order) | uintptr_t(m.indexed) | row_bytes, [&](auto word) {
+        const int64_t words = row_bytes / int64_t(sizeof word), walked = max64(words, 1);
+        return cleave_cuda_launch(call, move_rows<decltype(word)>,
+                                  dim3(unsigned(ceil_div(m.count * walked, BATCH * BLOCK))),
+                                  dim3(BLOCK), m, uint32_t(walked), words == 0);
     });
-}
-
-__global__ void only_check(int64_t count, by_index row_at) {
-    CLEAVE_CUDA_EACH (i, count)
-        row_at(i);
 }
 
 __global__ void open_tail(uint32_t *row) {
@@ -103,139 +71,73 @@ __global__ void open_tail(uint32_t *row) {
     row[1 + TAIL_BAD_POSITION] = NO_BAD_INDEX;
 }
 
-__global__ void close_tail(by_index checked) {
-    tail_note_value(checked.tail, checked.params.index_type, checked.indices);
+__global__ void close_tail(uint32_t *tail, number_type type, const void *indices) {
+    tail_note_value(tail, type, indices);
 }
 
-template <typename Word>
-struct assign_word {
-    char *data;
-    const char *values;
-
-    __device__ void operator()(int64_t to, int64_t from) const {
-        reinterpret_cast<Word *>(data)[to] = reinterpret_cast<const Word *>(values)[from];
-    }
-};
-
-struct add_element {
-    char *data;
-    const char *values;
-    number_type type;
-
-    __device__ void operator()(int64_t to, int64_t from) const {
-        element_add(type, data + to * number_size(type), values + from * number_size(type));
-    }
-};
-
-/* A bucket's rows belong to one warp, which stores its entries in order. So duplicates come out as
- * they would serially, without atomics. Long rows are shared among `strips` warps, by column. */
-template <typename Store>
-__global__ void store_buckets(by_offset segment, int64_t words, int64_t strips, Store store) {
-    const int64_t bucket = warp_id() / strips, strip = warp_id() % strips;
-    if (bucket >= segment.bucket_count)
-        return;
-    const int64_t begin = segment.starts[bucket] - segment.starts[0];
-    const int64_t end = min64(segment.starts[bucket + 1] - segment.starts[0], segment.entries);
-    if (words >= LONG_ROW_WORDS) {
-        for (int64_t i = begin; i < end; i++) {
-            const int64_t row = segment.row_in(bucket, i);
-            for (int64_t w = strip * WARP + lane_id(); row != NO_ROW && w < words;
-                 w += strips * WARP)
-                store(row * words + w, i * words + w);
-        }
-        return;
-    }
-    for (int64_t first = begin; first < end; first += WARP) {
-        const int64_t i = first + lane_id();
-        const int64_t row = i < end ? segment.row_in(bucket, i) : NO_ROW;
-        const unsigned present = __ballot_sync(ALL_LANES, i < end);
-        const uint32_t offset = i < end ? segment.offsets[i] : 0;
-        const unsigned turn = lanes_before(__match_any_sync(ALL_LANES, offset) & present);
-        for (unsigned now = 0; __ballot_sync(ALL_LANES, i < end && turn >= now) != 0; now++) {
-            for (int64_t w = 0; row != NO_ROW && turn == now && w < words; w++)
-                store(row * words + w, i * words + w);
-            __syncwarp();
-        }
-    }
+index_array uint32_indices(const void *data, int64_t rows, uint32_t bias) {
+    return {data, rows, 0, sizeof(uint32_t), 0, bias};
 }
 
-template <typename Store>
-cleave_status launch_store(const cleave_call *call, const by_offset &segment, int64_t word_size,
-                           Store store) {
-    const int64_t words = segment.params.row_bytes / word_size;
-    const int64_t strips = min64(ceil_div(words, WARP), ceil_div(8192, segment.bucket_count));
-    return launch_warps(call, store_buckets<Store>, segment.bucket_count * strips, segment, words,
-                        strips, store);
-}
-
-by_offset segment_of(const cleave_call *call, int64_t chunk) {
-    const cleave_buffer &table = call->args[SHARD_TABLE];
+sorted_segment segment_of(const cleave_call *call, int64_t chunk) {
     const cleave_buffer &data = call->args[SHARD_DATA];
-    const cleave_buffer &offsets = call->args[SHARD_SEGMENTS + 2 * chunk];
-    return {params_of(call),
-            static_cast<const uint32_t *>(offsets.data),
-            &CLEAVE_AT2(const uint32_t, table, chunk, 0),
-            table.shape[1] - 1,
-            offsets.count,
-            data.count * data.item_size / max64(params_of(call).row_bytes, 1)};
+    const cleave_buffer *pair = &call->args[SHARD_SEGMENTS + 2 * chunk];
+    return {static_cast<const uint32_t *>(pair[0].data),
+            pair[1].data,
+            data.data,
+            uint32_t(pair[0].count),
+            uint32_t(data.shape[0]),
+            uint32_t(params_of(call).first_row)};
+}
+
+cleave_status move_segment(const cleave_call *call, const sorted_segment &s, bool stores) {
+    return launch_move(call, {const_cast<void *>(s.values), s.data,
+                              uint32_indices(s.offsets, s.rows, s.first_offset), s.count, stores,
+                              nullptr});
 }
 
 } // namespace
 
 CUDA_VARIANT(index_direct_cuda) {
-    const cleave_buffer *args = call->args;
-    const int64_t count = args[DIRECT_INDEX].count;
-    auto *row =
-        static_cast<uint32_t *>(call->arg_count > DIRECT_TABLE ? args[DIRECT_TABLE].data : nullptr);
-    const by_index row_at = {params_of(call), args[DIRECT_INDEX].data, row ? row + 1 : nullptr};
-    if (row)
-        CLEAVE_TRY(cleave_cuda_launch(call, open_tail, dim3(1), dim3(1), row));
-    CLEAVE_TRY(row_at.params.row_bytes == 0
-                   ? cleave_cuda_each(call, only_check, count, count, row_at)
-                   : launch_move<true>(call, args[DIRECT_OUT].data, args[DIRECT_DATA].data, count,
-                                       row_at));
-    return row ? cleave_cuda_launch(call, close_tail, dim3(1), dim3(1), row_at) : CLEAVE_OK;
+    const index_params &p = params_of(call);
+    const cleave_buffer &index = call->args[DIRECT_INDEX];
+    row_move m = {call->args[DIRECT_OUT].data,
+                  call->args[DIRECT_DATA].data,
+                  callers_indices(p, index),
+                  uint32_t(index.count),
+                  false,
+                  nullptr};
+    if (call->arg_count <= DIRECT_TABLE)
+        return launch_move(call, m);
+    uint32_t *row = data_of<uint32_t>(call, DIRECT_TABLE);
+    m.tail = row + 1;
+    CLEAVE_TRY(cleave_cuda_launch(call, open_tail, dim3(1), dim3(1), row));
+    CLEAVE_TRY(launch_move(call, m));
+    return cleave_cuda_launch(call, close_tail, dim3(1), dim3(1), m.tail, p.index_type, index.data);
 }
 
-CUDA_VARIANT(index_restore_cuda) {
-    const cleave_buffer *args = call->args;
-    return launch_move<true>(call, args[REORDER_TO].data, args[REORDER_FROM].data,
-                             args[REORDER_ROUTE].count,
-                             by_slot{static_cast<const uint32_t *>(args[REORDER_ROUTE].data)});
-}
-
-CUDA_VARIANT(index_pack_cuda) {
-    const cleave_buffer *args = call->args;
-    return launch_move<false>(call, args[REORDER_FROM].data, args[REORDER_TO].data,
-                              args[REORDER_ROUTE].count,
-                              by_slot{static_cast<const uint32_t *>(args[REORDER_ROUTE].data)});
+/* Either way the route names the rows to read, since scattered reads are faster than writes. */
+CUDA_VARIANT(index_reorder_cuda) {
+    const cleave_buffer &route = call->args[REORDER_ROUTE];
+    return launch_move(call, {call->args[REORDER_TO].data, call->args[REORDER_FROM].data,
+                              uint32_indices(route.data, route.count, 0), uint32_t(route.count),
+                              false, nullptr});
 }
 
 CUDA_VARIANT(index_serve_cuda) {
-    for (int64_t chunk = 0; chunk < call->args[SHARD_TABLE].shape[0]; chunk++) {
-        const cleave_buffer *segment = &call->args[SHARD_SEGMENTS + 2 * chunk];
-        CLEAVE_TRY(launch_move<true>(call, segment[1].data, call->args[SHARD_DATA].data,
-                                     segment[0].count, segment_of(call, chunk)));
-    }
+    for (int64_t chunk = 0; chunk < call->args[SHARD_TABLE].shape[0]; chunk++)
+        CLEAVE_TRY(move_segment(call, segment_of(call, chunk), false));
     return CLEAVE_OK;
 }
 
 CUDA_VARIANT(index_apply_cuda) {
-    const index_params &p = params_of(call);
-    char *data = static_cast<char *>(call->args[SHARD_DATA].data);
-    for (int64_t chunk = 0; chunk < call->args[SHARD_TABLE].shape[0]; chunk++) {
-        const by_offset segment = segment_of(call, chunk);
-        const char *values = static_cast<char *>(call->args[SHARD_SEGMENTS + 2 * chunk + 1].data);
-        if (!values)
-            continue;
-        if (p.added_type != NUMBER_NONE)
-            CLEAVE_TRY(launch_store(call, segment, number_size(p.added_type),
-                                    add_element{data, values, p.added_type}));
-        else
-            CLEAVE_TRY(with_word(data, values, p.row_bytes, [&](auto word) {
-                return launch_store(call, segment, int64_t(sizeof word),
-                                    assign_word<decltype(word)>{data, values});
-            }));
+    const int chunks = int(call->args[SHARD_TABLE].shape[0]), scratch = SHARD_SEGMENTS + 2 * chunks;
+    void *window_sums = scratch < call->arg_count ? call->args[scratch].data : nullptr;
+    for (int chunk = 0; chunk < chunks; chunk++) {
+        const sorted_segment segment = segment_of(call, chunk);
+        CLEAVE_TRY(params_of(call).added_type == NUMBER_NONE
+                       ? move_segment(call, segment, true)
+                       : fold_segment(call, segment, window_sums));
     }
     return CLEAVE_OK;
 }

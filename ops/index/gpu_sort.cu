@@ -1,103 +1,142 @@
-/* Checking a chunk of indices and sorting it into buckets, on a GPU. Each warp takes one tile of
- * the chunk in order, so the sort is stable and needs no atomic additions. */
-#include "ops/index/kernels.h"
-#include "ops/index/warp.cuh"
+/* Checking a chunk of indices and sorting it into buckets, on a GPU. CUB sorts the positions,
+ * stably: by offset for a scatter, and by bucket unless the offsets already imply that order. */
+#include "ops/index/rows.cuh"
+
+#include <cub/device/device_radix_sort.cuh>
 
 namespace {
 
 struct sorter {
-    index_params params;
-    const void *indices;
-    int64_t count, tiles;
+    index_array index;
+    uint32_t count, bucket_count;
     const int64_t *ends;
-    uint32_t *counts; /* [bucket][tile]; later, where that tile continues within the bucket */
-    uint32_t *starts, *tail, *slots, *offsets;
+    uint32_t *starts, *tail;
+
+    /* A bad index goes to row 0. */
+    __device__ uint64_t row_at(uint32_t position) const {
+        int64_t value[1];
+        index.load({position}, value);
+        const uint64_t row = index.row_of(value[0]);
+        if (!index.has(row))
+            atomicMin(&tail[TAIL_BAD_POSITION], position);
+        return index.has(row) ? row : 0;
+    }
+
+    __device__ uint32_t bucket_of(uint64_t row) const {
+        uint32_t low = 0, high = bucket_count - 1;
+        while (low < high) {
+            const uint32_t middle = (low + high) / 2;
+            if (int64_t(row) < ends[middle])
+                high = middle;
+            else
+                low = middle + 1;
+        }
+        return low;
+    }
 };
 
-__device__ uint32_t find_bucket(const sorter &s, uint64_t row) {
-    uint32_t low = 0, high = uint32_t(s.params.bucket_count - 1);
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (int64_t(row) < s.ends[middle])
-            high = middle;
+__global__ void make_keys(sorter s, uint32_t *keys, uint32_t *positions, bool is_first,
+                          bool by_bucket) {
+    CLEAVE_CUDA_EACH (i, s.count) {
+        if (is_first)
+            positions[i] = uint32_t(i);
+        const uint64_t row = s.row_at(is_first ? uint32_t(i) : positions[i]);
+        keys[i] = by_bucket ? s.bucket_of(row) : uint32_t(row);
+    }
+}
+
+/* `sorted_offsets` is NULL if the keys were buckets. */
+__global__ void write_plan(sorter s, const uint32_t *positions, const uint32_t *sorted_offsets,
+                           uint32_t *offsets, uint32_t *route, bool holds_slots) {
+    CLEAVE_CUDA_EACH (slot, s.count) {
+        const uint32_t position = positions[slot];
+        offsets[slot] = sorted_offsets ? sorted_offsets[slot] : uint32_t(s.row_at(position));
+        if (holds_slots)
+            route[position] = uint32_t(slot);
         else
-            low = middle + 1;
-    }
-    return low;
-}
-
-__global__ void clear_counts(sorter s) {
-    CLEAVE_CUDA_EACH (i, s.params.bucket_count * s.tiles) {
-        s.counts[i] = 0;
-        if (i == 0)
-            s.tail[TAIL_BAD_POSITION] = NO_BAD_INDEX;
+            route[slot] = position;
     }
 }
 
-/* Both passes advance the same counters in the same way. A bad index goes to row 0. */
-template <bool Places>
-__global__ void walk_tiles(sorter s) {
-    const int64_t tile = warp_id(), length = round_up(ceil_div(s.count, s.tiles), WARP);
-    const int64_t end = tile < s.tiles ? min64((tile + 1) * length, s.count) : 0;
-    for (int64_t first = tile * length; first < end; first += WARP) {
-        const int64_t i = first + lane_id();
-        uint64_t row = 0;
-        if (i < end)
-            row =
-                index_resolve(index_load(s.params.index_type, s.indices, i), index_wrap(&s.params));
-        if (row >= uint64_t(s.params.rows)) {
-            row = 0;
-            atomicMin(&s.tail[TAIL_BAD_POSITION], uint32_t(i));
+__global__ void find_starts(sorter s, const uint32_t *positions, number_type index_type) {
+    CLEAVE_CUDA_EACH (bucket, s.bucket_count + 1) {
+        const int64_t first_row = bucket > 0 ? s.ends[bucket - 1] : 0;
+        uint32_t low = 0, high = s.count;
+        while (low < high) {
+            const uint32_t middle = (low + high) / 2;
+            if (int64_t(s.row_at(positions[middle])) < first_row)
+                low = middle + 1;
+            else
+                high = middle;
         }
-        const uint32_t bucket = i < end ? find_bucket(s, row) : UINT32_MAX;
-        const unsigned companions = __match_any_sync(ALL_LANES, bucket);
-        const uint32_t before = i < end ? s.counts[bucket * s.tiles + tile] : 0;
-        __syncwarp();
-        if (i < end && lanes_before(companions) == 0)
-            s.counts[bucket * s.tiles + tile] = before + uint32_t(__popc(companions));
-        __syncwarp();
-        if (Places && i < end) {
-            const uint32_t slot = s.starts[bucket] + before + lanes_before(companions);
-            s.slots[i] = slot;
-            s.offsets[slot] = uint32_t(row & ((uint64_t(1) << s.params.shift) - 1));
-        }
+        s.starts[bucket] = low;
+        if (bucket == 0)
+            tail_note_value(s.tail, index_type, s.index.data);
     }
 }
 
-__global__ void scan_tiles(sorter s) {
-    const int64_t bucket = warp_id();
-    if (bucket >= s.params.bucket_count)
-        return;
-    const uint32_t total = warp_exclusive_scan(s.counts + bucket * s.tiles, s.tiles);
-    if (lane_id() == 0)
-        s.starts[bucket] = total;
-}
+struct workspace {
+    cub::DoubleBuffer<uint32_t> keys, positions;
+    void *rest;
+    size_t rest_bytes;
+};
 
-__global__ void scan_buckets(sorter s) {
-    const uint32_t total = warp_exclusive_scan(s.starts, s.params.bucket_count);
-    if (lane_id() == 0) {
-        s.starts[s.params.bucket_count] = total;
-        tail_note_value(s.tail, s.params.index_type, s.indices);
-    }
+/* Sorts by keys below `limit`. */
+cleave_status sort_positions(const cleave_call *call, const sorter &s, workspace &w, bool is_first,
+                             bool by_bucket, int64_t limit) {
+    CLEAVE_TRY(cleave_cuda_each(call, make_keys, s.count, s, w.keys.Current(),
+                                w.positions.Current(), is_first, by_bucket));
+    const int bits = int(min64(64 - __builtin_clzll(uint64_t(limit - 1) | 1), 32));
+    return cleave_cuda_check(
+        cub::DeviceRadixSort::SortPairs(w.rest, w.rest_bytes, w.keys, w.positions, s.count, 0, bits,
+                                        static_cast<cudaStream_t>(call->stream)),
+        "CUB's radix sort");
 }
 
 } // namespace
 
 CUDA_VARIANT(index_sort_cuda) {
-    sorter s;
-    s.params = *static_cast<const index_params *>(call->params);
-    s.indices = call->args[SORT_INDEX].data;
-    s.count = call->args[SORT_INDEX].count;
-    s.tiles = bucket_tiles(s.count, s.params.bucket_count);
-    s.ends = static_cast<const int64_t *>(call->args[SORT_ENDS].data);
-    s.counts = static_cast<uint32_t *>(call->args[SORT_SCRATCH].data);
-    s.starts = static_cast<uint32_t *>(call->args[SORT_TABLE].data);
-    s.tail = s.starts + s.params.bucket_count + 1;
-    s.slots = static_cast<uint32_t *>(call->args[SORT_ROUTE].data);
-    s.offsets = static_cast<uint32_t *>(call->args[SORT_OFFSETS].data);
-    CLEAVE_TRY(cleave_cuda_each(call, clear_counts, s.params.bucket_count * s.tiles, s));
-    CLEAVE_TRY(launch_warps(call, walk_tiles<false>, s.tiles, s));
-    CLEAVE_TRY(launch_warps(call, scan_tiles, s.params.bucket_count, s));
-    CLEAVE_TRY(launch_warps(call, scan_buckets, 1, s));
-    return launch_warps(call, walk_tiles<true>, s.tiles, s);
+    const index_params &p = *static_cast<const index_params *>(call->params);
+    const cleave_buffer &index = call->args[SORT_INDEX];
+    const auto stream = static_cast<cudaStream_t>(call->stream);
+    uint32_t *starts = data_of<uint32_t>(call, SORT_TABLE);
+    uint32_t *offsets = data_of<uint32_t>(call, SORT_OFFSETS);
+    uint32_t *route = data_of<uint32_t>(call, SORT_ROUTE);
+    const sorter s = {callers_indices(p, index),
+                      uint32_t(index.count),
+                      uint32_t(p.bucket_count),
+                      data_of<int64_t>(call, SORT_ENDS),
+                      starts,
+                      starts + p.bucket_count + 1};
+    const int64_t pitch = sort_scratch_pitch(index.count);
+    uint32_t *spare_keys = data_of<uint32_t>(call, SORT_SCRATCH);
+    uint32_t *spare_positions = spare_keys + pitch;
+    workspace w = {{offsets, spare_keys},
+                   {route, spare_positions},
+                   spare_positions + pitch,
+                   size_t(call->args[SORT_SCRATCH].count) - 2 * pitch * sizeof(uint32_t)};
+
+    static_assert(NO_BAD_INDEX == UINT32_MAX, "it is set byte by byte");
+    CLEAVE_TRY(cleave_cuda_check(
+        cudaMemsetAsync(&s.tail[TAIL_BAD_POSITION], 0xFF, sizeof(uint32_t), stream),
+        "clearing memory"));
+    const bool sorts_buckets = !p.sorts_rows || p.rows > UINT32_MAX;
+    if (p.sorts_rows)
+        CLEAVE_TRY(sort_positions(call, s, w, true, false, p.rows));
+    if (sorts_buckets)
+        CLEAVE_TRY(sort_positions(call, s, w, !p.sorts_rows, true, p.bucket_count));
+
+    const uint32_t *positions = w.positions.Current();
+    CLEAVE_TRY(cleave_cuda_each(call, find_starts, p.bucket_count + 1, s, positions, p.index_type));
+    /* Slots are the inverse of positions, which cannot be taken in place. */
+    if (!p.sorts_rows && positions == route) {
+        CLEAVE_TRY(
+            cleave_cuda_check(cudaMemcpyAsync(spare_positions, route, s.count * sizeof(uint32_t),
+                                              cudaMemcpyDeviceToDevice, stream),
+                              "copying positions"));
+        positions = spare_positions;
+    }
+    return cleave_cuda_each(call, write_plan, s.count, s, positions,
+                            sorts_buckets ? nullptr : w.keys.Current(), offsets, route,
+                            !p.sorts_rows);
 }

@@ -11,6 +11,8 @@
 
 /* A row may take this share of a task's memory; longer ones go a few columns at a time. */
 #define ROW_SHARE 8
+/* GPUs count a row's words in 32 bits. */
+#define LONGEST_ROW ((int64_t)1 << 30)
 
 /* data[index], where the index stands for `axes` of the data's axes from `axis` on. */
 typedef struct selection {
@@ -123,7 +125,7 @@ static cleave_status move_rows(operation *op, index_action action, side data, si
         row_bytes *= data.view.shape[d];
         widest = data.view.shape[widest] > 1 ? widest : d;
     }
-    if (row_bytes > operation_task_bytes(op) / ROW_SHARE &&
+    if (row_bytes > min64(operation_task_bytes(op) / ROW_SHARE, LONGEST_ROW) &&
         row_bytes > cleave_dtype_size(data.view.dtype)) {
         int64_t cuts[] = {0, data.view.shape[widest] / 2, data.view.shape[widest]};
         for (int half = 0; half < 2; half++) {

@@ -1,6 +1,7 @@
 /* Decides a job's routing, and submits the tasks that build its plan. */
 #include "ops/index/job.h"
 
+#include "ops/index/peers.h"
 #include "ops/index/plan.h"
 #include "runtime/dispatch.h"
 #include "scheduler/graph/runtime.h"
@@ -8,8 +9,28 @@
 #include <cleave/copy.h>
 #include <cleave/transfer.h>
 
+static cleave_devices gpus_of(const machine *m) {
+    cleave_devices gpus = 0;
+    for (int d = 0; d < m->count; d++)
+        gpus |= device_is_gpu(&m->devices[d]) ? CLEAVE_ON(d) : 0;
+    return gpus;
+}
+
+/* Tasks among peers name their devices, so a policy that would choose others rules them out. */
+static bool has_peer_access(const cleave_runtime *rt) {
+    const machine *m = &rt->machine;
+    if (rt->cluster || m->gpu_count < m->count)
+        return false;
+    cleave_devices gpus = gpus_of(m);
+    for (int d = 0; d < m->count; d++)
+        if ((m->devices[d].peers | CLEAVE_ON(d)) != gpus)
+            return false;
+    return m->count == 1 || rt->placement.policy.obeys_given_home;
+}
+
 static cleave_status decide(const operation *op, const index_job *work, routing **result) {
     const machine *m = &op->runtime->machine;
+    number_type added = work->params.added_type;
     routing_problem problem = {.rows = work->data.shape[0],
                                .indices = work->values.shape[0],
                                .row_bytes = work->params.row_bytes,
@@ -18,9 +39,13 @@ static cleave_status decide(const operation *op, const index_job *work, routing 
                                .device_count = m->count,
                                .workers = op->runtime->placement.workers,
                                .spans_ranks = op->runtime->cluster != NULL,
-                               .has_gpu = m->gpu != NULL,
+                               .has_gpu = gpus_of(m) != 0,
                                .is_host_only = m->total == 1,
-                               .budget = work->budget};
+                               .budget = work->budget,
+                               .has_peer_access = has_peer_access(op->runtime),
+                               .adds = added != NUMBER_NONE,
+                               .can_add_atomically =
+                                   number_is_integer(added) && number_size(added) >= 4};
     row_range *data_runs = NULL, *value_runs = NULL;
     cleave_status status = find_row_runs(&work->data, &data_runs, &problem.data_run_count);
     if (status == CLEAVE_OK)
@@ -94,47 +119,65 @@ static cleave_status submit_sorts(operation *op, const index_job *work, index_pl
             submit_plain(op->runtime,
                          &CLEAVE_TASK(.kernel = &index_sort_kernel, .args = args, .group = group,
                                       .arg_count = COUNT_OF(args), .home = CLEAVE_ON(chunk->device),
-                                      CLEAVE_PARAMS(work->params)),
+                                      .devices = work->sorters, CLEAVE_PARAMS(work->params)),
                          NULL));
     }
     return CLEAVE_OK;
 }
 
-/* A new plan has the indices checked on the way. A kept one has had that done. */
+/* A new plan has the indices checked on the way. A kept one has had that done. The chunks follow
+ * the broadcast, or they might fetch copies of their own first. */
 static cleave_status submit_direct(const operation *op, const index_job *work, index_plan *plan,
                                    cleave_group *group) {
     const routing *r = plan->routing;
     cleave_devices users = 0;
+    cleave_future *broadcast = NULL;
     for (int64_t c = 0; c < r->chunk_count; c++)
         users |= CLEAVE_ON(r->ranges[c].device);
     if ((users & (users - 1)) != 0 && op->runtime->placement.policy.obeys_given_home)
-        CLEAVE_TRY(cleave_replicate(work->data, users, &CLEAVE_OPTIONS(.group = group)));
-    for (int64_t c = 0; c < r->chunk_count; c++) {
+        CLEAVE_TRY(cleave_replicate(work->data, users,
+                                    &CLEAVE_OPTIONS(.group = group, .done = &broadcast)));
+    cleave_future *after[] = {plan->built, broadcast};
+    cleave_status status = CLEAVE_OK;
+    for (int64_t c = 0; c < r->chunk_count && status == CLEAVE_OK; c++) {
         cleave_arg args[DIRECT_TABLE + 1];
         cleave_task description = job_direct_task(work, &r->ranges[c], args);
         description.group = group;
-        description.after = &plan->built;
-        description.after_count = 1;
+        description.after = after;
+        description.after_count = COUNT_OF(after);
         if (!plan->built)
             args[description.arg_count++] = cleave_out(cleave_at(plan->table, 0, c));
-        CLEAVE_TRY(submit_plain(op->runtime, &description, NULL));
+        status = submit_plain(op->runtime, &description, NULL);
     }
-    return CLEAVE_OK;
+    cleave_future_release(broadcast);
+    return status;
 }
 
-static cleave_status build_plan(operation *op, index_job *work, index_plan *plan) {
+static cleave_status submit_plan(operation *op, index_job *work, index_plan *plan,
+                                 cleave_group *group) {
     const routing *r = plan->routing;
+    if (r->is_among_peers) {
+        CLEAVE_TRY(create_homeless(op, "surveys", sizeof(uint64_t), r->chunk_count,
+                                   sizeof(chunk_survey) / sizeof(uint64_t), &plan->table));
+        CLEAVE_TRY(create_homeless(op, "route", 1, peers_route_bytes(r), 0, &plan->route));
+        work->table = plan->table;
+        work->route = plan->route;
+        return peers_submit_plan(op, work, r, group);
+    }
     CLEAVE_TRY(create_homeless(op, "bucket table", sizeof(uint32_t), r->chunk_count,
                                r->bucket_count + 1 + TAIL_WORDS, &plan->table));
     work->table = plan->table;
+    if (r->bucket_count > 0)
+        return submit_sorts(op, work, plan, group);
+    CLEAVE_TRY(submit_direct(op, work, plan, group));
+    return job_submit_exchange(op, work, r, group);
+}
+
+static cleave_status build_plan(operation *op, index_job *work, index_plan *plan) {
     cleave_group *group;
     CLEAVE_TRY(cleave_group_begin(
         op->runtime, &CLEAVE_OPTIONS(.group = op->group, .done = &plan->built), &group));
-    cleave_status status = r->bucket_count > 0 ? submit_sorts(op, work, plan, group)
-                                               : submit_direct(op, work, plan, group);
-    if (status == CLEAVE_OK && r->bucket_count == 0)
-        status = job_submit_exchange(op, work, r, group);
-    CLEAVE_TRY(cleave_group_end(group, status));
+    CLEAVE_TRY(cleave_group_end(group, submit_plan(op, work, plan, group)));
     plan_keep(op, plan);
     return CLEAVE_OK;
 }
@@ -147,19 +190,22 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *plan) 
     work->params.offset_size = r->offset_size;
     work->params.tile_length = r->tile_length;
     work->params.skips_local_chunks = r->skips_local_chunks;
+    work->params.sorts_rows = r->sorts_rows;
+    work->sorters = r->sorts_rows ? gpus_of(m) : 0;
     work->uses_all_to_all =
         m->gpu_count == m->count && m->count > 1 && op->runtime->placement.policy.obeys_given_home;
-    bool is_new = !plan->built;
-    if (is_new || r->bucket_count == 0 || r->skips_local_chunks)
+    bool is_new = !plan->built, is_direct = r->shard_count == 0;
+    if (is_new || is_direct || r->skips_local_chunks)
         CLEAVE_TRY(flatten_index(op, work));
     if (is_new)
         CLEAVE_TRY(build_plan(op, work, plan));
-    if (r->bucket_count == 0)
+    if (is_direct)
         return is_new ? CLEAVE_OK : submit_direct(op, work, plan, op->group);
     work->table = plan->table;
     work->route = plan->route;
     work->offsets = plan->offsets;
-    return job_submit_exchange(op, work, r, op->group);
+    return r->is_among_peers ? peers_submit_moves(op, work, r)
+                             : job_submit_exchange(op, work, r, op->group);
 }
 
 cleave_status job_submit(operation *op, index_job *work) {

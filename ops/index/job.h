@@ -20,7 +20,8 @@ typedef struct index_job {
     index_params params;
     int64_t budget;
     bool uses_all_to_all;
-    cleave_group *group; /* see planner_group */
+    cleave_devices sorters; /* where chunks may be sorted and reordered; 0 for anywhere */
+    cleave_group *group;    /* see planner_group */
 } index_job;
 
 /* Submits all the job's tasks. The caller fills in the action and the first three views. */
@@ -30,6 +31,17 @@ cleave_status job_submit(operation *op, index_job *work);
  * moving. Without a routing's buckets it only checks. */
 cleave_status job_submit_exchange(const operation *op, const index_job *work, const routing *r,
                                   cleave_group *group);
+
+/* Fails with the message for a bad index. */
+cleave_status refuse_index(const index_params *p, int64_t position, uint64_t value);
+
+/* Among peers: submits the tasks that fill in a new plan's `table` and `route`, in `group`. */
+cleave_status peers_submit_plan(const operation *op, const index_job *work, const routing *r,
+                                cleave_group *group);
+/* Submits the tasks that move the values by that plan, and the one that refuses a bad index. */
+cleave_status peers_submit_moves(operation *op, const index_job *work, const routing *r);
+/* The length of its `route`, in bytes. */
+int64_t peers_route_bytes(const routing *r);
 
 /* The task for one chunk of a direct gather. `args` has room for DIRECT_TABLE + 1. */
 cleave_task job_direct_task(const index_job *work, const row_range *chunk, cleave_arg *args);

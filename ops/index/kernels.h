@@ -21,7 +21,7 @@ enum {
 typedef struct index_params {
     int64_t rows, row_bytes;
     int64_t shift, bucket_count, offset_size, tile_length;
-    bool skips_local_chunks;
+    bool skips_local_chunks, sorts_rows;
     number_type index_type;
     number_type added_type; /* NUMBER_NONE unless it is a scatter-add */
     int64_t first_row;      /* of the shard */
@@ -55,12 +55,14 @@ enum {
 };
 
 /* Reads (serve) or writes (apply) one shard for several chunks. The table has just the shard's
- * columns. Each chunk then has two arguments: its offsets into the shard, and their values. */
+ * columns. Each chunk then has two arguments: its offsets into the shard, and their values.
+ * To add integers on a GPU, scratch may follow: a row for each window of the longest segment. */
 enum {
     SHARD_DATA,
     SHARD_TABLE,
     SHARD_SEGMENTS
 };
+#define FOLD_WINDOW 1024
 
 ELEMENT_FUNCTION int64_t index_load(number_type type, const void *indices, int64_t position) {
     return number_load(type, (const char *)indices + position * number_size(type)).i;
@@ -108,8 +110,7 @@ ELEMENT_FUNCTION void element_add(number_type type, void *to, const void *from) 
 
 CUDA_VARIANT(index_direct_cuda);
 CUDA_VARIANT(index_sort_cuda);
-CUDA_VARIANT(index_restore_cuda);
-CUDA_VARIANT(index_pack_cuda);
+CUDA_VARIANT(index_reorder_cuda);
 CUDA_VARIANT(index_serve_cuda);
 CUDA_VARIANT(index_apply_cuda);
 

@@ -12,7 +12,7 @@
 typedef struct index_plan {
     index_entry entry;
     atomic_int references;
-    cleave_view table, route, offsets; /* a direct plan only says that the indices are good */
+    cleave_view table, route, offsets; /* a direct plan has only the first, one among peers two */
     cleave_future *built;              /* NULL until its tasks are submitted */
     const routing *routing;
 } index_plan;

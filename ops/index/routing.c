@@ -30,9 +30,13 @@
 /* Across ranks a value in transit is held up to four times: on both sides, and in both messages. */
 #define RANK_ROUNDS 12
 #define SHORTEST_ROUND_CHUNK ((int64_t)1 << 20)
-#define LONGEST_CHUNK ((int64_t)1 << 31)
+/* Positions within a chunk, and on a GPU rows within a shard, have 32 bits. */
+#define LONGEST_RANGE ((int64_t)1 << 30)
+/* Among peers, a plan's bytes for each index and for each chunk, at most. */
+#define PEER_PLAN_BYTES 7
+#define PEER_PLAN_SPARE_BYTES 512
 /* A table row's tail, and what rounding to whole elements adds. */
-#define SPARE_BYTES 64
+#define SPARE_BYTES 96
 
 /* One task takes about a third of a budget, so that the next one's data can arrive meanwhile. */
 static int64_t task_bytes(const routing_problem *p) {
@@ -58,11 +62,10 @@ static bool goes_direct(const routing_problem *p) {
 }
 
 static int64_t choose_shift(const routing_problem *p) {
-    /* A GPU scatters with a warp to each bucket, and so wants many. */
-    int64_t shift = p->has_gpu ? 5 : 16;
-    if (p->has_gpu ? !p->scatters : blocking_is_useless(p))
+    int64_t shift = 16;
+    if (p->has_gpu || blocking_is_useless(p))
         return 32;
-    while (!p->has_gpu && p->row_bytes << shift > BLOCK_BYTES)
+    while (p->row_bytes << shift > BLOCK_BYTES)
         shift--;
     int64_t most = max64(min64(MOST_BLOCKS, task_bytes(p) / 128), 1);
     while (shift < 32 && p->rows >> shift > most)
@@ -105,7 +108,7 @@ static int64_t longest_piece(const routing_problem *p, int64_t total, int64_t by
     if (!p->has_gpu && p->workers > 1)
         longest = min64(longest, max64(ceil_div(total, p->workers * pieces_per_worker),
                                        SMALLEST_SHARED_BYTES / bytes_each));
-    return max64(longest, 1);
+    return max64(p->has_gpu ? min64(longest, LONGEST_RANGE) : longest, 1);
 }
 
 static int64_t number_buckets(row_range *shards, int64_t count, int64_t shift) {
@@ -118,8 +121,11 @@ static int64_t number_buckets(row_range *shards, int64_t count, int64_t shift) {
     return total;
 }
 
+/* A scatter takes its chunks in order, so each of several rounds would start from few GPUs. */
 static int64_t wanted_rounds(const routing_problem *p) {
-    return p->spans_ranks ? RANK_ROUNDS : p->has_gpu && p->device_count > 1 ? GPU_ROUNDS : 1;
+    if (p->spans_ranks)
+        return RANK_ROUNDS;
+    return p->has_gpu && p->device_count > 1 && !p->scatters ? GPU_ROUNDS : 1;
 }
 
 /* Data that does not stay on the devices would be fetched again in every round. Then there is one
@@ -158,9 +164,57 @@ static cleave_status too_little_memory(const routing_problem *p, int64_t needed)
                 p->rows, p->row_bytes, needed, p->budget);
 }
 
-cleave_status routing_decide(const routing_problem *p, routing **result) {
-    bool direct = goes_direct(p);
-    routing head = {.rows = p->rows, .indices = p->indices};
+static bool fits_at_once(const routing_problem *p, const routing *r) {
+    int64_t bytes[CLEAVE_MAX_DEVICES] = {0};
+    bool packs = p->scatters && travels_in_tile_order(p->row_bytes, r->shard_count);
+    int64_t per_index = p->index_size + PEER_PLAN_BYTES + (packs ? 2 : 1) * p->row_bytes;
+    for (int64_t i = 0; i < r->chunk_count + r->shard_count; i++) {
+        int64_t length = r->ranges[i].end - r->ranges[i].begin;
+        int64_t *total = &bytes[r->ranges[i].device];
+        if (i < r->chunk_count)
+            *total += length * per_index + PEER_PLAN_SPARE_BYTES;
+        else
+            *total += length * p->row_bytes +
+                      (r->drops_duplicates ? claim_table_bytes(length, p->indices) : 0);
+        if (*total + r->chunk_count * SPARE_BYTES > p->budget)
+            return false;
+    }
+    return true;
+}
+
+/* Leaves *result NULL if the problem must go another way. */
+static cleave_status route_among_peers(const routing_problem *p, routing **result) {
+    routing head = {
+        .rows = p->rows,
+        .indices = p->indices,
+        .has_gpu = true,
+        .is_among_peers = true,
+        .drops_duplicates = p->scatters && !p->adds,
+        .chunk_count = cut_runs(p->value_runs, p->value_run_count, LONGEST_RANGE, 1, NULL),
+        .shard_count = cut_runs(p->data_runs, p->data_run_count, LONGEST_RANGE, 1, NULL)};
+    *result = NULL;
+    if (!p->has_peer_access || (p->adds && !p->can_add_atomically) ||
+        (head.drops_duplicates && p->indices >= UINT32_MAX) ||
+        max64(head.chunk_count, head.shard_count) > MOST_PEER_RANGES)
+        return CLEAVE_OK;
+    routing *r = malloc(routing_size(&head));
+    if (!r)
+        return out_of_memory();
+    *r = head;
+    cut_runs(p->value_runs, p->value_run_count, LONGEST_RANGE, 1, r->ranges);
+    cut_runs(p->data_runs, p->data_run_count, LONGEST_RANGE, 1, r->ranges + r->chunk_count);
+    if (fits_at_once(p, r))
+        *result = r;
+    else
+        free(r);
+    return CLEAVE_OK;
+}
+
+static cleave_status route_by_copies(const routing_problem *p, bool direct, routing **result) {
+    routing head = {.rows = p->rows,
+                    .indices = p->indices,
+                    .has_gpu = p->has_gpu,
+                    .sorts_rows = p->has_gpu && p->scatters};
     int64_t longest_shard = p->rows, most_buckets = 0, grain = 1;
     if (!direct) {
         head.shift = choose_shift(p);
@@ -178,11 +232,13 @@ cleave_status routing_decide(const routing_problem *p, routing **result) {
 
     /* No task needs more than a shard, the buckets' tables and this much for each index. */
     int64_t tables = most_buckets * 16 + SPARE_BYTES;
-    int64_t per_index = max64(p->index_size + (head.tile_length > 0 ? 11 : 9),
+    int64_t per_index = max64(p->index_size + (p->has_gpu && !direct  ? 23
+                                               : head.tile_length > 0 ? 11
+                                                                      : 9),
                               (direct ? 1 : 2) * p->row_bytes + p->index_size + 4);
     int64_t longest_chunk =
         min64(longest_piece(p, p->indices, per_index, task_bytes(p) - tables, CHUNKS_PER_WORKER),
-              LONGEST_CHUNK);
+              LONGEST_RANGE);
     if (head.tile_length > 0)
         longest_chunk =
             min64(longest_chunk, max64(ceil_div(p->indices, MOST_CACHED_CHUNKS), CACHED_CHUNK));
@@ -211,4 +267,11 @@ cleave_status routing_decide(const routing_problem *p, routing **result) {
     }
     *result = r;
     return CLEAVE_OK;
+}
+
+cleave_status routing_decide(const routing_problem *p, routing **result) {
+    if (goes_direct(p))
+        return route_by_copies(p, true, result);
+    CLEAVE_TRY(route_among_peers(p, result));
+    return *result ? CLEAVE_OK : route_by_copies(p, false, result);
 }

@@ -7,13 +7,22 @@
  *
  * The *route* leads back to the indices' order. It holds each index's slot in the sorted chunk, as
  * 32 bits, unless a CPU takes the chunk in *tiles*. Then it holds 16-bit words: each index's
- * position in its sorted tile, followed by the buckets' sizes in every tile but the last. */
+ * position in its sorted tile, followed by the buckets' sizes in every tile but the last.
+ *
+ * For a scatter, GPUs sort a chunk all the way by row, so that duplicates lie side by side. The
+ * route then holds each slot's position. Only GPUs make such a plan, and pack values by it.
+ *
+ * GPUs that reach each other's memory, and hold all of the operation at once, need no buckets and
+ * no rounds: see peers.h. */
 #ifndef CLEAVE_OPS_INDEX_ROUTING_H
 #define CLEAVE_OPS_INDEX_ROUTING_H
 
 #include "core/base.h"
 
 #define MOST_SHARDS 4096
+/* Among peers: the most chunks and the most shards, and the indices in a tile. */
+#define MOST_PEER_RANGES 32
+#define PEER_TILE 2048
 
 typedef struct row_range {
     int64_t begin, end, device;
@@ -23,11 +32,13 @@ typedef struct row_range {
 /* Made of whole words and no pointers, so that it serves as a cache key and as task parameters. */
 typedef struct routing {
     int64_t rows, indices;
-    int64_t shift, bucket_count; /* no buckets: direct */
+    int64_t shift, bucket_count; /* no buckets: direct, or among peers */
     int64_t offset_size;
     int64_t tile_length;        /* 0 if the route holds slots */
     int64_t skips_local_chunks; /* a chunk that the cache serves well is gathered directly */
     int64_t chunks_per_round;   /* which bounds the values in transit; two rounds overlap */
+    int64_t has_gpu, sorts_rows;
+    int64_t is_among_peers, drops_duplicates;
     int64_t chunk_count, shard_count;
     row_range ranges[]; /* the chunks, in order for a scatter; then the shards */
 } routing;
@@ -49,17 +60,13 @@ typedef struct routing_problem {
     int device_count, workers;
     bool spans_ranks;
     bool has_gpu, is_host_only;
-    int64_t budget; /* the smallest */
+    int64_t budget;       /* the smallest */
+    bool has_peer_access; /* all devices are GPUs of this process that reach each other's memory */
+    bool adds, can_add_atomically;
 } routing_problem;
 
 /* The caller frees the result. Fails if no division fits the budget. */
 cleave_status routing_decide(const routing_problem *problem, routing **result);
-
-/* The pieces into which a GPU cuts a chunk to sort it; it keeps a count for each and each bucket.
- */
-static inline CLEAVE_HOST_DEVICE int64_t bucket_tiles(int64_t indices, int64_t bucket_count) {
-    return max64(min64(indices / max64(4 * bucket_count, 1024), 8192), 1);
-}
 
 static inline int64_t route_item_size(const routing *r) {
     return r->tile_length > 0 ? 2 : 4;
@@ -81,11 +88,38 @@ static inline int64_t most_entries_per_task(const routing *r, const row_range *s
     return r->tile_length > 0 ? max64((int64_t)(1.25 * share), 1 << 20) : INT64_MAX;
 }
 
-/* For the sorted tiles, or else for a GPU's counts. */
+/* A GPU sorts with two spare arrays of uint32, this far apart, and then room for CUB. */
+static inline int64_t sort_scratch_pitch(int64_t count) {
+    return round_up(count, 4);
+}
+
+/* For a CPU's sorted tiles, or for a GPU. CUB sorts a short chunk in one block, and otherwise needs
+ * histograms, and counts for each of its tiles. */
 static inline int64_t sort_scratch_bytes(const routing *r, const row_range *chunk) {
     int64_t count = chunk->end - chunk->begin;
-    return r->tile_length > 0 ? count * r->offset_size
-                              : r->bucket_count * bucket_tiles(count, r->bucket_count) * 4;
+    if (!r->has_gpu)
+        return r->tile_length > 0 ? count * r->offset_size : 0;
+    return 8 * sort_scratch_pitch(count) + (count <= 2048 ? 8 : 12 * KIB + count / 2);
+}
+
+/* Among peers, rows this short would waste most of a sector of the link. They cross it in tile
+ * order instead, next to each other. */
+static inline bool travels_in_tile_order(int64_t row_bytes, int64_t shard_count) {
+    return row_bytes <= 16 && shard_count > 1;
+}
+
+/* The table in which a shard's rows are claimed has 32 bits for each. If there are far more rows
+ * than indices it is a hash table instead, of this many 64-bit slots; else this gives 0. */
+static inline int64_t claim_hash_slots(int64_t shard_rows, int64_t indices) {
+    int64_t slots = 2;
+    while (slots < 2 * indices)
+        slots *= 2;
+    return 2 * slots < shard_rows ? slots : 0;
+}
+
+static inline int64_t claim_table_bytes(int64_t shard_rows, int64_t indices) {
+    int64_t slots = claim_hash_slots(shard_rows, indices);
+    return slots > 0 ? 8 * slots : 4 * shard_rows;
 }
 
 #endif

@@ -22,23 +22,6 @@ static inline __device__ unsigned lanes_before(unsigned lanes) {
     return unsigned(__popc(lanes & ((1u << lane_id()) - 1)));
 }
 
-/* Replaces each value by the sum of those before it, and returns the total. */
-static inline __device__ uint32_t warp_exclusive_scan(uint32_t *values, int64_t count) {
-    uint32_t total = 0;
-    for (int64_t first = 0; first < count; first += WARP) {
-        int64_t i = first + lane_id();
-        uint32_t own = i < count ? values[i] : 0, sum = own;
-        for (unsigned distance = 1; distance < WARP; distance *= 2) {
-            uint32_t earlier = __shfl_up_sync(ALL_LANES, sum, distance);
-            sum += unsigned(lane_id()) >= distance ? earlier : 0;
-        }
-        if (i < count)
-            values[i] = total + sum - own;
-        total += __shfl_sync(ALL_LANES, sum, WARP - 1);
-    }
-    return total;
-}
-
 /* The kernel returns early in warps whose id is `warps` or more. */
 template <typename... Params, typename... Args>
 cleave_status launch_warps(const cleave_call *call, void (*kernel)(Params...), int64_t warps,

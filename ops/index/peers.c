@@ -1,0 +1,174 @@
+/* The tasks of a gather or scatter among peers. A task that spans the GPUs starts after all that it
+ * reads is written on any of them, and ends on all at once, so it is also the barrier. */
+#include "ops/index/peers.h"
+
+#include "ops/base/planner.h"
+#include "ops/index/job.h"
+
+static peer_params describe(const index_job *work, const routing *r) {
+    peer_params p = {.index = work->params,
+                     .chunk_count = (int)r->chunk_count,
+                     .shard_count = (int)r->shard_count,
+                     .gathers = work->action == INDEX_GATHER};
+    for (int c = 0; c < p.chunk_count; c++)
+        p.chunk_starts[c + 1] = r->ranges[c].end;
+    for (int s = 0; s < p.shard_count; s++)
+        p.shard_starts[s + 1] = routing_shards(r)[s].end;
+    return p;
+}
+
+static int64_t route_start_of(const routing *r, int64_t chunk) {
+    int64_t bytes = 0;
+    for (const row_range *earlier = r->ranges; earlier < r->ranges + chunk; earlier++)
+        bytes += route_layout_of(earlier->end - earlier->begin, r->shard_count).size;
+    return bytes;
+}
+
+int64_t peers_route_bytes(const routing *r) {
+    return route_start_of(r, r->chunk_count);
+}
+
+/* A chunk's route, on the chunk's device. */
+static cleave_arg route_argument(const index_job *work, const routing *r, int chunk,
+                                 cleave_mode mode) {
+    cleave_view route =
+        cleave_rows(work->route, route_start_of(r, chunk), route_start_of(r, chunk + 1));
+    return cleave_on((int)r->ranges[chunk].device, (cleave_arg){.view = route, .mode = mode});
+}
+
+static cleave_arg rows_argument(cleave_view view, const row_range *range, cleave_mode mode) {
+    return cleave_on((int)range->device, (cleave_arg){.view = rows_in(view, range), .mode = mode});
+}
+
+static cleave_status submit_splits(const operation *op, const index_job *work, const routing *r,
+                                   cleave_group *group) {
+    static const cleave_kernel kernel =
+        CLEAVE_KERNEL(.name = "split indices", .cuda = IF_CUDA(peers_split_cuda));
+    peer_params p = describe(work, r);
+    for (int c = 0; c < p.chunk_count; c++) {
+        p.remote_shards = 0;
+        for (int s = 0; s < p.shard_count; s++)
+            p.remote_shards |= (uint32_t)(routing_shards(r)[s].device != r->ranges[c].device) << s;
+        cleave_arg args[] = {[SPLIT_ROUTE] = route_argument(work, r, c, CLEAVE_OUT),
+                             [SPLIT_INDEX] = rows_argument(work->index, &r->ranges[c], CLEAVE_IN)};
+        CLEAVE_TRY(submit_plain(op->runtime,
+                                &CLEAVE_TASK(.kernel = &kernel, .group = group, .args = args,
+                                             .arg_count = COUNT_OF(args), CLEAVE_PARAMS(p)),
+                                NULL));
+    }
+    return CLEAVE_OK;
+}
+
+/* The surveys are collected on one GPU, so that a single copy takes them to the host. */
+cleave_status peers_submit_plan(const operation *op, const index_job *work, const routing *r,
+                                cleave_group *group) {
+    static const cleave_kernel kernel =
+        CLEAVE_KERNEL(.name = "finish plan", .cuda = IF_CUDA(peers_finish_plan_cuda));
+    CLEAVE_TRY(submit_splits(op, work, r, group));
+    peer_params p = describe(work, r);
+    cleave_arg args[2 * MOST_PEER_RANGES + 1];
+    int count = 0;
+    for (int c = 0; c < p.chunk_count; c++)
+        args[count++] = route_argument(work, r, c, r->drops_duplicates ? CLEAVE_INOUT : CLEAVE_IN);
+    args[count++] = cleave_on((int)r->ranges[0].device, cleave_out(work->table));
+    for (int s = 0; s < p.shard_count && r->drops_duplicates; s++) {
+        const row_range *shard = &routing_shards(r)[s];
+        args[count++] =
+            cleave_on((int)shard->device,
+                      cleave_scratch(claim_table_bytes(shard->end - shard->begin, r->indices)));
+    }
+    return submit_plain(op->runtime,
+                        &CLEAVE_TASK(.kernel = &kernel, .group = group, .args = args,
+                                     .arg_count = count, CLEAVE_PARAMS(p)),
+                        NULL);
+}
+
+static cleave_status submit_reorders(const operation *op, const index_job *work, const routing *r,
+                                     cleave_view to) {
+    static const cleave_kernel kernel =
+        CLEAVE_KERNEL(.name = "reorder tiles", .cuda = IF_CUDA(peers_reorder_cuda));
+    peer_params p = describe(work, r);
+    for (int c = 0; c < p.chunk_count; c++) {
+        const row_range *chunk = &r->ranges[c];
+        cleave_arg args[] = {[TILES_ROUTE] = route_argument(work, r, c, CLEAVE_IN),
+                             [TILES_TO] =
+                                 rows_argument(to, chunk, p.gathers ? CLEAVE_INOUT : CLEAVE_OUT),
+                             [TILES_FROM] = rows_argument(work->values, chunk, CLEAVE_IN)};
+        CLEAVE_TRY(operation_submit(
+            op, CLEAVE_TASK(.kernel = &kernel, .args = args, CLEAVE_PARAMS(p),
+                            .arg_count = p.gathers ? TILES_FROM : COUNT_OF(args))));
+    }
+    return CLEAVE_OK;
+}
+
+static cleave_status submit_move(const operation *op, const index_job *work, const routing *r,
+                                 cleave_view values) {
+    static const cleave_kernel kernels[] = {
+        [INDEX_GATHER] = CLEAVE_KERNEL(.name = "serve peers", .cuda = IF_CUDA(peers_move_cuda)),
+        [INDEX_SCATTER] = CLEAVE_KERNEL(.name = "store tiles", .cuda = IF_CUDA(peers_move_cuda)),
+        [INDEX_SCATTER_ADD] = CLEAVE_KERNEL(.name = "add tiles", .cuda = IF_CUDA(peers_move_cuda))};
+    peer_params p = describe(work, r);
+    cleave_arg args[3 * MOST_PEER_RANGES];
+    int count = 0;
+    for (int c = 0; c < p.chunk_count; c++)
+        args[count++] = route_argument(work, r, c, CLEAVE_IN);
+    for (int c = 0; c < p.chunk_count; c++)
+        args[count++] = rows_argument(values, &r->ranges[c], p.gathers ? CLEAVE_OUT : CLEAVE_IN);
+    for (int s = 0; s < p.shard_count; s++)
+        args[count++] =
+            rows_argument(work->data, &routing_shards(r)[s], p.gathers ? CLEAVE_IN : CLEAVE_INOUT);
+    return operation_submit(op, CLEAVE_TASK(.kernel = &kernels[work->action], .args = args,
+                                            .arg_count = count, CLEAVE_PARAMS(p)));
+}
+
+/* No copy carries the rows that cross between GPUs, so they are counted here. */
+static cleave_status read_surveys(const cleave_call *call) {
+    const peer_params *p = call->params;
+    const chunk_survey *surveys = call->args[0].data;
+    int64_t remote_rows = 0, row_bytes = p->index.row_bytes;
+    for (int c = 0; c < p->chunk_count; c++) {
+        const chunk_survey *s = &surveys[c];
+        if (s->bad_low != 0)
+            return refuse_index(&p->index, p->chunk_starts[c] + (int64_t)(~s->bad_low >> 32),
+                                s->bad_high << 32 | (uint32_t)s->bad_low);
+        remote_rows += (int64_t)s->remote_rows;
+    }
+    int64_t entry_bytes = travels_in_tile_order(row_bytes, p->shard_count) ? 4 : 6;
+    runtime_lock(call->runtime);
+    call->runtime->machine.stats.bytes_between_devices += remote_rows * (entry_bytes + row_bytes);
+    runtime_unlock(call->runtime);
+    return CLEAVE_OK;
+}
+
+/* It declares what the operation writes, so that a bad index poisons that before anything can read
+ * it. Yet it waits only for the surveys, which reach the host while the GPUs are moving rows. */
+static cleave_status submit_verdict(const operation *op, const index_job *work, const routing *r) {
+    static const cleave_kernel gather = CLEAVE_KERNEL(.name = "gather", .cpu = read_surveys);
+    static const cleave_kernel scatter = CLEAVE_KERNEL(.name = "scatter", .cpu = read_surveys);
+    peer_params p = describe(work, r);
+    cleave_arg written = cleave_for_children(cleave_inout(p.gathers ? work->values : work->data));
+    return planner_submit(
+        op->runtime,
+        &(submission){.traits.only_plans = true,
+                      .task = CLEAVE_TASK(.kernel = p.gathers ? &gather : &scatter, .on_host = true,
+                                          .group = op->group, CLEAVE_PARAMS(p),
+                                          CLEAVE_ARGS(cleave_in(work->table), written))});
+}
+
+cleave_status peers_submit_moves(operation *op, const index_job *work, const routing *r) {
+    bool reorders = travels_in_tile_order(work->params.row_bytes, r->shard_count);
+    cleave_view values = work->values;
+    if (reorders && work->action != INDEX_GATHER) {
+        CLEAVE_TRY(
+            operation_temporary(op,
+                                &CLEAVE_ARRAY(.name = "values in transit", .dtype = CLEAVE_UINT8,
+                                              CLEAVE_SHAPE(r->indices, work->params.row_bytes),
+                                              .layout.replicated = true),
+                                &values));
+        CLEAVE_TRY(submit_reorders(op, work, r, values));
+    }
+    CLEAVE_TRY(submit_move(op, work, r, values));
+    if (reorders && work->action == INDEX_GATHER)
+        CLEAVE_TRY(submit_reorders(op, work, r, values));
+    return submit_verdict(op, work, r);
+}

@@ -32,7 +32,7 @@ typedef struct slice {
         bool aligned, contiguous;
     } local;
 
-    void *track; /* the scheduler's, for tasks that are no children */
+    struct access_list *access_list; /* the scheduler's, for tasks that are no children */
 
     /* Coherence's note of where the slice was last found valid. */
     struct {

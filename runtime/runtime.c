@@ -123,7 +123,7 @@ static cleave_status free_contents(cleave_runtime *rt) {
 static void free_runtime(cleave_runtime *rt) {
     close_devices(rt);
     VECTOR_FREE(&rt->predecessors);
-    VECTOR_FREE(&rt->found_tracks);
+    VECTOR_FREE(&rt->found_lists);
     VECTOR_FREE(&rt->waits);
     pthread_mutex_destroy(&rt->lock);
     free(rt);

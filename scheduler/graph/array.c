@@ -3,7 +3,7 @@
 
 #include "core/shape.h"
 #include "core/view.h"
-#include "scheduler/graph/track.h"
+#include "scheduler/graph/access_list.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -42,7 +42,7 @@ cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleav
     *array = (cleave_array){.runtime = rt, .references = 1};
     store *s = &array->store;
     store_init(s);
-    list_init(&array->tracks.idle);
+    list_init(&array->access_lists.idle);
     s->host_memory = spec->host_memory;
     geometry_init(&s->geometry, outline.dtype, outline.ndim, outline.shape, spec->fortran_order);
     cleave_status status =
@@ -72,7 +72,7 @@ void array_release(cleave_array *array) {
     list_remove(&array->link);
     map_clear(&array->history);
     map_clear(&array->holders);
-    tracks_clear(&array->store);
+    access_lists_clear(&array->store);
     store_clear(&array->store);
     if (array->lender)
         lender_release(array->lender, &array->runtime->machine);

@@ -4,13 +4,13 @@
 
 #include "scheduler/graph/runtime.h"
 
-/* See track.h. */
-typedef struct track_table {
+/* See access_list.h. */
+typedef struct access_table {
     region_tree tree;
-    uint64_t version; /* changes whenever a track is added or removed */
-    list idle;        /* the unused tracks, oldest first */
+    uint64_t version; /* changes whenever a list is added or removed */
+    list idle;        /* the unused lists, oldest first */
     int64_t idle_count;
-} track_table;
+} access_table;
 
 struct cleave_array {
     store store;
@@ -20,7 +20,7 @@ struct cleave_array {
     const cleave_dtype *dtype;
     char name[48];
     int64_t references; /* the user's, and one for each argument of an unretired task */
-    track_table tracks;
+    access_table access_lists;
     uint64_t last_write; /* the order of the latest submitted task that writes it */
     uint64_t creator;    /* the order of the task whose kernel created it, or 0 */
     int64_t recorded_as; /* its place among the arrays of a recording that is being finished */

@@ -33,14 +33,12 @@ struct cleave_runtime {
     list arrays, streams, recordings, sleepers;
     uint64_t last_order, last_array_id;
     int64_t window;
-    bool checks;                         /* see check.h */
-    int64_t unretired;                   /* tasks of every kind */
-    int64_t running_jobs;                /* threads that are working through jobs that fell due */
-    failure *unreported;                 /* the earliest since the last cleave_wait */
-    VECTOR(task *) predecessors;         /* scratch for submission */
-    VECTOR(struct track *) found_tracks; /* the same */
-    list startable;                      /* engine items, which whoever unlocks next submits */
-    fence_set waits;                     /* scratch for execution */
+    bool checks;          /* see check.h */
+    int64_t unretired;    /* tasks of every kind */
+    int64_t running_jobs; /* threads that are working through jobs that fell due */
+    failure *unreported;  /* the earliest since the last cleave_wait */
+    list startable;       /* engine items, which whoever unlocks next submits */
+    fence_set waits;      /* scratch for execution */
     _Atomic(runtime_extension *) extension;
     export_registry *exports; /* NULL until the first export */
     struct trace *trace;      /* NULL unless one is being taken */
@@ -49,6 +47,10 @@ struct cleave_runtime {
     cluster *cluster; /* NULL in a single process */
     pthread_t progress_thread;
     bool has_progress_thread, stopping;
+
+    /* Scratch for submission. */
+    VECTOR(task *) predecessors;
+    VECTOR(struct access_list *) found_lists;
 };
 
 /* The task whose kernel function this thread is in. */

@@ -60,7 +60,7 @@ cleave_status task_clone(const task *pattern, task **result) {
         array_of_store(t->needs[i].store)->references++;
         t->args[i] = pattern->args[i];
         t->args[i].task = t;
-        t->args[i].track = NULL;
+        t->args[i].access_list = NULL;
         cleave_dtype_retain(t->args[i].dtype);
     }
     return CLEAVE_OK;

@@ -40,8 +40,8 @@ typedef struct argument {
     const cleave_dtype *dtype;
     access_class access;
     bool is_declared_read, is_scratch;
-    struct track *track;
-    list track_link;
+    struct access_list *access_list;
+    list access_link;
 } argument;
 
 /* What the library may ask of its own tasks. */

@@ -1,11 +1,11 @@
 /* Finds a task's predecessors from the slices that it declares. */
 #include "scheduler/graph/tracker.h"
 
+#include "scheduler/graph/access_list.h"
 #include "scheduler/graph/array.h"
-#include "scheduler/graph/track.h"
 
 static const argument *latest_in(const list *link) {
-    return CONTAINER_OF(link->previous, const argument, track_link);
+    return CONTAINER_OF(link->previous, const argument, access_link);
 }
 
 cleave_status tracker_follow(task *t, task *predecessor) {
@@ -36,21 +36,21 @@ static cleave_status follow_later(task *t, const list *accesses, uint64_t cutoff
 }
 
 /* Earlier accesses precede the cover and later ones follow it, which saves their edges. */
-static cleave_status follow_conflicts(task *t, track_span overlaps, access_class access,
+static cleave_status follow_conflicts(task *t, access_list_span overlaps, access_class access,
                                       task *cover) {
     uint64_t cutoff = cover ? cover->item.order : 0;
     bool has_followed = false;
     for (access_class theirs = 0; theirs < ACCESS_CLASSES; theirs++)
         if (conflict(access, theirs))
-            for (track *const *other = overlaps.begin; other < overlaps.end; other++)
+            for (access_list *const *other = overlaps.begin; other < overlaps.end; other++)
                 CLEAVE_TRY(follow_later(t, &(*other)->accesses[theirs], cutoff, &has_followed));
     return cover && !has_followed ? tracker_follow(t, cover) : CLEAVE_OK;
 }
 
 /* The latest task that writes all of `r`, or NULL. */
-static task *find_cover(track_span overlaps, const region *r) {
+static task *find_cover(access_list_span overlaps, const region *r) {
     task *cover = NULL;
-    for (track *const *other = overlaps.begin; other < overlaps.end; other++) {
+    for (access_list *const *other = overlaps.begin; other < overlaps.end; other++) {
         const list *writes = &(*other)->accesses[ACCESS_WRITE];
         if (list_is_empty(writes))
             continue;
@@ -62,7 +62,7 @@ static task *find_cover(track_span overlaps, const region *r) {
     return cover;
 }
 
-static cleave_status check_against_own(task *t, int index, const track *other) {
+static cleave_status check_against_own(task *t, int index, const access_list *other) {
     need *n = &t->needs[index], *earlier = &t->needs[other->examined_index];
     bool same_view = other->slice == n->slice;
     if ((t->args[index].access != ACCESS_READ || other->examined_writes) &&
@@ -89,12 +89,12 @@ cleave_status tracker_examine(task *t, int index) {
     argument *arg = &t->args[index];
     if (!n->slice->region)
         return CLEAVE_OK;
-    CLEAVE_TRY(track_reserve(t, n));
-    track_span overlaps = track_overlaps(t, n);
-    track *own = NULL;
+    CLEAVE_TRY(access_list_reserve(t, n));
+    access_list_span overlaps = access_list_overlaps(t, n);
+    access_list *own = NULL;
     bool is_alone = true;
-    for (track *const *each = overlaps.begin; each < overlaps.end; each++) {
-        track *other = *each;
+    for (access_list *const *each = overlaps.begin; each < overlaps.end; each++) {
+        access_list *other = *each;
         if (other->slice == n->slice) {
             own = other;
         } else {
@@ -106,8 +106,8 @@ cleave_status tracker_examine(task *t, int index) {
     }
     CLEAVE_TRY(follow_conflicts(t, overlaps, arg->access, find_cover(overlaps, n->slice->region)));
 
-    CLEAVE_TRY(track_join(arg, n, own));
-    own = arg->track;
+    CLEAVE_TRY(access_list_join(arg, n, own));
+    own = arg->access_list;
     own->suffices = is_alone;
     own->examined_writes =
         arg->access != ACCESS_READ || (own->examining == t->item.order && own->examined_writes);
@@ -118,36 +118,36 @@ cleave_status tracker_examine(task *t, int index) {
 
 /* Whoever would have followed these accesses now follows the write that covers them. */
 static void forget_covered(const task *t, const need *n) {
-    track_span overlaps = track_overlaps(t, n);
-    for (track *const *each = overlaps.begin; each < overlaps.end; each++) {
-        track *other = *each;
+    access_list_span overlaps = access_list_overlaps(t, n);
+    for (access_list *const *each = overlaps.begin; each < overlaps.end; each++) {
+        access_list *other = *each;
         if (other->slice != n->slice && !region_contains(n->slice->region, other->slice->region))
             continue;
         list covered;
         list_init(&covered);
         for (int access = 0; access < ACCESS_CLASSES; access++)
             list_move_all(&covered, &other->accesses[access]);
-        LIST_EACH (argument, arg, &covered, track_link)
-            track_leave(arg, n->store);
+        LIST_EACH (argument, arg, &covered, access_link)
+            access_list_leave(arg, n->store);
     }
 }
 
 void tracker_enter(task *t) {
     for (int i = 0; i < t->arg_count; i++)
-        if (t->args[i].track && t->args[i].access == ACCESS_WRITE)
+        if (t->args[i].access_list && t->args[i].access == ACCESS_WRITE)
             forget_covered(t, &t->needs[i]);
     for (argument *arg = t->args; arg < t->args + t->arg_count; arg++)
-        if (arg->track) {
-            list_append(&arg->track->accesses[arg->access], &arg->track_link);
-            arg->track->suffices |= arg->access == ACCESS_WRITE;
+        if (arg->access_list) {
+            list_append(&arg->access_list->accesses[arg->access], &arg->access_link);
+            arg->access_list->suffices |= arg->access == ACCESS_WRITE;
         }
 }
 
 void tracker_remove(task *t) {
     for (int i = 0; i < t->arg_count; i++) {
-        if (!t->args[i].track)
+        if (!t->args[i].access_list)
             continue;
-        track_leave(&t->args[i], t->needs[i].store);
-        tracks_trim(t->needs[i].store);
+        access_list_leave(&t->args[i], t->needs[i].store);
+        access_lists_trim(t->needs[i].store);
     }
 }

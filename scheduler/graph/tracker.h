@@ -1,6 +1,6 @@
 /* Infers dependencies from declared slices.
  *
- * Every slice that an unended task uses has a track (track.h). Tasks leave as they end, so the
+ * Every slice that an unended task uses has an access list. Tasks leave as they end, so the
  * tracker grows with the work in flight, however many slices a program has used. */
 #ifndef CLEAVE_SCHEDULER_GRAPH_TRACKER_H
 #define CLEAVE_SCHEDULER_GRAPH_TRACKER_H

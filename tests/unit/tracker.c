@@ -38,7 +38,7 @@ static int close_graph(void **state) {
             end_task(g, slot);
     array_release(g->cells.array);
     VECTOR_FREE(&g->runtime.predecessors);
-    VECTOR_FREE(&g->runtime.found_tracks);
+    VECTOR_FREE(&g->runtime.found_lists);
     free(g);
     return 0;
 }
@@ -107,35 +107,35 @@ static void tasks_follow_exactly_what_they_conflict_with(void **state) {
     }
 }
 
-static void a_loop_changes_no_track_after_its_first_pass(void **state) {
+static void a_loop_changes_no_list_after_its_first_pass(void **state) {
     graph *g = *state;
-    const track_table *tracks = &g->cells.array->tracks;
+    const access_table *access_lists = &g->cells.array->access_lists;
     for (int pass = 0; pass < 3; pass++) {
         for (int64_t begin = 0; begin < 200; begin += 10) {
             add_task(g, 0, cleave_rows(g->cells, begin, begin + 30), ACCESS_WRITE);
             end_task(g, 0);
         }
-        assert_int_equal(tracks->version, 20);
+        assert_int_equal(access_lists->version, 20);
     }
 }
 
-static int64_t most_tracks_under_a_window(graph *g, int64_t length) {
+static int64_t most_lists_under_a_window(graph *g, int64_t length) {
     int64_t most = 0;
     for (int64_t begin = 0; begin + length <= CELLS; begin++) {
         add_task(g, 0, cleave_rows(g->cells, begin, begin + length), ACCESS_READ);
         end_task(g, 0);
-        most = max64(most, g->cells.array->tracks.tree.count);
+        most = max64(most, g->cells.array->access_lists.tree.count);
     }
     return most;
 }
 
-static void a_sliding_window_leaves_few_tracks_behind(void **state) {
-    assert_int_equal(most_tracks_under_a_window(*state, CELLS / 2), 65);
-    assert_int_equal(most_tracks_under_a_window(*state, 1), 256);
+static void a_sliding_window_leaves_few_lists_behind(void **state) {
+    assert_int_equal(most_lists_under_a_window(*state, CELLS / 2), 65);
+    assert_int_equal(most_lists_under_a_window(*state, 1), 256);
 }
 
 #define GRAPH_TEST(test) cmocka_unit_test_setup_teardown(test, open_graph, close_graph)
 
 UNIT_MAIN(GRAPH_TEST(tasks_follow_exactly_what_they_conflict_with),
-          GRAPH_TEST(a_loop_changes_no_track_after_its_first_pass),
-          GRAPH_TEST(a_sliding_window_leaves_few_tracks_behind))
+          GRAPH_TEST(a_loop_changes_no_list_after_its_first_pass),
+          GRAPH_TEST(a_sliding_window_leaves_few_lists_behind))

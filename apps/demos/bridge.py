@@ -83,9 +83,9 @@ def gpu_obstacle(library: str) -> str | None:
     """Why CuPy or Numba cannot be used here, if it cannot."""
     try:
         cuda = importlib.import_module(f"{library}.cuda")
-    except ImportError as error:
-        return f"{library} cannot be imported: {error}"
-    return None if cuda.is_available() else f"{library} finds no GPU"
+        return None if cuda.is_available() else f"{library} finds no GPU"
+    except Exception as error:  # a library that does not suit this NumPy fails in many ways
+        return f"{library} cannot be imported: {error!r}"
 
 
 def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:

@@ -174,6 +174,7 @@ build_for_gpu() {
     need_build_tools libcmocka-dev python3
     configure "$@" -DCLEAVE_TESTS=ON
     say "Building the tests in $folder"
-    build "$1" gpu_test_programs cleave_command demo_stock_means demo_shared_sum bench_cub
+    build "$1" gpu_test_programs cleave_command demo_stock_means demo_shared_sum \
+        bench_workloads bench_cub
     python3 "$root/scripts/lib/gpu_tests.py" "$folder" >"$folder/gpu-tests.txt"
 }

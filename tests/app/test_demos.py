@@ -39,5 +39,14 @@ def test_stock_means_explains_a_bad_file(tmp_path):
     assert done.stderr.endswith("line 2, column 2: 'high' is not a number\n")
 
 
+def test_a_gpu_library_that_breaks_on_import_is_passed_over(tmp_path, monkeypatch):
+    for library in ("cupy", "numba"):
+        (tmp_path / f"{library}.py").write_text("raise AttributeError('row_stack')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert lines("shared_sum", "--library", "auto")[-1].startswith("they now add up")
+    done = run("shared_sum", "--library", "numba")
+    assert done.returncode == 77 and "row_stack" in done.stderr
+
+
 def test_shared_sum():
     assert lines("shared_sum")[-1] == "they now add up to 1.000000000000"

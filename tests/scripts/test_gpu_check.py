@@ -4,15 +4,43 @@ import os
 import re
 import shutil
 import subprocess
+import sys
+import tarfile
 
 import pytest
 
 CLEAVE = """
 if [[ $1 == devices ]]; then
     printf 'cuda:0 80 GiB 72 GiB Stand-in; no peer links\\nNCCL 2.28.9\\n'
-elif [[ $* == *--stats* ]]; then
-    printf '{\\n  "seconds": 0.002,\\n  "first_seconds": 9,\\n  "tasks": 1\\n}\\n' >"${@: -1}"
 fi"""
+
+# Stands in for the programs workloads and cub, with each row's seconds in the array `times`.
+ROWS = r"""
+if [[ $1 == list ]]; then
+    printf '{"name": "%s", "on_eight": %s}\n' copy/float64 false sum/float64 true gather/f8 false
+    exit
+fi
+for row in "${@:3}"; do
+    printf '{"name": "%s", "arrays": []' "$row"
+    [[ ${times[$row]} != fails ]] || { echo "$row is wrong" >&2; exit 1; }
+    echo "${times[$row]:+, \"seconds\": ${times[$row]}}}"
+done"""
+ESTIMATES = """
+| gather/f8 | 9.00 s | outside the estimates |
+<!-- estimates -->
+| On one GPU | Estimate | Over the least time |
+| sum/float64 | 1,000 µs | 1.04 (goal 1.25, met) |
+| gather/f8 | 6.00 ms, one warp's | 2.00 |
+| sum/float64, 2 peers | 1.50 ms | 7.00 |
+<!-- end of estimates -->
+| sum/float64 | 9.00 s | outside the estimates |
+"""
+
+
+def rows(**times):
+    names = {"copy": "copy/float64", "sum": "sum/float64", "gather": "gather/f8"}
+    entries = " ".join(f"[{names[row]}]={time}" for row, time in times.items())
+    return f"declare -A times=({entries}){ROWS}"
 
 
 @pytest.fixture
@@ -20,9 +48,13 @@ def check(scripts, program, tmp_path):
     """check(tests, arguments...) runs gpu-check. `tests` maps a name to its program's body."""
     shutil.copytree(scripts, tmp_path / "scripts")
     (tmp_path / "BUNDLE").write_text("Stand-ins\n")
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/performance.md").write_text(ESTIMATES, encoding="utf-8")
     program("build/bin/cleave", CLEAVE)
+    program("build/bench/workloads", rows(copy=0.002, sum=0.002, gather=0.004))
+    program("build/bench/cub", rows(copy=0.002, sum=0.001))
 
-    def run(tests, *arguments, **environment):
+    def run(tests, *arguments, timeout=60, **environment):
         lines = []
         for number, (name, body) in enumerate(tests.items()):
             program(f"build/tests/t{number}", body)
@@ -34,7 +66,7 @@ def check(scripts, program, tmp_path):
             env=os.environ | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"} | environment,
             capture_output=True,
             text=True,
-            timeout=60,
+            timeout=timeout,
             check=False,
         )
 
@@ -78,15 +110,80 @@ def test_skips_alone_are_no_success(check):
     assert done.returncode == 1 and "stock_means with cupy: absent is missing" in done.stdout
 
 
+def cells(output, row):
+    return [line.split()[1:] for line in output.splitlines() if line.startswith(f"{row} ")]
+
+
 def test_timings_are_compared(check, program):
-    program("build/bench/cub", r"printf 'copy\tcudaMemcpy\t0.002\nsum\tCUB\t0.001\n'")
-    peers = r"[[ $2 != PyTorch ]] || { echo no torch; exit 77; }; printf 'gather\tCuPy\t0.003\n'"
-    done = check({}, "timings", "--size", "1000000", PYTHON=str(program("python", peers)))
+    peers = """
+        [[ $* != *torch* ]] || { echo no torch; exit 1; }
+        [[ $1 != -B ]] || echo '{"name": "gather/f8", "seconds": 0.003}'"""
+    done = check({}, "timings", PYTHON=str(program("python", peers)))
     assert done.returncode == 0
-    assert re.search(r"\nsum +Cleave +2\.000 +4\.0 *\nsum +CUB +1\.000 +8\.0 +0\.50\n", done.stdout)
-    assert re.search(r"\ngather +CuPy +3\.000 +8\.0 +1\.50\n", done.stdout)
+    absent = ["-", "-"]
+    ours, estimate = ["2.000"], ["1.000", "0.50"]
+    assert cells(done.stdout, "sum/float64") == [ours + estimate + ["1.000", "0.50"] + 2 * absent]
+    ours, estimate = ["4.000"], ["6.000", "1.50"]
+    assert cells(done.stdout, "gather/f8") == [
+        ours + estimate + absent + ["3.000", "0.75"] + absent
+    ]
     assert "sum runs at 50% of the copy bandwidth" in done.stdout
-    assert "skipped  time PyTorch: no torch" in done.stdout
+    assert "(goal none):\n  gather/f8, CuPy\n" in done.stdout
+    assert re.search("skipped  time PyTorch: .* cannot import torch: no torch", done.stdout)
+
+
+def test_several_gpus_are_timed_beside_estimates_for_that_size(check, program):
+    program("build/bin/cleave", r"printf 'cuda:0\ncuda:1\n'")
+    done = check({}, "timings", "--size", str(2**26), PYTHON="absent")
+    assert cells(done.stdout, "sum/float64")[1] == ["2.000", "0.750", "2.00"]
+
+
+def test_a_row_that_fails_loses_no_other(check, program):
+    program("build/bench/workloads", rows(copy=0.002, sum="fails", gather=0.004))
+    done = check({}, "timings", PYTHON="absent")
+    assert done.returncode == 1 and "sum/float64 is wrong" in done.stdout
+    assert [len(cells(done.stdout, row)) for row in ("copy/float64", "sum/float64")] == [1, 0]
+    assert cells(done.stdout, "gather/f8")[0][0] == "4.000"
+
+
+def test_the_timings_come_first_and_everything_is_packed(check, tmp_path):
+    folder = tmp_path / "my results"
+    folder.mkdir()
+    (folder / "older.log").write_text("")
+    done = check({"a/cuda": "echo fine"}, "--output", folder, PYTHON="absent")
+    stages = re.findall("^=== (.*)", done.stdout, re.MULTILINE)
+    assert stages == ["timings", "suite", "demos", "sanitizer", "summary"]
+    with tarfile.open(folder / "results.tar.gz") as archive:
+        packed = {each.name.partition("/")[2]: archive.extractfile(each).read() for each in archive}
+    assert set(packed) == {file.name for file in folder.iterdir()} - {"older.log", "results.tar.gz"}
+    assert packed["report.txt"].decode() == done.stdout and packed["a-cuda.log"] == b"fine\n"
+
+
+def test_stages_that_hang_end_on_time(check, program):
+    program("build/bench/cub", "exec sleep 50")
+    python = program("python", "[[ $1 != -c ]] || exec sleep 50")
+    done = check({"a/cuda": "exec sleep 50"}, "--seconds", "4", PYTHON=str(python), timeout=20)
+    assert "time CUB: stopped unfinished" in done.stdout and cells(done.stdout, "sum/float64")
+
+
+@pytest.mark.parametrize("failure", ["raise AttributeError('row_stack')", "import os; os.abort()"])
+def test_a_demo_whose_library_fails_to_import_is_skipped(check, tmp_path, failure):
+    (tmp_path / "site/numba").mkdir(parents=True)
+    (tmp_path / "site/numba/cuda.py").write_text(failure)
+    done = check({}, "demos", PYTHON=sys.executable, PYTHONPATH=str(tmp_path / "site"))
+    assert re.search("skipped  shared_sum with numba: .* cannot import numba.cuda", done.stdout)
+    assert "FAILED" not in done.stdout
+
+
+def test_libraries_are_found_in_wheels(check, tmp_path):
+    files = {"nccl": "nccl", "cublas": "cublas", "cu13": "cusolver", "cuda_nvrtc": "nvrtc"}
+    for wheel, library in (files | {"cudnn": "cudnn"}).items():
+        (tmp_path / f"site/nvidia/{wheel}/lib").mkdir(parents=True)
+        (tmp_path / f"site/nvidia/{wheel}/lib/lib{library}.so.99").write_text("")
+    settings = {"PYTHONPATH": str(tmp_path / "site"), "LD_LIBRARY_PATH": "/own"}
+    check({"a/cuda": "echo $LD_LIBRARY_PATH"}, "suite", PYTHON=sys.executable, **settings)
+    folders = (tmp_path / "gpu-check-results/a-cuda.log").read_text().strip().split(":")
+    assert folders[:5] == ["/own", *(f"{tmp_path}/site/nvidia/{wheel}/lib" for wheel in files)]
 
 
 def test_a_sanitizer_finding_fails(check, program):

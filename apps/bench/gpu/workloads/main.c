@@ -1,8 +1,9 @@
 /* Runs rows of the table of workloads on $CLEAVE_DEVICES, and prints a line of JSON for each.
  *
- *   workloads list              every row and its goals
- *   workloads run SIZE ROW...   measures the rows, with SIZE elements for each device
- *   workloads check SIZE ROW... the same, once the first step has given the host's result */
+ *   workloads list                 every row and its goals
+ *   workloads describe SIZE ROW... the rows' arrays, with SIZE elements for each device
+ *   workloads run SIZE ROW...      the same, and measures them
+ *   workloads check SIZE ROW...    the same, once the first step has given the host's result */
 #include "trial.h"
 
 #include <inttypes.h>
@@ -67,7 +68,7 @@ static void describe(const trial *t) {
 
 /* `host` is NULL unless the result is to be checked. */
 static void run_row(const workload *row, int64_t size, cleave_runtime *runtime,
-                    cleave_runtime *host) {
+                    cleave_runtime *host, bool measures) {
     int gpus = cleave_device_count(runtime);
     trial reference = {row, host, size * gpus, gpus};
     trial t = {row, runtime, size * gpus, gpus, host ? &reference : NULL};
@@ -81,7 +82,8 @@ static void run_row(const workload *row, int64_t size, cleave_runtime *runtime,
         trial_end(&reference);
     }
     describe(&t);
-    measure(&t);
+    if (measures)
+        measure(&t);
     puts("}");
     fflush(stdout);
     trial_end(&t);
@@ -94,9 +96,10 @@ int main(int argc, char **argv) {
     }
     int64_t size = argc > 3 ? strtoll(argv[2], NULL, 10) : 0;
     bool checks = size > 0 && strcmp(argv[1], "check") == 0;
+    bool measures = checks || (size > 0 && strcmp(argv[1], "run") == 0);
     if (size <= 0 || size % LONGEST_ROW != 0 || size > INT64_C(1) << 40 ||
-        (!checks && strcmp(argv[1], "run") != 0)) {
-        fputs("usage: workloads list | run SIZE ROW... | check SIZE ROW...\n"
+        (!measures && strcmp(argv[1], "describe") != 0)) {
+        fputs("usage: workloads list | {describe | run | check} SIZE ROW...\n"
               "SIZE is a multiple of 65536\n",
               stderr);
         return 2;
@@ -106,7 +109,7 @@ int main(int argc, char **argv) {
     if (checks)
         must(cleave_runtime_create(&CLEAVE_CONFIG(.devices = "host"), &host));
     for (int i = 3; i < argc; i++)
-        run_row(find_row(argv[i]), size, runtime, host);
+        run_row(find_row(argv[i]), size, runtime, host, measures);
     must(cleave_runtime_destroy(host));
     must(cleave_runtime_destroy(runtime));
     return 0;

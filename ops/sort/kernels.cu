@@ -1,44 +1,31 @@
-/* CUB's sort is slow to compile, so it is instantiated for 64-bit keys alone, and told how many of
- * their bits matter. */
+/* The GPU kernels of a sort. They make unsigned keys for CUB, and turn those back into values. */
+#include "ops/base/gpu_sort.h"
 #include "ops/sort/kernels.h"
 
 #include <cleave/cuda.cuh>
-
-#include <cub/device/device_radix_sort.cuh>
 
 namespace {
 
 /* A chunk is grouped by sorting tags: an element's bucket, above its position in the chunk. */
 constexpr int TAG_SHIFT = 48;
 
-/* Scratch memory, as plan.h lays it out. */
-struct workspace {
-    cub::DoubleBuffer<uint64_t> keys;
-    cub::DoubleBuffer<int64_t> positions;
-    char *rest;
-    size_t rest_bytes;
-
-    workspace(const cleave_buffer &scratch, int64_t count, bool with_positions) {
-        const int64_t pitch = scratch_pitch(count), arrays = with_positions ? 4 : 2;
-        uint64_t *words = static_cast<uint64_t *>(scratch.data);
-        keys = cub::DoubleBuffer<uint64_t>(words, words + pitch);
-        if (with_positions)
-            positions = cub::DoubleBuffer<int64_t>(reinterpret_cast<int64_t *>(words + 2 * pitch),
-                                                   reinterpret_cast<int64_t *>(words + 3 * pitch));
-        rest = reinterpret_cast<char *>(words + arrays * pitch);
-        rest_bytes = size_t(scratch.count - arrays * pitch * 8);
+/* A sort in scratch memory. What narrow keys leave of their arrays goes to CUB. */
+gpu_sort_job job_in(const cleave_buffer &scratch, int64_t count, int key_bytes,
+                    bool with_positions) {
+    char *const begin = static_cast<char *>(scratch.data), *next = begin;
+    gpu_sort_job job = {};
+    job.key_bytes = key_bytes;
+    job.value_bytes = with_positions ? 8 : 0;
+    job.count = count;
+    for (int i = 0; i < 2; i++) {
+        job.keys[i] = next;
+        job.values[i] = next + round_up(count * key_bytes, 64);
+        next = static_cast<char *>(job.values[i]) + scratch_pitch(count) * job.value_bytes;
     }
-
-    cleave_status sort(const cleave_call *call, int64_t count, int begin_bit, int end_bit) {
-        cudaStream_t stream = static_cast<cudaStream_t>(call->stream);
-        return cleave_cuda_check(
-            positions.Current() ? cub::DeviceRadixSort::SortPairs(rest, rest_bytes, keys, positions,
-                                                                  count, begin_bit, end_bit, stream)
-                                : cub::DeviceRadixSort::SortKeys(rest, rest_bytes, keys, count,
-                                                                 begin_bit, end_bit, stream),
-            "CUB's radix sort");
-    }
-};
+    job.scratch = next;
+    job.scratch_bytes = scratch.count - (next - begin);
+    return job;
+}
 
 __global__ void take_samples(sort_params p, cleave_buffer keys, cleave_buffer chunk) {
     CLEAVE_CUDA_EACH (i, keys.count)
@@ -80,28 +67,101 @@ __global__ void find_offsets(sort_params p, int64_t *offsets, const uint64_t *ta
     }
 }
 
-__global__ void collect(key_format f, uint64_t *keys, int64_t *positions, cleave_buffer piece,
-                        const int64_t *given) {
-    CLEAVE_CUDA_EACH (i, piece.count) {
-        keys[i] = key_of(f, load_bits(&CLEAVE_AT(char, piece, i), f.bytes));
-        if (positions)
-            positions[i] = given ? given[i] : i;
-    }
+constexpr int THREADS = 256;
+
+/* Each thread has this many loads in flight. */
+constexpr int BATCH = 8;
+
+/* Calls store(i, element i) for each element of a vector. */
+template <typename Element, typename Store>
+__device__ void each_element(const void *data, int64_t stride, int64_t count, Store store) {
+    const int64_t first = int64_t(blockIdx.x) * (THREADS * BATCH) + threadIdx.x;
+    const int left = int(min64(count - first, THREADS * BATCH));
+    const char *from = static_cast<const char *>(data) + first * stride;
+    Element elements[BATCH];
+#pragma unroll
+    for (int k = 0; k < BATCH; k++, from += THREADS * stride)
+        if (k * THREADS < left)
+            elements[k] = *reinterpret_cast<const Element *>(from);
+#pragma unroll
+    for (int k = 0; k < BATCH; k++)
+        if (k * THREADS < left)
+            store(first + k * THREADS, elements[k]);
 }
 
-__global__ void deliver(key_format f, cleave_buffer out, const uint64_t *keys,
-                        const int64_t *positions) {
-    CLEAVE_CUDA_EACH (i, out.count) {
+dim3 blocks_for(int64_t count) {
+    return dim3(unsigned(ceil_div(count, THREADS * BATCH)));
+}
+
+/* An argsort's positions are `given`, or else count from 0. */
+template <typename Bits, typename Key>
+__global__ void make_keys(key_format f, Key *keys, int64_t *positions, cleave_buffer piece,
+                          const int64_t *__restrict__ given) {
+    f.bytes = sizeof(Bits);
+    each_element<Bits>(piece.data, piece.strides[0], piece.count, [&](int64_t i, Bits bits) {
+        keys[i] = Key(key_of(f, bits));
         if (positions)
-            CLEAVE_AT(int64_t, out, i) = positions[i];
-        else
-            store_bits(&CLEAVE_AT(char, out, i), f.bytes, bits_of(f, keys[i]));
-    }
+            positions[i] = given ? given[i] : i;
+    });
+}
+
+template <typename Bits, typename Key>
+__global__ void deliver_values(key_format f, cleave_buffer out, const void *keys) {
+    f.bytes = sizeof(Bits);
+    each_element<Key>(keys, sizeof(Key), out.count,
+                      [&](int64_t i, Key key) { CLEAVE_AT(Bits, out, i) = Bits(bits_of(f, key)); });
+}
+
+__global__ void deliver_positions(cleave_buffer out, const void *positions) {
+    each_element<int64_t>(positions, sizeof(int64_t), out.count, [&](int64_t i, int64_t position) {
+        CLEAVE_AT(int64_t, out, i) = position;
+    });
 }
 
 template <typename T>
 T *data_of(const cleave_call *call, int argument) {
     return static_cast<T *>(call->args[argument].data);
+}
+
+template <typename Bits, typename Key = Bits>
+cleave_status sort_as(const cleave_call *call, const sort_plan &plan) {
+    const cleave_buffer &out = call->args[BUCKET_OUT];
+    const bool given = pieces_have_positions(&plan);
+    gpu_sort_job job =
+        job_in(call->args[BUCKET_SCRATCH], out.count, sizeof(Key), plan.with_positions);
+    job.end_bit = 8 * sizeof(Bits);
+    int64_t filled = 0;
+    for (int a = BUCKET_PIECES; a < call->arg_count; a += 1 + given) {
+        const cleave_buffer &piece = call->args[a];
+        CLEAVE_TRY(cleave_cuda_launch(
+            call, make_keys<Bits, Key>, blocks_for(piece.count), dim3(THREADS), plan.format,
+            static_cast<Key *>(job.keys[0]) + filled,
+            plan.with_positions ? static_cast<int64_t *>(job.values[0]) + filled : nullptr, piece,
+            given ? data_of<int64_t>(call, a + 1) : nullptr));
+        filled += piece.count;
+    }
+    CLEAVE_TRY(gpu_sort(call, &job));
+    if (plan.with_positions)
+        return cleave_cuda_launch(call, deliver_positions, blocks_for(out.count), dim3(THREADS),
+                                  out, job.values[0]);
+    return cleave_cuda_launch(call, deliver_values<Bits, Key>, blocks_for(out.count), dim3(THREADS),
+                              plan.format, out, job.keys[0]);
+}
+
+/* Keys of 1 or 2 bytes become 4 beside positions, where they would save little, and in a bucket so
+ * short that its scratch memory lacks the room that CUB wants for them. */
+template <typename Bits>
+cleave_status sort_narrow(const cleave_call *call, const sort_plan &plan) {
+    if (plan.with_positions)
+        return sort_as<Bits, uint32_t>(call, plan);
+    gpu_sort_job question =
+        job_in(call->args[BUCKET_SCRATCH], call->args[BUCKET_OUT].count, sizeof(Bits), false);
+    const int64_t room = question.scratch_bytes;
+    question.end_bit = 8 * sizeof(Bits);
+    question.scratch = nullptr;
+    CLEAVE_TRY(gpu_sort(call, &question));
+    return question.scratch_bytes <= room ? sort_as<Bits>(call, plan)
+                                          : sort_as<Bits, uint32_t>(call, plan);
 }
 
 } // namespace
@@ -116,34 +176,31 @@ CUDA_VARIANT(sort_sample_cuda) {
 CUDA_VARIANT(sort_group_cuda) {
     const sort_params &p = *static_cast<const sort_params *>(call->params);
     const cleave_buffer &chunk = call->args[GROUP_CHUNK];
-    workspace w(call->args[GROUP_SCRATCH], chunk.count, false);
-    CLEAVE_TRY(cleave_cuda_each(call, make_tags, chunk.count, p, w.keys.Current(), chunk,
+    gpu_sort_job job = job_in(call->args[GROUP_SCRATCH], chunk.count, 8, false);
+    job.begin_bit = TAG_SHIFT;
+    job.end_bit = TAG_SHIFT + lowest_bit(uint64_t(p.plan.table_length));
+    CLEAVE_TRY(cleave_cuda_each(call, make_tags, chunk.count, p,
+                                static_cast<uint64_t *>(job.keys[0]), chunk,
                                 data_of<uint64_t>(call, GROUP_SPLITTERS)));
-    CLEAVE_TRY(w.sort(call, chunk.count, TAG_SHIFT,
-                      TAG_SHIFT + lowest_bit(uint64_t(p.plan.table_length))));
+    CLEAVE_TRY(gpu_sort(call, &job));
+    const uint64_t *tags = static_cast<const uint64_t *>(job.keys[0]);
     CLEAVE_TRY(cleave_cuda_each(call, find_offsets, p.plan.buckets + 1, p,
-                                data_of<int64_t>(call, GROUP_OFFSETS), w.keys.Current(),
-                                chunk.count));
+                                data_of<int64_t>(call, GROUP_OFFSETS), tags, chunk.count));
     int64_t *positions = p.plan.with_positions ? data_of<int64_t>(call, GROUP_POSITIONS) : nullptr;
     return cleave_cuda_each(call, follow_tags, chunk.count, p, data_of<char>(call, GROUP_VALUES),
-                            positions, chunk, w.keys.Current());
+                            positions, chunk, tags);
 }
 
 CUDA_VARIANT(sort_bucket_cuda) {
     const sort_plan &plan = *static_cast<const sort_plan *>(call->params);
-    const cleave_buffer &out = call->args[BUCKET_OUT];
-    const bool given = pieces_have_positions(&plan);
-    workspace w(call->args[BUCKET_SCRATCH], out.count, plan.with_positions);
-    int64_t filled = 0;
-    for (int a = BUCKET_PIECES; a < call->arg_count; a += 1 + given) {
-        const cleave_buffer &piece = call->args[a];
-        CLEAVE_TRY(cleave_cuda_each(call, collect, piece.count, plan.format,
-                                    w.keys.Current() + filled,
-                                    plan.with_positions ? w.positions.Current() + filled : nullptr,
-                                    piece, given ? data_of<int64_t>(call, a + 1) : nullptr));
-        filled += piece.count;
+    switch (plan.format.bytes) {
+    case 1:
+        return sort_narrow<uint8_t>(call, plan);
+    case 2:
+        return sort_narrow<uint16_t>(call, plan);
+    case 4:
+        return sort_as<uint32_t>(call, plan);
+    default:
+        return sort_as<uint64_t>(call, plan);
     }
-    CLEAVE_TRY(w.sort(call, out.count, 0, 8 * plan.format.bytes));
-    return cleave_cuda_each(call, deliver, out.count, plan.format, out, w.keys.Current(),
-                            w.positions.Current());
 }

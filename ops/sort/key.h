@@ -1,4 +1,4 @@
-/* Every type is sorted as unsigned 64-bit keys that keep its order, so one sort serves them all. */
+/* Every type is sorted as unsigned keys that keep its order, so one sort serves them all. */
 #ifndef CLEAVE_OPS_SORT_KEY_H
 #define CLEAVE_OPS_SORT_KEY_H
 

@@ -2,6 +2,7 @@
 #include "ops/sort/plan.h"
 
 #include "core/error.h"
+#include "ops/base/gpu_sort.h"
 
 #include <inttypes.h>
 
@@ -13,10 +14,6 @@
 /* A bucket then strays from the mean by a sixth, and a device from its share by 3%. */
 #define SAMPLES_PER_BUCKET 32
 #define SAMPLES_PER_DEVICE 1024
-
-/* CUB tells its need only on a GPU, too late to declare it. It is 16 KiB of histograms and under
- * half a byte for each key. */
-#define CUB_FIXED_BYTES (32 * KIB)
 
 static cleave_status choose_format(const cleave_dtype *dtype, bool merges_equals, key_format *f) {
     cleave_kind kind = cleave_dtype_kind(dtype);
@@ -44,7 +41,7 @@ static cleave_status choose_format(const cleave_dtype *dtype, bool merges_equals
 }
 
 static int64_t cub_bytes(const sort_plan *plan, int64_t count) {
-    return plan->with_gpus ? CUB_FIXED_BYTES + count : 0;
+    return plan->with_gpus ? gpu_sort_scratch_bytes(count) : 0;
 }
 
 int64_t grouping_scratch_bytes(const sort_plan *plan, int64_t count) {

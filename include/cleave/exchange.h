@@ -23,6 +23,9 @@ typedef struct cleave_export_options {
     cleave_devices device;
     bool on_host; /* in host memory, even if the host is not listed */
     bool copy;    /* a dense copy that nothing else refers to, and that the consumer may write */
+    /* Such a copy only if the view runs backwards, for consumers such as PyTorch that cannot take
+     * negative strides. It is this wide so as to lie past the padding of older programs. */
+    int64_t no_negative_strides;
 } cleave_export_options;
 
 #define CLEAVE_EXPORT(...)                                                                         \

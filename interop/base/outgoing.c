@@ -21,7 +21,8 @@ cleave_status outgoing_begin(outgoing *out, const cleave_view *view,
                                 : chosen        ? lowest_bit(chosen)
                                                 : 0,
                       .is_device_given = options.on_host || options.device,
-                      .must_copy = options.copy};
+                      .must_copy = options.copy,
+                      .no_negative_strides = options.no_negative_strides != 0};
     return CLEAVE_OK;
 }
 

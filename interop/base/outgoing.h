@@ -9,7 +9,7 @@
 typedef struct outgoing {
     cleave_runtime *runtime;
     int device; /* or EXPORT_ON_HOST */
-    bool is_device_given, must_copy;
+    bool is_device_given, must_copy, no_negative_strides;
     VECTOR(cleave_array *) temporaries;
 } outgoing;
 

@@ -26,21 +26,22 @@ static void delete_legacy(struct DLManagedTensor *tensor) {
     delete_block(tensor->manager_ctx);
 }
 
-static bool has_whole_strides(int ndim, const int64_t *shape, const int64_t *strides,
-                              int64_t item_size) {
+static bool can_go_out(const outgoing *out, int ndim, const int64_t *shape, const int64_t *strides,
+                       int64_t item_size) {
     for (int d = 0; d < ndim; d++)
-        if (shape[d] > 1 && strides[d] % item_size != 0)
+        if (shape[d] > 1 &&
+            (strides[d] % item_size != 0 || (out->no_negative_strides && strides[d] < 0)))
             return false;
     return true;
 }
 
 /* A device may hold some of a record's bytes only, so a field's strides there are known late. */
-static cleave_status export_with_whole_strides(outgoing *out, cleave_view view, exported **data) {
+static cleave_status export_or_copy(outgoing *out, cleave_view view, exported **data) {
     int64_t item_size = cleave_dtype_size(view.dtype);
-    if (!out->must_copy && has_whole_strides(view.ndim, view.shape, view.strides, item_size)) {
+    if (!out->must_copy && can_go_out(out, view.ndim, view.shape, view.strides, item_size)) {
         CLEAVE_TRY(export_views(out->runtime, &view, 1, out->device, data));
         const cleave_buffer *buffer = &(*data)->views[0].buffer;
-        if (has_whole_strides(buffer->ndim, buffer->shape, buffer->strides, item_size))
+        if (can_go_out(out, buffer->ndim, buffer->shape, buffer->strides, item_size))
             return CLEAVE_OK;
         export_release(*data);
     }
@@ -52,8 +53,11 @@ static cleave_status export_with_whole_strides(outgoing *out, cleave_view view, 
 static void describe(tensor_block *block, int code, bool is_copy) {
     cleave_buffer *buffer = &block->data->views[0].buffer;
     const device *d = block->data->device;
-    for (int axis = 0; axis < buffer->ndim; axis++)
-        block->strides[axis] = buffer->strides[axis] / buffer->item_size;
+    for (int axis = 0; axis < buffer->ndim; axis++) {
+        /* A stride that is never taken means nothing, but consumers check its sign too. */
+        int64_t stride = buffer->strides[axis] / buffer->item_size;
+        block->strides[axis] = buffer->shape[axis] > 1 ? stride : abs64(stride);
+    }
     dlpack_tensor tensor = {.data = buffer->data,
                             .device_type = device_is_gpu(d) ? ARROW_DEVICE_CUDA : ARROW_DEVICE_CPU,
                             .device_id = device_is_gpu(d) ? d->ordinal : 0,
@@ -82,7 +86,7 @@ static cleave_status fill_block(tensor_block *block, outgoing *out, cleave_view 
         !cleave_dtype_number(dlpack_kind(code), cleave_dtype_size(view.dtype)))
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "DLPack has no type for the %s of array '%s'",
                     cleave_dtype_name(view.dtype), cleave_name_of(view));
-    CLEAVE_TRY(export_with_whole_strides(out, view, &block->data));
+    CLEAVE_TRY(export_or_copy(out, view, &block->data));
     describe(block, code, out->must_copy);
     cleave_status status =
         (intptr_t)stream == -1 ? CLEAVE_OK : export_order_stream(block->data, stream);

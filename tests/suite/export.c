@@ -237,6 +237,25 @@ static void a_stream_has_a_chunk_at_each_home(void **state) {
     assert_int_equal(settled_stats(*state).device_bytes, 0);
 }
 
+static void a_reversed_view_is_copied_only_for_those_who_ask(void **state) {
+    cleave_view matrix = cleave_reshape(make_counting(*state, 6, 1), 2, (int64_t[]){2, 3});
+    const struct {
+        const char *expression;
+        bool runs_backwards;
+        int64_t first;
+    } cases[] = {{"::-1", true, 3}, {":, ::-2", true, 2}, {":, 1:", false, 1}, {":0:-1", false, 3}};
+    for (int i = 0; i < 2 * COUNT_OF(cases); i++) {
+        bool asks = i % 2, runs_backwards = cases[i / 2].runs_backwards;
+        tensor *t;
+        OK(cleave_dlpack_export(cleave_index(matrix, cases[i / 2].expression), NULL,
+                                &CLEAVE_EXPORT(.no_negative_strides = asks), &t));
+        assert_int_equal(t->flags, asks && runs_backwards ? DLPACK_COPIED : DLPACK_READ_ONLY);
+        assert_int_equal(min64(t->dl_tensor.strides[0], t->dl_tensor.strides[1]) < 0,
+                         runs_backwards && !asks);
+        HOLDS(cleave_index(imported(*state, t), "0, 0"), int64_t, cases[i / 2].first);
+    }
+}
+
 static void refusals_name_their_cause(void **state) {
     cleave_view x = make_counting(*state, 3, 1);
     tensor *exported;
@@ -276,4 +295,5 @@ SUITE_MAIN(SUITE_TEST(nothing_is_copied_until_a_write),
            SUITE_TEST(it_outlives_the_array_and_the_runtime),
            SUITE_TEST(bound_memory_is_shared_and_kept), SUITE_TEST(any_thread_may_release_it),
            SUITE_TEST(a_child_may_be_moved_out), SUITE_TEST(a_stream_has_a_chunk_at_each_home),
+           SUITE_TEST(a_reversed_view_is_copied_only_for_those_who_ask),
            SUITE_TEST(refusals_name_their_cause))

@@ -1,4 +1,7 @@
-/* Interns an array's views as slices. */
+/* Interns an array's views as slices.
+ *
+ * Among very many live slices a look-up costs its cache misses, not a search: the bucket, the
+ * slice, its accesses and the task before. Prefetching does not hide them. */
 #include "core/slice_table.h"
 
 #include "core/error.h"

@@ -1,5 +1,8 @@
 /* Sorting a chunk and moving its values one tile at a time, on a CPU. Within a tile every random
- * access hits the core's own cache; between a tile and the chunk, whole buckets are copied. */
+ * access hits the core's own cache; between a tile and the chunk, whole buckets are copied.
+ *
+ * The sort is bound by its four stores for each index, even when all is in the cache. Serving the
+ * rows and restoring their order are bound by memory. */
 #include "core/error.h"
 #include "ops/base/loop.h"
 #include "ops/index/cpu.h"

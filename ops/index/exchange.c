@@ -1,5 +1,8 @@
 /* The task that reads a plan's table on the host and, now that the sizes are known, has children
- * move the values. Chunks go in rounds, so that the values in transit stay within a cap. */
+ * move the values. Chunks go in rounds, so that the values in transit stay within a cap.
+ *
+ * A row that changes device is written three times: by the shard that serves it, by the copy, and
+ * in order. Sorted indices get no shorter way. A plain loop on one memory beats both. */
 #include "ops/base/planner.h"
 #include "ops/index/job.h"
 #include "runtime/dispatch.h"

@@ -3,13 +3,14 @@
 A ratio is the peer's cost over Cleave's. The exit status is 1 if a contestant fails or gives a
 wrong result; a missed goal is only marked.
 
-Two sections run only when named, and use the test double of CUDA: gpu-estimate estimates the GPU
-workloads' times on H100s, and gpu-budgets accepts their present counts for tests/cost.
+Two further sections use the test double of CUDA. gpu-estimate estimates the GPU workloads' times on
+H100s, and runs when it is named or under --docs. gpu-budgets records their counts for tests/cost.
 """
 
 import argparse
 import os
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -24,6 +25,7 @@ from benchmarks.workloads import Double
 SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "machine": ("The machine", arrays.limits),
     "tasks": ("Empty tasks on host", runtime.tasks),
+    "patterns": ("Other patterns of empty tasks", runtime.patterns),
     "metg": ("Smallest task that keeps half the efficiency", runtime.granularity),
     "gather": ("Gather", arrays.gathers),
     "reduce": ("Reductions", arrays.reductions),
@@ -75,7 +77,9 @@ def read_options() -> argparse.Namespace:
         parser.error("--plot needs a name that ends in .png or .svg")
     if options.docs and (options.rows or options.one_gpu):
         parser.error("--docs replaces whole sections, and so takes neither --rows nor --one-gpu")
-    options.sections = options.sections or list(SECTIONS)
+    if not options.sections:
+        estimates = ["gpu-estimate"] if options.docs and shutil.which("nvcc") else []
+        options.sections = [*SECTIONS, *estimates]
     options.timed = [name for name in options.sections if name in SECTIONS]
     if (options.csv or options.plot) and not options.timed:
         parser.error("--csv and --plot are for the sections that are timed")
@@ -87,7 +91,7 @@ def needs(options: argparse.Namespace) -> Iterator[str]:
         yield "libraries"
     if not options.build and options.timed:
         yield "build"
-    if not options.build and options.timed != options.sections:
+    if not options.build and set(options.sections) & set(ON_THE_DOUBLE):
         yield "double"
     if "gpu" in options.sections:
         yield "gpu"

@@ -4,7 +4,9 @@ The double's rates scale with its number of SMs, so a GPU of 2 SMs takes as long
 as an H100 takes over 132 * 2^20, which is 2^27 and 3% more. The host's calls cost the same in both.
 """
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from benchmarks.race import status_line
@@ -13,6 +15,7 @@ from benchmarks.workloads import NO_PEERS, ONE_GPU, PEERS, Double, Node, Record,
 
 H100_SMS = 132
 ELEMENTS_PER_SM = 1 << 20
+MOST_AT_ONCE = 4  # each may take a GiB
 TITLE = (
     "**Estimates, not measurements**: from the test double's counts, for H100s with 2^27"
     " elements each"
@@ -67,6 +70,13 @@ def estimate(double: Double, name: str, node: Node) -> Estimate:
         if node.gpus > 1:
             return Estimate(small, small)
         return Estimate(small, double.count(name, node, 2 * ELEMENTS_PER_SM, sms=2))
+
+
+def estimates(
+    double: Double, rows: Sequence[Record], node: Node
+) -> Iterator[tuple[Record, Estimate]]:
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MOST_AT_ONCE)) as pool:
+        yield from pool.map(lambda row: (row, estimate(double, row["name"], node)), rows)
 
 
 def verdict(figure: str, goal: str, is_met: bool) -> str:
@@ -133,9 +143,9 @@ def table_lines(double: Double, patterns: Sequence[str], one_gpu: bool) -> Itera
         "Instructions an element",
         "Sector bytes an element",
     )
-    for row in rows:
-        alone[row["name"]] = estimate(double, row["name"], ONE_GPU)
-        yield line_for_one(row, alone[row["name"]])
+    for row, found in estimates(double, rows, ONE_GPU):
+        alone[row["name"]] = found
+        yield line_for_one(row, found)
     spread = [row for row in rows if row["on_eight"] and not one_gpu]
     if spread:
         yield "\n" + heading(
@@ -149,6 +159,5 @@ def table_lines(double: Double, patterns: Sequence[str], one_gpu: bool) -> Itera
             "Busy",
         )
     for node in (PEERS, NO_PEERS):
-        for row in (row for row in spread if node in nodes_of(row)):
-            found = estimate(double, row["name"], node)
+        for row, found in estimates(double, [r for r in spread if node in nodes_of(r)], node):
             yield line_for_eight(row, node, found, alone[row["name"]])

@@ -9,6 +9,10 @@ from benchmarks.table import Row
 
 WIDTH = 8
 STEPS = 25000
+PATTERNS = (
+    *("trivial", "no_comm", "stencil_1d", "stencil_1d_periodic", "dom", "tree", "fft"),
+    *("all_to_all", "nearest", "spread", "random_nearest"),
+)
 REPLAYED = "replayed"
 OPENMP = "OpenMP `task depend`"
 # Work that grows exactly with the job would miss a goal of 1 every other time.
@@ -60,7 +64,7 @@ def smallest_efficient_tasks(b: Bench) -> dict[str, float]:
 def tasks(b: Bench) -> Iterator[Row]:
     steps = b.scaled(STEPS, least=4)
     t = {name: s / (WIDTH * steps) for name, s in b.seconds(stencils(b, steps, 0, WIDTH)).items()}
-    for peer, goal in (("StarPU lws", 1), ("StarPU dmda", 2), (OPENMP, None)):
+    for peer, goal in (("StarPU lws", 1.5), ("StarPU dmda", 2), (OPENMP, 0.6)):
         yield Row("each task", t["Cleave"], peer, t[peer], goal)
     yield Row("each task, replayed", t[REPLAYED], OPENMP, t[OPENMP], 1)
 
@@ -72,6 +76,17 @@ def tasks(b: Bench) -> Iterator[Row]:
         found = race(field, min(b.rounds, 3))
         few, most = (found[str(n)]["seconds"] / found[str(n)]["tasks"] for n in (100, many))
         yield Row(f"submitting among {many:,} live slices, {order}", most, "among 100", few, 0.5)
+
+
+def patterns(b: Bench) -> Iterator[Row]:
+    steps = b.scaled(STEPS // 5, least=WIDTH)
+    field = {
+        name: b.command("bench", "tasks", "--pattern", name, "--steps", steps, "--repeat", 1)
+        for name in PATTERNS
+    }
+    t = {name: found["seconds_per_task"] for name, found in race(field, b.few_rounds).items()}
+    stencil = t.pop("stencil_1d")
+    yield from (Row(f"each task of `{name}`", t[name], "of the stencil", stencil) for name in t)
 
 
 def granularity(b: Bench) -> Iterator[Row]:

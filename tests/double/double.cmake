@@ -38,7 +38,6 @@ file(GLOB double_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c
                                            ${CMAKE_CURRENT_LIST_DIR}/*.cc)
 add_library(cuda_double OBJECT ${double_sources})
 target_link_libraries(cuda_double PRIVATE double_headers)
-set_target_properties(cuda_double PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # The interpreter checks every access itself, and the tests' time depends on its speed.
 file(GLOB ptx_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/ptx/*.cc)

@@ -89,9 +89,10 @@ void move_horizon(world &w) {
         const std::map<pid_t, int> refusals = h.refusals;
         lock.unlock();
         std::this_thread::sleep_for(watch_period);
-        const bool rests =
-            !has_work && ((other_threads_rest(refusals) && other_threads_rest(refusals)) ||
-                          std::chrono::steady_clock::now() - changed_at > longest_wait_for_rest);
+        bool rests = !has_work;
+        for (int look = 0; look < 2; look++)
+            rests = rests && other_threads_rest(refusals);
+        rests |= !has_work && std::chrono::steady_clock::now() - changed_at > longest_wait_for_rest;
         lock.lock();
         if (rests && changes == h.changes)
             move_horizon(w);

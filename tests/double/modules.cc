@@ -158,7 +158,6 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const voi
 }
 
 /* What nvcc's host code calls. */
-// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 
 void **__cudaRegisterFatBinary(void *wrapper) {
@@ -202,4 +201,3 @@ cudaError_t __cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void *
     return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, handle);
 }
 }
-// NOLINTEND(bugprone-reserved-identifier)

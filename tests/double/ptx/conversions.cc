@@ -46,7 +46,7 @@ double round_to_whole(double x, uint32_t how) {
 template <typename To, typename From>
 To clamp_to(From x, bool is_wide = false) {
     using limits = std::numeric_limits<To>;
-    if (x != x)
+    if (std::isnan(x))
         return is_wide || sizeof(To) == 8 ? To(To(1) << (8 * sizeof(To) - 1)) : To(0);
     if (static_cast<long double>(x) <= limits::min())
         return limits::min();
@@ -125,7 +125,7 @@ double widen_half(uint64_t bits, char kind) {
 
 uint64_t narrow_to_half(double value, char kind) {
     const half_format f(kind);
-    if (value != value)
+    if (std::isnan(value))
         return half_nan;
     const uint64_t sign = std::signbit(value) ? half_sign : 0;
     const int exponent = std::max(std::ilogb(value), 1 - f.bias);

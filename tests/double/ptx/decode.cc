@@ -54,7 +54,7 @@ class decoder {
         code.instructions.emplace_back().kind = flow::finish;
         code.dynamic_shared_offset = entry.shared_bytes;
         reserve(code.dynamic_shared_offset, 0, dynamic_shared_alignment);
-        code.constants[size_t(~dynamic_shared)].fill(code.dynamic_shared_offset);
+        code.constants[~dynamic_shared].fill(code.dynamic_shared_offset);
     }
 
   private:

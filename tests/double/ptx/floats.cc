@@ -13,13 +13,13 @@ constexpr uint8_t division_slots = 20, float64_slots = 2;
 /* A GPU's 32-bit arithmetic knows one NaN, whatever went in. */
 template <typename T>
 T settled(T x) {
-    return sizeof(T) == 4 && x != x ? from_bits<T>(0x7FFFFFFF) : x;
+    return sizeof(T) == 4 && std::isnan(x) ? from_bits<T>(0x7FFFFFFF) : x;
 }
 
 /* A NaN loses to a number, and -0 is less than 0. */
 template <typename T>
 T least(T a, T b) {
-    return a != a || b < a || (a == b && std::signbit(b)) ? b : a;
+    return std::isnan(a) || b < a || (a == b && std::signbit(b)) ? b : a;
 }
 
 template <typename T>

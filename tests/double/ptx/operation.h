@@ -96,11 +96,11 @@ handler for_integer(type t, Choose choose) {
     bool is_signed = t.kind == 's';
     switch (t.is_float() ? 0 : t.bits) {
     case 16:
-        return is_signed ? choose(int16_t()) : choose(uint16_t());
+        return is_signed ? choose(int16_t(0)) : choose(uint16_t(0));
     case 32:
-        return is_signed ? choose(int32_t()) : choose(uint32_t());
+        return is_signed ? choose(int32_t(0)) : choose(uint32_t(0));
     case 64:
-        return is_signed ? choose(int64_t()) : choose(uint64_t());
+        return is_signed ? choose(int64_t(0)) : choose(uint64_t(0));
     default:
         return nullptr;
     }
@@ -110,13 +110,13 @@ template <typename Choose>
 handler for_float(type t, Choose choose) {
     if (t.kind != 'f' || t.bits < 32)
         return nullptr;
-    return t.bits == 32 ? choose(float()) : choose(double());
+    return t.bits == 32 ? choose(float(0)) : choose(double(0));
 }
 
 template <typename Choose>
 handler for_number(type t, Choose choose) {
     if (t.bits == 8)
-        return t.kind == 's' ? choose(int8_t()) : choose(uint8_t());
+        return t.kind == 's' ? choose(int8_t(0)) : choose(uint8_t(0));
     return t.is_float() ? for_float(t, choose) : for_integer(t, choose);
 }
 

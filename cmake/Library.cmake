@@ -10,7 +10,7 @@ list(FILTER c_sources EXCLUDE REGEX "/scheduler/starpu/mpi_module\\.c$")
 if(CLEAVE_WITH_CUDA)
   list(FILTER c_sources EXCLUDE REGEX "/device/no_cuda\\.c$")
 else()
-  list(FILTER c_sources EXCLUDE REGEX "/device/cuda/[^/]*$")
+  list(FILTER c_sources EXCLUDE REGEX "/(device/cuda/[^/]*|ops/map/map\\.c)$")
 endif()
 
 # What code inside the library, or a test of its insides, compiles and links with.
@@ -40,6 +40,20 @@ set_target_properties(cleave PROPERTIES VERSION ${PROJECT_VERSION}
 if(CLEAVE_WITH_CUDA)
   target_include_directories(cleave_internal SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS}
                                                               ${NCCL_INCLUDE_DIR})
+  # What kernels that are compiled at run time may include. The library carries their text.
+  set(embedded_headers
+      include/cleave/status.h include/cleave/dtype.h core/base.h
+      ops/base/number.h ops/base/arithmetic.h ops/base/arithmetic_float.inc ops/base/loop_nest.h
+      ops/base/divider.h ops/map/layout.h ops/map/item.cuh ops/map/staging.cuh ops/map/tile.cuh
+      ops/elementwise/element.h ops/create/random.h ops/create/generator.h)
+  set(embedder ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake)
+  add_custom_command(OUTPUT embedded_headers.c DEPENDS ${embedder} ${embedded_headers} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DHEADERS=${embedded_headers}"
+            -DOUTPUT=embedded_headers.c -P ${embedder})
+  target_sources(cleave_objects PRIVATE ${PROJECT_BINARY_DIR}/embedded_headers.c)
+  set_source_files_properties(device/cuda/compiler.c PROPERTIES COMPILE_DEFINITIONS
+    "NVRTC_FILE=\"libnvrtc.so.${CUDAToolkit_VERSION_MAJOR}\";TOOLKIT_FOLDER=\"${CUDAToolkit_LIBRARY_DIR}\"")
+
   add_library(cleave_kernels OBJECT ${CLEAVE_KERNEL_SOURCES})
   target_link_libraries(cleave_kernels PUBLIC cleave_internal)
   target_sources(cleave PRIVATE $<TARGET_OBJECTS:cleave_kernels>)

@@ -13,7 +13,16 @@ typedef struct staging {
     cudaStream_t second_stream;
 } staging;
 
+/* When kernels are compiled at run time: the values of $CLEAVE_JIT. */
+typedef enum jit_mode {
+    JIT_AUTO,
+    JIT_ALWAYS,
+    JIT_OFF
+} jit_mode;
+
 typedef struct cuda_device {
+    jit_mode jit_mode;
+    char *jit_cache_folder;
     cudaMemPool_t pool;
     int64_t max_pitch;
     VECTOR(void *) idle_events;
@@ -65,6 +74,10 @@ void cuda_free_host(device *d, cleave_host_memory kind, void *memory);
 
 cleave_status cuda_copy(const transfer *t);
 void cuda_staging_close(device *d);
+
+/* Reads the settings. Closing is due even if this fails, once the GPU's kernels have finished. */
+cleave_status jit_open(device *d);
+void jit_close(device *d);
 
 int nccl_version(void);
 bool nccl_can_collect(machine *m);

@@ -53,6 +53,7 @@ static void release_resources(void *opened) {
 
 static void cuda_close(device *d) {
     cuda_call_on(d, release_resources, d);
+    jit_close(d);
     free(d->backend);
     d->backend = NULL;
 }
@@ -136,6 +137,7 @@ cleave_status cuda_device_open(device *d) {
         return out_of_memory();
     list_init(&cuda_of(d)->host_steps);
     d->ops = &cuda_ops;
+    CLEAVE_TRY(jit_open(d));
     cleave_status status;
     CUDA_ON(d, status, inspect(d));
     return status;

@@ -3,23 +3,11 @@
 #define CLEAVE_OPS_BASE_LOOP_H
 
 #include "ops/base/kernel.h"
-#include "ops/base/number.h"
+#include "ops/base/loop_nest.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-#define LOOP_OPERANDS 4
-
-typedef struct loop_axis {
-    int64_t count, stride[LOOP_OPERANDS];
-} loop_axis;
-
-/* At least one axis, the outermost first. Operand 0 is the output. */
-typedef struct loop_nest {
-    int depth;
-    loop_axis axis[CLEAVE_MAX_DIMS];
-} loop_nest;
 
 /* Orders the axes as the output lies in memory, and merges those that continue one another for
  * every operand. NULL strides are zero. */

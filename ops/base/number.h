@@ -119,17 +119,29 @@ ELEMENT_FUNCTION uint32_t select_bits(bool condition, uint32_t if_true, uint32_t
     return (if_true & mask) | (if_false & ~mask);
 }
 
+/* A GPU has an instruction for each direction, which only treats NaN differently. */
 ELEMENT_FUNCTION float float_from_half(uint16_t half) {
+#ifdef __CUDA_ARCH__
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+    return value == value ? value : float_of_bits((uint32_t)(int16_t)half << 13 | 0x7F800000u);
+#else
     uint32_t magnitude = half & 0x7FFFu;
     uint32_t bias = select_bits(magnitude >= 0x7C00u, 255u - 31u, 127u - 15u);
     uint32_t subnormal = bits_of_float((float)(int32_t)magnitude * 0x1p-24f);
     return float_of_bits(
         select_bits(magnitude < 0x400u, subnormal, (magnitude << 13) + (bias << 23)) |
         (half & 0x8000u) << 16);
+#endif
 }
 
 /* Rounds to nearest, ties to even. */
 ELEMENT_FUNCTION uint16_t half_from_float(float value) {
+#ifdef __CUDA_ARCH__
+    uint16_t half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+    return value == value ? half : (uint16_t)(bits_of_float(value) >> 16 & 0x8000u) | 0x7E00u;
+#else
     uint32_t bits = bits_of_float(value), magnitude = bits & 0x7FFFFFFFu;
     uint32_t normal = (magnitude - ((127u - 15u) << 23) + 0xFFFu + (magnitude >> 13 & 1u)) >> 13;
     /* Floats just above 0.5 are as far apart as subnormal halves, so the addition rounds. */
@@ -138,6 +150,7 @@ ELEMENT_FUNCTION uint16_t half_from_float(float value) {
     uint32_t beyond = select_bits(magnitude > 0x7F800000u, 0x7E00u, 0x7C00u);
     return (uint16_t)(select_bits(magnitude < bits_of_float(0x1p16f), finite, beyond) |
                       (bits >> 16 & 0x8000u));
+#endif
 }
 
 ELEMENT_FUNCTION uint16_t half_from_double(double value) {

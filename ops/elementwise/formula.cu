@@ -1,116 +1,86 @@
-/* Neighbouring threads take elements that are neighbours in the output. They all take the same
- * branches, so one kernel can serve every operator and type. Dense floats get leaner ones. */
+/* A formula on a GPU. The general kernel's threads all take the same branches, so one kernel for
+ * each wide type serves every operator and every type of operand. */
 #include "ops/elementwise/formula.h"
+#include "ops/map/map.h"
 
 #include <cleave/cuda.cuh>
 
 namespace {
 
 struct addresses {
-    char *out;
-    const char *in[FORMULA_OPERANDS];
+    char *of[LOOP_OPERANDS];
 };
 
-__device__ __noinline__ number convert(number_type type, number_type wide, number n) {
-    return number_convert(type, wide, n);
-}
-
-__device__ __noinline__ number load_as(number_type type, number_type stored, const char *address) {
-    number n = number_load(stored, address);
-    return type == number_wide(stored) ? n : convert(type, number_wide(stored), n);
-}
-
+template <number_type wide>
 __global__ void compute_any(formula f, loop_nest nest, addresses at, int64_t count) {
     CLEAVE_CUDA_EACH (i, count) {
         int64_t offsets[LOOP_OPERANDS];
         loop_locate(&nest, i, offsets);
         number in[FORMULA_OPERANDS];
+#pragma unroll
         for (int k = 0; k < FORMULA_OPERANDS; k++)
-            in[k] = at.in[k]
-                        ? load_as(f.operands[k].as, f.operands[k].stored, at.in[k] + offsets[1 + k])
-                        : f.operands[k].scalar;
-        number n = evaluate(f.op, f.outcomes, f.wide, in[FIRST], in[SECOND], in[CONDITION].i != 0);
-        number_type wide = number_wide(made_type(f.op, f.wide));
-        if (f.result != f.out) {
-            n = convert(f.result, wide, n);
-            wide = number_wide(f.result);
-        }
-        number_store(f.out, at.out + offsets[0], wide, n);
+            in[k] = at.of[1 + k] ? formula_load(k == CONDITION ? NUMBER_BOOL : wide,
+                                                f.operands[k].stored, at.of[1 + k] + offsets[1 + k])
+                                 : f.operands[k].scalar;
+        number n = evaluate(f.op, f.outcomes, wide, in[FIRST], in[SECOND], in[CONDITION].i != 0);
+        formula_store(f.out, at.of[0] + offsets[0], f.result, made_type(f.op, wide), n);
     }
 }
 
-/* A thread loads this many elements before it needs one, to keep enough loads in flight. */
-constexpr int PER_THREAD = 4;
-
-template <number_type wide, opcode op>
-__global__ void compute_dense(formula f, addresses at, int64_t count) {
-    const number_type made = made_type(op, wide);
-    const int64_t threads = ceil_div(count, PER_THREAD * 32) * 32;
-    CLEAVE_CUDA_EACH (thread, threads) {
-        number results[PER_THREAD];
-        for (int j = 0; j < PER_THREAD; j++) {
-            int64_t i = thread + j * threads;
-            number in[FORMULA_OPERANDS];
-            for (int k = 0; k < FORMULA_OPERANDS; k++) {
-                const number_type type = k == CONDITION ? NUMBER_BOOL : wide;
-                in[k] = at.in[k] && i < count ? number_load(type, at.in[k] + i * number_size(type))
-                                              : f.operands[k].scalar;
-            }
-            results[j] =
-                evaluate(op, f.outcomes, wide, in[FIRST], in[SECOND], in[CONDITION].i != 0);
-        }
-        for (int j = 0; j < PER_THREAD; j++)
-            if (int64_t i = thread + j * threads; i < count)
-                number_store(made, at.out + i * number_size(made), number_wide(made), results[j]);
+auto general_kernel(number_type wide) {
+    switch (wide) {
+    case NUMBER_INT64:
+        return compute_any<NUMBER_INT64>;
+    case NUMBER_UINT64:
+        return compute_any<NUMBER_UINT64>;
+    case NUMBER_FLOAT32:
+        return compute_any<NUMBER_FLOAT32>;
+    case NUMBER_FLOAT64:
+        return compute_any<NUMBER_FLOAT64>;
+    case NUMBER_COMPLEX64:
+        return compute_any<NUMBER_COMPLEX64>;
+    default:
+        return compute_any<NUMBER_COMPLEX128>;
     }
 }
 
-using dense_kernel = void (*)(formula, addresses, int64_t);
-
-template <number_type wide>
-dense_kernel dense_kernel_for(opcode op) {
-    const struct {
-        opcode op;
-        dense_kernel kernel;
-    } kernels[] = {
-#define ENTRY(name) {OP_##name, compute_dense<wide, OP_##name>}
-        ENTRY(NEGATIVE), ENTRY(ABS),      ENTRY(SQRT),   ENTRY(ADD),
-        ENTRY(SUBTRACT), ENTRY(MULTIPLY), ENTRY(DIVIDE), ENTRY(MINIMUM),
-        ENTRY(MAXIMUM),  ENTRY(COMPARE),  ENTRY(WHERE)};
-    for (const auto &entry : kernels)
-        if (entry.op == op)
-            return entry.kernel;
-    return nullptr;
+cleave_status launch_general(const cleave_call *call, const gpu_map *map) {
+    const formula &f = *static_cast<const formula *>(map->params);
+    addresses at;
+    for (int k = 0; k < LOOP_OPERANDS; k++)
+        at.of[k] = reinterpret_cast<char *>(map->operands[k].origin);
+    return cleave_cuda_each(call, general_kernel(f.wide), map->count, f, map->nest, at, map->count);
 }
 
-dense_kernel choose_dense_kernel(const formula &f, const loop_nest &nest) {
-    const int64_t *strides = nest.axis[0].stride;
-    if (nest.depth > 1 || f.result != f.out || f.out != made_type(f.op, f.wide) ||
-        strides[0] != number_size(f.out))
-        return nullptr;
+/* The general kernel's three steps, with constants for all but the scalars. */
+void write_statements(FILE *source, const gpu_map *map) {
+    const formula &f = *static_cast<const formula *>(map->params);
     for (int k = 0; k < FORMULA_OPERANDS; k++) {
         const formula_operand &operand = f.operands[k];
-        if (operand.arg > 0 &&
-            (operand.stored != operand.as || strides[1 + k] != number_size(operand.as)))
-            return nullptr;
+        if (operand.arg == 0)
+            fprintf(source, "    number in%d = params.operands[%d].scalar;\n", k, k);
+        else
+            fprintf(source,
+                    "    number in%d = formula_load(number_type(%d), number_type(%d), "
+                    "&elements[%d]);\n",
+                    k, operand.as, operand.stored, 1 + k);
     }
-    return f.wide == NUMBER_FLOAT32   ? dense_kernel_for<NUMBER_FLOAT32>(f.op)
-           : f.wide == NUMBER_FLOAT64 ? dense_kernel_for<NUMBER_FLOAT64>(f.op)
-                                      : nullptr;
+    fprintf(source,
+            "    number n = evaluate(opcode(%d), %u, number_type(%d), in0, in1, in2.i != 0);\n"
+            "    formula_store(number_type(%d), elements, number_type(%d), number_type(%d), n);\n",
+            f.op, f.outcomes, f.wide, f.out, f.result, made_type(f.op, f.wide));
 }
 
 } // namespace
 
 CUDA_VARIANT(formula_cuda) {
+    static const map_function function = {"ops/elementwise/element.h", "formula", write_statements,
+                                          launch_general};
     const formula &f = *static_cast<const formula *>(call->params);
-    const int64_t count = call->args[0].count;
-    addresses at = {static_cast<char *>(call->args[0].data), {}};
+    gpu_map map = {&function, &f, call->args[0].count, {}, {map_operand_of(&call->args[0])}};
+    formula_nest(call, &map.nest);
     for (int k = 0; k < FORMULA_OPERANDS; k++)
         if (f.operands[k].arg > 0)
-            at.in[k] = static_cast<const char *>(call->args[f.operands[k].arg].data);
-    loop_nest nest;
-    formula_nest(call, &nest);
-    if (dense_kernel kernel = choose_dense_kernel(f, nest))
-        return cleave_cuda_each(call, kernel, ceil_div(count, PER_THREAD), f, at, count);
-    return cleave_cuda_each(call, compute_any, count, f, nest, at, count);
+            map.operands[1 + k] = map_operand_of(&call->args[f.operands[k].arg]);
+    return map_launch(call, &map);
 }

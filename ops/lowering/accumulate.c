@@ -1,8 +1,7 @@
 /* Accumulating arguments: their constructors, partial results and combining tasks. */
 #include "ops/lowering/accumulate.h"
 
-#include "core/strided.h"
-#include "ops/lowering/accumulate_kernel.h"
+#include "ops/elementwise/formula.h"
 
 #include <cleave/accumulate.h>
 
@@ -20,45 +19,60 @@ cleave_arg cleave_accumulate_any_order(cleave_view view, cleave_reduction op) {
     return arg;
 }
 
+typedef struct accumulation {
+    cleave_reduction op;
+    number_type type;
+} accumulation;
+
 static accumulation accumulation_of(const cleave_arg *arg) {
     return (accumulation){(cleave_reduction)arg->reduction, number_type_of(arg->view.dtype)};
 }
 
-static inline __attribute__((always_inline)) void combine_all(const cleave_buffer *total,
-                                                              const char *partial, accumulation a) {
-    for (int64_t i = 0; i < total->count; i++)
-        accumulation_combine(a, cleave_element(total, i), partial + i * total->item_size);
-}
-
-static cleave_status accumulate_cpu(const cleave_call *call, int index,
-                                    const cleave_buffer *partial, accumulation a) {
-    const cleave_buffer *total = &call->args[index];
-    if (!partial) {
-        any_element identity;
-        accumulation_start(a, &identity);
-        strided_run(&(strided_copy){total->data,
-                                    (const char *)&identity,
-                                    total->item_size,
-                                    1,
-                                    {{total->count, total->item_size, 0}}});
-    } else if (a.op == CLEAVE_SUM && a.type == NUMBER_FLOAT64) {
-        combine_all(total, partial->data, (accumulation){CLEAVE_SUM, NUMBER_FLOAT64});
-    } else if (a.op == CLEAVE_SUM && a.type == NUMBER_INT64) {
-        combine_all(total, partial->data, (accumulation){CLEAVE_SUM, NUMBER_INT64});
-    } else {
-        combine_all(total, partial->data, a);
+/* Minus zero is the identity of a sum: adding plus zero would turn a minus zero into it. */
+static number identity_of(accumulation a) {
+    number n = number_zero();
+    bool starts_high = a.op == CLEAVE_MIN;
+    cleave_kind kind = number_kind(a.type);
+    if (kind == CLEAVE_KIND_FLOAT || kind == CLEAVE_KIND_COMPLEX) {
+        double extreme = starts_high ? (double)INFINITY : -(double)INFINITY;
+        n.z.re = a.op == CLEAVE_SUM ? -0.0 : a.op == CLEAVE_PROD ? 1 : extreme;
+        n.z.im = a.op == CLEAVE_PROD ? 0 : n.z.re;
+        return number_convert(a.type, NUMBER_COMPLEX128, n);
     }
-    return CLEAVE_OK;
+    uint64_t sign = kind == CLEAVE_KIND_INT ? (uint64_t)1 << (number_size(a.type) * 8 - 1) : 0;
+    n.u = a.op == CLEAVE_SUM ? 0 : a.op == CLEAVE_PROD ? 1 : starts_high ? sign - 1 : sign;
+    return number_convert(a.type, NUMBER_UINT64, n);
 }
 
-/* Both variants of the kernels here go through this. */
+/* Combines `partial` into argument `total`, or sets that to the identity if `partial` is NULL.
+ * Either is an elementwise formula. Both variants of the kernels here go through this. */
 static cleave_status accumulate(const cleave_call *call, int total, const cleave_buffer *partial,
                                 accumulation a) {
+    static const opcode operators[] = {[CLEAVE_SUM] = OP_ADD,
+                                       [CLEAVE_PROD] = OP_MULTIPLY,
+                                       [CLEAVE_MIN] = OP_MINIMUM,
+                                       [CLEAVE_MAX] = OP_MAXIMUM};
+    formula f = {.op = OP_COPY, .wide = number_wide(a.type), .result = a.type, .out = a.type};
+    cleave_buffer args[3];
+    args[0] = call->args[total];
+    if (partial) {
+        f.op = operators[a.op];
+        f.operands[FIRST] = (formula_operand){1, a.type, f.wide};
+        f.operands[SECOND] = (formula_operand){2, a.type, f.wide};
+        args[1] = args[0];
+        args[2] = *partial;
+    } else {
+        f.operands[FIRST] = (formula_operand){0, a.type, f.wide, identity_of(a)};
+    }
+    cleave_call inner = *call;
+    inner.args = args;
+    inner.params = &f;
 #ifdef CLEAVE_WITH_CUDA
+    inner.stream = call->streams[total];
     if (device_is_gpu(current_task->device))
-        return accumulate_cuda(call, total, partial, a);
+        return formula_cuda(&inner);
 #endif
-    return accumulate_cpu(call, total, partial, a);
+    return formula_cpu(&inner);
 }
 
 static cleave_status combine_or_start(const cleave_call *call) {

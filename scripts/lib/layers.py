@@ -27,6 +27,7 @@ FOLDERS = (
     "ranks",
     "runtime",
     "ops/base",
+    "ops/map",
     "ops/copy",
     "ops/feed",
     "ops/reduce",

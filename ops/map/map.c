@@ -1,0 +1,70 @@
+/* Writes the source of a map's specialised kernel, and launches that or the general one. */
+#include "ops/map/map.h"
+
+#include "core/error.h"
+#include "device/jit.h"
+#include "scheduler/graph/runtime.h"
+
+#include <stdlib.h>
+
+/* The build generates it. */
+extern const jit_header embedded_headers[];
+
+static void write_form(FILE *source, const map_form *form) {
+    fprintf(source, "constexpr map_form form = {%d, %u, %d, %d, %d, %d, {\n", form->depth,
+            form->tile_axes, form->pack, form->batch, form->batch_axis, form->has_wide_offsets);
+    for (const map_operand_form *o = form->operands; o < form->operands + LOOP_OPERANDS; o++) {
+        fprintf(source, "    {map_access(%d), %d, %d, %d, %d, %d, %d, %d, %d, {", o->access,
+                o->twin, o->size, o->item_size, o->alignment, o->depth, o->run_depth, o->granule,
+                o->has_edges);
+        for (int i = 0; i < o->depth; i++)
+            fprintf(source, "%d,", o->axes[i]);
+        fputs("}},\n", source);
+    }
+    fputs("}};\n", source);
+}
+
+/* The caller frees the text. NULL without memory. */
+static char *write_source(const gpu_map *map, const map_form *form) {
+    char *text;
+    size_t size;
+    FILE *source = open_memstream(&text, &size);
+    if (!source)
+        return NULL;
+    fprintf(
+        source,
+        "#include \"ops/map/layout.h\"\n"
+        "#include \"%s\"\n"
+        "typedef %s map_params;\n"
+        "ELEMENT_FUNCTION void map_element(const map_params &params, any_element *elements) {\n",
+        map->function->header, map->function->params_type);
+    map->function->write_statements(source, map);
+    fputs("}\n", source);
+    write_form(source, form);
+    fputs("#include \"ops/map/tile.cuh\"\n", source);
+    bool is_whole = !ferror(source);
+    if (fclose(source) == 0 && is_whole)
+        return text;
+    free(text);
+    return NULL;
+}
+
+cleave_status map_launch(const cleave_call *call, const gpu_map *map) {
+    const device *gpu = &call->runtime->machine.devices[call->device];
+    if (map->count == 0 || !jit_is_wanted(gpu, map->count))
+        return map->function->launch_general(call, map);
+    map_plan plan;
+    map_plan_make(&plan, &map->nest, map->operands);
+    char *text = write_source(map, &plan.form);
+    if (!text)
+        return out_of_memory();
+    const jit_kernel *kernel;
+    cleave_status status =
+        jit_find(gpu, &(jit_source){text, "map_tiles", embedded_headers}, &kernel);
+    free(text);
+    CLEAVE_TRY(status);
+    if (!kernel)
+        return map->function->launch_general(call, map);
+    return jit_launch(gpu, kernel, (jit_grid){plan.blocks, MAP_THREADS, plan.shared_bytes},
+                      call->stream, (void *[]){&plan.layout, (void *)map->params});
+}

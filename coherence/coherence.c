@@ -33,7 +33,7 @@ void obstacle_finish_copies(coherence *c, obstacle *o) {
     fence_complete(c->machine, o->copies_done);
     fence_release(o->copies_done);
     VECTOR_FREE(&o->copies);
-    *o = (obstacle){0};
+    o->copies_done = NULL;
     coherence_collect(c);
 }
 

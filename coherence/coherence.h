@@ -25,16 +25,26 @@ typedef struct coherence {
 
 /* Zero it before each attempt. */
 typedef struct obstacle {
-    /* Copies for the calling thread to run. They come first: see obstacle_run_copies. */
+    /* Work for the calling thread, outside the lock. It comes first. */
     VECTOR(strided_copy) copies;
     fence *copies_done;
+    memory_block *orders;
     /* Otherwise, where to leave a job that tries again. */
     list *waiters;
     bool is_gpu_work;
 } obstacle;
 
+static inline bool obstacle_has_work(const obstacle *o) {
+    return o->copies_done || o->orders;
+}
+
 static inline bool obstacle_exists(const obstacle *o) {
-    return o->copies_done || o->waiters;
+    return obstacle_has_work(o) || o->waiters;
+}
+
+/* Whether something was left undone, which copies alone do not imply. */
+static inline bool obstacle_defers(const obstacle *o) {
+    return o->waiters || o->orders;
 }
 
 static inline void obstacle_set_fence(obstacle *o, fence *f) {
@@ -42,7 +52,8 @@ static inline void obstacle_set_fence(obstacle *o, fence *f) {
     o->is_gpu_work = f->state == FENCE_RECORDED;
 }
 
-/* Run them without the lock, then finish them with it. Both are due even after a failure. */
+/* Run them without the lock, then finish them with it. Both are due even after a failure, as are
+ * blocks_allocate and blocks_stock for the orders. */
 void obstacle_run_copies(const obstacle *o);
 void obstacle_finish_copies(coherence *c, obstacle *o);
 
@@ -75,7 +86,7 @@ cleave_status coherence_evict(coherence *c, store *s, const region *r, const dev
 
 /* The steps of coherence_prepare. */
 cleave_status coherence_reserve(coherence *c, need *needs, int count, obstacle *o);
-/* Carries out c->plan, except for moves that meet an obstacle. */
+/* Decides the copies of c->plan, except for moves that meet an obstacle. */
 cleave_status coherence_issue(coherence *c, obstacle *o);
 
 /* Evicts until `bytes` more fit on the heap, or names what to wait for. `own_pins` of the heap's

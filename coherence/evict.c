@@ -31,7 +31,9 @@ static cleave_status write_back(coherence *c, instance *victim, obstacle *o) {
             instance_can_take(instance_of_node(n), r, true))
             heir = instance_of_node(n);
     if (!heir)
-        CLEAVE_TRY(extent_create_on_host(victim->store, host, r, &heir));
+        CLEAVE_TRY(extent_create_on_host(victim->store, host, r, &o->orders, &heir));
+    if (!heir)
+        return CLEAVE_OK;
     CLEAVE_TRY(plan_migration(victim, heir, true, &c->plan));
     return coherence_issue(c, o);
 }
@@ -40,7 +42,7 @@ static cleave_status write_back(coherence *c, instance *victim, obstacle *o) {
 static cleave_status evict(coherence *c, instance *victim, obstacle *o) {
     if (instance_has_sole_copies(victim))
         CLEAVE_TRY(write_back(c, victim, o));
-    if (!o->waiters) {
+    if (!obstacle_defers(o)) {
         if (c->observer)
             c->observer->evicting(c->observer, victim);
         instance_drop(victim);
@@ -61,7 +63,7 @@ cleave_status heap_make_room(coherence *c, heap *h, int64_t bytes, int64_t own_p
             return CLEAVE_OK;
         }
         CLEAVE_TRY(evict(c, victim, o));
-        if (o->waiters)
+        if (obstacle_defers(o))
             return CLEAVE_OK;
     }
     *fits = bytes <= d->budget - d->used;
@@ -74,7 +76,7 @@ cleave_status heap_make_room(coherence *c, heap *h, int64_t bytes, int64_t own_p
 
 cleave_status coherence_evict(coherence *c, store *s, const region *r, const device *d,
                               obstacle *o) {
-    for (tree_node *n = tree_first(&s->instances, r), *next; n && !o->waiters; n = next) {
+    for (tree_node *n = tree_first(&s->instances, r), *next; n && !obstacle_defers(o); n = next) {
         next = tree_next(n, r);
         instance *i = instance_of_node(n);
         if (instance_device(i) == d && i->pins == 0 && !i->lender)

@@ -74,9 +74,10 @@ int extent_choose(const store *s, const heap *h, const region *wanted, int64_t m
     return most_grown->growths + 1;
 }
 
-cleave_status extent_create_on_host(store *s, heap *host, const region *wanted, instance **result) {
+cleave_status extent_create_on_host(store *s, heap *host, const region *wanted,
+                                    memory_block **orders, instance **result) {
     region whole;
     geometry_whole(&s->geometry, &whole);
     bool too_large = geometry_bytes(&s->geometry) > host_memory_size();
-    return instance_create(s, host, too_large ? wanted : &whole, NULL, NULL, result);
+    return instance_create(s, host, too_large ? wanted : &whole, orders, result);
 }

@@ -12,6 +12,7 @@ int extent_choose(const store *s, const heap *h, const region *wanted, int64_t m
                   region *chosen);
 
 /* Creates a host instance of the whole array or, if that exceeds the host's memory, of `wanted`. */
-cleave_status extent_create_on_host(store *s, heap *host, const region *wanted, instance **result);
+cleave_status extent_create_on_host(store *s, heap *host, const region *wanted,
+                                    memory_block **orders, instance **result);
 
 #endif

@@ -5,6 +5,10 @@
 
 #include <stdatomic.h>
 
+/* With this many dropped instances of one size still in use, work that follows the oldest is so
+ * far behind it that the GPU loses nothing by the order. */
+#define MOST_DYING_ALIKE (2 * COMPUTE_STREAMS)
+
 /* Its region follows it in the same block. */
 typedef struct access {
     tree_node node;
@@ -56,8 +60,7 @@ static bool supersedes(const access *later, const access *earlier) {
            region_contains(later->node.region, earlier->node.region);
 }
 
-/* A run of work on one stream leaves one entry. The latest entry is compared only now, since its
- * fence was still open when it was noted. */
+/* A run of work on one stream leaves few entries. */
 static void forget_superseded_accesses(instance *i) {
     if (list_is_empty(&i->accesses))
         return;
@@ -103,10 +106,15 @@ void lender_release(lender *gs, machine *m) {
 
 static void instance_free(instance *i) {
     device *d = instance_device(i);
-    if (!i->lender)
-        device_free(d, i->host_memory, i->data, i->bytes);
-    else
+    if (i->lender) {
         lender_release(i->lender, d->machine);
+    } else {
+        device_count_used(d, -i->bytes);
+        if (i->block)
+            block_return(i->block);
+        else
+            free(i->data);
+    }
     heap_wake(i->heap);
     free(i);
 }
@@ -115,49 +123,100 @@ static int64_t budgeted_bytes(const instance *i) {
     return i->lender ? 0 : i->bytes;
 }
 
+static void bury(instance *dying) {
+    list_remove(&dying->link);
+    dying->heap->dying_bytes -= budgeted_bytes(dying);
+    instance_free(dying);
+}
+
 void heap_collect(heap *h) {
-    LIST_EACH (instance, i, &h->dying, link) {
-        if (forget_finished_accesses(i))
-            continue;
-        list_remove(&i->link);
-        h->dying_bytes -= budgeted_bytes(i);
-        instance_free(i);
+    LIST_EACH (instance, i, &h->dying, link)
+        if (!forget_finished_accesses(i))
+            bury(i);
+}
+
+static void forget_accesses(instance *i) {
+    LIST_EACH (access, a, &i->accesses, link)
+        access_delete(i, a);
+}
+
+/* A user's stream may stand still for reasons of its own. */
+static bool will_soon_be_idle(const instance *i) {
+    LIST_EACH (const access, a, &i->accesses, link) {
+        const fence *f = a->fence;
+        if (f->state == FENCE_OPEN || (f->state == FENCE_RECORDED && !f->gpu_stream->has_role))
+            return false;
     }
+    return true;
+}
+
+static instance *find_predecessor(const instance *i) {
+    instance *oldest = NULL;
+    int alike = 0;
+    LIST_EACH (instance, dying, &i->heap->dying, link) {
+        if (!dying->block || !block_fits(dying->block, i->bytes) || !will_soon_be_idle(dying))
+            continue;
+        oldest = oldest ? oldest : dying;
+        if (++alike == MOST_DYING_ALIKE)
+            return oldest;
+    }
+    return NULL;
+}
+
+/* Takes a dying instance's block, so that a host that runs ahead of its GPU allocates no more. */
+static cleave_status succeed(instance *i, instance *dying) {
+    fence_set uses = {0};
+    cleave_status status = instance_hazards(dying, dying->layout.region, true, &uses);
+    for (int64_t u = 0; u < uses.count && status == CLEAVE_OK; u++)
+        status = instance_note_access(i, i->layout.region, true, uses.items[u]);
+    VECTOR_FREE(&uses);
+    CLEAVE_TRY(status);
+    forget_accesses(dying);
+    i->block = dying->block;
+    dying->block = NULL;
+    dying->data = NULL;
+    bury(dying);
+    return CLEAVE_OK;
 }
 
 /* On a GPU the allocation is itself work in a stream, which every use must follow (C17). */
-static cleave_status allocate(instance *i) {
+static cleave_status take_block(instance *i, memory_block **orders) {
     device *d = instance_device(i);
-    fence *allocated = NULL;
-    cleave_status status = device_is_gpu(d) ? fence_create(&allocated) : CLEAVE_OK;
-    if (allocated)
-        status = instance_note_access(i, i->layout.region, true, allocated);
-    void *memory = NULL;
-    if (status == CLEAVE_OK)
-        status = device_allocate(d, i->host_memory, i->bytes, &memory);
-    i->data = memory;
-    if (allocated && status == CLEAVE_OK) {
-        gpu_stream_record(d->streams[STREAM_MEMORY], allocated);
-    } else if (allocated) {
-        fence_complete(d->machine, allocated);
-        forget_finished_accesses(i);
+    i->block = block_reuse(d, i->host_memory, i->bytes);
+    if (!i->block) {
+        instance *dying = device_is_gpu(d) ? find_predecessor(i) : NULL;
+        return dying ? succeed(i, dying) : block_order(d, i->host_memory, i->bytes, orders);
     }
-    fence_release(allocated);
+    fence *allocated = i->block->allocated;
+    if (!allocated || allocated->state == FENCE_COMPLETE)
+        return CLEAVE_OK;
+    return instance_note_access(i, i->layout.region, true, allocated);
+}
+
+/* Leaves `data` NULL if it fails or has ordered a block. */
+static cleave_status allocate(instance *i, memory_block **orders) {
+    if (block_is_needless(instance_device(i), i->host_memory, i->bytes)) {
+        i->data = aligned_alloc(64, (size_t)round_up(i->bytes, 64));
+        return i->data ? CLEAVE_OK : out_of_memory();
+    }
+    cleave_status status = take_block(i, orders);
+    if (status != CLEAVE_OK) {
+        forget_accesses(i);
+        if (i->block)
+            block_return(i->block);
+    } else if (i->block) {
+        i->data = i->block->memory;
+    }
     return status;
 }
 
-cleave_status instance_create(store *s, heap *h, const region *r, lender *from, void *memory,
-                              instance **result) {
+static instance *instance_new(store *s, heap *h, const region *r) {
     static atomic_uint_fast64_t last_id;
     instance *i = malloc(sizeof *i + region_size(r->axes));
     if (!i)
-        return out_of_memory();
-    *i = (instance){.store = s,
-                    .heap = h,
-                    .id = ++last_id,
-                    .data = memory,
-                    .bytes = region_volume(r) * s->geometry.cell_size,
-                    .lender = from};
+        return NULL;
+    *i = (instance){
+        .store = s, .heap = h, .id = ++last_id, .bytes = region_volume(r) * s->geometry.cell_size};
     if (h->device->kind == CLEAVE_DEVICE_HOST)
         i->host_memory = s->host_memory;
     region *stored = (region *)(void *)(i + 1);
@@ -166,19 +225,41 @@ cleave_status instance_create(store *s, heap *h, const region *r, lender *from, 
     list_init(&i->accesses);
     list_init(&i->frozen);
     list_init(&i->link);
-    if (from) {
-        from->instances++;
-    } else {
-        cleave_status status = allocate(i);
-        if (status != CLEAVE_OK) {
-            free(i);
-            return status;
-        }
-        list_append(&h->resident, &i->link);
+    return i;
+}
+
+static instance *enter_store(instance *i) {
+    tree_insert(&i->store->instances, &i->node, i->layout.region);
+    i->store->version++;
+    return i;
+}
+
+cleave_status instance_create(store *s, heap *h, const region *r, memory_block **orders,
+                              instance **result) {
+    *result = NULL;
+    instance *i = instance_new(s, h, r);
+    if (!i)
+        return out_of_memory();
+    cleave_status status = allocate(i, orders);
+    if (!i->data) {
+        free(i);
+        return status;
     }
-    tree_insert(&s->instances, &i->node, stored);
-    s->version++;
-    *result = i;
+    device_count_used(h->device, i->bytes);
+    list_append(&h->resident, &i->link);
+    *result = enter_store(i);
+    return CLEAVE_OK;
+}
+
+cleave_status instance_borrow(store *s, heap *h, const region *r, lender *from, void *memory,
+                              instance **result) {
+    instance *i = instance_new(s, h, r);
+    if (!i)
+        return out_of_memory();
+    i->data = memory;
+    i->lender = from;
+    from->instances++;
+    *result = enter_store(i);
     return CLEAVE_OK;
 }
 

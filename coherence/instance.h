@@ -7,6 +7,7 @@
 
 #include "core/geometry.h"
 #include "core/region_map.h"
+#include "device/block.h"
 #include "device/gpu_stream.h"
 
 typedef struct store store;
@@ -39,7 +40,8 @@ typedef struct instance {
     char *data;
     int64_t bytes;
     cleave_host_memory host_memory;
-    lender *lender; /* NULL if the memory is Cleave's */
+    memory_block *block; /* NULL if the memory is lent, or is from malloc */
+    lender *lender;      /* NULL if the memory is Cleave's */
     int64_t pins;
     int growths;   /* how many times it has replaced a smaller one */
     list accesses; /* oldest first */
@@ -66,8 +68,11 @@ void heap_init(heap *h, device *d);
 /* Frees the dying instances whose accesses have finished. */
 void heap_collect(heap *h);
 
-/* A new instance is valid nowhere. With a lender, `memory` is used instead of allocating. */
-cleave_status instance_create(store *s, heap *h, const region *r, lender *from, void *memory,
+/* A new instance is valid nowhere. If it must first order a block, there is none and it gives NULL.
+ * The caller has checked that it fits the budget. */
+cleave_status instance_create(store *s, heap *h, const region *r, memory_block **orders,
+                              instance **result);
+cleave_status instance_borrow(store *s, heap *h, const region *r, lender *from, void *memory,
                               instance **result);
 
 /* Takes an instance that no task has pinned out of its store, with whatever is valid in it. */

@@ -1,6 +1,8 @@
-/* Carries out transfer plans. A copy is enqueued, recorded and marked valid in one critical
- * section, so no other task can name an event that is not recorded yet (C3). */
+/* Turns transfer plans into work for streams or for the calling thread. A copy's target counts as
+ * valid from the decision on, and whoever uses it waits for the copy's fence. */
 #include "coherence/coherence.h"
+
+#include "device/gpu_copy.h"
 
 /* Adds a move's hazards to c->waits. */
 static cleave_status add_hazards(coherence *c, const move *m) {
@@ -37,24 +39,13 @@ static cleave_status copy_on_this_thread(const coherence *c, const move *m, cons
     return mark_arrival(c, m, t, o->copies_done);
 }
 
-/* The fence is recorded even after a failure, since part of the copy may be under way. */
-static cleave_status copy_on_stream(coherence *c, const move *m, const transfer *t,
-                                    gpu_stream *gs) {
-    fence *done;
-    CLEAVE_TRY(fence_create(&done));
-    cleave_status status = gpu_stream_wait(gs, &c->waits);
+static cleave_status copy_on_stream(coherence *c, const move *m, const transfer *t, gpu_work *w) {
+    CLEAVE_TRY(gpu_work_wait(w, transfer_stream(t), &c->waits));
+    fence *done = w->turns[0].done;
+    cleave_status status = note_accesses(m, done, done);
     if (status == CLEAVE_OK)
-        status = note_accesses(m, done, done);
-    profiler_range_begin("copy");
-    if (status == CLEAVE_OK)
-        status = gs->device->ops->copy(t);
-    profiler_range_end();
-    gpu_stream_record(gs, done);
-    if (status == CLEAVE_OK)
-        status = failure_report(c->machine->lost);
-    if (status == CLEAVE_OK)
-        status = mark_arrival(c, m, t, done);
-    fence_release(done);
+        return mark_arrival(c, m, t, done);
+    w->enqueue = NULL;
     return status;
 }
 
@@ -67,17 +58,25 @@ static cleave_status issue_move(coherence *c, const move *m, obstacle *o, bool *
     *issued = !is_blocked(c, gs != NULL, o);
     if (!*issued)
         return CLEAVE_OK;
-    return gs ? copy_on_stream(c, m, &t, gs) : copy_on_this_thread(c, m, &t, o);
+    if (!gs)
+        return copy_on_this_thread(c, m, &t, o);
+    gpu_work *w;
+    CLEAVE_TRY(gpu_copy_create(&t, &o->orders, &w));
+    *issued = w != NULL;
+    if (!w)
+        return CLEAVE_OK;
+    cleave_status status = copy_on_stream(c, m, &t, w);
+    gpu_work_post(w);
+    return status;
 }
 
-/* Several moves that NCCL does as one operation. */
+/* Several moves that NCCL does as one operation. Pointers to the transfers follow them. */
 typedef struct collective {
-    const move *moves;
+    gpu_work work;
     int count;
     bool is_broadcast;
-    transfer *transfers;
     const transfer **pointers;
-    fence *done[CLEAVE_MAX_DEVICES]; /* for each device that takes part */
+    transfer transfers[];
 } collective;
 
 static bool suits_nccl(const move *m) {
@@ -86,82 +85,69 @@ static bool suits_nccl(const move *m) {
     return device_is_gpu(t.to) && device_is_gpu(t.from) && t.to != t.from && t.copy.depth == 0;
 }
 
-static cleave_status describe_collective(collective *k) {
-    k->transfers = malloc((size_t)k->count * sizeof *k->transfers);
-    k->pointers = malloc((size_t)k->count * sizeof(const transfer *));
-    if (!k->transfers || !k->pointers)
-        return out_of_memory();
-    for (int i = 0; i < k->count; i++) {
-        transfer *t = &k->transfers[i];
-        move_transfer(&k->moves[i], t);
-        k->pointers[i] = t;
-        fence **read = &k->done[t->from->index], **written = &k->done[t->to->index];
-        if (!*read)
-            CLEAVE_TRY(fence_create(read));
-        if (!*written)
-            CLEAVE_TRY(fence_create(written));
-    }
-    return CLEAVE_OK;
+static cleave_status enqueue_collective(gpu_work *self) {
+    const collective *k = CONTAINER_OF(self, collective, work);
+    machine *m = self->errand.machine;
+    profiler_range_begin(k->is_broadcast ? "broadcast" : "all-to-all");
+    cleave_status status = k->is_broadcast ? m->gpu->ops->broadcast(m, k->pointers, k->count)
+                                           : m->gpu->ops->exchange(m, k->pointers, k->count);
+    profiler_range_end();
+    return status;
 }
 
 /* Each GPU waits only for the hazards in its own memory. All of them are recorded already, so
  * no GPU can end up waiting for work queued behind the collective (N9). */
-static cleave_status order_participant(coherence *c, const collective *k, device *d) {
+static cleave_status add_participant(coherence *c, collective *k, const move *moves, device *d) {
     c->waits.count = 0;
-    for (const move *m = k->moves; m < k->moves + k->count; m++) {
+    for (const move *m = moves; m < moves + k->count; m++) {
         if (instance_device(m->from) == d)
             CLEAVE_TRY(instance_hazards(m->from, &m->region, false, &c->waits));
         if (instance_device(m->to) == d)
             CLEAVE_TRY(instance_hazards(m->to, &m->region, true, &c->waits));
     }
-    return gpu_stream_wait(d->streams[STREAM_COLLECTIVE], &c->waits);
+    return gpu_work_wait(&k->work, d->streams[STREAM_COLLECTIVE], &c->waits);
 }
 
-static cleave_status enqueue_collective(coherence *c, collective *k) {
-    machine *m = c->machine;
-    CLEAVE_TRY(describe_collective(k));
-    for (int d = 0; d < m->count; d++)
-        if (k->done[d])
-            CLEAVE_TRY(order_participant(c, k, &m->devices[d]));
+static cleave_status decide_collective(coherence *c, collective *k, const move *moves) {
+    cleave_devices participants = 0;
+    for (int i = 0; i < k->count; i++) {
+        transfer *t = &k->transfers[i];
+        move_transfer(&moves[i], t);
+        k->pointers[i] = t;
+        participants |= CLEAVE_ON(t->from->index) | CLEAVE_ON(t->to->index);
+    }
+    fence *done[CLEAVE_MAX_DEVICES] = {0};
+    for (cleave_devices rest = participants; rest; rest &= rest - 1) {
+        CLEAVE_TRY(add_participant(c, k, moves, &c->machine->devices[lowest_bit(rest)]));
+        done[lowest_bit(rest)] = k->work.turns[k->work.count - 1].done;
+    }
     for (int i = 0; i < k->count; i++)
-        CLEAVE_TRY(note_accesses(&k->moves[i], k->done[k->transfers[i].from->index],
-                                 k->done[k->transfers[i].to->index]));
-    profiler_range_begin(k->is_broadcast ? "broadcast" : "all-to-all");
-    cleave_status status = k->is_broadcast ? m->gpu->ops->broadcast(m, k->pointers, k->count)
-                                           : m->gpu->ops->exchange(m, k->pointers, k->count);
-    profiler_range_end();
-    /* Some GPUs may now wait for others that will never come, and only an abort frees them. */
-    if (status != CLEAVE_OK)
-        machine_lose(m, status);
-    return status;
+        CLEAVE_TRY(note_accesses(&moves[i], done[k->transfers[i].from->index],
+                                 done[k->transfers[i].to->index]));
+    k->work.enqueue = enqueue_collective;
+    for (int i = 0; i < k->count; i++)
+        CLEAVE_TRY(mark_arrival(c, &moves[i], &k->transfers[i], done[k->transfers[i].to->index]));
+    return CLEAVE_OK;
 }
 
-static cleave_status issue_collective(coherence *c, collective *k, obstacle *o, bool *issued) {
-    machine *m = c->machine;
+static cleave_status issue_collective(coherence *c, const move *moves, int count, obstacle *o,
+                                      bool *issued) {
     c->waits.count = 0;
-    for (int i = 0; i < k->count; i++)
-        CLEAVE_TRY(add_hazards(c, &k->moves[i]));
-    /* A kernel function may be in a call that waits for the GPUs (N10). */
-    if (!list_is_empty(&m->launching))
-        CLEAVE_TRY(fence_set_add(&c->waits,
-                                 LIST_FIRST(&m->launching, gpu_stream, launching_link)->launching));
+    for (int i = 0; i < count; i++)
+        CLEAVE_TRY(add_hazards(c, &moves[i]));
     *issued = !is_blocked(c, true, o);
     if (!*issued)
         return CLEAVE_OK;
-
-    cleave_status status = enqueue_collective(c, k);
-    for (int d = 0; d < m->count; d++)
-        if (k->done[d])
-            gpu_stream_record(m->devices[d].streams[STREAM_COLLECTIVE], k->done[d]);
-    if (status == CLEAVE_OK)
-        status = failure_report(m->lost);
-    for (int i = 0; i < k->count && status == CLEAVE_OK; i++)
-        status =
-            mark_arrival(c, &k->moves[i], &k->transfers[i], k->done[k->transfers[i].to->index]);
-    for (int d = 0; d < m->count; d++)
-        fence_release(k->done[d]);
-    free(k->transfers);
-    free(k->pointers);
+    collective *k = gpu_work_new(sizeof *k + (size_t)count * (sizeof(transfer) + sizeof(void *)),
+                                 c->machine->gpu_count);
+    if (!k)
+        return out_of_memory();
+    k->work.is_collective = true;
+    k->count = count;
+    k->is_broadcast = moves->fan_out > 0;
+    k->pointers = (const transfer **)(void *)(k->transfers + count);
+    cleave_status status = decide_collective(c, k, moves);
+    gpu_work_post(&k->work);
     return status;
 }
 
@@ -188,9 +174,12 @@ static cleave_status issue_step(coherence *c, const move *first, obstacle *o, in
     *count = is_broadcast ? first->fan_out : exchange_length(first, c->plan.items + c->plan.count);
     bool for_nccl =
         is_broadcast ? *count == m->gpu_count - 1 && all_suit_nccl(first, *count) : *count > 1;
-    if (for_nccl && m->gpu->ops->can_collect(m)) {
-        collective k = {.moves = first, .count = *count, .is_broadcast = is_broadcast};
-        CLEAVE_TRY(issue_collective(c, &k, o, &issued));
+    collective_support support = for_nccl ? machine_collective_support(m) : COLLECTIVES_UNAVAILABLE;
+    if (support == COLLECTIVES_STARTING) {
+        o->waiters = &m->nccl.waiters;
+        o->is_gpu_work = issued = false;
+    } else if (support == COLLECTIVES_READY) {
+        CLEAVE_TRY(issue_collective(c, first, *count, o, &issued));
     } else {
         for (int i = 0; i < *count && issued; i++)
             CLEAVE_TRY(issue_move(c, first + i, o, &issued));

@@ -100,7 +100,7 @@ static cleave_status make_room(coherence *c, const need *needs, int count, obsta
         CLEAVE_TRY(heap_make_room(c, heap_of(c, n->device),
                                   bytes_still_needed(n, needs + count, n->device), own_pins, o,
                                   &fits));
-        *short_of = fits && !o->waiters ? NULL : n->device;
+        *short_of = fits && !obstacle_defers(o) ? NULL : n->device;
     }
     return CLEAVE_OK;
 }
@@ -140,26 +140,48 @@ static cleave_status create_instance(coherence *c, need *n, int64_t spare_bytes,
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a packed field cannot be aligned for a GPU in this "
                                             "view; copy it to an array of its own first");
     if (alignable && !is_aligned_in_dense(n, &chosen))
-        CLEAVE_TRY(instance_create(s, h, wanted, NULL, NULL, &n->instance));
+        CLEAVE_TRY(instance_create(s, h, wanted, &o->orders, &n->instance));
     else if (on_host)
-        CLEAVE_TRY(extent_create_on_host(s, h, wanted, &n->instance));
+        CLEAVE_TRY(extent_create_on_host(s, h, wanted, &o->orders, &n->instance));
     else
-        CLEAVE_TRY(instance_create(s, h, &chosen, NULL, NULL, &n->instance));
+        CLEAVE_TRY(instance_create(s, h, &chosen, &o->orders, &n->instance));
+    if (!n->instance)
+        return CLEAVE_OK;
     n->instance->growths = growths;
     instance_pin(n->instance);
     return on_host ? CLEAVE_OK : absorb_contained(c, n->instance, o);
 }
 
+/* An earlier need that has only ordered its block may end up with an instance that serves both. */
+static bool may_share_ordered(const need *n, const need *needs) {
+    for (const need *earlier = needs; earlier < n; earlier++)
+        if (is_unreserved(earlier) && earlier->store == n->store && earlier->device == n->device)
+            return true;
+    return false;
+}
+
+static int64_t bytes_ordered(const obstacle *o, const device *d) {
+    int64_t bytes = 0;
+    for (const memory_block *b = o->orders; b; b = b->next_order)
+        bytes += b->device == d ? b->size : 0;
+    return bytes;
+}
+
+/* While blocks are on order the task holds nothing. What it has created waits for it, unpinned. */
 static cleave_status create_missing(coherence *c, need *needs, int count, bool tight, obstacle *o) {
     for (need *n = needs; n < needs + count; n++) {
-        if (!is_unreserved(n) || pin_existing(n, tight))
+        if (!is_unreserved(n) || (o->orders && may_share_ordered(n, needs)) ||
+            pin_existing(n, tight))
             continue;
         const device *d = n->device;
         int64_t spare = tight || d == c->machine->host
                             ? 0
-                            : d->budget - d->used - bytes_still_needed(n, needs + count, d);
+                            : d->budget - d->used - bytes_ordered(o, d) -
+                                  bytes_still_needed(n, needs + count, d);
         CLEAVE_TRY(create_instance(c, n, spare, o));
     }
+    if (o->orders)
+        unpin_unseen(needs, count);
     return CLEAVE_OK;
 }
 

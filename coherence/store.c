@@ -22,7 +22,7 @@ void store_clear(store *s) {
 
 cleave_status store_borrow(store *s, heap *h, const region *r, lender *from, void *memory) {
     instance *i;
-    CLEAVE_TRY(instance_create(s, h, r, from, memory, &i));
+    CLEAVE_TRY(instance_borrow(s, h, r, from, memory, &i));
     return store_claim(s, i, r);
 }
 

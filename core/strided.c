@@ -20,6 +20,15 @@ void strided_simplify(strided_copy *copy) {
     copy->depth = kept;
 }
 
+strided_copy strided_narrowed(const strided_copy *copy, int axis, int64_t begin, int64_t count) {
+    strided_copy part = *copy;
+    part.to += begin * copy->axis[axis].to_stride;
+    part.from += begin * copy->axis[axis].from_stride;
+    part.axis[axis].count = count;
+    strided_simplify(&part);
+    return part;
+}
+
 int64_t strided_bytes(const strided_copy *copy) {
     int64_t bytes = copy->width;
     for (int a = 0; a < copy->depth; a++)

@@ -20,6 +20,9 @@ typedef struct strided_copy {
 /* Drops axes of length 1 and merges those that continue one another on both sides. */
 void strided_simplify(strided_copy *copy);
 
+/* The part of a copy that has `count` steps of one axis, simplified. */
+strided_copy strided_narrowed(const strided_copy *copy, int axis, int64_t begin, int64_t count);
+
 int64_t strided_bytes(const strided_copy *copy);
 
 /* The two sides must not overlap. */

@@ -2,6 +2,7 @@
 #include "device/device.h"
 
 _Thread_local bool thread_may_switch_device;
+_Thread_local void *thread_context;
 
 gpu_stream *transfer_stream(const transfer *t) {
     if (device_is_gpu(t->to))

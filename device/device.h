@@ -1,8 +1,9 @@
 /* One device, and the table of functions behind it. Unless noted, everything in this layer and in
- * coherence is called with the runtime's lock held. */
+ * coherence is called with the runtime's lock held, and the table's functions never are. */
 #ifndef CLEAVE_DEVICE_DEVICE_H
 #define CLEAVE_DEVICE_DEVICE_H
 
+#include "core/list.h"
 #include "core/strided.h"
 
 #include <cleave/reduce.h>
@@ -12,6 +13,7 @@ typedef struct gpu_stream gpu_stream;
 typedef struct machine machine;
 
 #define COMPUTE_STREAMS 4
+#define STAGING_BYTES (4 * MIB)
 
 /* Copies have streams of their own, so that they overlap kernels and each other. */
 typedef enum stream_role {
@@ -38,29 +40,35 @@ typedef struct device_ops {
     void (*free)(device *d, void *memory, int64_t bytes);
 
     /* The rest is NULL for devices that compute on the calling thread. */
-    void (*close)(device *d);
-    void (*trim)(device *d); /* gives freed memory back to the driver */
+    void (*close)(device *d);  /* frees what the back end has made on the device */
+    void (*forget)(device *d); /* and then, after the streams and events, the device itself */
+    void (*trim)(device *d);   /* finishes the frees, and gives that memory back to the driver */
     cleave_status (*allocate_host)(device *d, cleave_host_memory kind, int64_t bytes,
                                    void **memory);
     void (*free_host)(device *d, cleave_host_memory kind, void *memory);
 
-    /* Makes the device current on this thread, for a kernel. Needs no lock. */
+    /* Makes the device current on this thread, for a kernel. */
     cleave_status (*activate)(device *d);
-    /* Calls the function with the device current. */
+    /* Calls the user's function with the device current, and never during a collective's launch. */
     void (*call_on)(device *d, void (*function)(void *), void *argument);
     cleave_status (*stream_create)(device *d, void **stream);
     void (*stream_destroy)(device *d, void *stream);
-    cleave_status (*event_take)(device *d, void **event);
-    void (*event_return)(device *d, void *event);
+    cleave_status (*event_create)(device *d, bool is_timed, void **event);
+    void (*event_destroy)(device *d, void *event);
     cleave_status (*event_record)(device *d, void *stream, void *event);
     cleave_status (*event_wait)(device *d, void *stream, void *event);
     cleave_status (*event_query)(device *d, void *event, bool *complete);
+    /* Between two complete, timed events; 0 if CUDA will not say. */
+    double (*event_seconds)(device *d, void *start, void *end);
 
-    /* Enqueues a transfer on the stream that transfer_stream names. */
+    /* Each enqueues a transfer on the stream that transfer_stream names, which the caller has to
+     * itself. The second takes pageable memory through that stream's two staging buffers. It
+     * rewrites the chunks, and they must outlive the work. */
     cleave_status (*copy)(const transfer *t);
+    cleave_status (*copy_staged)(const transfer *t, strided_copy *chunks, int64_t count);
 
-    /* Whether all the machine's GPUs form a communicator. The first call may take seconds. */
-    bool (*can_collect)(machine *m);
+    /* Returns whether all the machine's GPUs now form a communicator. It may take seconds. */
+    bool (*start_collectives)(machine *m);
     /* Each enqueues contiguous GPU-to-GPU transfers as one operation on the STREAM_COLLECTIVE of
      * every device involved. A broadcast has one source and reaches every other GPU; with a single
      * GPU it is one transfer within it. No kernel function may be running meanwhile. */
@@ -69,11 +77,17 @@ typedef struct device_ops {
     /* The same for one buffer on each GPU, of 4- or 8-byte numbers, which all get the result. */
     cleave_status (*all_reduce)(machine *m, const cleave_buffer *buffers, cleave_reduction op);
 
-    /* Reports failures that no event would show. */
+    /* For the thread that polls. Reports failures of collectives, which no event would show. */
     cleave_status (*check_health)(machine *m);
     /* After a fatal failure: returns when nothing enqueued can touch memory any more. */
     void (*abandon)(machine *m);
 } device_ops;
+
+/* See block.h. */
+typedef struct block_pool {
+    list idle; /* oldest first */
+    int64_t idle_bytes, idle_count, live_bytes, peak_bytes;
+} block_pool;
 
 struct device {
     const device_ops *ops;
@@ -87,6 +101,8 @@ struct device {
     int sm_count, architecture; /* of a GPU that is here; 90 means compute capability 9.0 */
     cleave_devices peers;
     gpu_stream *streams[STREAM_ROLES];
+    list idle_events, idle_timed_events;
+    block_pool pool;
     void *backend;
 };
 
@@ -104,6 +120,14 @@ gpu_stream *transfer_stream(const transfer *t);
 /* Whether the backend may leave any GPU current on this thread. True on the runtime's own threads
  * outside kernels; elsewhere every call puts the caller's device back. */
 extern _Thread_local bool thread_may_switch_device;
+
+/* The GPU context that is known to be current on this thread, or NULL. Whoever calls code that may
+ * select another clears it. */
+extern _Thread_local void *thread_context;
+
+int64_t host_memory_size(void);
+/* Eight sizes to each doubling, so that similar requests share blocks. */
+int64_t host_block_size(int64_t bytes);
 
 /* Backends fill in a device whose machine, index, kind and ordinal are set. */
 void host_device_open(device *d);

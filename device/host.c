@@ -1,19 +1,53 @@
-/* The host and emulated devices. Both compute on the calling thread, in pooled host memory. */
+/* The host and emulated devices. Both compute on the calling thread, in host memory. */
 #include "device/machine.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#define HUGE_PAGE (2 * MIB)
+/* Smaller blocks come from malloc. */
+#define SMALLEST_MAPPED MIB
+
+int64_t host_memory_size(void) {
+    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+int64_t host_block_size(int64_t bytes) {
+    int64_t eighth = (int64_t)1 << (60 - __builtin_clzll((uint64_t)bytes));
+    return round_up(bytes, bytes < SMALLEST_MAPPED ? eighth : max64(eighth, HUGE_PAGE));
+}
+
+/* Pages that are never touched cost nothing. */
+static void *map_huge_pages(int64_t size) {
+    char *mapping = mmap(NULL, (size_t)(size + HUGE_PAGE), PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return NULL;
+    size_t head = -(uintptr_t)mapping % HUGE_PAGE;
+    if (head > 0)
+        munmap(mapping, head);
+    munmap(mapping + head + size, HUGE_PAGE - head);
+    madvise(mapping + head, (size_t)size, MADV_HUGEPAGE);
+    return mapping + head;
+}
+
+/* `bytes` is a host_block_size. */
 static cleave_status host_allocate(device *d, int64_t bytes, void **memory) {
-    *memory = host_pool_take(&d->machine->pool, bytes);
+    (void)d;
+    *memory = bytes < HUGE_PAGE ? aligned_alloc(64, (size_t)bytes) : map_huge_pages(bytes);
     if (!*memory)
-        return FAIL(CLEAVE_ERR_MEMORY, "out of host memory for %" PRId64 " bytes on %s", bytes,
-                    d->name);
+        return FAIL(CLEAVE_ERR_MEMORY, "out of host memory for %" PRId64 " bytes", bytes);
     return CLEAVE_OK;
 }
 
 static void host_free(device *d, void *memory, int64_t bytes) {
-    host_pool_return(&d->machine->pool, memory, bytes);
+    (void)d;
+    if (bytes < HUGE_PAGE)
+        free(memory);
+    else
+        munmap(memory, (size_t)bytes);
 }
 
 static const device_ops host_ops = {.allocate = host_allocate, .free = host_free};

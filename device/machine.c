@@ -1,6 +1,7 @@
 /* Opens and closes a runtime's devices, and accounts for their memory and traffic. */
 #include "device/machine.h"
 
+#include "device/block.h"
 #include "device/gpu_stream.h"
 
 #include <cleave/task.h>
@@ -12,6 +13,9 @@
 static cleave_status open_device(machine *m, int index, cleave_device_kind kind, int ordinal) {
     device *d = &m->devices[index];
     *d = (device){.machine = m, .index = index, .kind = kind, .ordinal = ordinal};
+    list_init(&d->idle_events);
+    list_init(&d->idle_timed_events);
+    list_init(&d->pool.idle);
     if (kind != CLEAVE_DEVICE_CUDA) {
         host_device_open(d);
         if (kind == CLEAVE_DEVICE_HOST)
@@ -21,8 +25,10 @@ static cleave_status open_device(machine *m, int index, cleave_device_kind kind,
     if (m->gpu_count++ == 0)
         m->gpu = d;
     CLEAVE_TRY(cuda_device_open(d));
-    for (int role = 0; role < STREAM_ROLES; role++)
+    for (int role = 0; role < STREAM_ROLES; role++) {
         CLEAVE_TRY(gpu_stream_create(d, &d->streams[role]));
+        d->streams[role]->has_role = true;
+    }
     return CLEAVE_OK;
 }
 
@@ -53,10 +59,13 @@ static cleave_status open_devices(machine *m, const device_list *wanted, int fir
 cleave_status machine_open_part(machine *m, const device_list *wanted, int first, int count,
                                 int64_t budget) {
     *m = (machine){0};
-    list_init(&m->streams);
-    list_init(&m->launching);
     list_init(&m->due);
-    host_pool_init(&m->pool);
+    list_init(&m->errands);
+    list_init(&m->lasting_blocks);
+    list_init(&m->next_in_line);
+    list_init(&m->behind_collectives);
+    list_init(&m->busy_streams);
+    list_init(&m->nccl.waiters);
     cleave_status status = open_devices(m, wanted, first, count, budget);
     if (status != CLEAVE_OK)
         machine_close(m);
@@ -69,17 +78,24 @@ cleave_status machine_open(machine *m, const char *spec, int64_t budget) {
     return machine_open_part(m, &wanted, 0, wanted.count, budget);
 }
 
+/* NCCL goes with the first GPU, before any stream that it has used. */
+static void close_gpu(device *d) {
+    d->ops->close(d);
+    for (int role = 0; role < STREAM_ROLES; role++)
+        if (d->streams[role])
+            gpu_stream_destroy(d->streams[role]);
+    gpu_events_close(d);
+    d->ops->forget(d);
+}
+
 void machine_close(machine *m) {
-    for (int64_t i = 0; i < m->result_slabs.count; i++)
-        m->gpu->ops->free_host(m->gpu, CLEAVE_HOST_MAPPED, m->result_slabs.items[i]);
-    VECTOR_FREE(&m->result_slabs);
+    if (!m->devices)
+        return;
+    blocks_close(m);
     VECTOR_FREE(&m->free_results);
-    for (device *d = m->devices; m->devices && d < m->devices + m->total; d++)
-        if (d->ops && d->ops->close)
-            d->ops->close(d);
-    LIST_EACH (gpu_stream, gs, &m->streams, link)
-        gpu_stream_destroy(gs);
-    host_pool_clear(&m->pool);
+    for (device *d = m->devices; d < m->devices + m->total; d++)
+        if (device_is_gpu(d) && device_is_here(d))
+            close_gpu(d);
     failure_release(m->lost);
     free(m->devices);
 }
@@ -88,50 +104,53 @@ void machine_trim(machine *m) {
     for (device *d = m->devices; d < m->devices + m->total; d++)
         if (d->ops && d->ops->trim)
             d->ops->trim(d);
-    host_pool_clear(&m->pool);
 }
 
-static bool needs_cuda_allocator(const device *d, cleave_host_memory kind) {
-    return d->kind == CLEAVE_DEVICE_HOST && kind != CLEAVE_HOST_PAGEABLE && d->machine->gpu;
-}
-
-cleave_status device_allocate(device *d, cleave_host_memory kind, int64_t bytes, void **memory) {
+void device_count_used(device *d, int64_t bytes) {
     machine *m = d->machine;
-    CLEAVE_TRY(needs_cuda_allocator(d, kind)
-                   ? m->gpu->ops->allocate_host(m->gpu, kind, bytes, memory)
-                   : d->ops->allocate(d, bytes, memory));
-    if (d != m->host) {
-        d->used += bytes;
-        m->stats.device_bytes += bytes;
-        m->stats.peak_device_bytes = max64(m->stats.peak_device_bytes, d->used);
-    }
-    return CLEAVE_OK;
+    if (d == m->host)
+        return;
+    d->used += bytes;
+    m->stats.device_bytes += bytes;
+    m->stats.peak_device_bytes = max64(m->stats.peak_device_bytes, d->used);
 }
 
-void device_free(device *d, cleave_host_memory kind, void *memory, int64_t bytes) {
-    machine *m = d->machine;
-    if (needs_cuda_allocator(d, kind))
-        m->gpu->ops->free_host(m->gpu, kind, memory);
-    else
-        d->ops->free(d, memory, bytes);
-    if (d != m->host) {
-        d->used -= bytes;
-        m->stats.device_bytes -= bytes;
-    }
+static void start_collectives(errand *self) {
+    machine *m = self->machine;
+    m->nccl.has_started = m->gpu->ops->start_collectives(m);
 }
 
-cleave_status machine_take_result(machine *m, void **slot) {
+static void announce_collectives(errand *self) {
+    machine *m = self->machine;
+    m->nccl.support = m->nccl.has_started ? COLLECTIVES_READY : COLLECTIVES_UNAVAILABLE;
+    list_move_all(&m->due, &m->nccl.waiters);
+}
+
+collective_support machine_collective_support(machine *m) {
+    if (m->nccl.support == COLLECTIVES_UNTRIED) {
+        m->nccl.support = COLLECTIVES_STARTING;
+        m->nccl.start = (errand){.machine = m,
+                                 .run = start_collectives,
+                                 .finish = announce_collectives,
+                                 .is_long = true};
+        list_append(&m->errands, &m->nccl.start.link);
+    }
+    return m->nccl.support;
+}
+
+cleave_status machine_take_result(machine *m, memory_block **orders, void **slot) {
+    *slot = NULL;
     if (m->free_results.count == 0) {
         /* The list has room for every slot, so returning one cannot fail. */
-        CLEAVE_TRY(VECTOR_RESERVE(&m->result_slabs, 1));
-        CLEAVE_TRY(
-            VECTOR_RESERVE(&m->free_results, (m->result_slabs.count + 1) * RESULTS_PER_SLAB));
-        void *slab;
-        CLEAVE_TRY(m->gpu->ops->allocate_host(
-            m->gpu, CLEAVE_HOST_MAPPED, (int64_t)RESULTS_PER_SLAB * CLEAVE_MAX_RESULT, &slab));
-        m->result_slabs.items[m->result_slabs.count++] = slab;
+        CLEAVE_TRY(VECTOR_RESERVE(&m->free_results, m->result_count + RESULTS_PER_SLAB));
+        char *slab;
+        CLEAVE_TRY(block_take_lasting(
+            m, CLEAVE_HOST_MAPPED, (int64_t)RESULTS_PER_SLAB * CLEAVE_MAX_RESULT, orders, &slab));
+        if (!slab)
+            return CLEAVE_OK;
+        m->result_count += RESULTS_PER_SLAB;
         for (int64_t i = 0; i < RESULTS_PER_SLAB; i++)
-            machine_return_result(m, (char *)slab + i * CLEAVE_MAX_RESULT);
+            machine_return_result(m, slab + i * CLEAVE_MAX_RESULT);
     }
     *slot = memset(m->free_results.items[--m->free_results.count], 0, CLEAVE_MAX_RESULT);
     return CLEAVE_OK;

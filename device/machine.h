@@ -6,14 +6,31 @@
 #include "core/list.h"
 #include "core/vector.h"
 #include "device/device.h"
-#include "device/host_pool.h"
 #include "device/spec.h"
+
+#include <stdatomic.h>
 
 /* Work that must not run under the lock. Whoever unlocks next runs what is in machine->due. */
 typedef struct job {
     list link;
     void (*run)(struct job *self);
 } job;
+
+/* The same, with a second step under the lock. These are in machine->errands, and go first. */
+typedef struct errand {
+    list link;
+    machine *machine;
+    void (*run)(struct errand *self);
+    void (*finish)(struct errand *self);
+    bool is_long; /* so it gets a thread of its own */
+} errand;
+
+typedef enum collective_support {
+    COLLECTIVES_UNTRIED,
+    COLLECTIVES_STARTING,
+    COLLECTIVES_READY,
+    COLLECTIVES_UNAVAILABLE
+} collective_support;
 
 struct machine {
     device *devices;
@@ -22,16 +39,33 @@ struct machine {
     device *host;
     device *gpu;   /* this process's first, or NULL */
     int gpu_count; /* this process's */
-    host_pool pool;
-    list streams;
-    uint64_t streams_created;
-    int64_t events_outstanding;
-    list launching; /* streams on which a kernel function is enqueuing right now */
-    list due;
+    list due, errands;
     failure *lost; /* a device failed for good; nothing more runs */
     cleave_stats stats;
-    void *communicator;
-    VECTOR(void *) result_slabs, free_results;
+    list lasting_blocks;
+    VECTOR(void *) free_results;
+    int64_t result_count;
+
+    /* See gpu_work.h. */
+    _Atomic uint64_t streams_created;
+    list next_in_line;        /* posted work that heads its first stream and cannot begin yet */
+    int64_t kernel_functions; /* that are running now, for GPUs */
+    int64_t collectives;      /* that are decided and not yet enqueued */
+    list behind_collectives;  /* jobs that fall due when there are none */
+
+    /* See poll.h. */
+    list busy_streams;
+    int64_t events_outstanding;
+    bool is_polled;
+    atomic_bool poll_is_outdated; /* a poll that began now would look at more */
+
+    struct {
+        collective_support support;
+        errand start;
+        bool has_started; /* the errand's outcome */
+        list waiters;     /* jobs that fall due when the start is over */
+    } nccl;
+    _Atomic(void *) communicator;
 };
 
 /* `budget` is 0 for the default. Needs no lock. */
@@ -45,15 +79,19 @@ cleave_status machine_open_part(machine *m, const device_list *wanted, int first
 /* Nothing is outstanding and all memory has been freed. Needs no lock. */
 void machine_close(machine *m);
 
-/* Gives back the freed memory that is being kept for reuse. */
+/* Without the lock: gives the memory that has been freed back to the drivers. */
 void machine_trim(machine *m);
 
-/* Memory that counts against the device's budget. The caller has checked that it fits. */
-cleave_status device_allocate(device *d, cleave_host_memory kind, int64_t bytes, void **memory);
-void device_free(device *d, cleave_host_memory kind, void *memory, int64_t bytes);
+/* Counts memory, or less of it, against the device's budget. */
+void device_count_used(device *d, int64_t bytes);
 
-/* CLEAVE_MAX_RESULT zeroed bytes that GPUs can store to and the host can read. */
-cleave_status machine_take_result(machine *m, void **slot);
+/* Whether the GPUs form a communicator. The first call starts the attempt. */
+collective_support machine_collective_support(machine *m);
+
+/* CLEAVE_MAX_RESULT zeroed bytes that GPUs can store to and the host can read. If it must first
+ * order a block it gives NULL. */
+struct memory_block;
+cleave_status machine_take_result(machine *m, struct memory_block **orders, void **slot);
 void machine_return_result(machine *m, void *slot);
 
 /* A model of how long a copy takes, for choosing sources and placing tasks. */

@@ -18,6 +18,7 @@ static void end_loan(job *self) {
     loan *ended = CONTAINER_OF(self, loan, lender.job);
     if (ended->release)
         ended->release(ended->context);
+    thread_context = NULL;
     free(ended);
 }
 

@@ -1,5 +1,4 @@
-/* The progress thread, which notices that GPU work has finished. Polling is the only way that
- * also works after a device has failed (C21, N14). */
+/* The progress thread, which notices that GPU work has finished while no other thread waits. */
 #include "core/clock.h"
 #include "scheduler/graph/runtime.h"
 
@@ -11,11 +10,12 @@
 
 static bool has_work(const cleave_runtime *rt, const void *unused) {
     (void)unused;
-    return rt->stopping || rt->machine.events_outstanding > 0;
+    return rt->stopping || (rt->machine.events_outstanding > 0 && !rt->poller);
 }
 
 static bool has_new_work(const cleave_runtime *rt, const void *known) {
-    return rt->stopping || rt->machine.events_outstanding > *(const int64_t *)known;
+    return rt->stopping ||
+           (rt->machine.events_outstanding > *(const int64_t *)known && !rt->poller);
 }
 
 static void *make_progress(void *runtime) {
@@ -25,9 +25,8 @@ static void *make_progress(void *runtime) {
     for (bool stopping = false; !stopping;) {
         engine_enter();
         runtime_lock(rt);
-        if (machine_poll(&rt->machine))
+        if (runtime_poll(rt))
             last_change = monotonic_nanoseconds();
-        coherence_collect(&rt->coherence);
         runtime_unlock(rt);
         engine_leave();
 
@@ -35,12 +34,12 @@ static void *make_progress(void *runtime) {
         int64_t known = rt->machine.events_outstanding;
         int64_t pause = (monotonic_nanoseconds() - last_change) / 8;
         pause = max64(SHORTEST_PAUSE_NS, min64(pause, LONGEST_PAUSE_NS));
-        if (known == 0)
+        if (known == 0 || rt->poller)
             runtime_sleep(rt, has_work, NULL, 0);
         else
             runtime_sleep(rt, has_new_work,
                           pause < INTERRUPTIBLE_PAUSE_NS ? &(int64_t){INT64_MAX} : &known, pause);
-        if (rt->machine.events_outstanding > known)
+        if (rt->machine.events_outstanding != known)
             last_change = monotonic_nanoseconds();
         stopping = rt->stopping;
         runtime_unlock(rt);

@@ -1,6 +1,7 @@
 /* Users' streams. */
 #include "runtime/stream.h"
 
+#include "device/gpu_work.h"
 #include "ranks/agreement.h"
 
 static cleave_status stream_open(cleave_runtime *rt, int index, bool adopts, void *native,
@@ -19,19 +20,19 @@ static cleave_status stream_open(cleave_runtime *rt, int index, bool adopts, voi
     stream->runtime = rt;
     stream->device = d;
     cleave_status status = CLEAVE_OK;
-    runtime_lock(rt);
-    stream->number = ++rt->streams_created;
     if (device_is_gpu(d) && device_is_here(d))
         status = adopts ? gpu_stream_adopt(d, native, &stream->gpu_stream)
                         : gpu_stream_create(d, &stream->gpu_stream);
-    if (status == CLEAVE_OK)
-        list_append(&rt->streams, &stream->link);
-    runtime_unlock(rt);
-    if (status == CLEAVE_OK)
-        *result = stream;
-    else
+    if (status != CLEAVE_OK) {
         free(stream);
-    return status;
+        return status;
+    }
+    runtime_lock(rt);
+    stream->number = ++rt->streams_created;
+    list_append(&rt->streams, &stream->link);
+    runtime_unlock(rt);
+    *result = stream;
+    return CLEAVE_OK;
 }
 
 cleave_status cleave_stream_create(cleave_runtime *rt, int index, cleave_stream **stream) {
@@ -49,7 +50,7 @@ cleave_status cleave_stream_adopt(cleave_runtime *rt, int index, void *native,
 void stream_free(cleave_stream *stream) {
     list_remove(&stream->link);
     if (stream->gpu_stream)
-        gpu_stream_destroy(stream->gpu_stream);
+        gpu_stream_discard(stream->gpu_stream);
     task_release(stream->last);
     failure_release(stream->unreported);
     free(stream);
@@ -59,7 +60,7 @@ static bool is_idle(const cleave_runtime *rt, const void *context) {
     (void)rt;
     const cleave_stream *stream = context;
     return stream->unretired == 0 &&
-           (!stream->gpu_stream || stream->gpu_stream->outstanding_count == 0);
+           (!stream->gpu_stream || gpu_stream_is_idle(stream->gpu_stream));
 }
 
 static cleave_status wait_until_ended(cleave_stream *stream, const char *what) {
@@ -76,9 +77,8 @@ static cleave_status wait_until_ended(cleave_stream *stream, const char *what) {
 static cleave_status wait_locked(cleave_stream *stream) {
     CLEAVE_TRY(wait_until_ended(stream, "waiting for a stream"));
     fence *end = NULL;
-    cleave_status status = stream->gpu_stream ? fence_create(&end) : CLEAVE_OK;
-    if (end)
-        gpu_stream_record(stream->gpu_stream, end);
+    cleave_status status =
+        stream->gpu_stream ? gpu_stream_mark(stream->gpu_stream, NULL, &end) : CLEAVE_OK;
     fence_release(end);
     runtime_sleep(stream->runtime, is_idle, stream, 0);
     if (stream->unreported || stream->runtime->machine.lost)
@@ -119,6 +119,11 @@ cleave_status cleave_stream_destroy(cleave_stream *stream) {
     return stream ? with_lock(stream, destroy_locked) : CLEAVE_OK;
 }
 
+static bool is_enqueued(const cleave_runtime *rt, const void *f) {
+    (void)rt;
+    return ((const fence *)f)->state != FENCE_OPEN;
+}
+
 static cleave_status flush_locked(cleave_stream *stream) {
     if (!stream->gpu_stream || stream->runtime->cluster)
         return wait_locked(stream);
@@ -129,7 +134,16 @@ static cleave_status flush_locked(cleave_stream *stream) {
     outstanding->count = 0;
     if (stream->last)
         CLEAVE_TRY(task_outstanding_fences(stream->last, outstanding));
-    return gpu_stream_wait(stream->gpu_stream, outstanding);
+    bool must_wait = false;
+    for (int64_t i = 0; i < outstanding->count; i++)
+        must_wait |= outstanding->items[i]->gpu_stream != stream->gpu_stream;
+    if (!must_wait)
+        return CLEAVE_OK;
+    fence *joined;
+    CLEAVE_TRY(gpu_stream_mark(stream->gpu_stream, outstanding, &joined));
+    runtime_sleep(stream->runtime, is_enqueued, joined, 0);
+    fence_release(joined);
+    return failure_report(stream->runtime->machine.lost);
 }
 
 cleave_status cleave_stream_flush(cleave_stream *stream) {
@@ -150,13 +164,11 @@ static cleave_status pass_event(cleave_stream *stream, void *event, bool records
     if (!stream || !stream->gpu_stream || !event)
         return FAIL(CLEAVE_ERR_INVALID, "passing an event needs one, and a stream on a GPU");
     device *d = stream->device;
-    runtime_lock(stream->runtime);
     void *native = stream->gpu_stream->native;
-    cleave_status status = records ? flush_locked(stream) : d->ops->event_wait(d, native, event);
-    if (records && status == CLEAVE_OK)
-        status = d->ops->event_record(d, native, event);
-    runtime_unlock(stream->runtime);
-    return status;
+    if (!records)
+        return d->ops->event_wait(d, native, event);
+    CLEAVE_TRY(cleave_stream_flush(stream));
+    return d->ops->event_record(d, native, event);
 }
 
 cleave_status cleave_stream_wait_event(cleave_stream *stream, void *event) {

@@ -6,11 +6,11 @@
 
 #include <cuda_runtime_api.h>
 
-/* Two pinned buffers, each used by one stream alone, so that one is filled while the other is
- * copied and stream order is all the protection that they need. */
+/* Each of a stream's two staging buffers is used by one stream alone, so that one is filled while
+ * the other is copied and stream order is all the protection that they need. */
 typedef struct staging {
-    char *buffer[2];
     cudaStream_t second_stream;
+    cudaEvent_t event;
 } staging;
 
 /* When kernels are compiled at run time: the values of $CLEAVE_JIT. */
@@ -23,16 +23,20 @@ typedef enum jit_mode {
 typedef struct cuda_device {
     jit_mode jit_mode;
     char *jit_cache_folder;
-    cudaMemPool_t pool;
+    int handle;                   /* a CUdevice */
+    void *context;                /* its primary CUcontext */
+    cudaMemPool_t pool;           /* NULL if the GPU has none (C31) */
+    cleave_devices enabled_peers; /* those to which Cleave, not the program, opened the way */
     int64_t max_pitch;
-    VECTOR(void *) idle_events;
-    int64_t event_count;
     staging upload, download;
-    list host_steps; /* of staged copies; each must outlive its callback */
 } cuda_device;
 
 static inline cuda_device *cuda_of(const device *d) {
     return d->backend;
+}
+
+static inline struct cudaMemLocation cuda_location_of(const device *d) {
+    return (struct cudaMemLocation){.type = cudaMemLocationTypeDevice, .id = d->ordinal};
 }
 
 /* Turns an error into a status and clears it (C23). */
@@ -42,29 +46,47 @@ cleave_status cuda_check(const device *d, cudaError_t error, const char *what);
 /* For clean-up, which goes on whatever happens. */
 void cuda_ignore(cudaError_t error);
 
+/* What a thread had current before it entered a device. */
+typedef struct cuda_scope {
+    void *previous, *known;
+    bool has_switched;
+} cuda_scope;
+
 /* Brackets calls that need the device current (C2). Leave is due even if enter failed. */
-cleave_status cuda_enter(const device *d, int *previous);
-void cuda_leave(int previous);
+cleave_status cuda_enter(const device *d, cuda_scope *scope);
+void cuda_leave(const cuda_scope *scope);
 
 /* Runs a status-valued expression with the device current, and stores the outcome in `status`. */
 #define CUDA_ON(d, status, expression)                                                             \
     do {                                                                                           \
-        int cuda_previous_device;                                                                  \
-        (status) = cuda_enter(d, &cuda_previous_device);                                           \
+        cuda_scope cuda_on_scope;                                                                  \
+        (status) = cuda_enter(d, &cuda_on_scope);                                                  \
         if ((status) == CLEAVE_OK)                                                                 \
             (status) = (expression);                                                               \
-        cuda_leave(cuda_previous_device);                                                          \
+        cuda_leave(&cuda_on_scope);                                                                \
     } while (0)
 
+/* Runs clean-up with the device current, if that is possible. */
+void cuda_clean_up(const device *d, void (*function)(void *), void *argument);
+
+/* Calls that may wait for the GPUs (C20) never overlap the launch of a collective (N10). These
+ * bracket the one and the other, and do not nest. */
+void cuda_begin_blocking(void);
+void cuda_begin_collective(void);
+void cuda_end_exclusion(void);
+
+cleave_status cuda_context_open(device *d);
+void cuda_context_close(const device *d);
 cleave_status cuda_activate(device *d);
 void cuda_call_on(device *d, void (*function)(void *), void *argument);
 cleave_status cuda_stream_create(device *d, void **stream);
 void cuda_stream_destroy(device *d, void *stream);
-cleave_status cuda_event_take(device *d, void **event);
-void cuda_event_return(device *d, void *event);
+cleave_status cuda_event_create(device *d, bool is_timed, void **event);
+void cuda_event_destroy(device *d, void *event);
 cleave_status cuda_event_record(device *d, void *stream, void *event);
 cleave_status cuda_event_wait(device *d, void *stream, void *event);
 cleave_status cuda_event_query(device *d, void *event, bool *complete);
+double cuda_event_seconds(device *d, void *start, void *end);
 
 cleave_status cuda_allocate(device *d, int64_t bytes, void **memory);
 void cuda_free(device *d, void *memory, int64_t bytes);
@@ -73,14 +95,18 @@ cleave_status cuda_allocate_host(device *d, cleave_host_memory kind, int64_t byt
 void cuda_free_host(device *d, cleave_host_memory kind, void *memory);
 
 cleave_status cuda_copy(const transfer *t);
+cleave_status cuda_copy_staged(const transfer *t, strided_copy *chunks, int64_t count);
 void cuda_staging_close(device *d);
 
 /* Reads the settings. Closing is due even if this fails, once the GPU's kernels have finished. */
 cleave_status jit_open(device *d);
 void jit_close(device *d);
 
+/* Sets every GPU's `peers`. */
+cleave_status cuda_link_peers(machine *m);
+
 int nccl_version(void);
-bool nccl_can_collect(machine *m);
+bool nccl_start(machine *m);
 cleave_status nccl_broadcast(machine *m, const transfer *const *transfers, int count);
 cleave_status nccl_exchange(machine *m, const transfer *const *transfers, int count);
 cleave_status nccl_all_reduce(machine *m, const cleave_buffer *buffers, cleave_reduction op);

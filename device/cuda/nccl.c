@@ -1,9 +1,9 @@
 /* Broadcast, all-to-all and all-reduce. NCCL is loaded at first use, so a program starts without
  * it.
  *
- * One thread drives every rank, in one group, under the runtime's lock and while no kernel
- * function runs. So all ranks see one order, and no blocking call falls between two ranks'
- * launches (N3, N4, N10). */
+ * One thread drives every rank, in one group, and no other makes a call that may block meanwhile
+ * (N3, N4, N10). NCCL puts back the device that it finds current, so one is selected first (C29).
+ */
 #include "device/cuda/backend.h"
 
 #include <dlfcn.h>
@@ -34,7 +34,8 @@ static struct {
 } nccl;
 
 typedef struct communicator {
-    int rank_count; /* 0 if the GPUs cannot form one */
+    pthread_mutex_t lock; /* keeps an abort and a group apart */
+    int rank_count;       /* 0 after an abort */
     ncclComm_t ranks[CLEAVE_MAX_DEVICES];
     device *devices[CLEAVE_MAX_DEVICES];
     int rank_of_device[CLEAVE_MAX_DEVICES];
@@ -79,7 +80,7 @@ static bool allows_shared_gpus(void) {
     return setting && strcmp(setting, "1") == 0 && nccl_version() >= FIRST_VERSION_WITH_SHARED_GPUS;
 }
 
-static void connect_ranks(const machine *m, communicator *c) {
+static bool connect_ranks(const machine *m, communicator *c) {
     int ordinals[CLEAVE_MAX_DEVICES], count = 0;
     bool shares_a_gpu = false;
     for (device *d = m->devices; d < m->devices + m->count; d++) {
@@ -91,34 +92,48 @@ static void connect_ranks(const machine *m, communicator *c) {
         c->devices[count] = d;
         ordinals[count++] = d->ordinal;
     }
-    if ((!shares_a_gpu || allows_shared_gpus()) && nccl_version() > 0 &&
-        nccl.CommInitAll(c->ranks, count, ordinals) == ncclSuccess)
-        c->rank_count = count;
+    c->rank_count = count;
+    return (!shares_a_gpu || allows_shared_gpus()) && nccl_version() > 0 &&
+           nccl.CommInitAll(c->ranks, count, ordinals) == ncclSuccess;
 }
 
-bool nccl_can_collect(machine *m) {
-    if (!m->communicator) {
-        m->communicator = calloc(1, sizeof(communicator));
-        if (!m->communicator)
-            return false;
-        connect_ranks(m, m->communicator);
-    }
-    return ((const communicator *)m->communicator)->rank_count > 0;
+bool nccl_start(machine *m) {
+    communicator *c = malloc(sizeof *c);
+    if (!c)
+        return false;
+    *c = (communicator){.lock = PTHREAD_MUTEX_INITIALIZER};
+    cuda_scope scope;
+    bool is_connected = cuda_enter(m->gpu, &scope) == CLEAVE_OK && connect_ranks(m, c);
+    cuda_leave(&scope);
+    if (is_connected)
+        m->communicator = c;
+    else
+        free(c);
+    return is_connected;
 }
 
 static cudaStream_t stream_of(const device *d) {
     return d->streams[STREAM_COLLECTIVE]->native;
 }
 
-static ncclResult_t enqueue_broadcast(const communicator *c, const transfer *const *transfers,
-                                      int count) {
-    const transfer *first = transfers[0];
+/* One collective's arguments. */
+typedef struct request {
+    const char *what;
+    ncclResult_t (*enqueue)(const communicator *c, const struct request *r);
+    const transfer *const *transfers;
+    int count;
+    const cleave_buffer *buffers;
+    cleave_reduction op;
+} request;
+
+static ncclResult_t enqueue_broadcast(const communicator *c, const request *r) {
+    const transfer *first = r->transfers[0];
     size_t bytes = (size_t)first->copy.width;
     int root = c->rank_of_device[first->from->index];
     void *targets[CLEAVE_MAX_DEVICES] = {0};
     targets[root] = (void *)first->copy.from; /* in place, so the root writes nothing (N7) */
-    for (int i = 0; i < count; i++)
-        targets[c->rank_of_device[transfers[i]->to->index]] = transfers[i]->copy.to;
+    for (int i = 0; i < r->count; i++)
+        targets[c->rank_of_device[r->transfers[i]->to->index]] = r->transfers[i]->copy.to;
     ncclResult_t result = ncclSuccess;
     for (int rank = 0; rank < c->rank_count && result == ncclSuccess; rank++)
         result =
@@ -127,11 +142,10 @@ static ncclResult_t enqueue_broadcast(const communicator *c, const transfer *con
     return result;
 }
 
-static ncclResult_t enqueue_exchange(const communicator *c, const transfer *const *transfers,
-                                     int count) {
+static ncclResult_t enqueue_exchange(const communicator *c, const request *r) {
     ncclResult_t result = ncclSuccess;
-    for (int i = 0; i < count && result == ncclSuccess; i++) {
-        const transfer *t = transfers[i];
+    for (int i = 0; i < r->count && result == ncclSuccess; i++) {
+        const transfer *t = r->transfers[i];
         size_t bytes = (size_t)t->copy.width;
         int sender = c->rank_of_device[t->from->index], receiver = c->rank_of_device[t->to->index];
         result = nccl.Send(t->copy.from, bytes, ncclUint8, receiver, c->ranks[sender],
@@ -152,22 +166,18 @@ static ncclDataType_t nccl_type(const cleave_dtype *dtype) {
     return is_wide ? ncclUint64 : ncclUint32;
 }
 
-static ncclResult_t enqueue_all_reduce(const communicator *c, const cleave_buffer *buffers,
-                                       cleave_reduction op) {
-    ncclRedOp_t combine = op == CLEAVE_SUM    ? ncclSum
-                          : op == CLEAVE_PROD ? ncclProd
-                          : op == CLEAVE_MIN  ? ncclMin
-                                              : ncclMax;
+static ncclResult_t enqueue_all_reduce(const communicator *c, const request *r) {
+    const cleave_buffer *buffers = r->buffers;
+    ncclRedOp_t combine = r->op == CLEAVE_SUM    ? ncclSum
+                          : r->op == CLEAVE_PROD ? ncclProd
+                          : r->op == CLEAVE_MIN  ? ncclMin
+                                                 : ncclMax;
     ncclResult_t result = ncclSuccess;
     for (int rank = 0; rank < c->rank_count && result == ncclSuccess; rank++)
         result = nccl.AllReduce(buffers[rank].data, buffers[rank].data, (size_t)buffers[rank].count,
                                 nccl_type(buffers[rank].dtype), combine, c->ranks[rank],
                                 stream_of(c->devices[rank]));
     return result;
-}
-
-static cleave_status open_group(const char *what) {
-    return nccl_check(nccl.GroupStart(), what);
 }
 
 /* NCCL does not say which error of CUDA it met. One that sticks is the real cause (C22). */
@@ -181,26 +191,38 @@ static cleave_status check_devices(const communicator *c) {
 }
 
 /* The group is closed whatever happened inside it (N13). */
-static cleave_status close_group(const machine *m, ncclResult_t inside, const char *what) {
-    ncclResult_t closing = nccl.GroupEnd(), result = inside != ncclSuccess ? inside : closing;
+static cleave_status enqueue_group(const communicator *c, const request *r) {
+    if (c->rank_count == 0)
+        return nccl_check(ncclInvalidUsage, r->what);
+    CLEAVE_TRY(nccl_check(nccl.GroupStart(), r->what));
+    ncclResult_t inside = r->enqueue(c, r), closing = nccl.GroupEnd();
+    ncclResult_t result = inside != ncclSuccess ? inside : closing;
     if (result == ncclUnhandledCudaError)
-        CLEAVE_TRY(check_devices(m->communicator));
-    return nccl_check(result, what);
+        CLEAVE_TRY(check_devices(c));
+    return nccl_check(result, r->what);
+}
+
+static cleave_status launch(machine *m, const request *r) {
+    communicator *c = m->communicator;
+    cleave_status status;
+    cuda_begin_collective();
+    pthread_mutex_lock(&c->lock);
+    CUDA_ON(m->gpu, status, enqueue_group(c, r));
+    pthread_mutex_unlock(&c->lock);
+    cuda_end_exclusion();
+    return status;
 }
 
 cleave_status nccl_broadcast(machine *m, const transfer *const *transfers, int count) {
-    CLEAVE_TRY(open_group("a broadcast"));
-    return close_group(m, enqueue_broadcast(m->communicator, transfers, count), "a broadcast");
+    return launch(m, &(request){"a broadcast", enqueue_broadcast, transfers, count});
 }
 
 cleave_status nccl_exchange(machine *m, const transfer *const *transfers, int count) {
-    CLEAVE_TRY(open_group("an all-to-all"));
-    return close_group(m, enqueue_exchange(m->communicator, transfers, count), "an all-to-all");
+    return launch(m, &(request){"an all-to-all", enqueue_exchange, transfers, count});
 }
 
 cleave_status nccl_all_reduce(machine *m, const cleave_buffer *buffers, cleave_reduction op) {
-    CLEAVE_TRY(open_group("an all-reduce"));
-    return close_group(m, enqueue_all_reduce(m->communicator, buffers, op), "an all-reduce");
+    return launch(m, &(request){"an all-reduce", enqueue_all_reduce, .buffers = buffers, .op = op});
 }
 
 /* After an asynchronous error a stream may never finish, so its events say nothing (N14). */
@@ -208,26 +230,32 @@ cleave_status nccl_check_health(machine *m) {
     const communicator *c = m->communicator;
     for (int rank = 0; c && rank < c->rank_count; rank++) {
         ncclResult_t state = ncclSuccess;
-        if (c->devices[rank]->streams[STREAM_COLLECTIVE]->outstanding_count > 0)
-            CLEAVE_TRY(nccl_check(nccl.CommGetAsyncError(c->ranks[rank], &state), "a query"));
+        CLEAVE_TRY(nccl_check(nccl.CommGetAsyncError(c->ranks[rank], &state), "a query"));
         CLEAVE_TRY(nccl_check(state, "a collective"));
     }
     return CLEAVE_OK;
 }
 
-static void end_ranks(communicator *c, ncclResult_t (*end)(ncclComm_t)) {
-    for (int rank = 0; c && rank < c->rank_count; rank++)
+static void end_ranks(const machine *m, ncclResult_t (*end)(ncclComm_t)) {
+    communicator *c = m->communicator;
+    cuda_scope scope;
+    (void)cuda_enter(m->gpu, &scope);
+    pthread_mutex_lock(&c->lock);
+    for (int rank = 0; rank < c->rank_count; rank++)
         end(c->ranks[rank]);
-    if (c)
-        c->rank_count = 0;
+    c->rank_count = 0;
+    pthread_mutex_unlock(&c->lock);
+    cuda_leave(&scope);
 }
 
 void nccl_abort(machine *m) {
-    end_ranks(m->communicator, nccl.CommAbort);
+    if (m->communicator)
+        end_ranks(m, nccl.CommAbort);
 }
 
 void nccl_close(machine *m) {
-    end_ranks(m->communicator, nccl.CommDestroy);
+    if (m->communicator)
+        end_ranks(m, nccl.CommDestroy);
     free(m->communicator);
     m->communicator = NULL;
 }

@@ -1,4 +1,4 @@
-/* Finding, opening, linking and closing GPUs. */
+/* Finding, opening and closing GPUs. */
 #include "device/cuda/backend.h"
 
 #include <stdio.h>
@@ -34,7 +34,7 @@ static void cuda_abandon(machine *m) {
     nccl_abort(m);
     for (device *d = m->devices; d < m->devices + m->count; d++)
         if (device_is_gpu(d) && device_is_here(d))
-            cuda_call_on(d, synchronize, NULL);
+            cuda_clean_up(d, synchronize, NULL);
 }
 
 static void release_resources(void *opened) {
@@ -44,9 +44,6 @@ static void release_resources(void *opened) {
     cuda_staging_close(d);
     if (d->streams[STREAM_MEMORY])
         cuda_ignore(cudaStreamSynchronize(d->streams[STREAM_MEMORY]->native));
-    for (int64_t i = 0; i < gpu->idle_events.count; i++)
-        cuda_ignore(cudaEventDestroy(gpu->idle_events.items[i]));
-    VECTOR_FREE(&gpu->idle_events);
     if (gpu->pool)
         cuda_ignore(cudaMemPoolDestroy(gpu->pool));
 }
@@ -54,6 +51,10 @@ static void release_resources(void *opened) {
 static void cuda_close(device *d) {
     cuda_call_on(d, release_resources, d);
     jit_close(d);
+}
+
+static void cuda_forget(device *d) {
+    cuda_context_close(d);
     free(d->backend);
     d->backend = NULL;
 }
@@ -62,6 +63,7 @@ static const device_ops cuda_ops = {
     .allocate = cuda_allocate,
     .free = cuda_free,
     .close = cuda_close,
+    .forget = cuda_forget,
     .trim = cuda_trim,
     .allocate_host = cuda_allocate_host,
     .free_host = cuda_free_host,
@@ -69,13 +71,15 @@ static const device_ops cuda_ops = {
     .call_on = cuda_call_on,
     .stream_create = cuda_stream_create,
     .stream_destroy = cuda_stream_destroy,
-    .event_take = cuda_event_take,
-    .event_return = cuda_event_return,
+    .event_create = cuda_event_create,
+    .event_destroy = cuda_event_destroy,
     .event_record = cuda_event_record,
     .event_wait = cuda_event_wait,
     .event_query = cuda_event_query,
+    .event_seconds = cuda_event_seconds,
     .copy = cuda_copy,
-    .can_collect = nccl_can_collect,
+    .copy_staged = cuda_copy_staged,
+    .start_collectives = nccl_start,
     .broadcast = nccl_broadcast,
     .exchange = nccl_exchange,
     .all_reduce = nccl_all_reduce,
@@ -83,14 +87,10 @@ static const device_ops cuda_ops = {
     .abandon = cuda_abandon,
 };
 
-static struct cudaMemLocation location_of(const device *d) {
-    return (struct cudaMemLocation){.type = cudaMemLocationTypeDevice, .id = d->ordinal};
-}
-
 /* The pool keeps what it has grown to, and never hides a wait for another stream (C19). */
 static cleave_status create_pool(const device *d, cudaMemPool_t *pool) {
     struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
-                                          .location = location_of(d)};
+                                          .location = cuda_location_of(d)};
     uint64_t keep_everything = UINT64_MAX;
     int never = 0;
     CUDA_TRY(d, cudaMemPoolCreate(pool, &properties), "creating a memory pool");
@@ -104,9 +104,11 @@ static cleave_status create_pool(const device *d, cudaMemPool_t *pool) {
 static cleave_status inspect(device *d) {
     struct cudaDeviceProp properties;
     size_t available, total;
-    int max_pitch;
+    int max_pitch, has_pools;
     CUDA_TRY(d, cudaGetDeviceProperties(&properties, d->ordinal), "reading properties");
     CUDA_TRY(d, cudaDeviceGetAttribute(&max_pitch, cudaDevAttrMaxPitch, d->ordinal),
+             "reading properties");
+    CUDA_TRY(d, cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, d->ordinal),
              "reading properties");
     CUDA_TRY(d, cudaMemGetInfo(&available, &total), "reading free memory");
     snprintf(d->model, sizeof d->model, "%.*s", (int)sizeof d->model - 1, properties.name);
@@ -115,7 +117,7 @@ static cleave_status inspect(device *d) {
     d->memory = (int64_t)total;
     d->budget = (int64_t)available / 100 * BUDGET_PERCENT;
     cuda_of(d)->max_pitch = max_pitch;
-    return create_pool(d, &cuda_of(d)->pool);
+    return has_pools ? create_pool(d, &cuda_of(d)->pool) : CLEAVE_OK;
 }
 
 /* How many of the devices before `end` are on the same GPU as `d`. */
@@ -135,47 +137,21 @@ cleave_status cuda_device_open(device *d) {
     d->backend = calloc(1, sizeof(cuda_device));
     if (!d->backend)
         return out_of_memory();
-    list_init(&cuda_of(d)->host_steps);
+    cleave_status status = cuda_context_open(d);
+    if (status != CLEAVE_OK) {
+        free(d->backend);
+        return status;
+    }
     d->ops = &cuda_ops;
     CLEAVE_TRY(jit_open(d));
-    cleave_status status;
     CUDA_ON(d, status, inspect(d));
     return status;
 }
 
-/* Lets `d`, which is current, reach the memory of `owner` if the hardware can. Ordinary memory
- * and pools are granted separately (C14, C15). Copies work either way (C16). */
-static cleave_status link_peer(device *d, const device *owner) {
-    if (d->ordinal != owner->ordinal) {
-        int capable = 0;
-        CUDA_TRY(d, cudaDeviceCanAccessPeer(&capable, d->ordinal, owner->ordinal),
-                 "querying peer access");
-        if (!capable)
-            return CLEAVE_OK;
-        cudaError_t error = cudaDeviceEnablePeerAccess(owner->ordinal, 0);
-        cuda_ignore(error);
-        if (error == cudaErrorTooManyPeers)
-            return CLEAVE_OK;
-        if (error != cudaErrorPeerAccessAlreadyEnabled)
-            CUDA_TRY(d, error, "enabling peer access");
-        struct cudaMemAccessDesc access = {location_of(d), cudaMemAccessFlagsProtReadWrite};
-        CUDA_TRY(d, cudaMemPoolSetAccess(cuda_of(owner)->pool, &access, 1),
-                 "sharing a memory pool");
-    }
-    d->peers |= CLEAVE_ON(owner->index);
-    return CLEAVE_OK;
-}
-
 cleave_status cuda_devices_connect(machine *m) {
     const device *end = m->devices + m->count;
-    cleave_status status = CLEAVE_OK;
-    for (device *d = m->devices; d < end; d++) {
-        if (!device_is_gpu(d))
-            continue;
-        d->budget /= max64(count_on_same_gpu(d, end), 1);
-        for (const device *owner = m->devices; owner < end && status == CLEAVE_OK; owner++)
-            if (device_is_gpu(owner) && owner != d)
-                CUDA_ON(d, status, link_peer(d, owner));
-    }
-    return status;
+    for (device *d = m->devices; d < end; d++)
+        if (device_is_gpu(d))
+            d->budget /= max64(count_on_same_gpu(d, end), 1);
+    return cuda_link_peers(m);
 }

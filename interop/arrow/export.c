@@ -121,7 +121,7 @@ static cleave_status build_device_array(const arrow_layout *layout, shared_expor
     bool on_gpu = device_is_gpu(data->device);
     struct ArrowDeviceArray built = {.device_id = on_gpu ? data->device->ordinal : -1,
                                      .device_type = on_gpu ? ARROW_DEVICE_CUDA : ARROW_DEVICE_CPU,
-                                     .sync_event = data->event ? &data->event : NULL};
+                                     .sync_event = data->event ? &data->event->native : NULL};
     cleave_status status =
         build_array(&(builder){shared, rows, layout->nodes.items, data->views}, &built.array);
     if (status == CLEAVE_OK)

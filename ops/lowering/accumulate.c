@@ -196,10 +196,7 @@ bool accumulate_wants_all_reduce(cleave_runtime *rt, const cleave_arg *arg, clea
     if (cleave_dtype_size(arg->view.dtype) < 4 ||
         !(is_integer || (kind == CLEAVE_KIND_FLOAT && is_arithmetic)))
         return false;
-    runtime_lock(rt);
-    bool can_collect = m->gpu->ops->can_collect(m);
-    runtime_unlock(rt);
-    return can_collect;
+    return runtime_can_collect(rt);
 }
 
 cleave_status device_totals_begin(operation *op, const cleave_arg *arg, device_totals *t) {

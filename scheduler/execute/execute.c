@@ -95,13 +95,46 @@ static cleave_status attempt(task *t, obstacle *o) {
     }
     if (t->action == TASK_KERNEL)
         return kernel_call(t, o);
-    if (t->action == TASK_EXPORT)
-        CLEAVE_TRY(export_grant(t));
-    return t->action == TASK_HOLD ? grant_hold(t) : take_over_fences(t);
+    if (t->action == TASK_HOLD)
+        return grant_hold(t);
+    CLEAVE_TRY(take_over_fences(t));
+    return t->action == TASK_EXPORT ? export_grant(t) : CLEAVE_OK;
 }
 
 static void try_again(job *self) {
     engine_submit(&CONTAINER_OF(self, task, wakeup)->item);
+}
+
+static cleave_status allocate_unlocked(cleave_runtime *rt, const obstacle *o, bool is_last_resort) {
+    runtime_unlock(rt);
+    cleave_status status = blocks_allocate(o->orders, is_last_resort);
+    runtime_lock(rt);
+    return status;
+}
+
+static cleave_status fill_orders(cleave_runtime *rt, const obstacle *o) {
+    cleave_status status = allocate_unlocked(rt, o, false);
+    if (status == CLEAVE_ERR_MEMORY) {
+        blocks_release_idle(&rt->machine);
+        status = allocate_unlocked(rt, o, true);
+    }
+    cleave_status stocked = blocks_stock(o->orders);
+    return stocked != CLEAVE_OK ? stocked : status;
+}
+
+/* Does, without the lock, what an attempt has decided. That is due even if it has failed. */
+static void carry_out(task *t, obstacle *o) {
+    cleave_runtime *rt = t->runtime;
+    if (o->copies_done) {
+        runtime_unlock(rt);
+        obstacle_run_copies(o);
+        runtime_lock(rt);
+        obstacle_finish_copies(&rt->coherence, o);
+    }
+    cleave_status status = o->orders ? fill_orders(rt, o) : CLEAVE_OK;
+    if (status != CLEAVE_OK)
+        task_fail_here(t, status);
+    runtime_run_errands(rt);
 }
 
 /* Returns false if the task has been set aside. */
@@ -112,18 +145,15 @@ static bool attempt_until_blocked(task *t) {
         cleave_status status = attempt(t, &o);
         if (status != CLEAVE_OK)
             task_fail_here(t, status);
-        if (o.copies_done) {
-            runtime_unlock(rt);
-            obstacle_run_copies(&o);
-            runtime_lock(rt);
-            obstacle_finish_copies(&rt->coherence, &o);
-        } else if (status == CLEAVE_OK && o.waiters) {
+        if (!obstacle_exists(&o))
+            break;
+        if (obstacle_has_work(&o) || !list_is_empty(&rt->machine.errands)) {
+            carry_out(t, &o);
+        } else if (status == CLEAVE_OK) {
             t->wakeup.run = try_again;
             list_append(o.waiters, &t->wakeup.link);
             rt->machine.stats.host_waits += o.is_gpu_work;
             return false;
-        } else {
-            break;
         }
     }
     return true;

@@ -29,13 +29,11 @@ static void leave(export_registry *registry) {
     free(registry);
 }
 
-static void end_export(exported *e) {
+static void let_go(exported *e) {
     for (int i = 0; i < e->count; i++)
         if (e->views[i].frozen.instance)
             instance_thaw(&e->views[i].frozen);
-    if (e->event)
-        e->device->ops->event_return(e->device, e->event);
-    free(e);
+    gpu_event_release(e->event);
 }
 
 bool export_awaits_collection(const cleave_runtime *rt) {
@@ -54,8 +52,10 @@ void export_collect(cleave_runtime *rt) {
     LIST_EACH (exported, e, &ending, link)
         registry->live--;
     pthread_mutex_unlock(&registry->lock);
-    LIST_EACH (exported, e, &ending, link)
-        end_export(e);
+    LIST_EACH (exported, e, &ending, link) {
+        let_go(e);
+        free(e);
+    }
 }
 
 static void lock_and_collect(cleave_runtime *rt) {
@@ -117,18 +117,28 @@ static cleave_status open_registry(cleave_runtime *rt) {
 }
 
 /* A stream of its own, so that the event waits for nothing else and holds nothing else up. */
-static cleave_status join_fences(device *d, const fence_set *fences, void **event) {
-    gpu_stream *joint;
-    CLEAVE_TRY(gpu_stream_create(d, &joint));
-    cleave_status status = gpu_stream_wait(joint, fences);
+static cleave_status record_after(gpu_event *event, const event_set *earlier) {
+    device *d = event->device;
+    void *joint;
+    CLEAVE_TRY(d->ops->stream_create(d, &joint));
+    cleave_status status = event_set_wait(earlier, d, joint);
     if (status == CLEAVE_OK)
-        status = d->ops->event_take(d, event);
-    if (status == CLEAVE_OK) {
-        status = d->ops->event_record(d, joint->native, *event);
-        if (status != CLEAVE_OK)
-            d->ops->event_return(d, *event);
-    }
-    gpu_stream_destroy(joint);
+        status = gpu_event_record(event, joint);
+    d->ops->stream_destroy(d, joint);
+    return status;
+}
+
+/* Records an event behind the fences that the task has taken over. Drops the lock. */
+static cleave_status join_fences(const task *t, gpu_event **event) {
+    event_set earlier = {0};
+    CLEAVE_TRY(gpu_event_take(t->device, false, event));
+    CLEAVE_TRY(VECTOR_RESERVE(&earlier, t->taken.count));
+    for (int64_t i = 0; i < t->taken.count; i++)
+        event_set_add(&earlier, t->taken.items[i]);
+    runtime_unlock(t->runtime);
+    cleave_status status = record_after(*event, &earlier);
+    runtime_lock(t->runtime);
+    event_set_release(&earlier);
     return status;
 }
 
@@ -137,13 +147,16 @@ cleave_status export_grant(task *t) {
     exported *e = *(exported **)t->params;
     if (!rt->exports)
         CLEAVE_TRY(open_registry(rt));
-    if (rt->waits.count > 0)
-        CLEAVE_TRY(join_fences(t->device, &rt->waits, &e->event));
     for (int i = 0; i < e->count; i++) {
         const need *n = &t->needs[i];
         describe_argument(t, i, &e->views[i].buffer);
         if (n->instance)
             instance_freeze(n->instance, n->slice->region, &e->views[i].frozen);
+    }
+    cleave_status status = t->taken.count > 0 ? join_fences(t, &e->event) : CLEAVE_OK;
+    if (status != CLEAVE_OK) {
+        let_go(e);
+        return status;
     }
     e->device = t->device;
     e->registry = rt->exports;
@@ -155,7 +168,7 @@ cleave_status export_grant(task *t) {
 }
 
 cleave_status export_order_stream(const exported *e, void *stream) {
-    return e->event ? e->device->ops->event_wait(e->device, stream, e->event) : CLEAVE_OK;
+    return e->event ? e->device->ops->event_wait(e->device, stream, e->event->native) : CLEAVE_OK;
 }
 
 void export_close(cleave_runtime *rt, void (*free_runtime)(cleave_runtime *rt)) {
@@ -166,8 +179,9 @@ void export_close(cleave_runtime *rt, void (*free_runtime)(cleave_runtime *rt)) 
     }
     runtime_lock(rt);
     export_collect(rt);
-    machine_trim(&rt->machine);
+    blocks_release_idle(&rt->machine);
     runtime_unlock(rt);
+    machine_trim(&rt->machine);
 
     pthread_mutex_lock(&registry->lock);
     registry->free_runtime = free_runtime;

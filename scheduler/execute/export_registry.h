@@ -12,7 +12,7 @@ typedef struct exported {
     list link;
     export_registry *registry; /* NULL until it is granted */
     device *device;
-    void *event; /* ends the last write; NULL if that has finished */
+    gpu_event *event; /* ends the last write; NULL if that has finished */
     int count;
     struct exported_view {
         cleave_buffer buffer; /* its dtype is not kept alive */

@@ -4,21 +4,15 @@
 #include "core/clock.h"
 #include "core/shape.h"
 #include "scheduler/execute/check.h"
+#include "scheduler/execute/launch_streams.h"
 #include "scheduler/execute/trace.h"
 
 #define BUFFERS_ON_STACK 8
 
-/* A task's streams, one for each of its GPUs. The first carries the task's own fence. */
-typedef struct stream_list {
-    int count;
-    gpu_stream *streams[CLEAVE_MAX_DEVICES];
-    fence *fences[CLEAVE_MAX_DEVICES];
-} stream_list;
-
 _Thread_local const cleave_call *current_call;
 
-/* The streams of the kernel function that this thread is in. */
-static _Thread_local const stream_list *current_streams;
+/* The stream of the kernel function that this thread is in, or NULL. */
+static _Thread_local gpu_stream *current_stream;
 
 void describe_argument(const task *t, int index, cleave_buffer *buffer) {
     const need *n = &t->needs[index];
@@ -43,171 +37,169 @@ void describe_argument(const task *t, int index, cleave_buffer *buffer) {
         buffer->origin[d] = n->slice->origin[geometry_axis(g, d)];
 }
 
-static gpu_stream *stream_on(const stream_list *chosen, const device *d) {
-    for (int i = 0; i < chosen->count; i++)
-        if (chosen->streams[i]->device == d)
-            return chosen->streams[i];
-    return NULL;
-}
-
-static gpu_stream *choose_stream(const task *t, const device *d) {
-    if (t->traits.is_collective)
-        return d->streams[STREAM_COLLECTIVE];
-    if (t->stream && t->stream->device == d)
-        return t->stream->gpu_stream;
-    return gpu_stream_for_kernel(d, &t->runtime->waits);
-}
-
-static void add_stream(const task *t, const device *d, stream_list *chosen, obstacle *o) {
-    if (stream_on(chosen, d))
-        return;
-    gpu_stream *gs = choose_stream(t, d);
-    if (gs->launching)
-        obstacle_set_fence(o, gs->launching);
-    chosen->fences[chosen->count] = NULL;
-    chosen->streams[chosen->count++] = gs;
-}
-
-static void choose_streams(const task *t, stream_list *chosen, obstacle *o) {
-    /* Another kernel function may be in a call that waits for the GPUs (N10). */
-    const list *launching = &t->runtime->machine.launching;
-    if (t->traits.is_collective && !list_is_empty(launching))
-        obstacle_set_fence(o, LIST_FIRST(launching, gpu_stream, launching_link)->launching);
-    add_stream(t, t->device, chosen, o);
-    if (t->spans_devices)
-        for (int i = 0; i < t->arg_count; i++)
-            add_stream(t, t->needs[i].device, chosen, o);
-}
-
-/* Any of the streams may reach any argument through peer access, so each waits for everything. */
-static cleave_status open_streams(task *t, stream_list *chosen) {
-    for (int i = 0; i < chosen->count; i++) {
-        if (i == 0)
-            chosen->fences[i] = fence_retain(t->done);
-        else
-            CLEAVE_TRY(fence_create(&chosen->fences[i]));
-        gpu_stream_begin_launch(chosen->streams[i], chosen->fences[i]);
-        CLEAVE_TRY(gpu_stream_wait(chosen->streams[i], &t->runtime->waits));
-    }
-    if (t->result_size > 0 && chosen->count > 0)
-        CLEAVE_TRY(machine_take_result(&t->runtime->machine, &t->gpu_result));
-    return CLEAVE_OK;
-}
-
-/* The other streams flow into the first, so that one fence ends the whole task. */
-static void close_streams(task *t, stream_list *chosen) {
-    for (int i = chosen->count - 1; i >= 0; i--) {
-        if (!chosen->fences[i])
-            continue;
-        gpu_stream_record(chosen->streams[i], chosen->fences[i]);
-        cleave_status status =
-            gpu_stream_wait(chosen->streams[0], &(fence_set){&chosen->fences[i], 1, 1});
-        if (status != CLEAVE_OK)
-            machine_lose(&t->runtime->machine, status);
-        fence_release(chosen->fences[i]);
-    }
-    if (chosen->count == 0)
-        fence_complete(&t->runtime->machine, t->done);
-}
-
-static cleave_status call_unlocked(task *t, const cleave_call *call, const stream_list *chosen) {
-    bool on_gpu = chosen->count > 0;
-    if (on_gpu)
+/* Only Cleave's own functions for one device are trusted to leave it current. */
+static cleave_status call_function(task *t, const cleave_call *call, gpu_stream *gs) {
+    if (gs)
         CLEAVE_TRY(t->device->ops->activate(t->device));
     if (t->ticket.queued)
         t->ticket.started = monotonic_nanoseconds();
     error_clear();
+    void *context = t->traits.is_built_in && !t->spans_devices ? thread_context : NULL;
     current_task = t;
     current_call = call;
-    current_streams = chosen;
+    current_stream = gs;
+    thread_context = NULL;
     thread_may_switch_device = false;
     profiler_range_begin(task_name(t));
     cleave_status status;
     if (task_is_checked(t))
         status = check_call(t, call);
     else
-        status = on_gpu ? t->kernel.cuda(call) : t->kernel.cpu(call);
+        status = gs ? t->kernel.cuda(call) : t->kernel.cpu(call);
     profiler_range_end();
     thread_may_switch_device = true;
-    current_streams = NULL;
+    thread_context = context;
+    current_stream = NULL;
     current_call = NULL;
     current_task = NULL;
     return status;
 }
 
-/* After a failure some GPUs may wait for others that will never come; only an abort frees them. */
-static cleave_status call_collective(task *t, const cleave_call *call) {
-    cleave_status status = t->kernel.cuda(call);
-    if (status != CLEAVE_OK)
-        machine_lose(&t->runtime->machine, status);
-    return status;
-}
+/* A call, and the room for what it points to. `work` is NULL on the CPU. */
+typedef struct call_frame {
+    cleave_call call;
+    cleave_buffer *buffers;
+    void **streams;
+    gpu_work *work;
+} call_frame;
 
-static cleave_status commit_and_call(task *t, stream_list *chosen, cleave_buffer *buffers,
-                                     void **streams) {
+/* Notes the accesses, which end at t->done, and fills in the call. */
+static cleave_status commit(task *t, call_frame *frame) {
     cleave_runtime *rt = t->runtime;
+    const gpu_stream *own = frame->work ? frame->work->turns[0].gpu_stream : NULL;
     if (task_is_checked(t))
         CLEAVE_TRY(check_inputs_are_written(t));
-    CLEAVE_TRY(open_streams(t, chosen));
     t->has_waited = !t->traits.only_plans;
     CLEAVE_TRY(coherence_commit(t->needs, t->arg_count, t->done));
     if (t->event)
-        trace_started(t, chosen->count > 0 ? chosen->streams[0] : NULL);
+        trace_started(t, own);
     for (int i = 0; i < t->arg_count; i++) {
-        const gpu_stream *gs = stream_on(chosen, t->needs[i].device);
-        describe_argument(t, i, &buffers[i]);
-        streams[i] = gs ? gs->native : NULL;
+        describe_argument(t, i, &frame->buffers[i]);
+        frame->streams[i] = own ? launch_stream_on(frame->work, t->needs[i].device) : NULL;
     }
-    cleave_call call = {.runtime = rt,
-                        .args = buffers,
-                        .arg_count = t->arg_count,
-                        .device = t->device->index < rt->machine.count ? t->device->index : -1,
-                        .params = t->params,
-                        .result = t->gpu_result ? t->gpu_result : t->result,
-                        .stream = chosen->count > 0 ? chosen->streams[0]->native : NULL,
-                        .streams = streams,
-                        .part = t->part};
-    if (t->traits.is_collective)
-        return call_collective(t, &call);
-    runtime_unlock(rt);
-    cleave_status status = call_unlocked(t, &call, chosen);
-    runtime_lock(rt);
+    frame->call =
+        (cleave_call){.runtime = rt,
+                      .args = frame->buffers,
+                      .arg_count = t->arg_count,
+                      .device = t->device->index < rt->machine.count ? t->device->index : -1,
+                      .params = t->params,
+                      .result = t->gpu_result ? t->gpu_result : t->result,
+                      .stream = own ? own->native : NULL,
+                      .streams = frame->streams,
+                      .part = t->part};
+    return CLEAVE_OK;
+}
+
+static cleave_status call_on_cpu(task *t, call_frame *frame) {
+    cleave_runtime *rt = t->runtime;
+    CLEAVE_TRY(fence_create(&t->done));
+    cleave_status status = commit(t, frame);
+    if (status == CLEAVE_OK) {
+        runtime_unlock(rt);
+        status = call_function(t, &frame->call, NULL);
+        runtime_lock(rt);
+    }
+    fence_complete(&rt->machine, t->done);
+    return status;
+}
+
+/* Turns that have been taken are served even after a failure, whose message must outlast them. */
+static cleave_status call_on_gpu(task *t, call_frame *frame, const stream_list *chosen) {
+    stream_turn turns[CLEAVE_MAX_DEVICES];
+    gpu_work work = {.turns = turns};
+    frame->work = &work;
+    cleave_status status = launch_streams_take(t, chosen, &work);
+    if (work.count == 0)
+        return status;
+    if (status == CLEAVE_OK)
+        status = commit(t, frame);
+    gpu_work_admit(&work);
+    runtime_unlock(t->runtime);
+    if (gpu_work_open(&work) && status == CLEAVE_OK)
+        status = call_function(t, &frame->call, turns[0].gpu_stream);
+    failure *cause = status == CLEAVE_OK ? NULL : failure_capture(status, 0);
+    gpu_work_close(&work);
+    runtime_lock(t->runtime);
+    gpu_work_dismiss(&work);
+    status = failure_report(cause);
+    failure_release(cause);
+    return status;
+}
+
+/* A collective may have to wait for other kernel functions, so it is left to be called later. Its
+ * task lives until its fence completes. */
+typedef struct collective_call {
+    gpu_work work;
+    const task *task;
+    call_frame frame;
+    cleave_buffer buffers[];
+} collective_call;
+
+static cleave_status call_collective(gpu_work *self) {
+    const collective_call *c = CONTAINER_OF(self, collective_call, work);
+    return c->task->kernel.cuda(&c->frame.call);
+}
+
+static cleave_status post_collective(task *t, const stream_list *chosen) {
+    size_t for_args = (size_t)t->arg_count * (sizeof(cleave_buffer) + sizeof(void *));
+    collective_call *c = gpu_work_new(sizeof *c + for_args, chosen->count);
+    if (!c)
+        return out_of_memory();
+    c->work.is_collective = true;
+    c->task = t;
+    c->frame = (call_frame){.buffers = c->buffers,
+                            .streams = (void **)(void *)(c->buffers + t->arg_count),
+                            .work = &c->work};
+    cleave_status status = launch_streams_take(t, chosen, &c->work);
+    if (status == CLEAVE_OK)
+        status = commit(t, &c->frame);
+    if (status == CLEAVE_OK)
+        c->work.enqueue = call_collective;
+    gpu_work_post(&c->work);
     return status;
 }
 
 cleave_status kernel_call(task *t, obstacle *o) {
     stream_list chosen;
-    chosen.count = 0;
-    if (device_is_gpu(t->device))
-        choose_streams(t, &chosen, o);
-    if (o->waiters)
+    bool on_gpu = device_is_gpu(t->device);
+    if (on_gpu)
+        CLEAVE_TRY(launch_streams_choose(t, &chosen, o));
+    if (obstacle_exists(o))
         return CLEAVE_OK;
+    if (t->traits.is_collective)
+        return post_collective(t, &chosen);
 
-    cleave_buffer few_buffers[BUFFERS_ON_STACK], *buffers = few_buffers;
-    void *few_streams[BUFFERS_ON_STACK], **streams = few_streams;
+    cleave_buffer few_buffers[BUFFERS_ON_STACK];
+    void *few_streams[BUFFERS_ON_STACK];
+    call_frame frame;
+    frame.buffers = few_buffers;
+    frame.streams = few_streams;
+    frame.work = NULL;
     if (t->arg_count > BUFFERS_ON_STACK) {
-        buffers = malloc((size_t)t->arg_count * (sizeof *buffers + sizeof *streams));
-        if (!buffers)
+        frame.buffers = malloc((size_t)t->arg_count * (sizeof(cleave_buffer) + sizeof(void *)));
+        if (!frame.buffers)
             return out_of_memory();
-        streams = (void **)(void *)(buffers + t->arg_count);
+        frame.streams = (void **)(void *)(frame.buffers + t->arg_count);
     }
-    cleave_status status = fence_create(&t->done);
-    if (status == CLEAVE_OK) {
-        status = commit_and_call(t, &chosen, buffers, streams);
-        if (status != CLEAVE_OK) /* before closing the streams can change the message */
-            task_fail_here(t, status);
-        close_streams(t, &chosen);
-        status = CLEAVE_OK;
-    }
-    if (buffers != few_buffers)
-        free(buffers);
+    cleave_status status = on_gpu ? call_on_gpu(t, &frame, &chosen) : call_on_cpu(t, &frame);
+    if (frame.buffers != few_buffers)
+        free(frame.buffers);
     return status;
 }
 
 cleave_status cleave_handle(const cleave_call *call, const cleave_handle_type *type,
                             void **handle) {
-    if (!call || !type || !type->create || !handle || !current_streams ||
-        current_streams->count == 0)
+    if (!call || !type || !type->create || !handle || !current_stream)
         return FAIL(CLEAVE_ERR_INVALID, "cleave_handle needs a cuda kernel's call and a type");
-    return gpu_stream_handle(current_streams->streams[0], type, handle);
+    return gpu_stream_handle(current_stream, type, handle);
 }

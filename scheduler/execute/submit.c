@@ -2,6 +2,7 @@
  * refused task leaves no trace. */
 #include "scheduler/execute/submit.h"
 
+#include "device/gpu_work.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/execute/trace.h"
 #include "scheduler/graph/admit.h"
@@ -137,14 +138,11 @@ static cleave_status mark_entry(task *t) {
     if (!t->stream->gpu_stream || runs_on_stream)
         return CLEAVE_OK;
     fence *entry;
-    CLEAVE_TRY(fence_create(&entry));
-    cleave_status status =
-        t->entry ? gpu_stream_wait(t->stream->gpu_stream, &(fence_set){&t->entry, 1, 1})
-                 : CLEAVE_OK;
-    gpu_stream_record(t->stream->gpu_stream, entry);
+    fence_set earlier = {&t->entry, t->entry != NULL, 1};
+    CLEAVE_TRY(gpu_stream_mark(t->stream->gpu_stream, &earlier, &entry));
     fence_release(t->entry);
     t->entry = entry;
-    return status;
+    return CLEAVE_OK;
 }
 
 static cleave_status add_precedents(task *t, const submission *s) {

@@ -44,7 +44,8 @@ struct cleave_runtime {
     struct trace *trace;      /* NULL unless one is being taken */
     int64_t last_event;       /* of any trace so far */
     int streams_created;
-    cluster *cluster; /* NULL in a single process */
+    cluster *cluster;   /* NULL in a single process */
+    const void *poller; /* the sleeper that polls the GPUs in place of the progress thread */
     pthread_t progress_thread;
     bool has_progress_thread, stopping;
 
@@ -67,13 +68,22 @@ static inline void runtime_lock(cleave_runtime *rt) {
     thread_holds_lock = true;
 }
 
-/* Wakes the sleepers whose conditions hold, unlocks, runs the jobs that fell due and submits
- * what is startable. */
+/* Wakes the sleepers whose conditions hold, unlocks, runs the errands and jobs that fell due and
+ * submits what is startable. */
 void runtime_unlock(cleave_runtime *rt);
+
+/* With the lock, which these two drop. The second looks once for work that the GPUs have finished,
+ * unless another thread is seeing to that, and returns whether it found any. */
+void runtime_run_errands(cleave_runtime *rt);
+bool runtime_poll(cleave_runtime *rt);
+
+/* Without the lock: whether the GPUs form a communicator. The first call may take seconds. */
+bool runtime_can_collect(cleave_runtime *rt);
 
 typedef bool (*runtime_condition)(const cleave_runtime *rt, const void *context);
 
-/* With the lock: sleeps until the condition holds, or for at most `nanoseconds` if positive. */
+/* With the lock: sleeps until the condition holds, or for at most `nanoseconds` if positive.
+ * Without a limit it polls the GPUs meanwhile, since waking a thread takes too long. */
 void runtime_sleep(cleave_runtime *rt, runtime_condition holds, const void *context,
                    int64_t nanoseconds);
 
@@ -87,7 +97,7 @@ cleave_devices runtime_listed(const cleave_runtime *rt);
 cleave_status runtime_check_devices(const cleave_runtime *rt, cleave_devices set);
 cleave_status runtime_check_device(const cleave_runtime *rt, int index);
 
-/* The progress thread polls the GPUs while events are outstanding, and sleeps otherwise. */
+/* The progress thread polls the GPUs while events are outstanding and no thread is waiting. */
 cleave_status progress_thread_start(cleave_runtime *rt);
 void progress_thread_stop(cleave_runtime *rt);
 

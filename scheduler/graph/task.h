@@ -50,7 +50,7 @@ typedef struct task_traits {
     bool is_built_in;  /* it and its members are not subject to check mode */
     bool gives_result; /* to its group */
     bool only_plans;   /* its kernel only submits children, which wait for its precedents instead */
-    bool is_collective; /* its kernel is one NCCL group, and is called with the lock held */
+    bool is_collective; /* its kernel is one NCCL group, and is called after it is issued */
     bool drains; /* waits for the accesses to every copy of its argument, not only to its own */
 } task_traits;
 

@@ -23,6 +23,13 @@ cudaError_t cudaRuntimeGetVersion(int *version) {
     return cudaDriverGetVersion(version);
 }
 
+cudaError_t cudaInitDevice(int device, unsigned, unsigned) {
+    api_call call(__func__, quick_call);
+    DOUBLE_TRY(call.check_device(device));
+    call.w.counts.contexts |= 1u << device;
+    return cudaSuccess;
+}
+
 cudaError_t cudaSetDevice(int device) {
     api_call call(__func__, quick_call);
     DOUBLE_TRY(call.check_device(device));

@@ -111,6 +111,11 @@ static int64_t stride_for(const injection *i, const struct entry *s) {
     return s == scenarios ? 1 : 1 + i->nth / ((is_rare ? 8 : 3) * max64(repeats(), 1));
 }
 
+/* An allocation is tried twice, and two failures may fall on two threads' first tries. */
+static bool may_go_unnoticed(const injection *i) {
+    return i->what == CUDA_DOUBLE_FAIL_ALLOCATION && i->times == 2;
+}
+
 static void each_failure_is_reported(void **state) {
     injection i = *(const injection *)*state;
     int64_t objects = cuda_double_count().live_objects, blocks = malloc_live_blocks(), failures = 0;
@@ -124,7 +129,8 @@ static void each_failure_is_reported(void **state) {
                 OK(status);
                 break;
             }
-            check_error(status, i.status, i.cause);
+            if (status != CLEAVE_OK || !may_go_unnoticed(&i))
+                check_error(status, i.status, i.cause);
         }
     }
     print_message("%" PRId64 " failures\n", failures);
@@ -192,7 +198,8 @@ static void report_attempt_at_exit(void) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        INJECTION(ALLOCATION, 2, CLEAVE_ERR_MEMORY, "out of memory"), /* It is tried twice. */
+        INJECTION(ALLOCATION, 2, CLEAVE_ERR_MEMORY, "out of memory"),
+        INJECTION(ALLOCATION, INT64_MAX, CLEAVE_ERR_MEMORY, "out of memory"),
         INJECTION(LAUNCH, 1, CLEAVE_ERR_DEVICE, "too many resources"),
         INJECTION(COPY, 1, CLEAVE_ERR_DEVICE, "unknown error"),
         INJECTION(COLLECTIVE, 1, CLEAVE_ERR_DEVICE, "NCCL"),

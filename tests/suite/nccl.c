@@ -1,6 +1,6 @@
 /* Drives NCCL through the device layer, so that even a machine with one GPU runs the real library:
  * as one rank, as two ranks on the card where its version allows that (N2), and on all GPUs. */
-#include "device/gpu_stream.h"
+#include "device/poll.h"
 #include "tests/support/harness.h"
 
 #include <string.h>
@@ -26,12 +26,20 @@ static char *inbox(const ranks *r, int receiver, int sender) {
 static void finish_streams(machine *m, stream_role role) {
     for (device *d = m->devices; d < m->devices + m->count; d++) {
         fence *end;
-        OK(fence_create(&end));
-        gpu_stream_record(d->streams[role], end);
+        OK(gpu_stream_mark(d->streams[role], NULL, &end));
         fence_release(end);
     }
-    while (m->events_outstanding > 0)
-        machine_poll(m);
+    LIST_EACH (errand, e, &m->errands, link) {
+        list_remove(&e->link);
+        e->run(e);
+        e->finish(e);
+    }
+    while (machine_wants_poll(m)) {
+        gpu_poll p;
+        poll_begin(m, &p);
+        poll_ask(&p);
+        poll_end(&p);
+    }
     OK(failure_report(m->lost));
 }
 
@@ -56,9 +64,9 @@ static void open_ranks(ranks *r, const char *spec) {
     machine *m = &r->machine;
     OK(machine_open(m, spec, 0));
     r->count = m->count;
-    OK(device_allocate(m->host, CLEAVE_HOST_PINNED, BYTES, &r->host));
+    OK(m->gpu->ops->allocate_host(m->gpu, CLEAVE_HOST_PINNED, BYTES, &r->host));
     for (int rank = 0; rank < r->count; rank++) {
-        OK(device_allocate(&m->devices[rank], 0, memory_bytes(r), &r->memory[rank]));
+        OK(m->gpu->ops->allocate(&m->devices[rank], memory_bytes(r), &r->memory[rank]));
         finish_streams(m, STREAM_MEMORY);
         fill_as_rank(r->host, rank);
         copy_block(r, &m->devices[rank], r->memory[rank], m->host, r->host);
@@ -66,9 +74,10 @@ static void open_ranks(ranks *r, const char *spec) {
 }
 
 static void close_ranks(ranks *r) {
+    device *gpu = r->machine.gpu;
     for (int rank = 0; rank < r->count; rank++)
-        device_free(&r->machine.devices[rank], 0, r->memory[rank], memory_bytes(r));
-    device_free(r->machine.host, CLEAVE_HOST_PINNED, r->host, BYTES);
+        gpu->ops->free(&r->machine.devices[rank], r->memory[rank], memory_bytes(r));
+    gpu->ops->free_host(gpu, CLEAVE_HOST_PINNED, r->host);
     machine_close(&r->machine);
 }
 
@@ -112,7 +121,7 @@ static int require_nccl(cleave_runtime *rt) {
 static void collect_on(const char *spec, bool is_possible) {
     ranks r;
     open_ranks(&r, spec);
-    assert_int_equal(r.machine.gpu->ops->can_collect(&r.machine), is_possible);
+    assert_int_equal(r.machine.gpu->ops->start_collectives(&r.machine), is_possible);
     if (is_possible) {
         send_and_check(&r, r.count - 1, true);
         send_and_check(&r, 0, false);

@@ -54,7 +54,14 @@ static bench *with_length(void **state, int64_t length) {
 
 static instance *place_on(bench *b, int where, const region *r) {
     instance *i;
-    OK(instance_create(&b->store, &b->heaps[where], r, NULL, NULL, &i));
+    memory_block *orders = NULL;
+    OK(instance_create(&b->store, &b->heaps[where], r, &orders, &i));
+    if (i)
+        return i;
+    OK(blocks_allocate(orders, false));
+    OK(blocks_stock(orders));
+    orders = NULL;
+    OK(instance_create(&b->store, &b->heaps[where], r, &orders, &i));
     return i;
 }
 

@@ -67,7 +67,7 @@ class Double:
             [self.program, "check", size, name],
             CLEAVE_DEVICES="cuda",
             CUDA_DOUBLE_GPUS=node.gpus,
-            CUDA_DOUBLE_PEERS=int(node.peers),
+            CUDA_DOUBLE_PEERS=node.gpus if node.peers else 0,
             CUDA_DOUBLE_SMS=sms,
             CLEAVE_JIT_CACHE=self.build / "kernel-cache",
             STARPU_PERF_MODEL_DIR=os.devnull,  # what earlier runs learnt must not move the counts

@@ -57,6 +57,7 @@ add_library(cleave_on_double STATIC $<TARGET_OBJECTS:cleave_objects> $<TARGET_OB
 target_link_libraries(cleave_on_double PUBLIC double_headers)
 # Cleave looks for NCCL and the driver among the program's symbols.
 target_link_options(cleave_on_double INTERFACE LINKER:--undefined=ncclCommInitAll
+                                               LINKER:--undefined=cuLibraryLoadData
                                                LINKER:--export-dynamic)
 # Stand-ins that need a library of their own name it here.
 include(${CMAKE_CURRENT_LIST_DIR}/standins/standins.cmake OPTIONAL)

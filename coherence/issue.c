@@ -158,30 +158,51 @@ static bool all_suit_nccl(const move *moves, int count) {
     return true;
 }
 
-/* How many moves from `first` on form an all-to-all, which has several receivers; else 1. */
-static int exchange_length(const move *first, const move *end) {
-    bool several_receivers = false;
-    const move *m = first;
-    for (; m < end && m->fan_out == 0 && suits_nccl(m); m++)
-        several_receivers |= m->to->heap != first->to->heap;
-    return several_receivers ? (int)(m - first) : 1;
+/* A plain copy takes any address at full speed, and a send does not (N16). */
+static bool suits_exchange(const move *m) {
+    if (!device_is_gpu(instance_device(m->to)) || !suits_nccl(m))
+        return false;
+    transfer t;
+    move_transfer(m, &t);
+    return ((uintptr_t)t.copy.to | (uintptr_t)t.copy.from) % NCCL_ALIGNMENT == 0;
 }
 
-/* Issues the moves that go together from `first` on, and says how many they are. */
-static cleave_status issue_step(coherence *c, const move *first, obstacle *o, int *count) {
+/* Puts last the moves that can form an all-to-all, wherever they stand, and returns where they
+ * start. One needs several receivers. The other moves keep their order. */
+static int64_t set_exchange_apart(transfer_plan *plan) {
+    move *moves = plan->items;
+    int64_t others = 0, broadcast_end = 0;
+    for (int64_t i = 0; i < plan->count; i++) {
+        broadcast_end = max64(broadcast_end, i + moves[i].fan_out);
+        if (i >= broadcast_end && suits_exchange(&moves[i]))
+            continue;
+        if (others < i) {
+            move exchanged = moves[others];
+            moves[others] = moves[i];
+            moves[i] = exchanged;
+        }
+        others++;
+    }
+    for (int64_t i = others + 1; i < plan->count; i++)
+        if (moves[i].to->heap != moves[others].to->heap)
+            return others;
+    return plan->count;
+}
+
+/* Issues moves that go together: a broadcast, an all-to-all, or just one. */
+static cleave_status issue_step(coherence *c, const move *first, int count, obstacle *o) {
     machine *m = c->machine;
     bool is_broadcast = first->fan_out > 0, issued = true;
-    *count = is_broadcast ? first->fan_out : exchange_length(first, c->plan.items + c->plan.count);
     bool for_nccl =
-        is_broadcast ? *count == m->gpu_count - 1 && all_suit_nccl(first, *count) : *count > 1;
+        is_broadcast ? count == m->gpu_count - 1 && all_suit_nccl(first, count) : count > 1;
     collective_support support = for_nccl ? machine_collective_support(m) : COLLECTIVES_UNAVAILABLE;
     if (support == COLLECTIVES_STARTING) {
         o->waiters = &m->nccl.waiters;
         o->is_gpu_work = issued = false;
     } else if (support == COLLECTIVES_READY) {
-        CLEAVE_TRY(issue_collective(c, first, *count, o, &issued));
+        CLEAVE_TRY(issue_collective(c, first, count, o, &issued));
     } else {
-        for (int i = 0; i < *count && issued; i++)
+        for (int i = 0; i < count && issued; i++)
             CLEAVE_TRY(issue_move(c, first + i, o, &issued));
     }
     m->stats.broadcasts += is_broadcast && issued;
@@ -189,8 +210,10 @@ static cleave_status issue_step(coherence *c, const move *first, obstacle *o, in
 }
 
 cleave_status coherence_issue(coherence *c, obstacle *o) {
-    int count = 0;
-    for (int64_t at = 0; at < c->plan.count; at += count)
-        CLEAVE_TRY(issue_step(c, &c->plan.items[at], o, &count));
+    int64_t exchange = set_exchange_apart(&c->plan);
+    for (int64_t at = 0, count; at < c->plan.count; at += count) {
+        count = at == exchange ? c->plan.count - at : max64(c->plan.items[at].fan_out, 1);
+        CLEAVE_TRY(issue_step(c, &c->plan.items[at], (int)count, o));
+    }
     return CLEAVE_OK;
 }

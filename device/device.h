@@ -26,6 +26,9 @@ typedef enum stream_role {
     STREAM_ROLES = STREAM_COMPUTE + COMPUTE_STREAMS
 } stream_role;
 
+/* NCCL moves bytes one at a time from or to an address that is no multiple of this (N16). */
+#define NCCL_ALIGNMENT 16
+
 /* Bytes on the move between two memories. */
 typedef struct transfer {
     strided_copy copy;

@@ -23,6 +23,7 @@ typedef struct exchange {
     cleave_array *
         *staged; /* for each of its chunks: the values in bucket order, as rows of bytes */
     cleave_group *group;
+    cleave_future *arrival; /* of the latest all-to-all, which the tasks after it follow */
     VECTOR(cleave_arg) args;
 } exchange;
 
@@ -68,8 +69,11 @@ cleave_task job_direct_task(const index_job *work, const row_range *chunk, cleav
                        .home = CLEAVE_ON(chunk->device), CLEAVE_PARAMS(work->params));
 }
 
+/* A task that ran ahead of the all-to-all would fetch its pieces one by one. */
 static cleave_status submit(const exchange *x, cleave_task description) {
     description.group = x->group;
+    description.after = &x->arrival;
+    description.after_count = 1;
     return submit_plain(x->runtime, &description, NULL);
 }
 
@@ -148,6 +152,8 @@ static cleave_status submit_shard_task(exchange *x, const row_range *shard, int6
     args[SHARD_TABLE] =
         cleave_in(cleave_range(cleave_rows(work->table, first, *next), 1, shard->first_bucket,
                                shard->first_bucket + shard->bucket_count + 1));
+    if (work->has_only_gpus) /* which need just its shape */
+        args[SHARD_TABLE] = cleave_for_children(args[SHARD_TABLE]);
     index_params params = work->params;
     params.first_row = shard->begin;
     return submit(x,
@@ -156,32 +162,48 @@ static cleave_status submit_shard_task(exchange *x, const row_range *shard, int6
                               CLEAVE_PARAMS(params)));
 }
 
+/* NCCL is slow on unaligned addresses (N16). What arrives gets an instance of its own, which is
+ * aligned, and so is a served segment. One that leaves a chunk takes a few earlier rows along. */
+static cleave_view aligned_rows(cleave_view chunk, row_range segment, int64_t row_bytes) {
+    segment.begin -= segment.begin % (NCCL_ALIGNMENT / gcd64(NCCL_ALIGNMENT, row_bytes));
+    return rows_in(chunk, &segment);
+}
+
 static cleave_status add_move(exchange *x, int64_t device_index, cleave_view view) {
     return VECTOR_PUSH(&x->args, cleave_on((int)device_index, cleave_in(view)));
+}
+
+static cleave_status add_moves(exchange *x, int64_t c, const row_range *shard, bool to_shards) {
+    const row_range *chunk = &x->routing->ranges[c];
+    row_range segment = segment_of(x, c, shard);
+    if (shard->device == chunk->device || segment.begin == segment.end)
+        return CLEAVE_OK;
+    if (!to_shards)
+        return add_move(x, chunk->device, rows_in(staged_values(x, c), &segment));
+    CLEAVE_TRY(
+        add_move(x, shard->device,
+                 aligned_rows(rows_in(x->work->offsets, chunk), segment, x->routing->offset_size)));
+    if (gathers(x->work))
+        return CLEAVE_OK;
+    return add_move(x, shard->device,
+                    aligned_rows(staged_values(x, c), segment, x->work->params.row_bytes));
 }
 
 /* Asks for all of a round's transfers in one task, which makes them one all-to-all. If that does
  * not fit, each later task fetches its own. */
 static cleave_status submit_all_to_all(exchange *x, bool to_shards) {
-    if (!x->work->uses_all_to_all)
-        return CLEAVE_OK;
-    const row_range *shards = routing_shards(x->routing);
     x->args.count = 0;
-    for (int64_t c = x->first; c < x->end; c++) {
-        const row_range *chunk = &x->routing->ranges[c];
-        if (!to_shards)
-            CLEAVE_TRY(add_move(x, chunk->device, staged_values(x, c)));
-        for (int64_t s = 0; to_shards && s < x->routing->shard_count; s++) {
-            row_range segment = segment_of(x, c, &shards[s]);
-            if (segment.device == chunk->device || segment.begin == segment.end)
-                continue;
-            CLEAVE_TRY(add_move(x, segment.device, segment_offsets(x, c, &segment)));
-            if (!gathers(x->work))
-                CLEAVE_TRY(add_move(x, segment.device, rows_in(staged_values(x, c), &segment)));
-        }
-    }
-    cleave_status status =
-        submit(x, CLEAVE_TASK(.args = x->args.items, .arg_count = (int)x->args.count));
+    for (int64_t c = x->first; c < x->end && x->work->uses_all_to_all; c++)
+        for (int64_t s = 0; s < x->routing->shard_count; s++)
+            CLEAVE_TRY(add_moves(x, c, &routing_shards(x->routing)[s], to_shards));
+    cleave_future_release(x->arrival);
+    x->arrival = NULL;
+    if (x->args.count == 0)
+        return CLEAVE_OK;
+    cleave_status status = submit_plain(
+        x->runtime,
+        &CLEAVE_TASK(.args = x->args.items, .arg_count = (int)x->args.count, .group = x->group),
+        &x->arrival);
     x->args.count = 0;
     return status == CLEAVE_ERR_MEMORY && admit_refused_for_size() ? CLEAVE_OK : status;
 }
@@ -226,6 +248,8 @@ static cleave_status run_round(exchange *x, cleave_future **earlier) {
         (void)cleave_array_destroy((cleave_view){.array = x->staged[i]});
         x->staged[i] = NULL;
     }
+    cleave_future_release(x->arrival);
+    x->arrival = NULL;
     cleave_future_release(*earlier);
     *earlier = done;
     return status;

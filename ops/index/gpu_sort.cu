@@ -1,8 +1,7 @@
 /* Checking a chunk of indices and sorting it into buckets, on a GPU. CUB sorts the positions,
  * stably: by offset for a scatter, and by bucket unless the offsets already imply that order. */
+#include "ops/base/gpu_sort.h"
 #include "ops/index/rows.cuh"
-
-#include <cub/device/device_radix_sort.cuh>
 
 namespace {
 
@@ -75,22 +74,13 @@ __global__ void find_starts(sorter s, const uint32_t *positions, number_type ind
     }
 }
 
-struct workspace {
-    cub::DoubleBuffer<uint32_t> keys, positions;
-    void *rest;
-    size_t rest_bytes;
-};
-
 /* Sorts by keys below `limit`. */
-cleave_status sort_positions(const cleave_call *call, const sorter &s, workspace &w, bool is_first,
-                             bool by_bucket, int64_t limit) {
-    CLEAVE_TRY(cleave_cuda_each(call, make_keys, s.count, s, w.keys.Current(),
-                                w.positions.Current(), is_first, by_bucket));
-    const int bits = int(min64(64 - __builtin_clzll(uint64_t(limit - 1) | 1), 32));
-    return cleave_cuda_check(
-        cub::DeviceRadixSort::SortPairs(w.rest, w.rest_bytes, w.keys, w.positions, s.count, 0, bits,
-                                        static_cast<cudaStream_t>(call->stream)),
-        "CUB's radix sort");
+cleave_status sort_positions(const cleave_call *call, const sorter &s, gpu_sort_job &job,
+                             bool is_first, bool by_bucket, int64_t limit) {
+    CLEAVE_TRY(cleave_cuda_each(call, make_keys, s.count, s, static_cast<uint32_t *>(job.keys[0]),
+                                static_cast<uint32_t *>(job.values[0]), is_first, by_bucket));
+    job.end_bit = int(min64(64 - __builtin_clzll(uint64_t(limit - 1) | 1), 32));
+    return gpu_sort(call, &job);
 }
 
 } // namespace
@@ -111,10 +101,15 @@ CUDA_VARIANT(index_sort_cuda) {
     const int64_t pitch = sort_scratch_pitch(index.count);
     uint32_t *spare_keys = data_of<uint32_t>(call, SORT_SCRATCH);
     uint32_t *spare_positions = spare_keys + pitch;
-    workspace w = {{offsets, spare_keys},
-                   {route, spare_positions},
-                   spare_positions + pitch,
-                   size_t(call->args[SORT_SCRATCH].count) - 2 * pitch * sizeof(uint32_t)};
+    gpu_sort_job job = {};
+    job.keys[0] = offsets;
+    job.keys[1] = spare_keys;
+    job.values[0] = route;
+    job.values[1] = spare_positions;
+    job.key_bytes = job.value_bytes = sizeof(uint32_t);
+    job.count = index.count;
+    job.scratch = spare_positions + pitch;
+    job.scratch_bytes = call->args[SORT_SCRATCH].count - 2 * pitch * int64_t(sizeof(uint32_t));
 
     static_assert(NO_BAD_INDEX == UINT32_MAX, "it is set byte by byte");
     CLEAVE_TRY(cleave_cuda_check(
@@ -122,11 +117,11 @@ CUDA_VARIANT(index_sort_cuda) {
         "clearing memory"));
     const bool sorts_buckets = !p.sorts_rows || p.rows > UINT32_MAX;
     if (p.sorts_rows)
-        CLEAVE_TRY(sort_positions(call, s, w, true, false, p.rows));
+        CLEAVE_TRY(sort_positions(call, s, job, true, false, p.rows));
     if (sorts_buckets)
-        CLEAVE_TRY(sort_positions(call, s, w, !p.sorts_rows, true, p.bucket_count));
+        CLEAVE_TRY(sort_positions(call, s, job, !p.sorts_rows, true, p.bucket_count));
 
-    const uint32_t *positions = w.positions.Current();
+    const auto *positions = static_cast<const uint32_t *>(job.values[0]);
     CLEAVE_TRY(cleave_cuda_each(call, find_starts, p.bucket_count + 1, s, positions, p.index_type));
     /* Slots are the inverse of positions, which cannot be taken in place. */
     if (!p.sorts_rows && positions == route) {
@@ -137,6 +132,6 @@ CUDA_VARIANT(index_sort_cuda) {
         positions = spare_positions;
     }
     return cleave_cuda_each(call, write_plan, s.count, s, positions,
-                            sorts_buckets ? nullptr : w.keys.Current(), offsets, route,
-                            !p.sorts_rows);
+                            sorts_buckets ? nullptr : static_cast<const uint32_t *>(job.keys[0]),
+                            offsets, route, !p.sorts_rows);
 }

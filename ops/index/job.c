@@ -192,8 +192,9 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *plan) 
     work->params.skips_local_chunks = r->skips_local_chunks;
     work->params.sorts_rows = r->sorts_rows;
     work->sorters = r->sorts_rows ? gpus_of(m) : 0;
+    work->has_only_gpus = m->gpu_count == m->count && !op->runtime->cluster;
     work->uses_all_to_all =
-        m->gpu_count == m->count && m->count > 1 && op->runtime->placement.policy.obeys_given_home;
+        m->gpu_count == m->count && op->runtime->placement.policy.obeys_given_home;
     bool is_new = !plan->built, is_direct = r->shard_count == 0;
     if (is_new || is_direct || r->skips_local_chunks)
         CLEAVE_TRY(flatten_index(op, work));

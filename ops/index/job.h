@@ -19,7 +19,7 @@ typedef struct index_job {
     cleave_view table, route, offsets; /* the plan's */
     index_params params;
     int64_t budget;
-    bool uses_all_to_all;
+    bool has_only_gpus, uses_all_to_all;
     cleave_devices sorters; /* where chunks may be sorted and reordered; 0 for anywhere */
     cleave_group *group;    /* see planner_group */
 } index_job;

@@ -232,7 +232,7 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
 
     /* No task needs more than a shard, the buckets' tables and this much for each index. */
     int64_t tables = most_buckets * 16 + SPARE_BYTES;
-    int64_t per_index = max64(p->index_size + (p->has_gpu && !direct  ? 23
+    int64_t per_index = max64(p->index_size + (p->has_gpu && !direct  ? 17
                                                : head.tile_length > 0 ? 11
                                                                       : 9),
                               (direct ? 1 : 2) * p->row_bytes + p->index_size + 4);

@@ -17,7 +17,7 @@
 #ifndef CLEAVE_OPS_INDEX_ROUTING_H
 #define CLEAVE_OPS_INDEX_ROUTING_H
 
-#include "core/base.h"
+#include "ops/base/gpu_sort.h"
 
 #define MOST_SHARDS 4096
 /* Among peers: the most chunks and the most shards, and the indices in a tile. */
@@ -93,13 +93,13 @@ static inline int64_t sort_scratch_pitch(int64_t count) {
     return round_up(count, 4);
 }
 
-/* For a CPU's sorted tiles, or for a GPU. CUB sorts a short chunk in one block, and otherwise needs
- * histograms, and counts for each of its tiles. */
+/* For a CPU's sorted tiles, or for a GPU. CUB sorts a short chunk in one block and needs no room,
+ * which lets budgets of a few KiB work. */
 static inline int64_t sort_scratch_bytes(const routing *r, const row_range *chunk) {
     int64_t count = chunk->end - chunk->begin;
     if (!r->has_gpu)
         return r->tile_length > 0 ? count * r->offset_size : 0;
-    return 8 * sort_scratch_pitch(count) + (count <= 2048 ? 8 : 12 * KIB + count / 2);
+    return 8 * sort_scratch_pitch(count) + (count <= 2048 ? 8 : gpu_sort_scratch_bytes(count));
 }
 
 /* Among peers, rows this short would waste most of a sector of the link. They cross it in tile

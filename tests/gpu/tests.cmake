@@ -17,6 +17,11 @@ cleave_add_double_test(ordering ordering.c)
 cleave_add_double_test(feed feed.c)
 cleave_add_double_test(handoff handoff.c ../../apps/demos/shared_sum.c)
 
+cleave_add_double_test(indexing indexing.c)
+set_property(TEST gpu_indexing APPEND PROPERTY ENVIRONMENT CUDA_DOUBLE_GPUS=8)
+cleave_add_test(gpu_indexing/without-peers gpu_indexing double CLEAVE_DEVICES=cuda CUDA_DOUBLE_GPUS=8
+                CUDA_DOUBLE_PEERS=0)
+
 cleave_add_double_test(failures failures.c failing_malloc.c scenarios_core.c scenarios_ops.c
                        scenarios_reduce.c scenarios_exchange.c scenarios_replay.c)
 foreach(function malloc calloc realloc aligned_alloc strdup strndup free)

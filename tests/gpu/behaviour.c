@@ -214,12 +214,6 @@ static cleave_status linger(const cleave_call *call) {
     return CLEAVE_OK;
 }
 
-static int64_t bytes_held(cleave_runtime *rt) {
-    cleave_stats stats = {.size = sizeof stats};
-    OK(cleave_runtime_stats(rt, &stats));
-    return stats.device_bytes;
-}
-
 /* The function might be in cudaMalloc, which would deadlock between two ranks' launches (N10). The
  * tasks that the broadcast is for must not fetch copies of their own meanwhile. */
 static void no_collective_starts_during_a_kernel_function(void **state) {
@@ -230,18 +224,16 @@ static void no_collective_starts_during_a_kernel_function(void **state) {
         skip();
     cleave_view shared = make_filled(*state, 100, 7, 0);
     cuda_double_counts before = pause_gpus(*state, 0);
-    int64_t one_copy = bytes_held(*state);
     cleave_view out = make_vector(*state, CLEAVE_INT64, GPUS, GPUS, NULL);
     sem_init(&has_entered, 0, 0);
     sem_init(&may_return, 0, 0);
-    OK(cleave_submit(*state, &CLEAVE_TASK(.kernel = &lingering), NULL));
+    OK(cleave_submit(*state, &CLEAVE_TASK(.kernel = &lingering, .devices = CLEAVE_ON(1)), NULL));
     sem_wait(&has_entered);
     OK(cleave_launch(*state,
                      &CLEAVE_TASK(.kernel = &idle_kernel,
                                   CLEAVE_ARGS(cleave_out(out), cleave_shared(cleave_in(shared)))),
                      NULL));
-    /* The broadcast would have gone out under the lock that reserved its targets. */
-    EVENTUALLY(bytes_held(*state) >= GPUS * one_copy);
+    EVENTUALLY(is_everywhere(shared));
     usleep(20000);
     int64_t early = SINCE(before, broadcasts);
     sem_post(&may_return);
@@ -277,6 +269,20 @@ static void the_callers_current_gpu_stays(void **state) {
     assert_int_equal(cudaGetLastError(), cudaSuccess);
 }
 
+static cleave_status check_gpu_and_leave_it(const cleave_call *call) {
+    if (current_gpu() != call->device)
+        return cleave_fail(CLEAVE_ERR_TASK, "GPU %d is current", current_gpu());
+    cudaSetDevice((call->device + 1) % GPUS);
+    return CLEAVE_OK;
+}
+
+static void a_kernel_function_may_leave_another_gpu_current(void **state) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.cuda = check_gpu_and_leave_it);
+    for (int i = 0; i < 20; i++)
+        OK(cleave_submit(*state, &CLEAVE_TASK(.kernel = &kernel, .devices = CLEAVE_ON(1)), NULL));
+    OK(cleave_wait(*state));
+}
+
 static void a_full_pool_is_trimmed_and_tried_again(void **state) {
     cuda_double_fail(CUDA_DOUBLE_FAIL_ALLOCATION, 1, 1);
     HOLDS(make_filled(*state, 2, 4, 0), int64_t, 4, 4);
@@ -294,15 +300,19 @@ static void peer_copies_stand_in_when_nccl_cannot_start(void **state) {
     assert_int_equal(SINCE(before, broadcasts), 0);
 }
 
-SUITE_MAIN(
-    GPU_TEST(a_chain_across_gpus_is_issued_without_a_host_wait),
-    GPU_TEST(a_repeated_gather_is_issued_without_a_host_wait),
-    GPU_TEST(a_gather_follows_a_rewritten_index), GPU_TEST(a_chain_on_one_gpu_needs_no_events),
-    GPU_TEST(what_every_gpu_reads_is_one_broadcast), GPU_TEST(a_subset_gets_peer_copies),
-    GPU_TEST(an_all_to_all_is_one_group), GPU_TEST(accumulating_in_any_order_is_one_all_reduce),
-    GPU_TEST(accumulating_in_order_needs_no_all_reduce),
-    GPU_TEST(transfers_finish_while_a_kernel_runs),
-    GPU_TEST(a_kernel_finishes_while_a_transfer_runs), GPU_TEST(pageable_memory_never_reaches_cuda),
-    GPU_TEST(no_collective_starts_during_a_kernel_function),
-    GPU_TEST(the_callers_current_gpu_stays), GPU_TEST(a_full_pool_is_trimmed_and_tried_again),
-    GPU_TEST(peer_copies_stand_in_when_nccl_cannot_start))
+SUITE_MAIN(GPU_TEST(a_chain_across_gpus_is_issued_without_a_host_wait),
+           GPU_TEST(a_repeated_gather_is_issued_without_a_host_wait),
+           GPU_TEST(a_gather_follows_a_rewritten_index),
+           GPU_TEST(a_chain_on_one_gpu_needs_no_events),
+           GPU_TEST(what_every_gpu_reads_is_one_broadcast), GPU_TEST(a_subset_gets_peer_copies),
+           GPU_TEST(an_all_to_all_is_one_group),
+           GPU_TEST(accumulating_in_any_order_is_one_all_reduce),
+           GPU_TEST(accumulating_in_order_needs_no_all_reduce),
+           GPU_TEST(transfers_finish_while_a_kernel_runs),
+           GPU_TEST(a_kernel_finishes_while_a_transfer_runs),
+           GPU_TEST(pageable_memory_never_reaches_cuda),
+           GPU_TEST(no_collective_starts_during_a_kernel_function),
+           GPU_TEST(the_callers_current_gpu_stays),
+           GPU_TEST(a_kernel_function_may_leave_another_gpu_current),
+           GPU_TEST(a_full_pool_is_trimmed_and_tried_again),
+           GPU_TEST(peer_copies_stand_in_when_nccl_cannot_start))

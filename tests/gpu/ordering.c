@@ -126,6 +126,51 @@ static void a_task_over_two_gpus_ends_on_both(void **state) {
     HOLDS(b, int64_t, 5, 5);
 }
 
+/* The second GPU has one fence to wait for, or it has two and follows the first GPU instead. */
+static void a_task_over_two_gpus_starts_on_both(void **state) {
+    static const cleave_kernel clear = CLEAVE_KERNEL(.name = "clear", .cuda = clear_each_argument);
+    for (int busy_gpus = 1; busy_gpus <= 2; busy_gpus++) {
+        cleave_view a = make_filled(*state, COUNT, 1, 0), b = make_filled(*state, COUNT, 1, 1);
+        cleave_stream *aside;
+        OK(cleave_stream_create(*state, 1, &aside));
+        cuda_double_counts before = pause_gpus(*state, CUDA_DOUBLE_EVERYTHING);
+        affine_params same = {1, 0};
+        OK(cleave_submit(*state,
+                         &CLEAVE_TASK(.kernel = &affine_kernel, .stream = aside,
+                                      CLEAVE_PARAMS(same),
+                                      CLEAVE_ARGS(cleave_out(b), cleave_in(b))),
+                         NULL));
+        if (busy_gpus == 2)
+            OK(submit_set(a, 2, CLEAVE_ON(0)));
+        OK(cleave_submit(*state,
+                         &CLEAVE_TASK(.kernel = &clear, CLEAVE_ARGS(cleave_on(0, cleave_out(a)),
+                                                                    cleave_on(1, cleave_out(b)))),
+                         NULL));
+        OK(submit_affine(b, b, 1, 5, CLEAVE_ON(1)));
+        resume_after(before, busy_gpus + 1);
+        HOLDS(b, int64_t, 5, 5);
+    }
+}
+
+/* Once enough of them are in flight, an array gets the memory of one that a copy still reads. */
+static void memory_is_taken_over_behind_its_last_use(void **state) {
+    enum {
+        ARRAYS = 24
+    };
+    cleave_view seen = make_filled(*state, (int64_t)ARRAYS * COUNT, 0, 1);
+    cuda_double_counts before = pause_gpus(*state, CUDA_DOUBLE_EVERYTHING);
+    for (int64_t i = 0; i < ARRAYS; i++) {
+        cleave_view x = make_filled(*state, COUNT, i, 0);
+        OK(submit_affine(cleave_rows(seen, i * COUNT, (i + 1) * COUNT), x, 1, 0, CLEAVE_ON(1)));
+        OK(submit_set(x, -1, CLEAVE_ON(2)));
+        OK(cleave_array_destroy(x));
+        EVENTUALLY(SINCE(before, launches) == 3 * (i + 1));
+    }
+    assert_in_range(bytes_held(*state), 1, (int64_t)BYTES * (4 * ARRAYS - 1));
+    cuda_double_resume();
+    HOLDS(cleave_index(seen, "::16"), int64_t, 0, 8, 16);
+}
+
 /* Two arrays over the same memory, so that only the future can order the tasks. */
 static void a_task_waits_for_the_futures_that_it_names(void **state) {
     lent l = lend(*state), alias = adopt(*state, l.memory);
@@ -226,6 +271,8 @@ static void a_broadcast_waits_for_every_ranks_own_work(void **state) {
 SUITE_MAIN(GPU_TEST(a_write_waits_for_copies_and_kernels_that_read),
            GPU_TEST(a_copy_waits_for_readers_of_its_target), GPU_TEST(memory_outlives_its_last_use),
            GPU_TEST(a_task_over_two_gpus_ends_on_both),
+           GPU_TEST(a_task_over_two_gpus_starts_on_both),
+           GPU_TEST(memory_is_taken_over_behind_its_last_use),
            GPU_TEST(a_task_waits_for_the_futures_that_it_names),
            GPU_TEST(a_flushed_stream_follows_its_operations),
            GPU_TEST(a_stream_waits_for_the_callers_event),

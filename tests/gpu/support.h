@@ -6,6 +6,8 @@
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 
+#include <cleave/transfer.h>
+
 #include <unistd.h>
 
 #define GPUS 4
@@ -22,6 +24,7 @@
 
 /* Lets the GPUs run again even after a failed assertion, or the teardown would hang. */
 static inline int resuming_teardown(void **state) {
+    cuda_double_hold_calls(NULL);
     cuda_double_resume();
     return runtime_teardown(state);
 }
@@ -34,6 +37,19 @@ static inline cuda_double_counts pause_gpus(cleave_runtime *rt, unsigned kinds) 
     OK(cleave_wait(rt));
     cuda_double_pause(kinds);
     return cuda_double_count();
+}
+
+static inline int64_t bytes_held(cleave_runtime *rt) {
+    cleave_stats stats = {.size = sizeof stats};
+    OK(cleave_runtime_stats(rt, &stats));
+    return stats.device_bytes;
+}
+
+/* Whether every GPU has the view, or it has been decided how each gets it. */
+static inline bool is_everywhere(cleave_view view) {
+    cleave_location location;
+    OK(cleave_locate(view, &location));
+    return location.devices == CLEAVE_ON(GPUS) - 1;
 }
 
 /* An int64 vector in one part, whose elements are all `value` on one device. */

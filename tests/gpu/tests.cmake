@@ -22,6 +22,16 @@ set_property(TEST gpu_indexing APPEND PROPERTY ENVIRONMENT CUDA_DOUBLE_GPUS=8)
 cleave_add_test(gpu_indexing/without-peers gpu_indexing double CLEAVE_DEVICES=cuda CUDA_DOUBLE_GPUS=8
                 CUDA_DOUBLE_PEERS=0)
 
+cleave_add_double_test(stalls stalls.c)
+foreach(function mmap munmap aligned_alloc)
+  target_link_options(gpu_stalls PRIVATE LINKER:--wrap=${function})
+endforeach()
+
+cleave_add_double_test(opening opening.c)
+cleave_add_test(gpu_opening/lossy-peers gpu_opening double CUDA_DOUBLE_LOSSY_PEERS=1)
+cleave_add_test(gpu_opening/no-pools gpu_opening double CUDA_DOUBLE_POOLS=0)
+cleave_add_test(gpu_opening/both gpu_opening double CUDA_DOUBLE_LOSSY_PEERS=1 CUDA_DOUBLE_POOLS=0)
+
 cleave_add_double_test(failures failures.c failing_malloc.c scenarios_core.c scenarios_ops.c
                        scenarios_reduce.c scenarios_exchange.c scenarios_replay.c)
 foreach(function malloc calloc realloc aligned_alloc strdup strndup free)

@@ -1,6 +1,9 @@
 /* Prepares a task's needs, and deals with the obstacles that it meets. */
 #include "coherence/coherence.h"
 
+#include "core/clock.h"
+#include "device/link.h"
+
 cleave_status coherence_init(coherence *c, machine *m) {
     *c = (coherence){.machine = m, .heaps = calloc((size_t)m->total, sizeof(heap))};
     if (!c->heaps)
@@ -22,14 +25,22 @@ void coherence_collect(coherence *c) {
             heap_collect(h);
 }
 
-void obstacle_run_copies(const obstacle *o) {
+void obstacle_run_copies(obstacle *o) {
     profiler_range_begin("copy");
-    for (int64_t i = 0; i < o->copies.count; i++)
+    int64_t started = o->sample.to ? monotonic_nanoseconds() : 0;
+    for (int64_t i = 0; i < o->copies.count; i++) {
         strided_run(&o->copies.items[i]);
+        if (i == 0 && o->sample.to)
+            o->sample.seconds = (double)(monotonic_nanoseconds() - started) * 1e-9;
+    }
     profiler_range_end();
 }
 
 void obstacle_finish_copies(coherence *c, obstacle *o) {
+    if (o->sample.to)
+        link_record(o->sample.to, o->sample.from, strided_bytes(o->copies.items),
+                    o->sample.seconds);
+    o->sample.to = NULL;
     fence_complete(c->machine, o->copies_done);
     fence_release(o->copies_done);
     VECTOR_FREE(&o->copies);

@@ -28,6 +28,10 @@ typedef struct obstacle {
     /* Work for the calling thread, outside the lock. It comes first. */
     VECTOR(strided_copy) copies;
     fence *copies_done;
+    struct {
+        device *to, *from; /* NULL unless the first copy is to be timed */
+        double seconds;
+    } sample;
     memory_block *orders;
     /* Otherwise, where to leave a job that tries again. */
     list *waiters;
@@ -54,7 +58,7 @@ static inline void obstacle_set_fence(obstacle *o, fence *f) {
 
 /* Run them without the lock, then finish them with it. Both are due even after a failure, as are
  * blocks_allocate and blocks_stock for the orders. */
-void obstacle_run_copies(const obstacle *o);
+void obstacle_run_copies(obstacle *o);
 void obstacle_finish_copies(coherence *c, obstacle *o);
 
 cleave_status coherence_init(coherence *c, machine *m);

@@ -3,6 +3,7 @@
 #include "coherence/coherence.h"
 
 #include "device/gpu_copy.h"
+#include "device/link.h"
 
 /* Adds a move's hazards to c->waits. */
 static cleave_status add_hazards(coherence *c, const move *m) {
@@ -36,6 +37,10 @@ static cleave_status copy_on_this_thread(const coherence *c, const move *m, cons
         CLEAVE_TRY(fence_create(&o->copies_done));
     CLEAVE_TRY(note_accesses(m, o->copies_done, o->copies_done));
     CLEAVE_TRY(VECTOR_PUSH(&o->copies, t->copy));
+    if (o->copies.count == 1 && link_wants_sample(t)) {
+        o->sample.to = t->to;
+        o->sample.from = t->from;
+    }
     return mark_arrival(c, m, t, o->copies_done);
 }
 

@@ -1,6 +1,8 @@
 /* A store's life, and the record of where its cells are valid. */
 #include "coherence/store.h"
 
+#include "device/link.h"
+
 void store_init(store *s) {
     *s = (store){.version = 1};
     slice_table_init(&s->slices);
@@ -57,13 +59,13 @@ cleave_status store_share(store *s, instance *i, const region *r) {
 
 instance *piece_source(const map_piece *piece, const device *to) {
     instance *best = NULL;
-    double best_seconds = 0;
+    double best_speed = 0;
     for (int t = 0; t < piece->tag_count; t++) {
         instance *i = instance_of_tag(piece->tags[t]);
-        double seconds = link_seconds(to, instance_device(i), MIB);
-        if (!best || seconds < best_seconds || (seconds == best_seconds && i->id < best->id)) {
+        double speed = link_nominal_speed(to, instance_device(i));
+        if (!best || speed > best_speed || (speed == best_speed && i->id < best->id)) {
             best = i;
-            best_seconds = seconds;
+            best_speed = speed;
         }
     }
     return best;

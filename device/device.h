@@ -103,6 +103,12 @@ struct device {
     int64_t memory, budget, used;
     int sm_count, architecture; /* of a GPU that is here; 90 means compute capability 9.0 */
     cleave_devices peers;
+    struct link_history {
+        double speed; /* 0 if unknown */
+        uint32_t copies;
+        int samples;
+        bool is_its_own; /* and not borrowed from another link */
+    } links_from[CLEAVE_MAX_DEVICES + 1];
     gpu_stream *streams[STREAM_ROLES];
     list idle_events, idle_timed_events;
     block_pool pool;

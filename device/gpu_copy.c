@@ -1,6 +1,8 @@
 /* Cuts a transfer into chunks if it needs staging, and wraps it as work. */
 #include "device/gpu_copy.h"
 
+#include "device/link.h"
+
 /* Enqueuing more chunks takes longer than starting a thread, and may fill the stream (C31). */
 #define MOST_CHUNKS_ON_A_WORKER 8
 
@@ -44,6 +46,11 @@ static cleave_status enqueue_copy(gpu_work *self) {
     return status;
 }
 
+static void record_speed(gpu_work *self, double seconds) {
+    const transfer *t = &CONTAINER_OF(self, gpu_copy, work)->transfer;
+    link_record(t->to, t->from, strided_bytes(&t->copy), seconds);
+}
+
 cleave_status gpu_copy_create(const transfer *t, memory_block **orders, gpu_work **result) {
     gpu_stream *gs = transfer_stream(t);
     bool is_staged = !t->host_is_pinned && !(device_is_gpu(t->to) && device_is_gpu(t->from));
@@ -64,6 +71,8 @@ cleave_status gpu_copy_create(const transfer *t, memory_block **orders, gpu_work
     c->transfer = *t;
     c->chunk_count = is_staged ? cut_into_chunks(&t->copy, c->chunks) : 0;
     c->work.enqueue = enqueue_copy;
+    c->work.is_sampled = link_wants_sample(t);
+    c->work.measured = record_speed;
     c->work.errand.is_long = count > MOST_CHUNKS_ON_A_WORKER;
     *result = &c->work;
     return CLEAVE_OK;

@@ -160,16 +160,6 @@ void machine_return_result(machine *m, void *slot) {
     m->free_results.items[m->free_results.count++] = slot;
 }
 
-/* Emulated links are slowed in proportion to a core's speed, so that placement weighs moving
- * against computing as it would on GPUs. */
-double link_seconds(const device *to, const device *from, int64_t bytes) {
-    bool are_peers = from->kind != CLEAVE_DEVICE_HOST && (to->peers & CLEAVE_ON(from->index));
-    bool via_host = to->kind != CLEAVE_DEVICE_HOST && from->kind != CLEAVE_DEVICE_HOST;
-    double pcie = device_is_gpu(to) || device_is_gpu(from) ? 20e9 : 0.2e9;
-    double speed = to == from ? 50 * pcie : are_peers ? 4 * pcie : via_host ? pcie / 2 : pcie;
-    return (to == from ? 2e-6 : 10e-6) + (double)bytes / speed;
-}
-
 void transfer_count(const transfer *t) {
     machine *m = t->to->machine;
     cleave_stats *stats = &m->stats;

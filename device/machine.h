@@ -94,9 +94,6 @@ struct memory_block;
 cleave_status machine_take_result(machine *m, struct memory_block **orders, void **slot);
 void machine_return_result(machine *m, void *slot);
 
-/* A model of how long a copy takes, for choosing sources and placing tasks. */
-double link_seconds(const device *to, const device *from, int64_t bytes);
-
 void transfer_count(const transfer *t);
 
 #endif

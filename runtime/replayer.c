@@ -188,10 +188,6 @@ static void run_steps(engine_item *item, int worker) {
     runtime_unlock(rt);
 }
 
-static void nothing_to_place(engine_item *item) {
-    (void)item;
-}
-
 void replayer_begin(task *replay) {
     replayer *p = replay->params;
     int64_t count = p->recording->steps.count;
@@ -210,8 +206,7 @@ void replayer_begin(task *replay) {
         return;
     }
     for (int i = 0; i < p->runner_count; i++)
-        p->runners[i] = (runner){.item = {.place = nothing_to_place,
-                                          .run = run_steps,
+        p->runners[i] = (runner){.item = {.run = run_steps,
                                           .priority = replay->item.priority,
                                           .program_order = UINT64_MAX},
                                  .replayer = p};

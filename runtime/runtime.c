@@ -12,21 +12,35 @@
 
 static void close_devices(cleave_runtime *rt) {
     coherence_free(&rt->coherence);
-    placement_free(&rt->placement);
     machine_close(&rt->machine);
 }
 
 static cleave_status start_on_devices(cleave_runtime *rt) {
     cleave_status status = coherence_init(&rt->coherence, &rt->machine);
     if (status == CLEAVE_OK)
+        status = placement_start(&rt->placement);
+    if (status == CLEAVE_OK)
         status = progress_thread_start(rt);
     status = agreement_on_status(rt, status);
     if (status == CLEAVE_OK)
         return CLEAVE_OK;
     progress_thread_stop(rt);
+    placement_stop(&rt->placement);
     ranks_close(rt);
     close_devices(rt);
     return status;
+}
+
+static cleave_status read_default_workers(int64_t *workers) {
+    const char *text = getenv("CLEAVE_WORKERS");
+    if (*workers != 0 || !text || !*text)
+        return CLEAVE_OK;
+    char *end;
+    *workers = strtoll(text, &end, 10);
+    if (*end != '\0' || *workers < 0)
+        return FAIL(CLEAVE_ERR_INVALID, "CLEAVE_WORKERS is '%.40s': expected a number of workers",
+                    text);
+    return CLEAVE_OK;
 }
 
 static cleave_status read_settings(cleave_runtime *rt, cleave_config *config) {
@@ -34,6 +48,7 @@ static cleave_status read_settings(cleave_runtime *rt, cleave_config *config) {
         const char *spec = getenv("CLEAVE_DEVICES");
         config->devices = spec && *spec ? spec : "auto";
     }
+    CLEAVE_TRY(read_default_workers(&config->workers));
     if (config->device_memory < 0 || config->workers < 0 || config->window < 0)
         return FAIL(CLEAVE_ERR_INVALID, "device_memory, workers and window cannot be negative");
     rt->window = config->window > 0 ? config->window : DEFAULT_WINDOW;
@@ -42,13 +57,23 @@ static cleave_status read_settings(cleave_runtime *rt, cleave_config *config) {
     return CLEAVE_OK;
 }
 
+/* A list that is at fault is reported when the devices are opened. */
+static int count_gpus(const char *spec) {
+    device_list wanted;
+    int gpus = 0;
+    if (device_spec_parse(spec, cuda_count_gpus, &wanted) == CLEAVE_OK)
+        for (int i = 0; i < wanted.count; i++)
+            gpus += wanted.items[i].kind == CLEAVE_DEVICE_CUDA;
+    return gpus;
+}
+
 static cleave_status start(cleave_runtime *rt, cleave_config *config) {
     const char *stock_policy;
     bool has_joined;
     CLEAVE_TRY(read_settings(rt, config));
     CLEAVE_TRY(placement_init(&rt->placement, &rt->machine, config, &stock_policy));
     CLEAVE_TRY(ranks_join(config, &has_joined));
-    CLEAVE_TRY(engine_start(stock_policy, config->workers));
+    CLEAVE_TRY(engine_start(stock_policy, config->workers, count_gpus(config->devices)));
     rt->placement.workers = engine_worker_count();
     cleave_status status = ranks_open_devices(rt, config, has_joined);
     if (status == CLEAVE_OK)
@@ -145,6 +170,7 @@ cleave_status cleave_runtime_destroy(cleave_runtime *rt) {
     error_pack(agreement_on_status(rt, free_contents(rt)), &outcome);
 
     progress_thread_stop(rt);
+    placement_stop(&rt->placement);
     if (rt->cluster && ranks_are_cut_off())
         return error_unpack(&outcome);
     ranks_close(rt);

@@ -45,7 +45,8 @@ function(cleave_add_test name program label)
   if(label STREQUAL "gpu")
     add_dependencies(gpu_test_programs ${program})
   endif()
-  set(environment CLEAVE_JIT_CACHE=${PROJECT_BINARY_DIR}/tests/kernels ${ARGN}
+  set(environment CLEAVE_JIT_CACHE=${PROJECT_BINARY_DIR}/tests/kernels
+                  STARPU_PERF_MODEL_DIR=/dev/null ${ARGN}
                   TSAN_OPTIONS=atexit_sleep_ms=0:suppressions=${PROJECT_SOURCE_DIR}/tests/tsan.supp
                   LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/lsan.supp)
   set_tests_properties(${name} PROPERTIES LABELS ${label} ENVIRONMENT "${environment}"

@@ -1,31 +1,10 @@
 /* A worker never waits. A task that cannot go on is left with whatever is in its way;
- * when that changes, a fresh StarPU task makes the next attempt. */
+ * when that changes, it is queued for another attempt. */
 #include "scheduler/execute/execute.h"
 
 #include "scheduler/execute/export_registry.h"
 #include "scheduler/execute/kernel_call.h"
 #include "scheduler/execute/trace.h"
-
-static void place(task *t, int worker) {
-    placement *p = &t->runtime->placement;
-    placement_request request = {&t->kernel, t->needs,     t->arg_count,
-                                 t->allowed, t->preferred, worker};
-    cleave_status status = t->device ? CLEAVE_OK : placement_choose(p, &request, &t->device);
-    if (status != CLEAVE_OK)
-        task_fail_here(t, status);
-    task_assign(t, t->device);
-    if (t->action == TASK_KERNEL)
-        placement_enqueue(p, &request, t->device, &t->ticket);
-}
-
-void execute_place(engine_item *item) {
-    task *t = task_of_item(item);
-    if (t->is_placed || t->runtime->machine.count == 1)
-        return;
-    runtime_lock(t->runtime);
-    place(t, 0);
-    runtime_unlock(t->runtime);
-}
 
 /* Fails the task with the earliest failure among what it depends on. */
 static void inherit_failure(task *t) {
@@ -190,8 +169,9 @@ static void release_children(task *t) {
 
 void execute_attempt(task *t, int worker) {
     thread_may_switch_device = true;
-    if (!t->is_placed)
-        place(t, worker);
+    (void)worker;
+    if (!t->is_placed && !place_on_this_worker(t))
+        return;
     if (!attempt_until_blocked(t))
         return;
     if (t->action == TASK_HOLD && ((const held_view *)t->params)->is_granted)

@@ -2,10 +2,9 @@
 #ifndef CLEAVE_SCHEDULER_EXECUTE_EXECUTE_H
 #define CLEAVE_SCHEDULER_EXECUTE_EXECUTE_H
 
-#include "scheduler/graph/task.h"
+#include "scheduler/execute/place.h"
 
-/* The task's engine_item functions. */
-void execute_place(engine_item *item);
+/* The task's engine_item.run. */
 void execute_run(engine_item *item, int worker);
 
 /* execute_run for a caller that has the lock. It drops that around kernels and copies. */

@@ -41,8 +41,7 @@ void describe_argument(const task *t, int index, cleave_buffer *buffer) {
 static cleave_status call_function(task *t, const cleave_call *call, gpu_stream *gs) {
     if (gs)
         CLEAVE_TRY(t->device->ops->activate(t->device));
-    if (t->ticket.queued)
-        t->ticket.started = monotonic_nanoseconds();
+    int64_t started = t->ticket.is_timed && !gs ? monotonic_nanoseconds() : 0;
     error_clear();
     void *context = t->traits.is_built_in && !t->spans_devices ? thread_context : NULL;
     current_task = t;
@@ -57,6 +56,8 @@ static cleave_status call_function(task *t, const cleave_call *call, gpu_stream 
     else
         status = gs ? t->kernel.cuda(call) : t->kernel.cpu(call);
     profiler_range_end();
+    if (started && status == CLEAVE_OK)
+        t->ticket.measured_seconds = (double)(monotonic_nanoseconds() - started) * 1e-9;
     thread_may_switch_device = true;
     thread_context = context;
     current_stream = NULL;

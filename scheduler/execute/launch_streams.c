@@ -38,6 +38,7 @@ cleave_status launch_streams_choose(task *t, stream_list *chosen, obstacle *o) {
  * others flow into the first, so that one fence ends the whole task. */
 cleave_status launch_streams_take(task *t, const stream_list *chosen, gpu_work *work) {
     work->is_joint = true;
+    work->is_sampled = t->ticket.is_timed;
     CLEAVE_TRY(gpu_work_wait(work, chosen->streams[0], &t->runtime->waits));
     t->done = fence_retain(work->turns[0].done);
     for (int i = 1; i < chosen->count; i++)

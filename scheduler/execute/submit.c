@@ -312,7 +312,7 @@ cleave_status submit_here(cleave_runtime *rt, const submission *s, task **result
     cleave_kernel kernel;
     CLEAVE_TRY(options_read(&kernel, sizeof kernel, s->task.kernel, "cleave_kernel"));
     if (!kernel.name)
-        kernel.name = s->name ? s->name : "unnamed";
+        kernel.name = s->name ? s->name : UNNAMED_KERNEL;
     cleave_status status = build_and_enter(rt, s, &kernel, result);
     if (status != CLEAVE_OK && !s->waiter)
         cleave_fail(status, "task '%s': %s", kernel.name, cleave_error_message());

@@ -241,6 +241,8 @@ static void watch_fences(task *t) {
     }
     if (abandoned)
         task_fail(t, t->runtime->machine.lost);
+    if (t->ticket.is_timed && t->done && device_is_gpu(t->device) && !t->is_doomed)
+        t->ticket.measured_seconds = t->done->seconds;
     placement_finish(&t->runtime->placement, &t->ticket, t->device);
     deactivate(t);
 }

@@ -1,42 +1,27 @@
-/* Chooses a task's device, and keeps the queues and timings behind that choice. */
+/* Gathers what a policy needs to know of each device, and keeps the devices' backlogs. */
 #include "scheduler/placement/placement.h"
 
-#include "core/clock.h"
+#include "device/link.h"
 
 #define STOCK_PREFIX "starpu:"
-
-/* An estimate follows a faster run at once and a slower one gradually, since a descheduled thread
- * or a late poll only ever makes a kernel look slower. */
-#define MOST_GROWTH 1.25
-
-/* For kernels that have not run yet. */
-#define CPU_BYTES_PER_SECOND 10e9
-#define GPU_BYTES_PER_SECOND 1e12
-
-typedef struct timing_key {
-    uint64_t function, log_bytes;
-} timing_key;
-
-struct kernel_timing {
-    UT_hash_handle hh;
-    timing_key key;
-    double seconds;
-};
 
 cleave_status placement_init(placement *p, machine *m, const cleave_config *config,
                              const char **stock_policy) {
     const char *name = config->policy ? config->policy : "locality";
     const policy *named = policy_named(name);
-    *p = (placement){.machine = m, .context = &p->state, .workers = 1};
+    *p = (placement){
+        .machine = m, .context = &p->state, .placer_lock = PTHREAD_MUTEX_INITIALIZER, .workers = 1};
     *stock_policy = NULL;
     if (config->placer && config->policy)
         return FAIL(CLEAVE_ERR_INVALID, "give either a policy's name or a placer, not both");
     if (config->placer) {
         p->policy = (policy){"custom", config->placer, false, true};
         p->context = config->placer_context;
+        p->has_users_placer = true;
     } else if (named) {
         p->policy = *named;
     } else if (strncmp(name, STOCK_PREFIX, strlen(STOCK_PREFIX)) == 0) {
+        p->policy = policy_beneath_stock;
         *stock_policy = name + strlen(STOCK_PREFIX);
     } else {
         return FAIL(CLEAVE_ERR_INVALID,
@@ -47,34 +32,46 @@ cleave_status placement_init(placement *p, machine *m, const cleave_config *conf
     return CLEAVE_OK;
 }
 
-void placement_free(placement *p) {
-    kernel_timing *timing = p->timings;
-    HASH_CLEAR(hh, p->timings);
-    while (timing) {
-        kernel_timing *next = timing->hh.next;
-        free(timing);
-        timing = next;
-    }
+cleave_status placement_start(placement *p) {
+    timings_open(&p->timings, p->machine);
+    for (const device *d = p->machine->devices; d < p->machine->devices + p->machine->count; d++)
+        if (device_is_gpu(d) && device_is_here(d))
+            CLEAVE_TRY(engine_queue_open(&p->queues[d->index]));
+    if (!p->machine->gpu)
+        return CLEAVE_OK;
+    CLEAVE_TRY(engine_queue_open(&p->brief_work));
+    return engine_queue_open(&p->moves_to_host);
+}
+
+static void close_queue(engine_queue **queue) {
+    if (*queue)
+        engine_queue_close(*queue);
+    *queue = NULL;
+}
+
+void placement_stop(placement *p) {
+    for (int i = 0; i < COUNT_OF(p->queues); i++)
+        close_queue(&p->queues[i]);
+    close_queue(&p->brief_work);
+    close_queue(&p->moves_to_host);
+    if (p->timings.machine)
+        timings_close(&p->timings);
 }
 
 static int64_t need_bytes(const need *n) {
     return n->slice->region ? region_volume(n->slice->region) * n->store->geometry.cell_size : 0;
 }
 
-static int64_t request_bytes(const placement_request *request) {
+int64_t placement_bytes(const need *needs, int count) {
     int64_t bytes = 0;
-    for (const need *n = request->needs; n < request->needs + request->count; n++)
+    for (const need *n = needs; n < needs + count; n++)
         bytes += n->reads || n->writes ? need_bytes(n) : 0;
     return bytes;
 }
 
-static kernel_timing *find_timing(const placement *p, const placement_request *request,
-                                  const device *d, timing_key *key) {
-    key->function = (uintptr_t)(device_is_gpu(d) ? request->kernel->cuda : request->kernel->cpu);
-    key->log_bytes = (uint64_t)(64 - __builtin_clzll((uint64_t)request_bytes(request) | 1));
-    kernel_timing *timing;
-    HASH_FIND(hh, p->timings, key, sizeof *key, timing);
-    return timing;
+cleave_devices placement_choices(const placement *p, cleave_devices allowed,
+                                 cleave_devices preferred) {
+    return p->policy.obeys_given_home && (preferred & allowed) ? preferred & allowed : allowed;
 }
 
 static int home_of(const need *n) {
@@ -111,107 +108,82 @@ static void add_transfers(const placement *p, const placement_request *request, 
     }
 }
 
-static int describe_candidates(const placement *p, const placement_request *request,
-                               cleave_candidate *candidates) {
+int placement_describe(const placement *p, const placement_request *request,
+                       cleave_candidate *candidates) {
     int home = request->preferred ? lowest_bit(request->preferred) : default_home(request);
     int count = 0;
     for (cleave_devices rest = request->allowed; rest; rest &= rest - 1) {
         const device *d = &p->machine->devices[lowest_bit(rest)];
         const struct device_load *load = &p->loads[d->index];
-        timing_key key;
-        const kernel_timing *timing = find_timing(p, request, d, &key);
         cleave_candidate *c = &candidates[count++];
         *c = (cleave_candidate){.device = d->index,
                                 .is_home = d->index == home,
                                 .queued_seconds =
                                     load->seconds / (d == p->machine->host ? p->workers : 1),
-                                .kernel_seconds = timing ? timing->seconds : 0,
                                 .queued_tasks = load->tasks};
-        if (p->policy.weighs_transfers)
-            add_transfers(p, request, d, c);
+        if (!p->policy.weighs_transfers)
+            continue;
+        c->kernel_seconds = timing_seconds(request->timing, d);
+        add_transfers(p, request, d, c);
     }
     return count;
 }
 
-/* Worker w serves devices w, w + workers, ... of those allowed, in turn. */
-static int pick_for_worker(placement *p, const placement_request *request) {
-    int count = __builtin_popcountll(request->allowed), first = request->worker % count;
-    int served = (int)ceil_div(count - first, p->workers);
-    uint64_t turn = p->loads[first].worker_turns++ % (uint64_t)served;
-    cleave_devices rest = request->allowed;
-    for (int skip = first + (int)turn * p->workers; skip > 0; skip--)
-        rest &= rest - 1;
-    return lowest_bit(rest);
-}
-
-cleave_status placement_choose(placement *p, const placement_request *request, device **chosen) {
-    cleave_devices allowed = request->allowed;
-    if (p->policy.obeys_given_home && (request->preferred & allowed))
-        allowed &= request->preferred;
-    *chosen = &p->machine->devices[lowest_bit(allowed)];
-    if ((allowed & (allowed - 1)) == 0)
-        return CLEAVE_OK;
-    if (!p->policy.place) {
-        *chosen = &p->machine->devices[pick_for_worker(p, request)];
-        return CLEAVE_OK;
-    }
-    placement_request narrowed = *request;
-    narrowed.allowed = allowed;
-    cleave_candidate candidates[CLEAVE_MAX_DEVICES];
-    int count = describe_candidates(p, &narrowed, candidates);
-    int choice = p->policy.place(request->kernel->name, candidates, count, p->context);
+cleave_status placement_choose(placement *p, const char *kernel, const cleave_candidate *candidates,
+                               int count, device **chosen) {
+    if (p->has_users_placer)
+        pthread_mutex_lock(&p->placer_lock);
+    int choice = p->policy.place(kernel, candidates, count, p->context);
+    if (p->has_users_placer)
+        pthread_mutex_unlock(&p->placer_lock);
     if (choice < 0 || choice >= count)
         return FAIL(CLEAVE_ERR_INVALID, "the placer chose candidate %d of %d", choice, count);
     *chosen = &p->machine->devices[candidates[choice].device];
     return CLEAVE_OK;
 }
 
-/* Without memory for an entry the kernel simply stays unmeasured. */
-static kernel_timing *timing_for(placement *p, const placement_request *request, const device *d) {
-    timing_key key;
-    kernel_timing *timing = find_timing(p, request, d, &key);
-    if (timing)
-        return timing;
-    timing = calloc(1, sizeof *timing);
-    if (!timing)
-        return NULL;
-    timing->key = key;
-    HASH_ADD(hh, p->timings, key, sizeof key, timing);
-    if (HASH_WAS_ADDED(timing))
-        return timing;
-    free(timing);
-    return NULL;
+/* A kernel that has never run is taken to be as fast as a copy of its arguments. */
+static double expected_seconds(const placement_request *request, const device *d) {
+    double seconds = timing_seconds(request->timing, d);
+    return seconds > 0 ? seconds : link_seconds(d, d, request->bytes);
+}
+
+/* StarPU knows what its workers have yet to do, but not what they have left with a GPU. Several
+ * workers may serve the host, and it knows of those too. */
+engine_offer *placement_offer(const placement *p, const placement_request *request) {
+    cleave_candidate candidates[CLEAVE_MAX_DEVICES];
+    engine_bid bids[CLEAVE_MAX_DEVICES];
+    int count = placement_describe(p, request, candidates);
+    for (int i = 0; i < count; i++) {
+        const device *d = &p->machine->devices[candidates[i].device];
+        double backlog = device_is_gpu(d) ? candidates[i].queued_seconds : 0;
+        bids[i] =
+            (engine_bid){d->index, p->queues[d->index],
+                         backlog + candidates[i].transfer_seconds + expected_seconds(request, d)};
+    }
+    return engine_offer_create(request->kernel->name, bids, count);
 }
 
 void placement_enqueue(placement *p, const placement_request *request, const device *d,
                        placement_ticket *ticket) {
+    if (request->timing) {
+        ticket->timing = request->timing;
+        ticket->sampling = timing_count_run(request->timing, d);
+        ticket->is_timed = ticket->sampling != RUN_UNTIMED;
+    }
     if (!p->policy.weighs_transfers || p->machine->count == 1)
         return;
-    kernel_timing *timing = timing_for(p, request, d);
-    double guess = (double)request_bytes(request) /
-                   (device_is_gpu(d) ? GPU_BYTES_PER_SECOND : CPU_BYTES_PER_SECOND);
-    *ticket = (placement_ticket){.queued = true,
-                                 .seconds = timing && timing->seconds > 0 ? timing->seconds : guess,
-                                 .timing = timing};
+    ticket->queued = true;
+    ticket->seconds = expected_seconds(request, d);
     p->loads[d->index].seconds += ticket->seconds;
     p->loads[d->index].tasks++;
 }
 
 void placement_finish(placement *p, placement_ticket *ticket, const device *d) {
+    if (ticket->is_timed && ticket->measured_seconds > 0)
+        timing_record(ticket->timing, d, ticket->sampling, ticket->measured_seconds);
     if (!ticket->queued)
         return;
     struct device_load *load = &p->loads[d->index];
     load->seconds = --load->tasks == 0 ? 0 : load->seconds - ticket->seconds;
-    if (!ticket->timing || ticket->started == 0)
-        return;
-    /* On a GPU the kernel started no earlier than the work before it finished. */
-    int64_t now = monotonic_nanoseconds();
-    int64_t began = device_is_gpu(d) ? max64(ticket->started, load->last_finish) : ticket->started;
-    double seconds = (double)max64(now - began, 1) * 1e-9, *estimate = &ticket->timing->seconds;
-    load->last_finish = now;
-    /* Several GPU kernels can be seen to finish in one poll, so there a fall is gradual too. */
-    if (*estimate > 0 && device_is_gpu(d) && seconds < *estimate / MOST_GROWTH)
-        seconds = *estimate / MOST_GROWTH;
-    *estimate =
-        *estimate > 0 && seconds > *estimate * MOST_GROWTH ? *estimate * MOST_GROWTH : seconds;
 }

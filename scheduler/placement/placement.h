@@ -1,34 +1,37 @@
-/* Gathers what a policy needs to know: each device's queue, and how long kernels take. */
+/* Chooses a task's device from each device's backlog, the kernel's time there and the data that is
+ * missing there. Unless noted, everything is called with the runtime's lock. */
 #ifndef CLEAVE_SCHEDULER_PLACEMENT_PLACEMENT_H
 #define CLEAVE_SCHEDULER_PLACEMENT_PLACEMENT_H
 
 #include "coherence/plan.h"
 #include "scheduler/placement/policy.h"
-
-#include <cleave/task.h>
-
-typedef struct kernel_timing kernel_timing;
+#include "scheduler/placement/timings.h"
+#include "scheduler/starpu/offer.h"
 
 typedef struct placement {
     machine *machine;
-    policy policy; /* without a function, the worker that pops a task picks its device */
+    policy policy;
     void *context;
     policy_state state;
+    bool has_users_placer;
+    pthread_mutex_t placer_lock; /* the user's placer is called with this, and not the runtime's */
     int workers;
-    kernel_timing *timings;
+    engine_queue *queues[CLEAVE_MAX_DEVICES + 1]; /* NULL for all but this process's GPUs */
+    engine_queue *brief_work, *moves_to_host;     /* NULL without GPUs */
+    timing_table timings;
     struct device_load {
         double seconds;
-        int64_t tasks, last_finish;
-        uint64_t worker_turns;
+        int64_t tasks;
     } loads[CLEAVE_MAX_DEVICES + 1];
 } placement;
 
-/* A task's entry in its device's queue. */
+/* A task's part in its device's backlog. */
 typedef struct placement_ticket {
     bool queued;
-    double seconds;
+    bool is_timed; /* then whoever runs the kernel sets `measured_seconds` */
+    run_sampling sampling;
+    double seconds, measured_seconds;
     kernel_timing *timing;
-    int64_t started; /* when its kernel was called, or 0 */
 } placement_ticket;
 
 typedef struct placement_request {
@@ -36,17 +39,38 @@ typedef struct placement_request {
     const need *needs;
     int count;
     cleave_devices allowed, preferred;
-    int worker; /* the one that popped it; used under a stock policy */
+    int64_t bytes;         /* placement_bytes */
+    kernel_timing *timing; /* may be NULL */
 } placement_request;
 
 /* Gives the name of the stock StarPU policy that `config` asks for, or NULL. */
 cleave_status placement_init(placement *p, machine *m, const cleave_config *config,
                              const char **stock_policy);
-void placement_free(placement *p);
 
-cleave_status placement_choose(placement *p, const placement_request *request, device **chosen);
+/* Without the lock, while the engine runs and the machine is open. They open and close the GPUs'
+ * queues and the models. Stopping is harmless if starting has failed or was never tried. */
+cleave_status placement_start(placement *p);
+void placement_stop(placement *p);
 
-/* Counts the task in its device's queue until placement_finish, which also learns its duration. */
+/* Of all that the task reads or writes. */
+int64_t placement_bytes(const need *needs, int count);
+
+/* The devices among which the policy must choose. If there is one, it need not be asked. */
+cleave_devices placement_choices(const placement *p, cleave_devices allowed,
+                                 cleave_devices preferred);
+
+/* Fills in a candidate for each allowed device, and returns their number. */
+int placement_describe(const placement *p, const placement_request *request,
+                       cleave_candidate *candidates);
+
+/* Asks the policy: without the runtime's lock if it is the user's. */
+cleave_status placement_choose(placement *p, const char *kernel, const cleave_candidate *candidates,
+                               int count, device **chosen);
+
+/* For a stock policy: what the task would cost on each allowed device. */
+engine_offer *placement_offer(const placement *p, const placement_request *request);
+
+/* Counts the task in its device's backlog until placement_finish, which also learns its time. */
 void placement_enqueue(placement *p, const placement_request *request, const device *d,
                        placement_ticket *ticket);
 void placement_finish(placement *p, placement_ticket *ticket, const device *d);

@@ -54,6 +54,8 @@ static int at_random(const char *kernel, const cleave_candidate *candidates, int
     return (int)(scramble(++((policy_state *)context)->turn) % (uint64_t)count);
 }
 
+const policy policy_beneath_stock = {"stock", earliest_finish, false, true};
+
 const policy *policy_named(const char *name) {
     static const policy policies[] = {{"locality", earliest_finish, true, true},
                                       {"owner", at_home, true, false},

@@ -16,6 +16,9 @@ typedef struct policy {
     bool weighs_transfers;
 } policy;
 
+/* Picks among the devices that the worker chosen by a stock StarPU policy stands for. */
+extern const policy policy_beneath_stock;
+
 /* NULL if there is none of that name. */
 const policy *policy_named(const char *name);
 

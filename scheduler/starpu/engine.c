@@ -1,53 +1,22 @@
-/* Starts and stops StarPU, and hands it ready tasks. */
+/* Starts StarPU for the first runtime, or joins the one that the program has started, and lets go
+ * of it with the last. */
 #include "scheduler/starpu/engine.h"
 
 #include "core/error.h"
-#include "scheduler/starpu/ready_queue.h"
 #include "scheduler/starpu/startup.h"
-#include "scheduler/starpu/tsan.h"
+#include "scheduler/starpu/workers.h"
 
 #include <pthread.h>
 #include <sched.h>
-#include <starpu.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-#define EXIT_PATIENCE_MS 1000
 
 static struct {
     pthread_mutex_t lock;
     int references;
     char stock_policy[64]; /* empty for Cleave's */
-    bool watches_exit;
 } engine = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static atomic_int busy_threads;
-static atomic_bool exiting;
-static _Thread_local bool thread_is_busy;
-
-void engine_enter(void) {
-    busy_threads++;
-    if (exiting) {
-        busy_threads--;
-        for (;;)
-            pause();
-    }
-    thread_is_busy = true;
-}
-
-void engine_leave(void) {
-    thread_is_busy = false;
-    busy_threads--;
-}
-
-/* Stops starting queued work, so that none runs while libraries are being torn down. */
-static void quiesce_at_exit(void) {
-    exiting = true;
-    for (int waited = 0; busy_threads > thread_is_busy && waited < EXIT_PATIENCE_MS; waited++)
-        usleep(1000);
-}
 
 int engine_usable_cores(void) {
     cpu_set_t allowed;
@@ -56,7 +25,7 @@ int engine_usable_cores(void) {
     return (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-/* The others expect data handles, performance models or parallel workers, and assert without. */
+/* The others expect data handles or parallel workers, and assert without. */
 static cleave_status check_stock_policy(const char *name) {
     static const char *const usable[] = {"eager", "prio", "random", "ws",    "lws",
                                          "dm",    "dmda", "dmdar",  "dmdas", "dmdasd"};
@@ -69,36 +38,62 @@ static cleave_status check_stock_policy(const char *name) {
     return CLEAVE_ERR_INVALID;
 }
 
-static cleave_status start_starpu(const char *stock_policy, int64_t workers) {
-    if (starpu_is_initialized())
-        return FAIL(CLEAVE_ERR_UNSUPPORTED,
-                    "the program has started StarPU itself, so Cleave cannot set its policy");
-    if (!engine.watches_exit && atexit(quiesce_at_exit) != 0)
-        return out_of_memory();
-    engine.watches_exit = true;
-    snprintf(engine.stock_policy, sizeof engine.stock_policy, "%s", stock_policy);
-
-    struct starpu_conf conf;
-    starpu_conf_init(&conf);
-    conf.precedence_over_environment_variables = 1;
-    conf.catch_signals = 0;
-    conf.ncuda = conf.nopencl = 0;
-    conf.reserve_ncpus = 0;
-    int64_t most = min64(engine_usable_cores(), STARPU_MAXCPUS);
-    conf.ncpus = (int)(workers > 0 ? min64(workers, most) : most);
-    conf.sched_policy_name = *stock_policy ? engine.stock_policy : NULL;
-    conf.sched_policy = *stock_policy ? NULL : ready_queue_open();
-    return startup_run(&conf);
+/* Under StarPU's cap CPU work comes first, since a GPU does as well with a plain thread. But a
+ * stock policy needs one worker that stands for the GPUs. */
+static cleave_status start_starpu(int64_t workers, int gpus) {
+    bool keeps_one_for_gpus = roster.has_stock_policy && gpus > 0 && STARPU_MAXCPUS > 1;
+    roster.cpu_count = (int)min64(workers > 0 ? workers : engine_usable_cores(),
+                                  STARPU_MAXCPUS - keeps_one_for_gpus);
+    roster.gpu_count = (int)min64(gpus, STARPU_MAXCPUS - roster.cpu_count);
+    for (int i = 0; i < roster.cpu_count + roster.gpu_count; i++)
+        roster.ids[i] = i;
+    struct starpu_sched_policy *policy =
+        workers_policy(roster.has_stock_policy ? engine.stock_policy : NULL, roster.cpu_count);
+    if (!policy)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "this StarPU has no policy '%s'", engine.stock_policy);
+    return startup_run(policy, roster.cpu_count + roster.gpu_count);
 }
 
-cleave_status engine_start(const char *stock_policy, int64_t workers) {
+/* Turns are ordinary tasks to the program's policy. A stock policy gets a context of its own. */
+static cleave_status join_starpu(int64_t workers) {
+    if (getenv("STARPU_LIMIT_MAX_SUBMITTED_TASKS") && getenv("STARPU_LIMIT_MIN_SUBMITTED_TASKS"))
+        return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                    "the program's StarPU has STARPU_LIMIT_MAX_SUBMITTED_TASKS, under which its "
+                    "workers cannot submit tasks as Cleave's do");
+    int found =
+        (int)starpu_worker_get_ids_by_type(STARPU_CPU_WORKER, roster.ids, STARPU_NMAXWORKERS);
+    if (found <= 0)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "the program has started StarPU without CPU workers");
+    roster.cpu_count = (int)(workers > 0 ? min64(workers, found) : found);
+    int error = starpu_init(NULL); /* which now only counts a reference */
+    if (error != 0)
+        return FAIL(CLEAVE_ERR_DEVICE, "StarPU did not start: %s", strerror(-error));
+    if (roster.has_stock_policy)
+        roster.context =
+            starpu_sched_ctx_create(roster.ids, roster.cpu_count, "cleave",
+                                    STARPU_SCHED_CTX_POLICY_NAME, engine.stock_policy, 0);
+    return CLEAVE_OK;
+}
+
+static cleave_status start(const char *stock_policy, int64_t workers, int gpus) {
+    CLEAVE_TRY(exit_guard_install());
+    snprintf(engine.stock_policy, sizeof engine.stock_policy, "%s", stock_policy);
+    roster = (struct worker_roster){.is_guest = starpu_is_initialized(),
+                                    .has_stock_policy = *stock_policy != '\0'};
+    CLEAVE_TRY(roster.is_guest ? join_starpu(workers) : start_starpu(workers, gpus));
+    for (int i = 0; i < roster.cpu_count; i++)
+        worker_set_add(&roster.cpu_set, roster.ids[i]);
+    return CLEAVE_OK;
+}
+
+cleave_status engine_start(const char *stock_policy, int64_t workers, int gpus) {
     if (stock_policy)
         CLEAVE_TRY(check_stock_policy(stock_policy));
     const char *wanted = stock_policy ? stock_policy : "";
     cleave_status status = CLEAVE_OK;
     pthread_mutex_lock(&engine.lock);
     if (engine.references == 0)
-        status = start_starpu(wanted, workers);
+        status = start(wanted, workers, gpus);
     else if (strcmp(wanted, engine.stock_policy) != 0)
         status =
             FAIL(CLEAVE_ERR_UNSUPPORTED, "another live runtime has fixed StarPU's policy as %s",
@@ -108,23 +103,34 @@ cleave_status engine_start(const char *stock_policy, int64_t workers) {
     return status;
 }
 
+/* The program's own tasks are not waited for. */
+static void stop(void) {
+    engine_queue_close(NULL);
+    if (roster.is_guest && roster.has_stock_policy) {
+        starpu_task_wait_for_all_in_ctx(roster.context);
+        starpu_sched_ctx_delete(roster.context);
+    }
+    workers_shut_down();
+}
+
 void engine_stop(void) {
     pthread_mutex_lock(&engine.lock);
-    /* After the workers have been parked for exit, a shutdown would wait for them for ever. */
-    if (--engine.references == 0 && !exiting) {
-        starpu_task_wait_for_all();
-        ready_queue_close();
-        starpu_shutdown();
-    }
+    /* During exit a worker may be in a kernel that the exit guard has given up waiting for. */
+    if (--engine.references == 0 && !process_is_exiting())
+        stop();
     pthread_mutex_unlock(&engine.lock);
 }
 
 int engine_worker_count(void) {
-    return (int)starpu_cpu_worker_get_count();
+    return roster.cpu_count;
 }
 
 int engine_current_worker(void) {
     return starpu_worker_get_id();
+}
+
+bool engine_has_stock_policy(void) {
+    return roster.has_stock_policy;
 }
 
 void engine_describe(cleave_runtime_info *info) {
@@ -135,29 +141,11 @@ void engine_describe(cleave_runtime_info *info) {
     info->cores = engine_usable_cores();
 }
 
-static void run_node(void *buffers[], void *argument) {
-    (void)buffers;
-    HAPPENS_AFTER(starpu_task_get_current());
-    engine_item *item = argument;
-    engine_enter();
-    worker_is_between_tasks = false;
-    item->run(item, starpu_worker_get_id());
-    worker_is_between_tasks = true;
-    engine_leave();
-}
-
-static struct starpu_codelet codelet = {
-    .where = STARPU_CPU, .cpu_funcs = {run_node}, .nbuffers = 0, .name = "cleave"};
-
-/* StarPU frees the task. It refuses one only if no worker can run it, and there is always one. */
 void engine_submit(engine_item *item) {
-    struct starpu_task *node = starpu_task_create();
-    node->cl = &codelet;
-    node->cl_arg = item;
-    if (*engine.stock_policy)
-        node->priority = (int)max64(starpu_sched_get_min_priority(),
-                                    min64(item->priority, starpu_sched_get_max_priority()));
-    HAPPENS_BEFORE(node);
-    int no_worker = starpu_task_submit(node);
-    (void)no_worker;
+    if (item->place)
+        item->place(item);
+    if (item->offer)
+        offer_submit(item);
+    else
+        engine_push(item);
 }

@@ -2,43 +2,24 @@
 #include "scheduler/starpu/startup.h"
 
 #include "core/error.h"
+#include "scheduler/starpu/environment.h"
+#include "scheduler/starpu/model_folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <pthread.h>
 #include <sched.h>
 #include <starpu.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
-
-/* StarPU takes these from the environment alone. They are put back once it has started. */
-typedef struct setting {
-    const char *name, *value;
-    char *saved;
-    bool applied;
-} setting;
-
-static bool put(const char *name, const char *value) {
-    return (value ? setenv(name, value, 1) : unsetenv(name)) == 0;
-}
-
-static bool apply(setting *s) {
-    const char *current = getenv(s->name);
-    s->saved = current ? strdup(current) : NULL;
-    s->applied = (!current || s->saved) && put(s->name, s->value);
-    return s->applied;
-}
-
-static void restore(setting *s) {
-    if (s->applied)
-        put(s->name, s->saved);
-    free(s->saved);
-}
+#include <unistd.h>
 
 /* StarPU aborts if it cannot write its calibration files, and when it reads some that another
- * process is still writing. Cleave uses none of them, so they go to a private folder. */
+ * process is still writing. Cleave uses none of them, so it starts in a private folder. */
 static cleave_status make_private_folder(char *path, size_t capacity) {
     const char *parents[] = {getenv("TMPDIR"), "/dev/shm", "/tmp", getenv("HOME"), "."};
     /* Its paths have a fixed size, so a long parent would be cut short. */
@@ -65,7 +46,13 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
 
 #if STARPU_MAJOR_VERSION == 1 && STARPU_MINOR_VERSION < 4
 #define start_quietly starpu_init
+
+static void switch_workers_off(struct starpu_conf *conf) {
+    conf->ncuda = conf->nopencl = conf->nmic = conf->nmpi_ms = 0;
+}
 #else
+#define switch_workers_off starpu_conf_noworker
+
 static FILE *real_stderr;
 
 static ssize_t forward_message(void *cookie, const char *text, size_t size) {
@@ -94,10 +81,42 @@ static int start_quietly(struct starpu_conf *conf) {
 }
 #endif
 
-static cleave_status initialise(void *conf) {
+static void *wait_to_be_released(void *gate) {
+    pthread_mutex_lock(gate);
+    pthread_mutex_unlock(gate);
+    return NULL;
+}
+
+/* StarPU aborts if it cannot start a worker, so as many threads are tried first. */
+static cleave_status check_room_for_threads(int count) {
+    pthread_t threads[STARPU_MAXCPUS];
+    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+    int started = 0;
+    pthread_mutex_lock(&gate);
+    while (started < count &&
+           pthread_create(&threads[started], NULL, wait_to_be_released, &gate) == 0)
+        started++;
+    pthread_mutex_unlock(&gate);
+    for (int i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
+    if (started < count)
+        return FAIL(CLEAVE_ERR_MEMORY, "the system lets only %d of %d workers start", started,
+                    count);
+    return CLEAVE_OK;
+}
+
+static cleave_status initialise(struct starpu_sched_policy *policy, int workers) {
+    struct starpu_conf conf;
+    starpu_conf_init(&conf);
+    switch_workers_off(&conf);
+    conf.precedence_over_environment_variables = 1;
+    conf.catch_signals = 0;
+    conf.reserve_ncpus = 0;
+    conf.ncpus = workers;
+    conf.sched_policy = policy;
     cpu_set_t allowed;
     bool knows_mask = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    int error = start_quietly(conf);
+    int error = start_quietly(&conf);
     if (knows_mask)
         sched_setaffinity(0, sizeof allowed, &allowed);
     if (error != 0)
@@ -105,37 +124,78 @@ static cleave_status initialise(void *conf) {
     return CLEAVE_OK;
 }
 
-static cleave_status run_with(setting *settings, int count, startup_function start, void *context) {
-    bool ready = true;
-    for (int i = 0; i < count && ready; i++)
-        ready = apply(&settings[i]);
-    cleave_status status = ready ? start(context) : out_of_memory();
-    for (int i = 0; i < count; i++)
-        restore(&settings[i]);
-    return status;
+/* Many of StarPU's variables would abort or hang Cleave, so it sees only those that observe it or
+ * tune its models. Unbound workers inherit the process's CPU mask, which StarPU 1.3 would ignore.
+ * hwloc's plugins probe displays and OpenCL, which is slow and of no use here. */
+static cleave_status prepare_environment(environment_changes *changes, const char *folder) {
+    static const char *const passed[] = {"STARPU_FXT_",
+                                         "STARPU_GENERATE_TRACE",
+                                         "STARPU_PROFILING",
+                                         "STARPU_CALIBRATE",
+                                         "STARPU_HISTORY_MAX_ERROR",
+                                         "STARPU_HOSTNAME",
+                                         "STARPU_SCHED_ALPHA",
+                                         NULL};
+    CLEAVE_TRY(environment_hide(changes, "STARPU_", passed));
+    CLEAVE_TRY(environment_set(changes, "STARPU_PERF_MODEL_DIR", folder));
+    CLEAVE_TRY(environment_set(changes, "STARPU_SILENT", "1"));
+    CLEAVE_TRY(environment_set(changes, "STARPU_WORKERS_NOBIND", "1"));
+    /* Each emulated device has a history of its own, as a CPU with a number of its own. */
+    CLEAVE_TRY(environment_set(changes, "STARPU_PERF_MODEL_HOMOGENEOUS_CPU", "0"));
+    return environment_set(changes, "HWLOC_PLUGINS_PATH", folder);
 }
 
-cleave_status startup_run(struct starpu_conf *conf) {
-    char folder[PATH_MAX];
+/* StarPU keeps the name of its folder for good, and will save there the models of any codelets of
+ * the program's. So the name is that of a descriptor, which afterwards leads to the user's folder.
+ */
+static int folder_descriptor = -1;
+
+static void name_through_descriptor(const char *folder, char *name, size_t capacity) {
+    if (folder_descriptor >= 0)
+        close(folder_descriptor);
+    folder_descriptor = open(folder, O_PATH | O_CLOEXEC);
+    snprintf(name, capacity, "/proc/self/fd/%d", folder_descriptor);
+    if (access(name, W_OK) != 0)
+        snprintf(name, capacity, "%s", folder);
+}
+
+static void lead_descriptor_to_users_folder(void) {
+    int users = model_folder_open();
+    if (users < 0)
+        return;
+    dup3(users, folder_descriptor, O_CLOEXEC);
+    close(users);
+}
+
+cleave_status startup_run(struct starpu_sched_policy *policy, int workers) {
+    char folder[PATH_MAX], name[PATH_MAX];
+    CLEAVE_TRY(check_room_for_threads(workers));
     CLEAVE_TRY(make_private_folder(folder, sizeof folder));
-    /* Unbound workers inherit the process's CPU mask, which StarPU 1.3 would ignore. hwloc's
-     * plugins probe displays and OpenCL, which is slow and of no use here. */
-    setting settings[] = {{.name = "STARPU_PERF_MODEL_DIR", .value = folder},
-                          {.name = "STARPU_SILENT", .value = "1"},
-                          {.name = "STARPU_WORKERS_NOBIND", .value = "1"},
-                          {.name = "HWLOC_PLUGINS_PATH", .value = folder},
-                          {.name = "STARPU_SCHED", .value = NULL}};
-    cleave_status status = run_with(settings, COUNT_OF(settings), initialise, conf);
+    name_through_descriptor(folder, name, sizeof name);
+    environment_changes changes = {0};
+    cleave_status status = prepare_environment(&changes, name);
+    if (status == CLEAVE_OK)
+        status = initialise(policy, workers);
+    environment_restore(&changes);
+    lead_descriptor_to_users_folder();
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     return status;
 }
 
 /* StarPU-MPI's thread polls while it expects a message, and has no core of its own. So it is left
  * unbound, and unless the user says otherwise Open MPI yields between polls. */
+static cleave_status prepare_mpi_environment(environment_changes *changes) {
+    static const char yields[] = "OMPI_MCA_mpi_yield_when_idle";
+    CLEAVE_TRY(environment_set(changes, "STARPU_MPI_NOBIND", "1"));
+    CLEAVE_TRY(environment_set(changes, "STARPU_MPI_CACHE", "0"));
+    return getenv(yields) ? CLEAVE_OK : environment_set(changes, yields, "1");
+}
+
 cleave_status startup_run_mpi(startup_function start, void *context) {
-    setting settings[] = {{.name = "STARPU_MPI_NOBIND", .value = "1"},
-                          {.name = "STARPU_MPI_CACHE", .value = "0"},
-                          {.name = "OMPI_MCA_mpi_yield_when_idle", .value = "1"}};
-    int count = COUNT_OF(settings) - (getenv(settings[COUNT_OF(settings) - 1].name) != NULL);
-    return run_with(settings, count, start, context);
+    environment_changes changes = {0};
+    cleave_status status = prepare_mpi_environment(&changes);
+    if (status == CLEAVE_OK)
+        status = start(context);
+    environment_restore(&changes);
+    return status;
 }

@@ -4,9 +4,10 @@
 
 #include <cleave/status.h>
 
-struct starpu_conf;
+struct starpu_sched_policy;
 
-cleave_status startup_run(struct starpu_conf *conf);
+/* With that many CPU workers, and none of another kind. */
+cleave_status startup_run(struct starpu_sched_policy *policy, int workers);
 
 /* Calls a function that starts MPI or StarPU-MPI, under the settings that those should have. */
 typedef cleave_status (*startup_function)(void *context);

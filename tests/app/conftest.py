@@ -13,6 +13,9 @@ pytest.register_assert_rewrite("command", "compare")
 from command import BUILD, Command, available_targets, has_gpus  # noqa: E402
 from libcleave import Runtime  # noqa: E402
 
+# What tests measure must not reach the user's own models, nor depend on them.
+os.environ["STARPU_PERF_MODEL_DIR"] = os.devnull
+
 
 def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:

@@ -218,10 +218,6 @@ static cleave_status linger(const cleave_call *call) {
  * tasks that the broadcast is for must not fetch copies of their own meanwhile. */
 static void no_collective_starts_during_a_kernel_function(void **state) {
     static const cleave_kernel lingering = CLEAVE_KERNEL(.name = "linger", .cuda = linger);
-    cleave_runtime_info info = {.size = sizeof info};
-    OK(cleave_runtime_describe(*state, &info));
-    if (info.workers < 2)
-        skip();
     cleave_view shared = make_filled(*state, 100, 7, 0);
     cuda_double_counts before = pause_gpus(*state, 0);
     cleave_view out = make_vector(*state, CLEAVE_INT64, GPUS, GPUS, NULL);

@@ -8,6 +8,11 @@
 
 static cleave_runtime *anchor;
 
+/* What tests measure must not reach the user's own models, nor depend on them. */
+__attribute__((constructor)) static void keep_no_models(void) {
+    setenv("STARPU_PERF_MODEL_DIR", "/dev/null", 1);
+}
+
 void check_status(cleave_status actual, cleave_status expected, const char *text, const char *file,
                   int line) {
     const char *message = actual == CLEAVE_OK ? "" : cleave_error_message();

@@ -1,0 +1,24 @@
+/* Changes to the environment that are undone afterwards, for what StarPU reads nowhere else. */
+#ifndef CLEAVE_SCHEDULER_STARPU_ENVIRONMENT_H
+#define CLEAVE_SCHEDULER_STARPU_ENVIRONMENT_H
+
+#include "core/vector.h"
+
+/* Zero it to start. */
+typedef VECTOR(struct saved_variable {
+    char *name;
+    char *value; /* NULL if it was unset */
+}) environment_changes;
+
+/* A NULL value unsets the variable. */
+cleave_status environment_set(environment_changes *changes, const char *name, const char *value);
+
+/* Unsets the variables that start with `prefix`, unless they start with one of a NULL-ended list.
+ */
+cleave_status environment_hide(environment_changes *changes, const char *prefix,
+                               const char *const *exceptions);
+
+/* Undoes the changes, even after a failure, and frees their record. */
+void environment_restore(environment_changes *changes);
+
+#endif

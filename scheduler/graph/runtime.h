@@ -11,6 +11,7 @@
 #include <cleave/replay.h>
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 typedef struct cleave_future task;
 typedef struct export_registry export_registry;
@@ -26,6 +27,9 @@ typedef struct runtime_extension {
 
 struct cleave_runtime {
     pthread_mutex_t lock;
+    const void *last_holder;
+    atomic_uint streak; /* how often in a row that thread has taken the lock again */
+
     machine machine;
     coherence coherence;
     placement placement;
@@ -63,8 +67,17 @@ extern _Thread_local cleave_recording *current_recording;
 /* Whether this thread is between runtime_lock and runtime_unlock. */
 extern _Thread_local bool thread_holds_lock;
 
+/* Takes the lock, which was not free. */
+void runtime_contend(cleave_runtime *rt);
+
 static inline void runtime_lock(cleave_runtime *rt) {
-    pthread_mutex_lock(&rt->lock);
+    if (pthread_mutex_trylock(&rt->lock) != 0)
+        runtime_contend(rt);
+    const void *self = &thread_holds_lock;
+    unsigned streak = atomic_load_explicit(&rt->streak, memory_order_relaxed);
+    atomic_store_explicit(&rt->streak, rt->last_holder == self ? streak + 1 : 0,
+                          memory_order_relaxed);
+    rt->last_holder = self;
     thread_holds_lock = true;
 }
 

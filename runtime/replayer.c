@@ -1,4 +1,4 @@
-/* Clones have no StarPU tasks of their own. A runner is one StarPU task that takes them as they
+/* Runs the clones of a recording's steps. A runner is one queued item that takes them as they
  * become ready. They still go through coherence, whose hints make that a lookup while the data
  * stays put, and which is what keeps a replay right when it has not. */
 #include "runtime/replayer.h"
@@ -144,14 +144,14 @@ static bool has_work(const replayer *p) {
 }
 
 /* `now` is the time before, and after. */
-static void run_next_step(replayer *p, int worker, int64_t *now) {
+static void run_next_step(replayer *p, int64_t *now) {
     task *t = LIST_FIRST(&p->ready, task, item.link);
     step *s = step_of_clone(p, t);
     list_remove(&t->item.link);
     if (s->nanoseconds >= SHORTEST_SHARED_NS && !list_is_empty(&p->ready))
         call_runner(p);
     attempted = t;
-    execute_attempt(t, worker);
+    execute_attempt(t);
     attempted = NULL;
     int64_t began = *now;
     *now = monotonic_nanoseconds();
@@ -165,7 +165,7 @@ static void finish(replayer *p) {
     task_close(p->replay);
 }
 
-static void run_steps(engine_item *item, int worker) {
+static void run_steps(engine_item *item) {
     runner *self = CONTAINER_OF(item, runner, item);
     replayer *p = self->replayer;
     cleave_runtime *rt = p->replay->runtime;
@@ -176,7 +176,7 @@ static void run_steps(engine_item *item, int worker) {
             begin_pass(p);
             now = monotonic_nanoseconds();
         } else {
-            run_next_step(p, worker, &now);
+            run_next_step(p, &now);
         }
     }
     self->is_busy = false;

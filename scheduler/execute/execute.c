@@ -167,9 +167,8 @@ static void release_children(task *t) {
     }
 }
 
-void execute_attempt(task *t, int worker) {
+void execute_attempt(task *t) {
     thread_may_switch_device = true;
-    (void)worker;
     if (!t->is_placed && !place_on_this_worker(t))
         return;
     if (!attempt_until_blocked(t))
@@ -184,10 +183,13 @@ void execute_attempt(task *t, int worker) {
     task_issued(t);
 }
 
-void execute_run(engine_item *item, int worker) {
+void execute_run(engine_item *item) {
     task *t = task_of_item(item);
     cleave_runtime *rt = t->runtime;
     runtime_lock(rt);
-    execute_attempt(t, worker);
+    execute_attempt(t);
+    /* Then a successor can stay on this core, unless the thread has other work to do first. */
+    if (list_is_empty(&rt->machine.due) && list_is_empty(&rt->machine.errands))
+        engine_expect_return();
     runtime_unlock(rt);
 }

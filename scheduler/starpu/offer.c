@@ -54,7 +54,7 @@ static void run_offer(void *buffers[], void *argument) {
     if (!engine_try_enter())
         return;
     accepted = offer->shares[place_in_roster(worker)].devices;
-    item->run(item, worker);
+    item->run(item);
     accepted = 0;
     engine_leave();
 }

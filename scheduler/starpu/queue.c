@@ -74,13 +74,13 @@ static void linger(engine_queue *q) {
     pthread_mutex_lock(&q->lock);
 }
 
-static void run_next_item(engine_queue *q, int worker) {
+static void run_next_item(engine_queue *q) {
     engine_item *item = q->top;
     q->top = merge(item->heap_child[0], item->heap_child[1]);
     add_to_count(q, -1);
     q->looking--;
     pthread_mutex_unlock(&q->lock);
-    item->run(item, worker);
+    item->run(item);
     this_turn.is_expected_back = false;
     pthread_mutex_lock(&q->lock);
     q->looking++;
@@ -109,7 +109,7 @@ static bool take_turn(engine_queue *q, int worker) {
             if (worker >= 0 && turn_is_up(&deadline))
                 is_over = false;
             else
-                run_next_item(q, worker);
+                run_next_item(q);
         }
         this_turn.queue = NULL;
         engine_leave();

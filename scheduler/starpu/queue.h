@@ -14,7 +14,7 @@ typedef struct engine_queue engine_queue;
 typedef struct engine_item {
     /* NULL, or what engine_submit calls first. It sets `queue`, and may set `offer`. */
     void (*place)(struct engine_item *self);
-    void (*run)(struct engine_item *self, int worker);
+    void (*run)(struct engine_item *self);
     engine_queue *queue;
     struct engine_offer *offer;
     /* Queued items run by priority, then by program_order, then by order: the earliest in the

@@ -137,7 +137,10 @@ api_call::api_call(const char *function, call_kind kind)
         violation("C21", "%s was called from a host function or a kernel", name);
     if (!kind.is_cuda)
         return;
-    w.counts.calls_under_lock += runtime_lock_is_held();
+    if (runtime_lock_is_held()) {
+        w.counts.calls_under_lock++;
+        violation("lock", "%s was called with the runtime's lock", name);
+    }
     if (kind.needs_context && w.gpu_count > 0) {
         has_context = true;
         w.counts.contexts |= 1u << current_device;

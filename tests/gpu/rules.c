@@ -2,6 +2,7 @@
  * should be written and once with a single mistake. Only the second may be reported. */
 #include "tests/gpu/rules.h"
 
+#include "scheduler/graph/runtime.h"
 #include "tests/double/double.h"
 #include "tests/support/harness.h"
 
@@ -385,6 +386,15 @@ static void a_peer_stores_into_a_fill(bool wrong) {
     run_on_two_gpus(store_beside_a_fill, !wrong);
 }
 
+static void call_under_the_lock(bool wrong) {
+    cleave_runtime *rt;
+    OK(cleave_runtime_create(NULL, &rt));
+    runtime_lock(rt);
+    if (!wrong)
+        runtime_unlock(rt);
+    cudaStreamQuery(other);
+}
+
 static void leak(bool wrong) {
     for (int gpu = 0; gpu < RANKS; gpu++) {
         ncclCommDestroy(comms[gpu]);
@@ -470,6 +480,7 @@ static rule rules[] = {
     RULE(kernel_polls_for_ever, "culprit polls memory that nothing writes"),
     RULE(peers_store_to_one_byte, "race: culprit on GPU 1 writes bytes that culprit writes"),
     RULE(a_peer_stores_into_a_fill, "race: culprit on GPU 1 writes bytes that cudaMemsetAsync"),
+    RULE(call_under_the_lock, "lock: cudaStreamQuery was called with the runtime's lock"),
     RULE(leak, "leak: 1 "),
     RULE(work_is_deferred_and_memory_is_garbage, "nothing arrived"),
 };

@@ -3,8 +3,6 @@
 
 #include "device/gpu_work.h"
 
-#include <inttypes.h>
-
 #define MOST_IDLE_BLOCKS 1024
 /* A block may be this fraction too large, which the margin over a GPU's budget covers. */
 #define SLACK_DIVISOR 16
@@ -64,10 +62,36 @@ static void free_block(job *self) {
     free(b);
 }
 
+static void free_all(list *blocks) {
+    LIST_EACH (job, freeing, blocks, link)
+        freeing->run(freeing);
+    list_init(blocks);
+}
+
+static void run_slow_frees(errand *self) {
+    free_all(&self->machine->slow_frees.begun);
+}
+
+/* One errand at a time takes all that are waiting. */
+static void begin_slow_frees(errand *self) {
+    machine *m = self->machine;
+    m->slow_frees.is_busy = !list_is_empty(&m->slow_frees.waiting);
+    list_move_all(&m->slow_frees.begun, &m->slow_frees.waiting);
+    if (m->slow_frees.is_busy)
+        list_append(&m->errands, &self->link);
+}
+
+/* Freeing pinned or managed memory may wait for all the GPUs' work (C20). */
 static void release(memory_block *b) {
+    machine *m = b->device->machine;
     fence_release(b->allocated);
     b->release.run = free_block;
-    list_append(&b->device->machine->due, &b->release.link);
+    list_append(is_from_cuda(b) ? &m->slow_frees.waiting : &m->due, &b->release.link);
+    if (!is_from_cuda(b) || m->slow_frees.is_busy)
+        return;
+    m->slow_frees.errand =
+        (errand){.machine = m, .run = run_slow_frees, .finish = begin_slow_frees, .is_long = true};
+    begin_slow_frees(&m->slow_frees.errand);
 }
 
 static void trim(block_pool *pool, int64_t most_bytes) {
@@ -184,6 +208,7 @@ void blocks_close(machine *m) {
     blocks_release_idle(m);
     LIST_EACH (memory_block, b, &m->lasting_blocks, release.link)
         release(b);
-    LIST_EACH (job, freeing, &m->due, link)
-        freeing->run(freeing);
+    free_all(&m->slow_frees.begun);
+    free_all(&m->slow_frees.waiting);
+    free_all(&m->due);
 }

@@ -45,7 +45,7 @@ cleave_status block_take_lasting(machine *m, cleave_host_memory kind, int64_t by
 /* Lets go of every kept block. */
 void blocks_release_idle(machine *m);
 
-/* Without the lock: frees the kept and the lasting blocks. */
+/* Without the lock, and with no errand running: frees the kept and the lasting blocks. */
 void blocks_close(machine *m);
 
 #endif

@@ -42,9 +42,16 @@ struct machine {
     list due, errands;
     failure *lost; /* a device failed for good; nothing more runs */
     cleave_stats stats;
-    list lasting_blocks;
     VECTOR(void *) free_results;
     int64_t result_count;
+
+    /* See block.h. */
+    list lasting_blocks;
+    struct {
+        errand errand;
+        bool is_busy;
+        list begun, waiting;
+    } slow_frees;
 
     /* See gpu_work.h. */
     _Atomic uint64_t streams_created;

@@ -33,11 +33,17 @@ static int64_t values_size(const message *m) {
     return (int64_t)(m->parcel.size - sizeof m->header);
 }
 
+static void free_message(job *self) {
+    free(CONTAINER_OF(self, message, post));
+}
+
+/* Its values may be large, so it is freed outside the lock. */
 static void message_release(message *m) {
     if (--m->references > 0)
         return;
     fence_release(m->receive.fence);
-    free(m);
+    m->post.run = free_message;
+    list_append(&m->cluster->runtime->machine.due, &m->post.link);
 }
 
 static cleave_status pack(const cleave_call *call) {
@@ -214,7 +220,9 @@ static cleave_status submit_own_half(cluster *c, const envelope *e, task **recei
     cleave_status status = sends ? submit_send(m, e, s) : submit_receive(m, e, s, received);
     if (status == CLEAVE_OK)
         return CLEAVE_OK;
+    runtime_lock(c->runtime);
     message_release(m);
+    runtime_unlock(c->runtime);
     return left_out(status);
 }
 

@@ -145,7 +145,16 @@ static cleave_status free_contents(cleave_runtime *rt) {
     return status;
 }
 
+static bool has_no_errands(const cleave_runtime *rt, const void *unused) {
+    (void)unused;
+    return rt->running_jobs == 0;
+}
+
+/* The release of an export may have left a thread freeing its memory. */
 static void free_runtime(cleave_runtime *rt) {
+    runtime_lock(rt);
+    runtime_sleep(rt, has_no_errands, NULL, 0);
+    runtime_unlock(rt);
     close_devices(rt);
     VECTOR_FREE(&rt->predecessors);
     VECTOR_FREE(&rt->found_lists);

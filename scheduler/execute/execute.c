@@ -80,6 +80,18 @@ static cleave_status attempt(task *t, obstacle *o) {
     return t->action == TASK_EXPORT ? export_grant(t) : CLEAVE_OK;
 }
 
+static void attempt_and_issue(task *t);
+
+/* A thread is waiting for the view, and has most likely polled the fence itself. Going by way of a
+ * worker would cost it two wake-ups. */
+static void try_hold_at_once(job *self) {
+    task *t = CONTAINER_OF(self, task, wakeup);
+    cleave_runtime *rt = t->runtime;
+    runtime_lock(rt);
+    attempt_and_issue(t);
+    runtime_unlock(rt);
+}
+
 static void try_again(job *self) {
     engine_submit(&CONTAINER_OF(self, task, wakeup)->item);
 }
@@ -129,7 +141,7 @@ static bool attempt_until_blocked(task *t) {
         if (obstacle_has_work(&o) || !list_is_empty(&rt->machine.errands)) {
             carry_out(t, &o);
         } else if (status == CLEAVE_OK) {
-            t->wakeup.run = try_again;
+            t->wakeup.run = t->action == TASK_HOLD && o.is_gpu_work ? try_hold_at_once : try_again;
             list_append(o.waiters, &t->wakeup.link);
             rt->machine.stats.host_waits += o.is_gpu_work;
             return false;
@@ -167,10 +179,7 @@ static void release_children(task *t) {
     }
 }
 
-void execute_attempt(task *t) {
-    thread_may_switch_device = true;
-    if (!t->is_placed && !place_on_this_worker(t))
-        return;
+static void attempt_and_issue(task *t) {
     if (!attempt_until_blocked(t))
         return;
     if (t->action == TASK_HOLD && ((const held_view *)t->params)->is_granted)
@@ -181,6 +190,12 @@ void execute_attempt(task *t) {
     if (t->hooks.issued)
         t->hooks.issued(t);
     task_issued(t);
+}
+
+void execute_attempt(task *t) {
+    thread_may_switch_device = true;
+    if (t->is_placed || place_on_this_worker(t))
+        attempt_and_issue(t);
 }
 
 void execute_run(engine_item *item) {

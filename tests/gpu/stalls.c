@@ -146,6 +146,20 @@ static void a_pinned_allocation_holds_up_no_other_gpu(void **state) {
     check_gpus_go_on(before, residents, 1);
 }
 
+static void a_pinned_free_holds_up_no_gpu(void **state) {
+    cleave_view residents[GPUS], x;
+    make_residents(*state, residents);
+    OK(cleave_array_create(
+        *state,
+        &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(2), .host_memory = CLEAVE_HOST_PINNED),
+        &x));
+    OK(cleave_write(x, (int64_t[]){1, 2}, 2 * sizeof(int64_t)));
+    cuda_double_counts before = hold_calls("cudaFreeHost");
+    OK(submit_affine(residents[0], x, 1, 0, CLEAVE_ON(0)));
+    OK(cleave_array_destroy(x));
+    check_gpus_go_on(before, residents, 0);
+}
+
 static void nccls_start_holds_up_no_gpu(void **state) {
     cleave_view residents[GPUS], shared = make_filled(*state, 2, 7, 0);
     make_residents(*state, residents);
@@ -319,7 +333,7 @@ SUITE_MAIN(GPU_TEST(a_chain_with_scratch_makes_few_calls),
            GPU_TEST(operations_with_temporaries_make_few_calls),
            GPU_TEST(a_long_upload_holds_up_no_gpu),
            GPU_TEST(a_pinned_allocation_holds_up_no_other_gpu),
-           GPU_TEST(nccls_start_holds_up_no_gpu),
+           GPU_TEST(a_pinned_free_holds_up_no_gpu), GPU_TEST(nccls_start_holds_up_no_gpu),
            GPU_TEST(no_kernel_function_overtakes_a_collective),
            GPU_TEST(a_waiting_thread_sees_the_gpu_finish_for_itself),
            GPU_TEST(a_handles_functions_run_without_the_lock),

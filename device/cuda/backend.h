@@ -75,6 +75,9 @@ void cuda_begin_blocking(void);
 void cuda_begin_collective(void);
 void cuda_end_exclusion(void);
 
+/* `function` points to a pointer to a function. */
+bool cuda_find_driver_function(const char *name, void *function);
+
 cleave_status cuda_context_open(device *d);
 void cuda_context_close(const device *d);
 cleave_status cuda_activate(device *d);

@@ -41,7 +41,7 @@ cleave_status cuda_check(const device *d, cudaError_t error, const char *what) {
                 "%s: %s failed: %s", d->name, what, cudaGetErrorString(error));
 }
 
-static bool find_function(const char *name, void *function) {
+bool cuda_find_driver_function(const char *name, void *function) {
     void *address = NULL;
     cuda_ignore(cudaGetDriverEntryPointByVersion(name, &address, DRIVER_INTERFACE,
                                                  cudaEnableDefault, NULL));
@@ -51,7 +51,8 @@ static bool find_function(const char *name, void *function) {
 
 static void find_functions(void) {
     driver.is_complete = true;
-#define FIND(name) driver.is_complete &= find_function("cu" #name, (void *)&driver.name);
+#define FIND(name)                                                                                 \
+    driver.is_complete &= cuda_find_driver_function("cu" #name, (void *)&driver.name);
     DRIVER_FUNCTIONS(FIND)
 }
 

@@ -6,7 +6,6 @@
 #include "core/hash.h"
 #include "device/cuda/backend.h"
 #include "device/cuda/compiler.h"
-#include "device/cuda/library.h"
 
 #include <cuda.h>
 #include <pthread.h>
@@ -46,11 +45,9 @@ static struct {
 } table = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static void load_driver(void) {
-    void *library;
-    if (!library_open("cuLibraryLoadData", (const char *[]){"libcuda.so.1", NULL}, &library))
-        return;
     driver.is_complete = true;
-#define FIND(name) driver.is_complete &= library_find(library, "cu" #name, (void *)&driver.name);
+#define FIND(name)                                                                                 \
+    driver.is_complete &= cuda_find_driver_function("cu" #name, (void *)&driver.name);
     DRIVER_FUNCTIONS(FIND)
 }
 

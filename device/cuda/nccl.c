@@ -5,8 +5,8 @@
  * (N3, N4, N10). NCCL puts back the device that it finds current, so one is selected first (C29).
  */
 #include "device/cuda/backend.h"
+#include "device/cuda/library.h"
 
-#include <dlfcn.h>
 #include <nccl.h>
 #include <pthread.h>
 #include <string.h>
@@ -41,22 +41,12 @@ typedef struct communicator {
     int rank_of_device[CLEAVE_MAX_DEVICES];
 } communicator;
 
-static bool find_function(void *library, const char *name, void *function) {
-    void *address = dlsym(library, name);
-    memcpy(function, &address, sizeof address);
-    return address != NULL;
-}
-
-/* A copy that the program has already loaded comes first, since two versions do not mix. */
 static void load_library(void) {
-    void *library = RTLD_DEFAULT;
-    if (!dlsym(library, "ncclCommInitAll")) {
-        library = dlopen("libnccl.so.2", RTLD_NOW | RTLD_LOCAL);
-        if (!library)
-            return;
-    }
+    void *library;
+    if (!library_open("ncclCommInitAll", (const char *[]){"libnccl.so.2", NULL}, &library))
+        return;
     bool complete = true;
-#define FIND(name) complete &= find_function(library, "nccl" #name, (void *)&nccl.name);
+#define FIND(name) complete &= library_find(library, "nccl" #name, (void *)&nccl.name);
     NCCL_FUNCTIONS(FIND)
     if (!complete || nccl.GetVersion(&nccl.version) != ncclSuccess)
         nccl.version = 0;

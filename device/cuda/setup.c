@@ -46,11 +46,11 @@ static void release_resources(void *opened) {
         cuda_ignore(cudaStreamSynchronize(d->streams[STREAM_MEMORY]->native));
     if (gpu->pool)
         cuda_ignore(cudaMemPoolDestroy(gpu->pool));
+    jit_close(d);
 }
 
 static void cuda_close(device *d) {
     cuda_call_on(d, release_resources, d);
-    jit_close(d);
 }
 
 static void cuda_forget(device *d) {

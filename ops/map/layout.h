@@ -57,8 +57,7 @@ typedef struct map_operand_layout {
     int64_t origin; /* the first element's address, or its position */
     int64_t step;   /* between the elements of a pack */
     int32_t shared_offset;
-    divider chunks;    /* the most that a run holds */
-    int32_t edge_bits; /* 2^edge_bits accesses cover what a run has outside its chunks */
+    divider shares; /* the threads that move one run, at least one for each chunk */
 } map_operand_layout;
 
 /* What a kernel is told at its launch. */

@@ -9,6 +9,9 @@
 /* What it costs to start reading or writing somewhere else, as if it were so many more bytes. */
 #define JUMP_BYTES 64
 
+/* A run with few chunks still gets so many threads, for its edges. */
+#define MOST_EDGE_SHARES 8
+
 static bool is_in_memory(const map_operand_form *operand) {
     return operand->access >= MAP_DIRECT;
 }
@@ -23,13 +26,6 @@ static int64_t address_bits(const map_plan *plan, int k, int first) {
     int64_t bits = plan->layout.operands[k].origin;
     for (int a = first; a < plan->form.depth; a++)
         bits |= plan->layout.axes[a].stride[k];
-    return bits;
-}
-
-static int ceil_log2(int64_t value) {
-    int bits = 0;
-    while ((int64_t)1 << bits < value)
-        bits++;
     return bits;
 }
 
@@ -165,8 +161,9 @@ static void stage(map_plan *plan, int k) {
     map_operand_form *operand = &plan->form.operands[k];
     map_operand_layout *layout = &plan->layout.operands[k];
     int64_t bytes = find_run(plan, k);
-    layout->chunks = divider_of((uint32_t)max64(bytes / CHUNK_BYTES, 1));
-    layout->edge_bits = ceil_log2(min64(bytes, (int64_t)2 * SECTOR_BYTES) / operand->alignment);
+    int64_t edge_shares =
+        operand->has_edges ? min64(bytes / operand->alignment, MOST_EDGE_SHARES) : 0;
+    layout->shares = divider_of((uint32_t)max64(bytes / CHUNK_BYTES, edge_shares));
     /* Runs that a warp crosses lie an odd number of words apart, and so in different banks. */
     bool is_crossed = operand->axes[0] != lowest_bit(plan->form.tile_axes);
     int granule = is_crossed ? (int)max64(operand->alignment, 4) : CHUNK_BYTES;

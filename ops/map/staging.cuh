@@ -61,93 +61,93 @@ ELEMENT_FUNCTION runs find_runs(const map_layout &layout, const tile &t) {
     return r;
 }
 
-struct run {
-    tile_offset offset; /* from the first run */
+/* A thread's part in one run: the chunk of that number, and some of the edges' pieces. */
+struct share {
+    int64_t address; /* of the run */
     uint32_t shared_address;
-    uint32_t chunks_begin, chunks_end; /* bytes into the run */
-    bool exists;
+    uint32_t number;
+    uint32_t chunks_begin, chunks_end, end; /* bytes into the run; all 0 outside the tile */
 };
 
 template <int k>
-ELEMENT_FUNCTION run find_run(const map_layout &layout, const tile &t, const runs &r,
-                              uint32_t number) {
+ELEMENT_FUNCTION share find_share(const map_layout &layout, const tile &t, const runs &r,
+                                  uint32_t slot) {
     constexpr map_operand_form operand = form.operands[k];
-    run found = {0, r.shared_first, 0, r.bytes, operand.depth > operand.run_depth || number == 0};
+    share s = {0, r.shared_first, split_off(slot, layout.operands[k].shares)};
+    bool exists = operand.depth > operand.run_depth || slot == 0;
+    tile_offset offset = 0;
     unrolled<operand.depth, operand.run_depth>([&](auto i) {
         constexpr int a = form.operands[k].axes[i];
+        constexpr bool is_last = i + 1 == form.operands[k].depth;
         const map_axis &axis = layout.axes[a];
-        const uint32_t index =
-            i + 1 == form.operands[k].depth ? number : split_off(number, axis.extent);
-        found.offset += tile_offset(index) * tile_offset(axis.stride[k]);
-        found.shared_address += index * axis.shared_stride[k];
-        found.exists &= index < t.extent[a];
+        const uint32_t index = is_last ? slot : split_off(slot, axis.extent);
+        offset += tile_offset(index) * tile_offset(axis.stride[k]);
+        s.shared_address += index * axis.shared_stride[k];
+        exists &= index < t.extent[a];
     });
+    s.address = r.first + offset;
+    s.chunks_end = s.end = exists ? r.bytes : 0;
     if constexpr (operand.has_edges) { /* Edges end at a sector, so that none is asked for twice. */
-        found.chunks_begin =
-            min(-(uint32_t(r.first) + uint32_t(found.offset)) % SECTOR_BYTES, r.bytes);
-        found.chunks_end -= (r.bytes - found.chunks_begin) % SECTOR_BYTES;
+        s.chunks_begin = min(-uint32_t(s.address) % SECTOR_BYTES, s.end);
+        s.chunks_end -= (s.end - s.chunks_begin) % SECTOR_BYTES;
     }
-    return found;
+    return s;
 }
 
-/* Some bytes of a run. */
-struct piece {
-    tile_offset offset;
-    uint32_t shared_address;
-    bool exists;
-};
-
-/* Moves `count` pieces of `size` bytes, of which `find` tells the places: out of shared memory for
- * the output, and into it for an input. */
-template <int k, int size, typename Find>
-ELEMENT_FUNCTION void move_pieces(const runs &r, uint32_t count, Find find) {
+/* Moves `size` bytes of each share's run, from `at` on if that lies before `end`: out of shared
+ * memory for the output, and into it for an input. */
+template <int k, int size, int count>
+ELEMENT_FUNCTION void move_pieces(const share (&shares)[count], const uint32_t *at,
+                                  const uint32_t *end) {
     constexpr int shared_width = size < form.operands[k].granule ? size : form.operands[k].granule;
-    constexpr int batch = k == 0 ? 1 : 4; /* nothing waits for a store */
-#pragma unroll 1
-    for (uint32_t first = threadIdx.x; first < count; first += batch * MAP_THREADS) {
-        piece pieces[batch];
-        item items[batch];
-        unrolled<batch>([&](auto b) {
-            const piece p = pieces[b] = find(first + b * MAP_THREADS);
-            if (p.exists)
-                items[b] = k == 0 ? load<size, shared_width>(p.shared_address)
-                                  : load<size, size>(r.first + p.offset);
-        });
-        unrolled<batch>([&](auto b) {
-            const piece p = pieces[b];
-            if (p.exists && k == 0)
-                store<size, size>(r.first + p.offset, items[b]);
-            else if (p.exists)
-                store<size, shared_width>(p.shared_address, items[b]);
-        });
+    item items[count];
+#pragma unroll
+    for (int b = 0; b < count; b++) {
+        if (at[b] < end[b] && k == 0)
+            items[b] = load<size, shared_width>(shares[b].shared_address + at[b]);
+        else if (at[b] < end[b])
+            items[b] = load<size, size>(shares[b].address + at[b]);
+    }
+#pragma unroll
+    for (int b = 0; b < count; b++) {
+        if (at[b] < end[b] && k == 0)
+            store<size, size>(shares[b].address + at[b], items[b]);
+        else if (at[b] < end[b])
+            store<size, shared_width>(shares[b].shared_address + at[b], items[b]);
     }
 }
 
 template <int k>
 ELEMENT_FUNCTION void move_runs(const map_layout &layout, const tile &t, const runs &r) {
     constexpr map_operand_form operand = form.operands[k];
-    const divider chunks = layout.operands[k].chunks;
-    if constexpr (operand.granule >= 4) /* any less is for runs too short to hold a chunk */
-        move_pieces<k, CHUNK_BYTES>(
-            r, r.bytes < CHUNK_BYTES ? 0 : r.count * chunks.divisor, [&](uint32_t number) {
-                const uint32_t chunk = split_off(number, chunks);
-                const run in = find_run<k>(layout, t, r, number);
-                const uint32_t at = in.chunks_begin + chunk * CHUNK_BYTES;
-                return piece{in.offset + tile_offset(at), in.shared_address + at,
-                             in.exists && at < in.chunks_end};
-            });
-    if constexpr (operand.has_edges) {
-        constexpr int size = operand.alignment;
-        /* The two edges of a run that is as long as whole sectors make one sector together. */
-        int bits = layout.operands[k].edge_bits;
-        bits -= r.bytes % SECTOR_BYTES == 0 && size << bits > SECTOR_BYTES;
-        move_pieces<k, size>(r, r.count << bits, [&](uint32_t number) {
-            const run in = find_run<k>(layout, t, r, number >> bits);
-            uint32_t at = (number & ((1u << bits) - 1)) * size;
-            at += at < in.chunks_begin ? 0 : in.chunks_end - in.chunks_begin;
-            return piece{in.offset + tile_offset(at), in.shared_address + at,
-                         in.exists && at < r.bytes};
-        });
+    constexpr int count = k == 0 ? 1 : 4; /* nothing waits for a store */
+    const uint32_t shares_of_run = layout.operands[k].shares.divisor;
+    /* The most that a run's two edges make together. */
+    const uint32_t edge_bytes = min(r.bytes, SECTOR_BYTES + r.bytes % SECTOR_BYTES);
+#pragma unroll 1
+    for (uint32_t slot = threadIdx.x; slot < r.count * shares_of_run; slot += count * MAP_THREADS) {
+        share shares[count];
+        uint32_t at[count], end[count];
+#pragma unroll
+        for (int b = 0; b < count; b++) {
+            const share &s = shares[b] = find_share<k>(layout, t, r, slot + b * MAP_THREADS);
+            at[b] = s.chunks_begin + s.number * CHUNK_BYTES;
+            end[b] = s.chunks_end;
+        }
+        if constexpr (operand.granule >= 4) /* any less is for runs too short to hold a chunk */
+            move_pieces<k, CHUNK_BYTES>(shares, at, end);
+#pragma unroll 1
+        for (uint32_t done = 0; operand.has_edges && done < edge_bytes;
+             done += shares_of_run * operand.alignment) {
+#pragma unroll
+            for (int b = 0; b < count; b++) {
+                const share &s = shares[b];
+                at[b] = done + s.number * operand.alignment;
+                at[b] += at[b] < s.chunks_begin ? 0 : s.chunks_end - s.chunks_begin;
+                end[b] = s.end;
+            }
+            move_pieces<k, operand.alignment>(shares, at, end);
+        }
     }
 }
 

@@ -54,15 +54,24 @@ ELEMENT_FUNCTION uint64_t integer_divide(bool wants_remainder, bool is_signed, u
                                          uint64_t b) {
     if (b == 0)
         return 0;
-    uint64_t quotient;
-    if (!is_signed)
-        quotient = a / b;
-    else if ((int64_t)b == -1) /* the one division that can overflow */
-        quotient = 0 - a;
-    else
-        quotient = (uint64_t)((int64_t)a / (int64_t)b) -
-                   ((int64_t)(a ^ b) < 0 && (int64_t)a % (int64_t)b != 0);
+    bool a_is_negative = is_signed && (int64_t)a < 0, b_is_negative = is_signed && (int64_t)b < 0;
+    uint64_t over = a_is_negative ? 0 - a : a, under = b_is_negative ? 0 - b : b;
+    /* The narrow division is several times as fast, on a GPU above all. */
+    uint64_t quotient = (over | under) >> 32 ? over / under : (uint32_t)over / (uint32_t)under;
+    if (a_is_negative != b_is_negative)
+        quotient = 0 - quotient - (quotient * under != over);
     return wants_remainder ? a - quotient * b : quotient;
+}
+
+/* The same for operands of at most 16 bits. A GPU has no integer divider, but half a unit away from
+ * the whole quotients even its quick division of floats rounds down right. */
+ELEMENT_FUNCTION int64_t small_integer_divide(bool wants_remainder, int32_t a, int32_t b) {
+#ifdef __CUDA_ARCH__
+    const int32_t quotient = __float2int_rd(__fdividef(a + copysignf(0.5f, b), b));
+    return b == 0 ? 0 : wants_remainder ? a - quotient * b : quotient;
+#else
+    return (int64_t)integer_divide(wants_remainder, true, (uint64_t)a, (uint64_t)b);
+#endif
 }
 
 ELEMENT_FUNCTION bool integer_less(bool is_signed, uint64_t a, uint64_t b) {

@@ -40,6 +40,17 @@ ELEMENT_FUNCTION number formula_load(number_type as, number_type stored, const v
     return number_wide(stored) == as ? n : number_convert(as, number_wide(stored), n);
 }
 
+/* As `evaluate`, which does not know how narrow the result and so the operands are. */
+ELEMENT_FUNCTION number formula_evaluate(opcode op, unsigned outcomes, number_type wide,
+                                         number_type result, number a, number b, number condition) {
+    if ((op != OP_FLOOR_DIVIDE && op != OP_REMAINDER) || wide != NUMBER_INT64 ||
+        number_size(result) > 2)
+        return evaluate(op, outcomes, wide, a, b, condition.i != 0);
+    number n = number_zero();
+    n.i = small_integer_divide(op == OP_REMAINDER, (int32_t)a.i, (int32_t)b.i);
+    return n;
+}
+
 /* Stores what the operator has made, which is of type `made`. */
 ELEMENT_FUNCTION void formula_store(number_type out, void *element, number_type result,
                                     number_type made, number n) {

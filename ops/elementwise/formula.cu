@@ -22,9 +22,55 @@ __global__ void compute_any(formula f, loop_nest nest, addresses at, int64_t cou
             in[k] = at.of[1 + k] ? formula_load(k == CONDITION ? NUMBER_BOOL : wide,
                                                 f.operands[k].stored, at.of[1 + k] + offsets[1 + k])
                                  : f.operands[k].scalar;
-        number n = evaluate(f.op, f.outcomes, wide, in[FIRST], in[SECOND], in[CONDITION].i != 0);
+        number n = formula_evaluate(f.op, f.outcomes, wide, f.result, in[FIRST], in[SECOND],
+                                    in[CONDITION]);
         formula_store(f.out, at.of[0] + offsets[0], f.result, made_type(f.op, wide), n);
     }
+}
+
+/* A thread loads this many elements before it needs one, to keep enough loads in flight. */
+constexpr int PER_THREAD = 4;
+
+/* For the commonest case, which should be fast even without NVRTC. */
+template <number_type wide>
+__global__ void compute_dense(formula f, addresses at, int64_t count, int64_t threads) {
+    CLEAVE_CUDA_EACH (thread, threads) {
+        number in[PER_THREAD][FORMULA_OPERANDS];
+        for (int j = 0; j < PER_THREAD; j++) {
+            const int64_t i = thread + j * threads;
+            for (int k = 0; k < FORMULA_OPERANDS; k++) {
+                const number_type type = k == CONDITION ? NUMBER_BOOL : wide;
+                in[j][k] = at.of[1 + k] && i < count
+                               ? number_load(type, at.of[1 + k] + i * number_size(type))
+                               : f.operands[k].scalar;
+            }
+        }
+#pragma unroll
+        for (int j = 0; j < PER_THREAD; j++) {
+            const int64_t i = thread + j * threads;
+            if (i >= count)
+                break;
+            number n = evaluate(f.op, f.outcomes, wide, in[j][FIRST], in[j][SECOND],
+                                in[j][CONDITION].i != 0);
+            if (f.op == OP_COMPARE)
+                number_store(NUMBER_BOOL, at.of[0] + i, NUMBER_INT64, n);
+            else
+                number_store(wide, at.of[0] + i * number_size(wide), wide, n);
+        }
+    }
+}
+
+bool is_dense_float(const formula &f, const loop_nest &nest) {
+    const int64_t *strides = nest.axis[0].stride;
+    bool is = (f.wide == NUMBER_FLOAT32 || f.wide == NUMBER_FLOAT64) && nest.depth == 1 &&
+              f.result == f.out && f.out == made_type(f.op, f.wide) &&
+              strides[0] == number_size(f.out);
+    for (int k = 0; k < FORMULA_OPERANDS; k++) {
+        const formula_operand &operand = f.operands[k];
+        is &= operand.arg == 0 ||
+              (operand.stored == operand.as && strides[1 + k] == number_size(operand.as));
+    }
+    return is;
 }
 
 auto general_kernel(number_type wide) {
@@ -49,6 +95,12 @@ cleave_status launch_general(const cleave_call *call, const gpu_map *map) {
     addresses at;
     for (int k = 0; k < LOOP_OPERANDS; k++)
         at.of[k] = reinterpret_cast<char *>(map->operands[k].origin);
+    if (is_dense_float(f, map->nest)) {
+        const int64_t threads = ceil_div(map->count, PER_THREAD * 32) * 32;
+        const auto kernel = f.wide == NUMBER_FLOAT32 ? compute_dense<NUMBER_FLOAT32>
+                                                     : compute_dense<NUMBER_FLOAT64>;
+        return cleave_cuda_each(call, kernel, threads, f, at, map->count, threads);
+    }
     return cleave_cuda_each(call, general_kernel(f.wide), map->count, f, map->nest, at, map->count);
 }
 
@@ -66,9 +118,11 @@ void write_statements(FILE *source, const gpu_map *map) {
                     k, operand.as, operand.stored, 1 + k);
     }
     fprintf(source,
-            "    number n = evaluate(opcode(%d), %u, number_type(%d), in0, in1, in2.i != 0);\n"
-            "    formula_store(number_type(%d), elements, number_type(%d), number_type(%d), n);\n",
-            f.op, f.outcomes, f.wide, f.out, f.result, made_type(f.op, f.wide));
+            "    constexpr auto wide = number_type(%d), result = number_type(%d),\n"
+            "        made = number_type(%d), out = number_type(%d);\n"
+            "    number n = formula_evaluate(opcode(%d), %u, wide, result, in0, in1, in2);\n"
+            "    formula_store(out, elements, result, made, n);\n",
+            f.wide, f.result, made_type(f.op, f.wide), f.out, f.op, f.outcomes);
 }
 
 } // namespace

@@ -28,6 +28,12 @@ def test_expressions(cleave, rng, expression):
     assert_same(cleave.result("slice", data, expression, "--parts", 3), take(data, expression))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "S6", "c16"])
+def test_arrays_large_enough_for_specialised_kernels(cleave, rng, dtype):
+    data = np.asfortranarray(random_array(rng, (523, 301), dtype))
+    assert_same(cleave.result("slice", data, "1:, ::-1", "--parts", 1), data[1:, ::-1])
+
+
 def test_fields(cleave, rng):
     data = random_array(rng, (5, 3), NESTED)
     assert_same(cleave.result("slice", data, "::-2", "--field", "p"), data[::-2]["p"])

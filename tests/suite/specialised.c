@@ -136,6 +136,7 @@ static void operators_and_types(void **state) {
                  {cleave_multiply, "c8", "c8", "i2"},
                  {cleave_divide, "f4", "u8", "f8"},
                  {cleave_floor_divide, "i1", "i1", "i1"},
+                 {cleave_remainder, "i2", "i2", "i1"},
                  {cleave_remainder, "i8", "i8", "u4"},
                  {cleave_remainder, "f4", "f4", "f2"},
                  {cleave_pow, "u2", "u2", "u1"},

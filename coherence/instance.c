@@ -99,9 +99,9 @@ static void heap_wake(heap *h) {
     list_move_all(&h->device->machine->due, &h->waiters);
 }
 
-void lender_release(lender *gs, machine *m) {
-    if (--gs->instances == 0)
-        list_append(&m->due, &gs->job.link);
+void lender_release(lender *from, machine *m) {
+    if (--from->instances == 0)
+        list_append(&m->due, &from->job.link);
 }
 
 static void instance_free(instance *i) {

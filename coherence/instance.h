@@ -28,7 +28,7 @@ typedef struct lender {
     int64_t instances;
 } lender;
 
-void lender_release(lender *gs, machine *m);
+void lender_release(lender *from, machine *m);
 
 typedef struct instance {
     map_tag tag;    /* in the store's validity map */

@@ -1,7 +1,6 @@
 /* Each thread's error message, and captured failures. */
 #include "core/error.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -20,13 +19,6 @@ static _Thread_local uint64_t thread_order;
 
 /* Its first reference is never dropped. */
 static failure no_memory = {1, CLEAVE_ERR_MEMORY, 0, "out of host memory"};
-
-#define TEXT_OF(number) #number
-#define VERSION_TEXT(major, minor, patch) TEXT_OF(major) "." TEXT_OF(minor) "." TEXT_OF(patch)
-
-const char *cleave_version(void) {
-    return VERSION_TEXT(CLEAVE_VERSION_MAJOR, CLEAVE_VERSION_MINOR, CLEAVE_VERSION_PATCH);
-}
 
 const char *cleave_error_message(void) {
     return thread_message;
@@ -111,59 +103,4 @@ void failure_keep_earliest(failure **slot, failure *cause) {
     failure_retain(cause);
     failure_release(*slot);
     *slot = cause;
-}
-
-static cleave_status declared_size(const void *options, const char *what, size_t *size) {
-    memcpy(size, options, sizeof *size);
-    if (*size < sizeof *size || *size > 64 * KIB)
-        return FAIL(CLEAVE_ERR_INVALID, "the size member of a %s is %zu; set it to sizeof(%s)",
-                    what, *size, what);
-    return CLEAVE_OK;
-}
-
-cleave_status reserved_check(const int64_t *words, int count, const char *what) {
-    for (int i = 0; i < count; i++)
-        if (words[i] != 0)
-            return FAIL(CLEAVE_ERR_UNSUPPORTED,
-                        "a %s has a reserved member that is not zero: it was left uninitialised, "
-                        "or is an option newer than Cleave %s",
-                        what, cleave_version());
-    return CLEAVE_OK;
-}
-
-cleave_status options_read(void *ours, size_t our_size, const void *theirs, const char *what) {
-    size_t size = 0;
-    if (theirs)
-        CLEAVE_TRY(declared_size(theirs, what, &size));
-    for (size_t at = our_size; at < size; at++)
-        if (((const char *)theirs)[at] != 0)
-            return FAIL(CLEAVE_ERR_UNSUPPORTED, "a %s uses an option newer than Cleave %s", what,
-                        cleave_version());
-    if (size < our_size)
-        memset((char *)ours + size, 0, our_size - size);
-    if (theirs)
-        memcpy(ours, theirs, size < our_size ? size : our_size);
-    memcpy(ours, &our_size, sizeof our_size);
-    return CLEAVE_OK;
-}
-
-cleave_status options_write(void *theirs, const void *ours, size_t our_size, const char *what) {
-    size_t size;
-    if (!theirs)
-        return FAIL(CLEAVE_ERR_INVALID, "the %s to fill is NULL", what);
-    CLEAVE_TRY(declared_size(theirs, what, &size));
-    memset(theirs, 0, size);
-    memcpy(theirs, ours, size < our_size ? size : our_size);
-    memcpy(theirs, &size, sizeof size);
-    return CLEAVE_OK;
-}
-
-shape_text shape_format(int ndim, const int64_t *shape) {
-    shape_text result = {"("};
-    size_t used = 1;
-    for (int d = 0; d < ndim; d++)
-        used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%" PRId64,
-                                 d > 0 ? ", " : "", shape[d]);
-    snprintf(result.text + used, sizeof result.text - used, ndim == 1 ? ",)" : ")");
-    return result;
 }

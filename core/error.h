@@ -45,20 +45,4 @@ void error_pack(cleave_status status, packed_error *packed);
 cleave_status error_unpack(const packed_error *packed);
 failure *failure_unpack(const packed_error *packed); /* NULL for CLEAVE_OK */
 
-/* Copies a caller's option struct, which starts with its size, into the library's. Members that
- * the caller lacks are zero; members that the library lacks must be. NULL gives the defaults. */
-cleave_status options_read(void *ours, size_t our_size, const void *theirs, const char *what);
-
-/* A struct of fixed size grows into its reserved words, so until then they too must be zero. */
-cleave_status reserved_check(const int64_t *words, int count, const char *what);
-
-/* The reverse of options_read, for structs that the library fills. */
-cleave_status options_write(void *theirs, const void *ours, size_t our_size, const char *what);
-
-/* "(3, 4)", for messages. */
-typedef struct shape_text {
-    char text[CLEAVE_MAX_DIMS * 22 + 4];
-} shape_text;
-shape_text shape_format(int ndim, const int64_t *shape);
-
 #endif

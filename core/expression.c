@@ -1,5 +1,6 @@
 /* NumPy's basic indexing, from text. */
 #include "core/error.h"
+#include "core/shape.h"
 #include "core/view.h"
 
 #include <ctype.h>

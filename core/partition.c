@@ -2,6 +2,7 @@
 #include "core/partition.h"
 
 #include "core/error.h"
+#include "core/options.h"
 #include "core/shape.h"
 #include "core/view.h"
 

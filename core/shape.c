@@ -3,6 +3,8 @@
 
 #include "core/error.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 cleave_status shape_check(int ndim, const int64_t *shape, int64_t item_size, int64_t *bytes) {
@@ -59,4 +61,14 @@ cleave_status shape_resolve_axis(int ndim, int *axis) {
     if (*axis < 0)
         *axis += ndim;
     return CLEAVE_OK;
+}
+
+shape_text shape_format(int ndim, const int64_t *shape) {
+    shape_text result = {"("};
+    size_t used = 1;
+    for (int d = 0; d < ndim; d++)
+        used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%" PRId64,
+                                 d > 0 ? ", " : "", shape[d]);
+    snprintf(result.text + used, sizeof result.text - used, ndim == 1 ? ",)" : ")");
+    return result;
 }

@@ -18,4 +18,10 @@ bool shape_is_dense(int ndim, const int64_t *shape, const int64_t *strides, int6
 /* Turns an axis that may count from the end into one that does not. */
 cleave_status shape_resolve_axis(int ndim, int *axis);
 
+/* "(3, 4)", for messages. */
+typedef struct shape_text {
+    char text[CLEAVE_MAX_DIMS * 22 + 4];
+} shape_text;
+shape_text shape_format(int ndim, const int64_t *shape);
+
 #endif

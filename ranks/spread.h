@@ -6,7 +6,7 @@
 
 #include "scheduler/execute/submit.h"
 
-/* As scheduler_submit. */
+/* As dispatch_submit. */
 cleave_status spread_submit(cluster *c, const submission *s, task **result);
 
 /* With the lock: whether the network has yet to take a message. False in a single process. */

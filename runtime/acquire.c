@@ -31,7 +31,7 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
     CLEAVE_TRY(runtime_check_may_wait(s.waiter));
     cleave_runtime *rt = view.array->runtime;
     task *t;
-    CLEAVE_TRY(scheduler_submit(rt, &s, &t));
+    CLEAVE_TRY(dispatch_submit(rt, &s, &t));
     (void)agreement_check(rt, s.waiter); /* its failure lasts, and has made it safe to wait */
     runtime_lock(rt);
     runtime_sleep(rt, is_answered, t, 0);

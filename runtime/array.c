@@ -1,4 +1,5 @@
 /* Creating and destroying arrays. Those in the caller's memory are made in borrow.c. */
+#include "core/options.h"
 #include "core/view.h"
 #include "runtime/borrow.h"
 #include "runtime/ranks.h"

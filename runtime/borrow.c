@@ -1,6 +1,7 @@
 /* Arrays in the caller's own memory. */
 #include "runtime/borrow.h"
 
+#include "core/options.h"
 #include "core/view.h"
 #include "ranks/agreement.h"
 #include "runtime/dispatch.h"
@@ -115,7 +116,7 @@ cleave_status borrow_write_back(cleave_array *array, const char *waiter, task **
     for (int64_t i = 0; i < args.count; i++)
         args.items[i].flags |= ARG_IN_LENT_MEMORY;
     if (status == CLEAVE_OK)
-        status = scheduler_submit(
+        status = dispatch_submit(
             array->runtime,
             &(submission){.action = TASK_MOVE,
                           .name = "write-back",

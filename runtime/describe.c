@@ -1,4 +1,5 @@
 /* Questions about a runtime. */
+#include "core/options.h"
 #include "scheduler/graph/runtime.h"
 
 #include <sys/resource.h>

@@ -3,7 +3,7 @@
 
 #include "ranks/spread.h"
 
-cleave_status scheduler_submit(cleave_runtime *rt, const submission *s, task **result) {
+cleave_status dispatch_submit(cleave_runtime *rt, const submission *s, task **result) {
     if (!rt)
         return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
     return rt->cluster ? spread_submit(rt->cluster, s, result) : submit_here(rt, s, result);
@@ -12,5 +12,5 @@ cleave_status scheduler_submit(cleave_runtime *rt, const submission *s, task **r
 cleave_status submit_plain(cleave_runtime *rt, const cleave_task *given, cleave_future **future) {
     submission s;
     CLEAVE_TRY(submission_from_task(given, &s));
-    return scheduler_submit(rt, &s, future);
+    return dispatch_submit(rt, &s, future);
 }

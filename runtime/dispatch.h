@@ -5,7 +5,7 @@
 #include "scheduler/execute/submit.h"
 
 /* Takes arguments that are plain views. Gives a reference if `result` is not NULL. */
-cleave_status scheduler_submit(cleave_runtime *rt, const submission *s, task **result);
+cleave_status dispatch_submit(cleave_runtime *rt, const submission *s, task **result);
 
 /* cleave_submit for the library's own tasks, which have no index views, halos or accumulation. */
 cleave_status submit_plain(cleave_runtime *rt, const cleave_task *given, cleave_future **future);

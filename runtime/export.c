@@ -14,7 +14,7 @@ static cleave_status submit_and_wait(cleave_runtime *rt, exported *e, const clea
                                         .devices = target < 0 ? 0 : CLEAVE_ON(target))};
     CLEAVE_TRY(runtime_check_may_wait(s.waiter));
     task *t;
-    CLEAVE_TRY(scheduler_submit(rt, &s, &t));
+    CLEAVE_TRY(dispatch_submit(rt, &s, &t));
     runtime_lock(rt);
     runtime_sleep(rt, task_has_ended, t, 0);
     cleave_status status = e->registry ? CLEAVE_OK : failure_report(t->failure);

@@ -23,7 +23,7 @@ cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool
     s.traits.is_built_in = is_built_in;
     s.task.result_size = result_size;
     task *t;
-    CLEAVE_TRY(scheduler_submit(rt, &s, &t));
+    CLEAVE_TRY(dispatch_submit(rt, &s, &t));
     *group = (cleave_group *)t;
     task_release(t); /* An open group cannot retire, so the runtime's reference is enough. */
     return CLEAVE_OK;

@@ -1,6 +1,7 @@
 /* The progress thread, which notices that GPU work has finished while no other thread waits. */
+#include "runtime/progress.h"
+
 #include "core/clock.h"
-#include "scheduler/graph/runtime.h"
 
 /* The pause grows with the time since anything finished, so a long kernel costs little CPU and is
  * noticed at most an eighth late. */

@@ -12,7 +12,7 @@ static cleave_status mark_recorded_pass(cleave_recording *r) {
         return out_of_memory();
     for (int64_t i = 0; i < r->steps.count; i++)
         originals[i] = r->steps.items[i].original;
-    cleave_status status = scheduler_submit(
+    cleave_status status = dispatch_submit(
         r->runtime,
         &(submission){.action = TASK_MOVE,
                       .name = "recording",
@@ -79,7 +79,7 @@ cleave_status cleave_replay(cleave_recording *r, int64_t times, const cleave_opt
     s.follows = &r->latest_pass;
     s.entered = join_earlier_passes;
     s.hooks.issued = replayer_begin;
-    return scheduler_submit(r->runtime, &s, done);
+    return dispatch_submit(r->runtime, &s, done);
 }
 
 void cleave_recording_destroy(cleave_recording *r) {

@@ -1,6 +1,8 @@
 /* Starting and stopping a runtime. */
+#include "core/options.h"
 #include "ranks/agreement.h"
 #include "runtime/borrow.h"
+#include "runtime/progress.h"
 #include "runtime/ranks.h"
 #include "runtime/stream.h"
 #include "runtime/wait.h"

@@ -1,4 +1,5 @@
 /* Adding up the statistics of all ranks. */
+#include "core/options.h"
 #include "ranks/agreement.h"
 
 #include <cleave/ranks.h>

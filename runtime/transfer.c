@@ -17,7 +17,7 @@ static cleave_status submit_action(const char *name, task_hooks hooks, const cle
     s.task.arg_count = count;
     s.task.devices = devices;
     s.traits.ignores_poison = true;
-    return scheduler_submit(args[0].view.array->runtime, &s, done);
+    return dispatch_submit(args[0].view.array->runtime, &s, done);
 }
 
 cleave_status cleave_replicate(cleave_view view, cleave_devices devices,

@@ -1,3 +1,4 @@
+/* The GPU kernels that pack and unpack Arrow's bitmaps. */
 #include "interop/arrow/bitmap_kernel.h"
 
 #include <cleave/cuda.cuh>

@@ -1,6 +1,7 @@
 /* Chooses where an export goes, and makes the copies that it needs. */
 #include "interop/base/outgoing.h"
 
+#include "core/options.h"
 #include "core/view.h"
 
 #include <cleave/copy.h>

@@ -73,7 +73,7 @@ static cleave_status submit_piece(const operation *op, const cleave_part *tile, 
     static const cleave_kernel writer = CLEAVE_KERNEL(.name = "write file", .cpu = move_piece);
     piece p = {context};
     memcpy(p.begin, tile->begin, sizeof p.begin);
-    return scheduler_submit(
+    return dispatch_submit(
         op->runtime,
         &(submission){.waiter = "using a file",
                       .task =

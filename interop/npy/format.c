@@ -1,4 +1,5 @@
 /* Writes a header. */
+#include "core/shape.h"
 #include "interop/npy/header.h"
 #include "interop/npy/literal.h"
 

@@ -1,5 +1,6 @@
 /* Reading a whole .npy file into an array. */
 #include "core/error.h"
+#include "core/options.h"
 #include "interop/npy/file_parts.h"
 
 #include <cleave/npy.h>

@@ -21,14 +21,14 @@ static cleave_status write_collected(const cleave_call *call) {
 static cleave_status write_through_first_rank(cleave_runtime *rt, const npy_output *out) {
     static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "write file", .cpu = write_collected);
     cleave_future *written;
-    CLEAVE_TRY(scheduler_submit(
-        rt,
-        &(submission){.waiter = "writing a file",
-                      .traits.is_built_in = true,
-                      .task =
-                          CLEAVE_TASK(.kernel = &kernel, .on_host = true, .home = CLEAVE_ON(0),
-                                      CLEAVE_PARAMS(*out), CLEAVE_ARGS(cleave_in(out->values)))},
-        &written));
+    CLEAVE_TRY(
+        dispatch_submit(rt,
+                        &(submission){.waiter = "writing a file",
+                                      .traits.is_built_in = true,
+                                      .task = CLEAVE_TASK(.kernel = &kernel, .on_host = true,
+                                                          .home = CLEAVE_ON(0), CLEAVE_PARAMS(*out),
+                                                          CLEAVE_ARGS(cleave_in(out->values)))},
+                        &written));
     cleave_status status = cleave_future_wait(written);
     cleave_future_release(written);
     if (status == CLEAVE_OK && cleave_rank(rt) == 0)

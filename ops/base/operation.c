@@ -1,6 +1,7 @@
 /* Begins and ends a built-in operation, and keeps its temporaries. */
 #include "ops/base/operation.h"
 
+#include "core/options.h"
 #include "core/shape.h"
 #include "core/view.h"
 #include "ranks/agreement.h"

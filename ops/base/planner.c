@@ -13,7 +13,7 @@ static void fail_as_told(task *t) {
 static cleave_status submit_failure(cleave_runtime *rt, const submission *s, cleave_status status) {
     packed_error error;
     error_pack(status, &error);
-    return scheduler_submit(
+    return dispatch_submit(
         rt,
         &(submission){.action = TASK_MOVE,
                       .name = s->task.kernel->name,
@@ -26,7 +26,7 @@ static cleave_status submit_failure(cleave_runtime *rt, const submission *s, cle
 
 cleave_status planner_submit(cleave_runtime *rt, const submission *s) {
     if (!rt->cluster)
-        return scheduler_submit(rt, s, NULL);
+        return dispatch_submit(rt, s, NULL);
     const cleave_buffer *table = NULL;
     cleave_status status = cleave_acquire(s->task.args[0].view, CLEAVE_IN, &table);
     if (status == CLEAVE_ERR_DEADLOCK)

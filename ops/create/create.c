@@ -1,5 +1,6 @@
 /* Constructors: each creates an array and submits what fills it. */
 #include "core/error.h"
+#include "core/options.h"
 #include "core/shape.h"
 #include "ops/base/scalar.h"
 #include "ops/create/generate.h"

@@ -1,5 +1,6 @@
 /* The public random fills: each checks its view and describes a generator. */
 #include "core/error.h"
+#include "core/shape.h"
 #include "ops/create/generate.h"
 
 #include <cleave/create.h>

@@ -1,6 +1,7 @@
 /* Streams a source's chunks through the devices. */
 #include "ops/feed/feeder.h"
 
+#include "core/options.h"
 #include "core/shape.h"
 #include "runtime/acquire.h"
 

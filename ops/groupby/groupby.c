@@ -1,5 +1,6 @@
 /* Every device adds its own rows to tables of its own, which are then merged in pairs. If a table
  * would not fit a budget, the groups are taken a range at a time. */
+#include "core/options.h"
 #include "core/shape.h"
 #include "core/view.h"
 #include "ops/base/tiling.h"

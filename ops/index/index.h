@@ -1,3 +1,4 @@
+/* What the lowering of index views needs of indexing. */
 #ifndef CLEAVE_OPS_INDEX_INDEX_H
 #define CLEAVE_OPS_INDEX_INDEX_H
 

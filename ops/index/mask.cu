@@ -1,3 +1,4 @@
+/* The GPU kernels that count a mask and list its positions. */
 #include "ops/index/mask.h"
 #include "ops/index/warp.cuh"
 

@@ -1,6 +1,7 @@
 /* Accumulating arguments: their constructors, partial results and combining tasks. */
 #include "ops/lowering/accumulate.h"
 
+#include "core/options.h"
 #include "ops/elementwise/formula.h"
 
 #include <cleave/accumulate.h>
@@ -157,7 +158,7 @@ static cleave_status submit_wrapped(operation *op, const submission *s, cleave_a
     lowered.task.args = args;
     lowered.task.params = wrapped;
     lowered.task.params_size = wrapped_size;
-    CLEAVE_TRY(scheduler_submit(op->runtime, &lowered, NULL));
+    CLEAVE_TRY(dispatch_submit(op->runtime, &lowered, NULL));
     for (int i = 0; i < t->arg_count; i++)
         if (t->args[i].reduction != 0)
             CLEAVE_TRY(submit_combine(op, &t->args[i], args[i].view));
@@ -227,7 +228,7 @@ cleave_status device_totals_end(const operation *op, const device_totals *t) {
     int count = cleave_device_count(op->runtime);
     for (int d = 0; d < count; d++)
         args[d] = cleave_on(d, cleave_inout(t->totals[d]));
-    CLEAVE_TRY(scheduler_submit(
+    CLEAVE_TRY(dispatch_submit(
         op->runtime,
         &(submission){.traits.is_collective = true,
                       .task = CLEAVE_TASK(.kernel = &kernel, .args = args, .arg_count = count,

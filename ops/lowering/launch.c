@@ -1,4 +1,5 @@
 /* One task for each partition. */
+#include "core/shape.h"
 #include "core/view.h"
 #include "ops/lowering/accumulate.h"
 #include "ops/lowering/submit.h"

@@ -12,7 +12,7 @@ cleave_status submit_member(operation *op, const submission *s) {
     for (int i = 0; i < s->task.arg_count; i++)
         if (s->task.args[i].reduction != 0)
             return accumulate_submit(op, s);
-    return scheduler_submit(op->runtime, s, NULL);
+    return dispatch_submit(op->runtime, s, NULL);
 }
 
 static cleave_status gather_argument(operation *op, cleave_arg *arg, cleave_view *index) {
@@ -95,6 +95,6 @@ cleave_status cleave_submit(cleave_runtime *rt, const cleave_task *given, cleave
                         i);
         is_plain &= !arg->index && arg->reduction == 0;
     }
-    return is_plain ? scheduler_submit(rt, &s, future)
+    return is_plain ? dispatch_submit(rt, &s, future)
                     : submit_as_operation(rt, &s, submit_member, future);
 }

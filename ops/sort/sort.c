@@ -1,4 +1,5 @@
 /* A sample sort: submits the tasks that plan.h describes. */
+#include "core/shape.h"
 #include "core/view.h"
 #include "ops/base/operation.h"
 #include "ops/base/planner.h"

@@ -2,6 +2,7 @@
  * refused task leaves no trace. */
 #include "scheduler/execute/submit.h"
 
+#include "core/options.h"
 #include "device/gpu_work.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/execute/trace.h"

@@ -110,8 +110,4 @@ cleave_devices runtime_listed(const cleave_runtime *rt);
 cleave_status runtime_check_devices(const cleave_runtime *rt, cleave_devices set);
 cleave_status runtime_check_device(const cleave_runtime *rt, int index);
 
-/* The progress thread polls the GPUs while events are outstanding and no thread is waiting. */
-cleave_status progress_thread_start(cleave_runtime *rt);
-void progress_thread_stop(cleave_runtime *rt);
-
 #endif

@@ -1,3 +1,4 @@
+/* Allocation functions that fail when a test says so. */
 #include "tests/gpu/failing_malloc.h"
 
 #include "core/base.h"

@@ -1,3 +1,4 @@
+/* The model's step for sorting. */
 #include "tests/model/model.h"
 #include "tests/support/sorting.h"
 

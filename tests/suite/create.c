@@ -1,3 +1,4 @@
+/* New arrays with values, and random numbers. */
 #include "ops/create/random.h"
 #include "tests/support/harness.h"
 

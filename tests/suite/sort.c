@@ -1,3 +1,4 @@
+/* Sorting and argsort. */
 #include "tests/support/harness.h"
 
 #include "ops/sort/plan.h"

@@ -1,3 +1,4 @@
+/* The kernels of the tests of warps. */
 #include "tests/suite/warps.h"
 
 #include <cleave/cuda.cuh>

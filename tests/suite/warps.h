@@ -1,3 +1,4 @@
+/* What the tests of warps share with their kernels. */
 #ifndef CLEAVE_TESTS_SUITE_WARPS_H
 #define CLEAVE_TESTS_SUITE_WARPS_H
 

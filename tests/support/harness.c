@@ -1,3 +1,4 @@
+/* The tests' shared set-up, checks and random numbers. */
 #include "tests/support/harness.h"
 
 #include <stdio.h>

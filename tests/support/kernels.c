@@ -1,3 +1,4 @@
+/* The small kernels that tests submit. */
 #include "tests/support/kernels.h"
 
 static cleave_status mix_cpu(const cleave_call *call) {

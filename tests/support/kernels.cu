@@ -1,3 +1,4 @@
+/* The GPU variants of the tests' kernels. */
 #include "tests/support/kernels.h"
 
 #include <cleave/cuda.cuh>

@@ -1,3 +1,4 @@
+/* Reductions in plain serial code, to compare with. */
 #include "tests/support/reduce_oracle.h"
 
 #include "ops/base/number.h"

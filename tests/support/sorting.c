@@ -1,3 +1,4 @@
+/* Sorting in plain serial code, to compare with. */
 #include "tests/support/sorting.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* The text that names devices. */
 #include "device/spec.h"
 #include "tests/support/harness.h"
 

@@ -1,3 +1,4 @@
+/* Element types. */
 #include "tests/support/harness.h"
 
 static void texts_parse_to_numpys_sizes_and_codes(void **state) {

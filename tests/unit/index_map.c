@@ -1,3 +1,4 @@
+/* The index-map table. */
 #include "core/index_map.h"
 #include "tests/support/harness.h"
 

@@ -1,3 +1,4 @@
+/* Cutting arrays into parts. */
 #include "core/partition.h"
 #include "tests/unit/grid.h"
 

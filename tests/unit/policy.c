@@ -1,3 +1,4 @@
+/* The placement policies' decisions. */
 #include "scheduler/placement/policy.h"
 #include "tests/support/harness.h"
 

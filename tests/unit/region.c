@@ -1,3 +1,4 @@
+/* Arithmetic on regions. */
 #include "tests/unit/grid.h"
 
 #define TRIALS 6000

@@ -1,3 +1,4 @@
+/* The GPU kernels on tiles. */
 #ifdef TILES_WITH_CUDA
 #include "tiles.h"
 

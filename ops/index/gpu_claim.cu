@@ -10,6 +10,11 @@ namespace {
 
 constexpr int RECENT_BITS = 10;
 
+/* A place among 2^bits that neighbouring numbers do not share. */
+__device__ uint32_t hash_bits(uint32_t number, int bits) {
+    return number * 0x9E3779B9u >> (32 - bits);
+}
+
 struct claims {
     void *table;
     uint32_t hash_slots; /* 0 if the table has a word for each row */

@@ -16,31 +16,23 @@ struct row_move {
 template <typename Word>
 __global__ void __launch_bounds__(BLOCK) move_rows(row_move m, uint32_t words, bool is_empty) {
     const int64_t first = warp_id() * (BATCH * WARP) + lane_id();
-    const word_cursor step(WARP, words);
-    word_cursor at(first, words);
-    uint32_t positions[BATCH], columns[BATCH];
+    const row_batch b(first, m.count, words);
     bool moves[BATCH];
-#pragma unroll
-    for (int k = 0; k < BATCH; k++, at.advance(step, words)) {
-        moves[k] = at.row < m.count;
-        positions[k] = min(at.row, m.count - 1);
-        columns[k] = at.word;
-    }
     int64_t indices[BATCH];
-    m.index.load(positions, indices);
+    m.index.load(b.positions, indices);
     Word *targets[BATCH], held[BATCH];
 #pragma unroll
     for (int k = 0; k < BATCH; k++) {
         const uint64_t row = m.index.row_of(indices[k]);
         if (!m.index.has(row) && m.tail)
-            atomicMin(&m.tail[TAIL_BAD_POSITION], positions[k]);
-        moves[k] &= m.index.has(row) && !is_empty;
-        if (m.stores && positions[k] + 1 < m.count) {
-            const uint32_t *offset = static_cast<const uint32_t *>(m.index.data) + positions[k];
+            atomicMin(&m.tail[TAIL_BAD_POSITION], b.positions[k]);
+        moves[k] = b.exists[k] && m.index.has(row) && !is_empty;
+        if (m.stores && b.positions[k] + 1 < m.count) {
+            const uint32_t *offset = static_cast<const uint32_t *>(m.index.data) + b.positions[k];
             moves[k] &= offset[0] != offset[1];
         }
         Word *in_order = static_cast<Word *>(m.in_order) + first + k * WARP;
-        Word *indexed = static_cast<Word *>(m.indexed) + row * words + columns[k];
+        Word *indexed = static_cast<Word *>(m.indexed) + row * words + b.columns[k];
         targets[k] = m.stores ? indexed : in_order;
         if (moves[k])
             held[k] = *(m.stores ? in_order : indexed);

@@ -43,9 +43,7 @@ __device__ void load_rows(const splitter &s, uint32_t first, uint64_t (&rows)[IT
         rows[k] = s.index.row_of(values[k]);
         if (s.index.has(rows[k]))
             continue;
-        const uint64_t earliness = uint64_t(~positions[k]) << 32;
-        atomicMax(as_atomic(&s.route.survey->bad_low), earliness | uint32_t(values[k]));
-        atomicMax(as_atomic(&s.route.survey->bad_high), earliness | uint64_t(values[k]) >> 32);
+        note_bad_index(s.route.survey, positions[k], values[k]);
         rows[k] = 0;
     }
 }

@@ -17,6 +17,7 @@ typedef struct index_job {
     cleave_view data, values;
     cleave_view index;                 /* as the caller gave it; 1-D where tasks use it */
     cleave_view table, route, offsets; /* the plan's */
+    cleave_view tallies;               /* see peers.h */
     index_params params;
     int64_t budget;
     bool has_only_gpus, uses_all_to_all;

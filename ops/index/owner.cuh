@@ -84,7 +84,7 @@ static inline shard_walk walk_of(const cleave_call *call, int64_t words) {
     shard_walk w = {{}, uint32_t(p.chunk_count), uint32_t(p.shard_count), 0, 0, 0};
     int64_t longest = 0;
     for (int c = 0; c < p.chunk_count; c++) {
-        w.chunks[c] = route_in(call, c, p.chunk_starts[c + 1] - p.chunk_starts[c]);
+        w.chunks[c] = route_in(call, c, p.tallies ? 0 : p.chunk_starts[c + 1] - p.chunk_starts[c]);
         longest = max64(longest, w.chunks[c].count);
     }
     w.tiles = uint32_t(ceil_div(longest, PEER_TILE));
@@ -93,15 +93,61 @@ static inline shard_walk walk_of(const cleave_call *call, int64_t words) {
     return w;
 }
 
-/* At most a few waves of blocks, so that each sees enough entries to learn the frequent rows. */
-static inline dim3 grid_for(const cleave_call *call, const shard_walk &w) {
-    const int64_t slices = int64_t(w.tiles * w.chunk_count) << w.slice_bits;
-    return dim3(unsigned(min64(ceil_div(slices, BLOCK / WARP), 24 * gpu_sm_count(call))));
+/* So that each block sees enough entries to learn the frequent rows. */
+static inline dim3 few_waves(const cleave_call *call, int64_t most_blocks) {
+    return dim3(unsigned(min64(most_blocks, 24 * gpu_sm_count(call))));
 }
 
-/* A place among 2^bits that neighbouring numbers do not share. */
-static inline __device__ uint32_t hash_bits(uint32_t number, int bits) {
-    return number * 0x9E3779B9u >> (32 - bits);
+static inline dim3 grid_for(const cleave_call *call, const shard_walk &w) {
+    return few_waves(call,
+                     ceil_div(int64_t(w.tiles * w.chunk_count) << w.slice_bits, BLOCK / WARP));
+}
+
+struct shard_rows {
+    void *data, *values[MOST_PEER_RANGES];
+    uint32_t words;
+    bool uses_origins; /* the values are in the indices' order, not in tile order */
+};
+
+/* A scatter writes nothing if any chunk has a bad index. The whole block must call this. */
+static inline __device__ bool has_bad_index(const shard_walk &w) {
+    return __syncthreads_or(threadIdx.x < w.chunk_count &&
+                            w.chunks[threadIdx.x].survey->bad_low != 0);
+}
+
+template <typename Word>
+__device__ void locate_values(const shard_walk &w, const shard_rows &r, const tile_slice &s,
+                              const word_batch &b, Word *(&values)[BATCH]) {
+#pragma unroll
+    for (int k = 0; k < BATCH; k++) {
+        uint32_t row = b.entries[k];
+        if (r.uses_origins && row >= s.begin && row < s.end)
+            row = s.first + w.chunks[s.chunk].origins[row];
+        values[k] = static_cast<Word *>(r.values[s.chunk]) + uint64_t(row) * r.words + b.columns[k];
+    }
+}
+
+/* Calls launch(call on its GPU, walk, rows) for each shard. */
+template <typename Launch>
+cleave_status on_each_shard(const cleave_call *call, int64_t word_size, Launch launch) {
+    const peer_params &p = peer_params_of(call);
+    const int64_t row_bytes = p.index.row_bytes;
+    shard_rows r = {nullptr,
+                    {},
+                    uint32_t(row_bytes / word_size),
+                    p.shard_count > 1 && !travels_in_tile_order(row_bytes, p.shard_count)};
+    for (int c = 0; c < p.chunk_count; c++)
+        r.values[c] = call->args[p.chunk_count + c].data;
+    shard_walk w = walk_of(call, r.words);
+    for (int shard = 0; shard < p.shard_count; shard++) {
+        const int data = 2 * p.chunk_count + shard;
+        w.shard = uint32_t(shard);
+        r.data = call->args[data].data;
+        cleave_call there;
+        CLEAVE_TRY(gpu_call_beside(call, data, &there));
+        CLEAVE_TRY(launch(&there, w, r));
+    }
+    return CLEAVE_OK;
 }
 
 #endif

@@ -9,7 +9,8 @@ static peer_params describe(const index_job *work, const routing *r) {
     peer_params p = {.index = work->params,
                      .chunk_count = (int)r->chunk_count,
                      .shard_count = (int)r->shard_count,
-                     .gathers = work->action == INDEX_GATHER};
+                     .gathers = work->action == INDEX_GATHER,
+                     .tallies = r->tallies};
     for (int c = 0; c < p.chunk_count; c++)
         p.chunk_starts[c + 1] = r->ranges[c].end;
     for (int s = 0; s < p.shard_count; s++)
@@ -20,7 +21,8 @@ static peer_params describe(const index_job *work, const routing *r) {
 static int64_t route_start_of(const routing *r, int64_t chunk) {
     int64_t bytes = 0;
     for (const row_range *earlier = r->ranges; earlier < r->ranges + chunk; earlier++)
-        bytes += route_layout_of(earlier->end - earlier->begin, r->shard_count).size;
+        bytes +=
+            route_layout_of(r->tallies ? 0 : earlier->end - earlier->begin, r->shard_count).size;
     return bytes;
 }
 
@@ -38,6 +40,30 @@ static cleave_arg route_argument(const index_job *work, const routing *r, int ch
 
 static cleave_arg rows_argument(cleave_view view, const row_range *range, cleave_mode mode) {
     return cleave_on((int)range->device, (cleave_arg){.view = rows_in(view, range), .mode = mode});
+}
+
+static row_range tally_range(const routing *r, int chunk) {
+    return (row_range){chunk * r->rows, (chunk + 1) * r->rows, r->ranges[chunk].device};
+}
+
+static cleave_status submit_tallies(const operation *op, const index_job *work, const routing *r,
+                                    cleave_group *group) {
+    static const cleave_kernel kernel =
+        CLEAVE_KERNEL(.name = "tally values", .cuda = IF_CUDA(peers_tally_cuda));
+    peer_params p = describe(work, r);
+    for (int c = 0; c < p.chunk_count; c++) {
+        row_range tally = tally_range(r, c);
+        cleave_arg args[] = {[SPLIT_ROUTE] = route_argument(work, r, c, CLEAVE_OUT),
+                             [SPLIT_INDEX] = rows_argument(work->index, &r->ranges[c], CLEAVE_IN),
+                             [TALLY_SUMS] = rows_argument(work->tallies, &tally, CLEAVE_OUT),
+                             [TALLY_VALUES] =
+                                 rows_argument(work->values, &r->ranges[c], CLEAVE_IN)};
+        CLEAVE_TRY(submit_plain(op->runtime,
+                                &CLEAVE_TASK(.kernel = &kernel, .group = group, .args = args,
+                                             .arg_count = COUNT_OF(args), CLEAVE_PARAMS(p)),
+                                NULL));
+    }
+    return CLEAVE_OK;
 }
 
 static cleave_status submit_splits(const operation *op, const index_job *work, const routing *r,
@@ -64,7 +90,7 @@ cleave_status peers_submit_plan(const operation *op, const index_job *work, cons
                                 cleave_group *group) {
     static const cleave_kernel kernel =
         CLEAVE_KERNEL(.name = "finish plan", .cuda = IF_CUDA(peers_finish_plan_cuda));
-    CLEAVE_TRY(submit_splits(op, work, r, group));
+    CLEAVE_TRY(r->tallies ? submit_tallies(op, work, r, group) : submit_splits(op, work, r, group));
     peer_params p = describe(work, r);
     cleave_arg args[2 * MOST_PEER_RANGES + 1];
     int count = 0;
@@ -106,14 +132,16 @@ static cleave_status submit_move(const operation *op, const index_job *work, con
     static const cleave_kernel kernels[] = {
         [INDEX_GATHER] = CLEAVE_KERNEL(.name = "serve peers", .cuda = IF_CUDA(peers_move_cuda)),
         [INDEX_SCATTER] = CLEAVE_KERNEL(.name = "store tiles", .cuda = IF_CUDA(peers_move_cuda)),
-        [INDEX_SCATTER_ADD] = CLEAVE_KERNEL(.name = "add tiles", .cuda = IF_CUDA(peers_move_cuda))};
+        [INDEX_SCATTER_ADD] = CLEAVE_KERNEL(.name = "add rows", .cuda = IF_CUDA(peers_add_cuda))};
     peer_params p = describe(work, r);
     cleave_arg args[3 * MOST_PEER_RANGES];
     int count = 0;
     for (int c = 0; c < p.chunk_count; c++)
         args[count++] = route_argument(work, r, c, CLEAVE_IN);
-    for (int c = 0; c < p.chunk_count; c++)
-        args[count++] = rows_argument(values, &r->ranges[c], p.gathers ? CLEAVE_OUT : CLEAVE_IN);
+    for (int c = 0; c < p.chunk_count; c++) {
+        row_range own = r->tallies ? tally_range(r, c) : r->ranges[c];
+        args[count++] = rows_argument(values, &own, p.gathers ? CLEAVE_OUT : CLEAVE_IN);
+    }
     for (int s = 0; s < p.shard_count; s++)
         args[count++] =
             rows_argument(work->data, &routing_shards(r)[s], p.gathers ? CLEAVE_IN : CLEAVE_INOUT);
@@ -135,7 +163,8 @@ static cleave_status read_surveys(const cleave_call *call) {
     }
     int64_t entry_bytes = travels_in_tile_order(row_bytes, p->shard_count) ? 4 : 6;
     runtime_lock(call->runtime);
-    call->runtime->machine.stats.bytes_between_devices += remote_rows * (entry_bytes + row_bytes);
+    call->runtime->machine.stats.bytes_between_devices +=
+        remote_rows * (entry_bytes + row_bytes) + p->remote_tally_rows * row_bytes;
     runtime_unlock(call->runtime);
     return CLEAVE_OK;
 }
@@ -146,6 +175,9 @@ static cleave_status submit_verdict(const operation *op, const index_job *work, 
     static const cleave_kernel gather = CLEAVE_KERNEL(.name = "gather", .cpu = read_surveys);
     static const cleave_kernel scatter = CLEAVE_KERNEL(.name = "scatter", .cpu = read_surveys);
     peer_params p = describe(work, r);
+    for (int c = 0; c < p.chunk_count && r->tallies; c++)
+        for (const row_range *s = routing_shards(r); s < routing_shards(r) + p.shard_count; s++)
+            p.remote_tally_rows += s->device != r->ranges[c].device ? s->end - s->begin : 0;
     cleave_arg written = cleave_for_children(cleave_inout(p.gathers ? work->values : work->data));
     return planner_submit(
         op->runtime,
@@ -156,8 +188,8 @@ static cleave_status submit_verdict(const operation *op, const index_job *work, 
 }
 
 cleave_status peers_submit_moves(operation *op, const index_job *work, const routing *r) {
-    bool reorders = travels_in_tile_order(work->params.row_bytes, r->shard_count);
-    cleave_view values = work->values;
+    bool reorders = !r->tallies && travels_in_tile_order(work->params.row_bytes, r->shard_count);
+    cleave_view values = r->tallies ? work->tallies : work->values;
     if (reorders && work->action != INDEX_GATHER) {
         CLEAVE_TRY(
             operation_temporary(op,

@@ -3,7 +3,10 @@
  *
  * Each tile of a chunk is *split*: sorted, stably, by the shards that own its rows. A shard's GPU
  * then goes through every tile, reads where its own entries are, and moves their rows. So no size
- * depends on the indices, and the host can issue everything without waiting for a GPU. */
+ * depends on the indices, and the host can issue everything without waiting for a GPU.
+ *
+ * Integers that are added into few rows are not split. Each chunk adds its own into a *tally*,
+ * which is as large as the data, and the shards then add up the tallies. */
 #ifndef CLEAVE_OPS_INDEX_PEERS_H
 #define CLEAVE_OPS_INDEX_PEERS_H
 
@@ -42,14 +45,17 @@ typedef struct peer_params {
     index_params index;
     int chunk_count, shard_count;
     int64_t chunk_starts[MOST_PEER_RANGES + 1], shard_starts[MOST_PEER_RANGES + 1];
-    uint32_t remote_shards; /* for splitting: a bit for each on another device than the chunk */
-    bool gathers;
+    int64_t remote_tally_rows; /* for the statistics */
+    uint32_t remote_shards;    /* for splitting: a bit for each on another device than the chunk */
+    bool gathers, tallies;
 } peer_params;
 
-/* Splits one chunk. */
+/* Splits one chunk, or tallies it. Then its route is only the survey. */
 enum {
     SPLIT_ROUTE,
-    SPLIT_INDEX
+    SPLIT_INDEX,
+    TALLY_SUMS,
+    TALLY_VALUES
 };
 
 /* Moves one chunk's values into tile order for a scatter, or back, in place, for a gather. */
@@ -61,11 +67,13 @@ enum {
 
 /* Tasks that span the GPUs start with each chunk's route. The one that finishes a plan goes on with
  * the table of surveys and, to drop duplicates, each shard's claims. The one that moves rows goes
- * on with each chunk's values, and then each shard's data. */
+ * on with each chunk's values or tally, and then each shard's data. */
 
 CUDA_VARIANT(peers_split_cuda);
 CUDA_VARIANT(peers_finish_plan_cuda);
 CUDA_VARIANT(peers_reorder_cuda);
 CUDA_VARIANT(peers_move_cuda);
+CUDA_VARIANT(peers_tally_cuda);
+CUDA_VARIANT(peers_add_cuda);
 
 #endif

@@ -32,4 +32,11 @@ static inline __device__ unsigned long long *as_atomic(uint64_t *word) {
     return reinterpret_cast<unsigned long long *>(word);
 }
 
+static inline __device__ void note_bad_index(chunk_survey *survey, uint32_t position,
+                                             int64_t value) {
+    const uint64_t earliness = uint64_t(~position) << 32;
+    atomicMax(as_atomic(&survey->bad_low), earliness | uint32_t(value));
+    atomicMax(as_atomic(&survey->bad_high), earliness | uint64_t(value) >> 32);
+}
+
 #endif

@@ -35,6 +35,8 @@
 /* Among peers, a plan's bytes for each index and for each chunk, at most. */
 #define PEER_PLAN_BYTES 7
 #define PEER_PLAN_SPARE_BYTES 512
+/* With this many, clearing a tally and adding it up cost less than splitting the chunk. */
+#define INDICES_PER_TALLY_ROW 4
 /* A table row's tail, and what rounding to whole elements adds. */
 #define SPARE_BYTES 96
 
@@ -167,12 +169,16 @@ static cleave_status too_little_memory(const routing_problem *p, int64_t needed)
 static bool fits_at_once(const routing_problem *p, const routing *r) {
     int64_t bytes[CLEAVE_MAX_DEVICES] = {0};
     bool packs = p->scatters && travels_in_tile_order(p->row_bytes, r->shard_count);
-    int64_t per_index = p->index_size + PEER_PLAN_BYTES + (packs ? 2 : 1) * p->row_bytes;
+    int64_t per_index = p->index_size + p->row_bytes, per_chunk = PEER_PLAN_SPARE_BYTES;
+    if (r->tallies)
+        per_chunk += p->rows * p->row_bytes;
+    else
+        per_index += PEER_PLAN_BYTES + (packs ? p->row_bytes : 0);
     for (int64_t i = 0; i < r->chunk_count + r->shard_count; i++) {
         int64_t length = r->ranges[i].end - r->ranges[i].begin;
         int64_t *total = &bytes[r->ranges[i].device];
         if (i < r->chunk_count)
-            *total += length * per_index + PEER_PLAN_SPARE_BYTES;
+            *total += length * per_index + per_chunk;
         else
             *total += length * p->row_bytes +
                       (r->drops_duplicates ? claim_table_bytes(length, p->indices) : 0);
@@ -192,6 +198,7 @@ static cleave_status route_among_peers(const routing_problem *p, routing **resul
         .drops_duplicates = p->scatters && !p->adds,
         .chunk_count = cut_runs(p->value_runs, p->value_run_count, LONGEST_RANGE, 1, NULL),
         .shard_count = cut_runs(p->data_runs, p->data_run_count, LONGEST_RANGE, 1, NULL)};
+    head.tallies = p->adds && p->rows * head.chunk_count <= p->indices / INDICES_PER_TALLY_ROW;
     *result = NULL;
     if (!p->has_peer_access || (p->adds && !p->can_add_atomically) ||
         (head.drops_duplicates && p->indices >= UINT32_MAX) ||

@@ -38,7 +38,7 @@ typedef struct routing {
     int64_t skips_local_chunks; /* a chunk that the cache serves well is gathered directly */
     int64_t chunks_per_round;   /* which bounds the values in transit; two rounds overlap */
     int64_t has_gpu, sorts_rows;
-    int64_t is_among_peers, drops_duplicates;
+    int64_t is_among_peers, drops_duplicates, tallies;
     int64_t chunk_count, shard_count;
     row_range ranges[]; /* the chunks, in order for a scatter; then the shards */
 } routing;

@@ -70,6 +70,24 @@ struct word_cursor {
     }
 };
 
+/* A lane's share of BATCH * WARP consecutive words, from its own `first`, in `count` rows. Past the
+ * end it names the last row again, so that loads need no branch. */
+struct row_batch {
+    uint32_t positions[BATCH], columns[BATCH];
+    bool exists[BATCH];
+
+    __device__ row_batch(int64_t first, uint32_t count, uint32_t words) {
+        const word_cursor step(WARP, words);
+        word_cursor at(first, words);
+#pragma unroll
+        for (int k = 0; k < BATCH; k++, at.advance(step, words)) {
+            exists[k] = at.row < count;
+            positions[k] = min(at.row, count - 1);
+            columns[k] = at.word;
+        }
+    }
+};
+
 /* Calls launch(Word()) with the widest word that divides `bits`: addresses and sizes, or-ed. */
 template <typename Launch>
 cleave_status with_word(uint64_t bits, Launch launch) {

@@ -13,7 +13,9 @@ typedef enum pattern {
     SKEWED,
     THREE_ROWS,
     ONE_ROW,
-    SPARSE, /* far more rows than indices, and still many duplicates */
+    SPARSE,    /* far more rows than indices, and still many duplicates */
+    FEW_BINS,  /* the data has only 5 rows */
+    SOME_BINS, /* or a few hundred */
     PATTERNS
 } pattern;
 
@@ -67,7 +69,7 @@ static char *add_rows(trial *t, cleave_runtime *rt, const cleave_dtype *dtype, i
     return bytes;
 }
 
-/* The data is too large for a gather to replicate it. */
+/* Unless it is bins, the data is too large for a gather to replicate it. */
 static trial *trial_begin(cleave_runtime *rt, pattern p, const cleave_dtype *dtype, int64_t width) {
     trial *t = calloc(1, sizeof *t);
     t->row_bytes = width * cleave_dtype_size(dtype);
@@ -75,6 +77,8 @@ static trial *trial_begin(cleave_runtime *rt, pattern p, const cleave_dtype *dty
     t->count = p == SPARSE ? 300 : min64(INDICES, MIB / 2 / t->row_bytes);
     t->rows =
         max64(p == SPARSE ? min64(20000, MIB / t->row_bytes) : t->count, 70000 / t->row_bytes);
+    if (p == FEW_BINS || p == SOME_BINS)
+        t->rows = p == FEW_BINS ? 5 : t->count / 17;
     int32_t *indices = malloc(INDICES * sizeof *indices);
     for (int64_t i = 0; i < t->count; i++) {
         t->chosen[i] = draw_row(t, p, i);
@@ -170,14 +174,15 @@ static void any_pattern_adds_in_order(void **state) {
         add_once(*state, THREE_ROWS, NUMBER_FLOAT32, width);
         add_once(*state, THREE_ROWS, NUMBER_INT32, width);
         add_once(*state, ONE_ROW, NUMBER_INT16, width);
+        add_once(*state, SOME_BINS, NUMBER_INT32, width);
     }
 }
 
 /* Two devices meet a bad index, and the others none. */
 static void a_late_bad_index_stops_every_device(void **state) {
-    const cleave_dtype *dtypes[] = {CLEAVE_INT64, CLEAVE_FLOAT64};
+    const cleave_dtype *dtypes[] = {CLEAVE_INT64, CLEAVE_FLOAT64, CLEAVE_UINT64};
     for (int i = 0; i < COUNT_OF(dtypes); i++) {
-        trial *t = trial_begin(*state, UNIFORM, dtypes[i], 1);
+        trial *t = trial_begin(*state, i < 2 ? UNIFORM : FEW_BINS, dtypes[i], 1);
         const char *message = "index -9002 at position 5000 ";
         OK(cleave_write(cleave_rows(t->index, 5000, 5002), (int32_t[]){-9002, 9001}, 8));
         OK(cleave_write(cleave_at(t->index, 0, INDICES - 1), &(int32_t){INT32_MAX}, 4));

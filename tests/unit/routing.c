@@ -1,5 +1,5 @@
 /* What every routing promises, on seeded random problems. */
-#include "ops/index/routing.h"
+#include "ops/index/peers.h"
 #include "tests/support/harness.h"
 
 #include <stdlib.h>
@@ -37,6 +37,9 @@ static routing_problem make_problem(row_range *data_runs, row_range *value_runs)
                          .workers = (int)up_to_bits(5),
                          .has_gpu = below(3) == 0};
     p.indices = below(2) ? p.rows : up_to_bits(34);
+    p.has_peer_access = p.has_gpu && below(2);
+    p.adds = p.scatters && below(2);
+    p.can_add_atomically = p.adds && below(2);
     p.is_host_only = p.device_count == 1 && !p.has_gpu;
     p.budget = (p.rows + p.indices) * (p.row_bytes + 16) / up_to_bits(8) + up_to_bits(30);
     p.data_run_count = make_runs(data_runs, p.rows, p.device_count);
@@ -98,6 +101,35 @@ static void check_sorted_chunk(const routing_problem *p, const routing *r, const
     assert_in_range(max64(sorting, max64(serving, reordering)) + table_bytes, 1, p->budget);
 }
 
+/* Everything is on the devices at once. */
+static void check_among_peers(const routing_problem *p, const routing *r) {
+    const row_range *shards = routing_shards(r);
+    int64_t bytes[CLEAVE_MAX_DEVICES] = {0};
+    assert_true(p->has_peer_access && (!p->adds || p->can_add_atomically));
+    assert_int_equal(r->drops_duplicates, p->scatters && !p->adds);
+    assert_true(!r->drops_duplicates || p->indices < UINT32_MAX);
+    assert_in_range(max64(r->chunk_count, r->shard_count), 1, MOST_PEER_RANGES);
+    check_cover(r->ranges, r->chunk_count, p->value_runs, p->indices);
+    check_cover(shards, r->shard_count, p->data_runs, p->rows);
+    bool packs = p->scatters && travels_in_tile_order(p->row_bytes, r->shard_count);
+    for (const row_range *chunk = r->ranges; chunk < shards; chunk++) {
+        int64_t count = chunk->end - chunk->begin;
+        assert_in_range(count, 1, INT32_MAX);
+        bytes[chunk->device] += count * (p->index_size + p->row_bytes) +
+                                (r->tallies ? p->rows * p->row_bytes
+                                            : route_layout_of(count, r->shard_count).size +
+                                                  packs * count * p->row_bytes);
+    }
+    for (const row_range *shard = shards; shard < shards + r->shard_count; shard++) {
+        int64_t rows = shard->end - shard->begin;
+        assert_in_range(rows, 1, INT32_MAX);
+        bytes[shard->device] +=
+            rows * p->row_bytes + r->drops_duplicates * claim_table_bytes(rows, p->indices);
+    }
+    for (int d = 0; d < p->device_count; d++)
+        assert_in_range(bytes[d], 0, p->budget);
+}
+
 static void check_routing(const routing_problem *p, routing *r) {
     if (!p->scatters)
         qsort(r->ranges, (size_t)r->chunk_count, sizeof *r->ranges, compare_begins);
@@ -121,7 +153,7 @@ static void check_routing(const routing_problem *p, routing *r) {
 
 static void every_routing_covers_its_problem_within_the_budget(void **state) {
     (void)state;
-    int64_t direct = 0, with_slots = 0, with_tiles = 0;
+    int64_t direct = 0, with_slots = 0, with_tiles = 0, among_peers = 0;
     for (int i = 0; i < 4000; i++) {
         row_range data_runs[MOST_TEST_RUNS], value_runs[MOST_TEST_RUNS];
         routing_problem p = make_problem(data_runs, value_runs);

@@ -162,11 +162,6 @@ static cleave_status submit_plan(operation *op, index_job *work, index_plan *pla
         CLEAVE_TRY(create_homeless(op, "route", 1, peers_route_bytes(r), 0, &plan->route));
         work->table = plan->table;
         work->route = plan->route;
-        if (r->tallies) {
-            CLEAVE_TRY(create_homeless(op, "tallies", 1, r->chunk_count * r->rows,
-                                       work->params.row_bytes, &work->tallies));
-            CLEAVE_TRY(operation_own(op, work->tallies));
-        }
         return peers_submit_plan(op, work, r, group);
     }
     CLEAVE_TRY(create_homeless(op, "bucket table", sizeof(uint32_t), r->chunk_count,

@@ -17,7 +17,7 @@ typedef struct index_job {
     cleave_view data, values;
     cleave_view index;                 /* as the caller gave it; 1-D where tasks use it */
     cleave_view table, route, offsets; /* the plan's */
-    cleave_view tallies;               /* see peers.h */
+    cleave_view in_transit;            /* among peers: the packed values, or the tallies */
     index_params params;
     int64_t budget;
     bool has_only_gpus, uses_all_to_all;
@@ -37,10 +37,10 @@ cleave_status job_submit_exchange(const operation *op, const index_job *work, co
 cleave_status refuse_index(const index_params *p, int64_t position, uint64_t value);
 
 /* Among peers: submits the tasks that fill in a new plan's `table` and `route`, in `group`. */
-cleave_status peers_submit_plan(const operation *op, const index_job *work, const routing *r,
+cleave_status peers_submit_plan(operation *op, index_job *work, const routing *r,
                                 cleave_group *group);
 /* Submits the tasks that move the values by that plan, and the one that refuses a bad index. */
-cleave_status peers_submit_moves(operation *op, const index_job *work, const routing *r);
+cleave_status peers_submit_moves(operation *op, index_job *work, const routing *r);
 /* The length of its `route`, in bytes. */
 int64_t peers_route_bytes(const routing *r);
 

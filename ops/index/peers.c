@@ -42,20 +42,29 @@ static cleave_arg rows_argument(cleave_view view, const row_range *range, cleave
     return cleave_on((int)range->device, (cleave_arg){.view = rows_in(view, range), .mode = mode});
 }
 
+static cleave_status create_in_transit(operation *op, index_job *work, int64_t rows) {
+    return operation_temporary(op,
+                               &CLEAVE_ARRAY(.name = "values in transit", .dtype = CLEAVE_UINT8,
+                                             CLEAVE_SHAPE(rows, work->params.row_bytes),
+                                             .layout.replicated = true),
+                               &work->in_transit);
+}
+
 static row_range tally_range(const routing *r, int chunk) {
     return (row_range){chunk * r->rows, (chunk + 1) * r->rows, r->ranges[chunk].device};
 }
 
-static cleave_status submit_tallies(const operation *op, const index_job *work, const routing *r,
+static cleave_status submit_tallies(operation *op, index_job *work, const routing *r,
                                     cleave_group *group) {
     static const cleave_kernel kernel =
         CLEAVE_KERNEL(.name = "tally values", .cuda = IF_CUDA(peers_tally_cuda));
+    CLEAVE_TRY(create_in_transit(op, work, r->chunk_count * r->rows));
     peer_params p = describe(work, r);
     for (int c = 0; c < p.chunk_count; c++) {
         row_range tally = tally_range(r, c);
         cleave_arg args[] = {[SPLIT_ROUTE] = route_argument(work, r, c, CLEAVE_OUT),
                              [SPLIT_INDEX] = rows_argument(work->index, &r->ranges[c], CLEAVE_IN),
-                             [TALLY_SUMS] = rows_argument(work->tallies, &tally, CLEAVE_OUT),
+                             [TALLY_SUMS] = rows_argument(work->in_transit, &tally, CLEAVE_OUT),
                              [TALLY_VALUES] =
                                  rows_argument(work->values, &r->ranges[c], CLEAVE_IN)};
         CLEAVE_TRY(submit_plain(op->runtime,
@@ -85,30 +94,6 @@ static cleave_status submit_splits(const operation *op, const index_job *work, c
     return CLEAVE_OK;
 }
 
-/* The surveys are collected on one GPU, so that a single copy takes them to the host. */
-cleave_status peers_submit_plan(const operation *op, const index_job *work, const routing *r,
-                                cleave_group *group) {
-    static const cleave_kernel kernel =
-        CLEAVE_KERNEL(.name = "finish plan", .cuda = IF_CUDA(peers_finish_plan_cuda));
-    CLEAVE_TRY(r->tallies ? submit_tallies(op, work, r, group) : submit_splits(op, work, r, group));
-    peer_params p = describe(work, r);
-    cleave_arg args[2 * MOST_PEER_RANGES + 1];
-    int count = 0;
-    for (int c = 0; c < p.chunk_count; c++)
-        args[count++] = route_argument(work, r, c, r->drops_duplicates ? CLEAVE_INOUT : CLEAVE_IN);
-    args[count++] = cleave_on((int)r->ranges[0].device, cleave_out(work->table));
-    for (int s = 0; s < p.shard_count && r->drops_duplicates; s++) {
-        const row_range *shard = &routing_shards(r)[s];
-        args[count++] =
-            cleave_on((int)shard->device,
-                      cleave_scratch(claim_table_bytes(shard->end - shard->begin, r->indices)));
-    }
-    return submit_plain(op->runtime,
-                        &CLEAVE_TASK(.kernel = &kernel, .group = group, .args = args,
-                                     .arg_count = count, CLEAVE_PARAMS(p)),
-                        NULL);
-}
-
 static cleave_status submit_reorders(const operation *op, const index_job *work, const routing *r,
                                      cleave_view to) {
     static const cleave_kernel kernel =
@@ -125,6 +110,44 @@ static cleave_status submit_reorders(const operation *op, const index_job *work,
                             .arg_count = p.gathers ? TILES_FROM : COUNT_OF(args))));
     }
     return CLEAVE_OK;
+}
+
+static bool reorders(const index_job *work, const routing *r) {
+    return !r->tallies && travels_in_tile_order(work->params.row_bytes, r->shard_count);
+}
+
+/* Puts a scatter's values in tile order, if they need that and are not yet. */
+static cleave_status submit_packing(operation *op, index_job *work, const routing *r) {
+    if (work->action == INDEX_GATHER || !reorders(work, r) || work->in_transit.array)
+        return CLEAVE_OK;
+    CLEAVE_TRY(create_in_transit(op, work, r->indices));
+    return submit_reorders(op, work, r, work->in_transit);
+}
+
+/* Packing comes before the first barrier, where it needs no wait of its own. The surveys are
+ * collected on one GPU, so that a single copy takes them to the host. */
+cleave_status peers_submit_plan(operation *op, index_job *work, const routing *r,
+                                cleave_group *group) {
+    static const cleave_kernel kernel =
+        CLEAVE_KERNEL(.name = "finish plan", .cuda = IF_CUDA(peers_finish_plan_cuda));
+    CLEAVE_TRY(r->tallies ? submit_tallies(op, work, r, group) : submit_splits(op, work, r, group));
+    CLEAVE_TRY(submit_packing(op, work, r));
+    peer_params p = describe(work, r);
+    cleave_arg args[2 * MOST_PEER_RANGES + 1];
+    int count = 0;
+    for (int c = 0; c < p.chunk_count; c++)
+        args[count++] = route_argument(work, r, c, r->drops_duplicates ? CLEAVE_INOUT : CLEAVE_IN);
+    args[count++] = cleave_on((int)r->ranges[0].device, cleave_out(work->table));
+    for (int s = 0; s < p.shard_count && r->drops_duplicates; s++) {
+        const row_range *shard = &routing_shards(r)[s];
+        args[count++] =
+            cleave_on((int)shard->device,
+                      cleave_scratch(claim_table_bytes(shard->end - shard->begin, r->indices)));
+    }
+    return submit_plain(op->runtime,
+                        &CLEAVE_TASK(.kernel = &kernel, .group = group, .args = args,
+                                     .arg_count = count, CLEAVE_PARAMS(p)),
+                        NULL);
 }
 
 static cleave_status submit_move(const operation *op, const index_job *work, const routing *r,
@@ -187,20 +210,10 @@ static cleave_status submit_verdict(const operation *op, const index_job *work, 
                                           CLEAVE_ARGS(cleave_in(work->table), written))});
 }
 
-cleave_status peers_submit_moves(operation *op, const index_job *work, const routing *r) {
-    bool reorders = !r->tallies && travels_in_tile_order(work->params.row_bytes, r->shard_count);
-    cleave_view values = r->tallies ? work->tallies : work->values;
-    if (reorders && work->action != INDEX_GATHER) {
-        CLEAVE_TRY(
-            operation_temporary(op,
-                                &CLEAVE_ARRAY(.name = "values in transit", .dtype = CLEAVE_UINT8,
-                                              CLEAVE_SHAPE(r->indices, work->params.row_bytes),
-                                              .layout.replicated = true),
-                                &values));
-        CLEAVE_TRY(submit_reorders(op, work, r, values));
-    }
-    CLEAVE_TRY(submit_move(op, work, r, values));
-    if (reorders && work->action == INDEX_GATHER)
-        CLEAVE_TRY(submit_reorders(op, work, r, values));
+cleave_status peers_submit_moves(operation *op, index_job *work, const routing *r) {
+    CLEAVE_TRY(submit_packing(op, work, r));
+    CLEAVE_TRY(submit_move(op, work, r, work->in_transit.array ? work->in_transit : work->values));
+    if (work->action == INDEX_GATHER && reorders(work, r))
+        CLEAVE_TRY(submit_reorders(op, work, r, work->values));
     return submit_verdict(op, work, r);
 }

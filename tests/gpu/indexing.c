@@ -112,6 +112,15 @@ static void the_link_carries_little_but_rows(void **state) {
     }
 }
 
+static void a_histogram_sends_only_its_tallies(void **state) {
+    if (!has_peers())
+        skip();
+    arrays a = make_arrays(*state, CLEAVE_INT64, 1, 32);
+    a.data = make_zeros(*state, CLEAVE_INT64, 32, 1);
+    assert_in_range(costs_of(&a, SCATTER_ADD, false).peer_bytes, 1, 8 * KIB);
+    assert_int_equal(settled_stats(*state).bytes_between_devices, 2 * 32 * 8 * (NODE - 1));
+}
+
 static void without_peers_each_way_is_one_aligned_group(void **state) {
     if (has_peers())
         skip();
@@ -165,7 +174,7 @@ static void no_warp_is_left_with_a_crowded_row(void **state) {
 SUITE_MAIN(GPU_TEST(peers_need_few_calls_and_no_round_trip),
            GPU_TEST(devices_on_one_card_are_peers),
            GPU_TEST(raw_indices_are_issued_while_the_gpus_stand_still),
-           GPU_TEST(the_link_carries_little_but_rows),
+           GPU_TEST(the_link_carries_little_but_rows), GPU_TEST(a_histogram_sends_only_its_tallies),
            GPU_TEST(without_peers_each_way_is_one_aligned_group),
            GPU_TEST(pieces_that_nccl_cannot_take_do_not_break_an_exchange),
            GPU_TEST(no_warp_is_left_with_a_crowded_row))

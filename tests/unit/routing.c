@@ -162,8 +162,13 @@ static void every_routing_covers_its_problem_within_the_budget(void **state) {
         if (status == CLEAVE_ERR_MEMORY && p.budget < MIB)
             continue;
         OK(status);
-        check_routing(&p, r);
-        if (r->bucket_count == 0)
+        if (r->is_among_peers)
+            check_among_peers(&p, r);
+        else
+            check_routing(&p, r);
+        if (r->is_among_peers)
+            among_peers++;
+        else if (r->bucket_count == 0)
             direct++;
         else if (r->tile_length == 0)
             with_slots++;
@@ -171,7 +176,7 @@ static void every_routing_covers_its_problem_within_the_budget(void **state) {
             with_tiles++;
         free(r);
     }
-    assert_true(direct > 100 && with_slots > 100 && with_tiles > 100);
+    assert_true(direct > 100 && with_slots > 100 && with_tiles > 100 && among_peers > 100);
 }
 
 static void the_table_stays_small_however_many_the_indices(void **state) {

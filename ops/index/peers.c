@@ -42,6 +42,17 @@ static cleave_arg rows_argument(cleave_view view, const row_range *range, cleave
     return cleave_on((int)range->device, (cleave_arg){.view = rows_in(view, range), .mode = mode});
 }
 
+static cleave_status submit(const operation *op, cleave_group *group, const cleave_kernel *kernel,
+                            const cleave_arg *args, int count, const peer_params *p) {
+    return scheduler_submit(
+        op->runtime,
+        &(submission){.action = TASK_KERNEL,
+                      .traits.is_untimed = true,
+                      .task = CLEAVE_TASK(.kernel = kernel, .group = group, .args = args,
+                                          .arg_count = count, CLEAVE_PARAMS(*p))},
+        NULL);
+}
+
 static cleave_status create_in_transit(operation *op, index_job *work, int64_t rows) {
     return operation_temporary(op,
                                &CLEAVE_ARRAY(.name = "values in transit", .dtype = CLEAVE_UINT8,
@@ -67,10 +78,7 @@ static cleave_status submit_tallies(operation *op, index_job *work, const routin
                              [TALLY_SUMS] = rows_argument(work->in_transit, &tally, CLEAVE_OUT),
                              [TALLY_VALUES] =
                                  rows_argument(work->values, &r->ranges[c], CLEAVE_IN)};
-        CLEAVE_TRY(submit_plain(op->runtime,
-                                &CLEAVE_TASK(.kernel = &kernel, .group = group, .args = args,
-                                             .arg_count = COUNT_OF(args), CLEAVE_PARAMS(p)),
-                                NULL));
+        CLEAVE_TRY(submit(op, group, &kernel, args, COUNT_OF(args), &p));
     }
     return CLEAVE_OK;
 }
@@ -86,10 +94,7 @@ static cleave_status submit_splits(const operation *op, const index_job *work, c
             p.remote_shards |= (uint32_t)(routing_shards(r)[s].device != r->ranges[c].device) << s;
         cleave_arg args[] = {[SPLIT_ROUTE] = route_argument(work, r, c, CLEAVE_OUT),
                              [SPLIT_INDEX] = rows_argument(work->index, &r->ranges[c], CLEAVE_IN)};
-        CLEAVE_TRY(submit_plain(op->runtime,
-                                &CLEAVE_TASK(.kernel = &kernel, .group = group, .args = args,
-                                             .arg_count = COUNT_OF(args), CLEAVE_PARAMS(p)),
-                                NULL));
+        CLEAVE_TRY(submit(op, group, &kernel, args, COUNT_OF(args), &p));
     }
     return CLEAVE_OK;
 }
@@ -105,9 +110,8 @@ static cleave_status submit_reorders(const operation *op, const index_job *work,
                              [TILES_TO] =
                                  rows_argument(to, chunk, p.gathers ? CLEAVE_INOUT : CLEAVE_OUT),
                              [TILES_FROM] = rows_argument(work->values, chunk, CLEAVE_IN)};
-        CLEAVE_TRY(operation_submit(
-            op, CLEAVE_TASK(.kernel = &kernel, .args = args, CLEAVE_PARAMS(p),
-                            .arg_count = p.gathers ? TILES_FROM : COUNT_OF(args))));
+        CLEAVE_TRY(
+            submit(op, op->group, &kernel, args, p.gathers ? TILES_FROM : COUNT_OF(args), &p));
     }
     return CLEAVE_OK;
 }
@@ -144,10 +148,7 @@ cleave_status peers_submit_plan(operation *op, index_job *work, const routing *r
             cleave_on((int)shard->device,
                       cleave_scratch(claim_table_bytes(shard->end - shard->begin, r->indices)));
     }
-    return submit_plain(op->runtime,
-                        &CLEAVE_TASK(.kernel = &kernel, .group = group, .args = args,
-                                     .arg_count = count, CLEAVE_PARAMS(p)),
-                        NULL);
+    return submit(op, group, &kernel, args, count, &p);
 }
 
 static cleave_status submit_move(const operation *op, const index_job *work, const routing *r,
@@ -168,8 +169,7 @@ static cleave_status submit_move(const operation *op, const index_job *work, con
     for (int s = 0; s < p.shard_count; s++)
         args[count++] =
             rows_argument(work->data, &routing_shards(r)[s], p.gathers ? CLEAVE_IN : CLEAVE_INOUT);
-    return operation_submit(op, CLEAVE_TASK(.kernel = &kernels[work->action], .args = args,
-                                            .arg_count = count, CLEAVE_PARAMS(p)));
+    return submit(op, op->group, &kernels[work->action], args, count, &p);
 }
 
 /* No copy carries the rows that cross between GPUs, so they are counted here. */

@@ -9,6 +9,8 @@ static placement_request describe_task(task *t) {
                                  .count = t->arg_count,
                                  .preferred = t->preferred,
                                  .bytes = placement_bytes(t->needs, t->arg_count)};
+    if (t->traits.is_untimed)
+        return request;
     request.timing = timings_find(timings, &t->kernel, request.bytes);
     if (!request.timing && !timings_are_full(timings)) {
         runtime_unlock(t->runtime);

@@ -51,7 +51,8 @@ typedef struct task_traits {
     bool gives_result; /* to its group */
     bool only_plans;   /* its kernel only submits children, which wait for its precedents instead */
     bool is_collective; /* its kernel is one NCCL group, and is called after it is issued */
-    bool drains; /* waits for the accesses to every copy of its argument, not only to its own */
+    bool is_untimed; /* it has no choice of device, and is not worth the CUDA calls of a sample */
+    bool drains;     /* waits for the accesses to every copy of its argument, not only to its own */
 } task_traits;
 
 /* An explicit predecessor. Stream order passes no failure on. */

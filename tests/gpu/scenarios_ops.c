@@ -67,14 +67,34 @@ SCENARIO(gather_and_scatter, 0) {
     return CLEAVE_OK;
 }
 
-/* The source fits on no device, so the indices go to its owners. */
-SCENARIO(gather_through_a_plan, 16 * KIB) {
+static cleave_status gather_twice(cleave_runtime *rt) {
     cleave_view x, index, picked = {0};
     CLEAVE_TRY(try_counting(rt, 4000, &x));
     CLEAVE_TRY(try_vector(rt, (int64_t[]){3999, 0, 2500, 1200}, &index));
     for (int repeat = 0; repeat < 2; repeat++)
         CLEAVE_TRY(cleave_gather(&picked, x, index, 0, NULL));
     TRY_HOLDS(picked, int64_t, 3999, 0, 2500, 1200);
+    return CLEAVE_OK;
+}
+
+/* The source fits on no device, so the indices go to its owners. */
+SCENARIO(gather_among_peers, 16 * KIB) {
+    return gather_twice(rt);
+}
+
+/* Nor does the whole operation fit on them all at once. */
+SCENARIO(gather_by_exchange, 8 * KIB) {
+    return gather_twice(rt);
+}
+
+SCENARIO(ordered_scatter_add, 0) {
+    cleave_view x, index;
+    CLEAVE_TRY(
+        cleave_array_create(rt, &CLEAVE_ARRAY(.dtype = CLEAVE_FLOAT64, CLEAVE_SHAPE(2)), &x));
+    CLEAVE_TRY(cleave_write(x, (double[]){1, 2}, 2 * sizeof(double)));
+    CLEAVE_TRY(try_vector(rt, (int64_t[]){1, 0, 1, 1}, &index));
+    CLEAVE_TRY(cleave_scatter_add(x, index, cleave_rows(x, 0, 1), 0, NULL));
+    TRY_HOLDS(x, double, 2, 5);
     return CLEAVE_OK;
 }
 

@@ -44,7 +44,7 @@ static cleave_arg rows_argument(cleave_view view, const row_range *range, cleave
 
 static cleave_status submit(const operation *op, cleave_group *group, const cleave_kernel *kernel,
                             const cleave_arg *args, int count, const peer_params *p) {
-    return scheduler_submit(
+    return dispatch_submit(
         op->runtime,
         &(submission){.action = TASK_KERNEL,
                       .traits.is_untimed = true,

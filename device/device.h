@@ -61,6 +61,10 @@ typedef struct device_ops {
     cleave_status (*event_record)(device *d, void *stream, void *event);
     cleave_status (*event_wait)(device *d, void *stream, void *event);
     cleave_status (*event_query)(device *d, void *event, bool *complete);
+    /* Each makes our stream wait for what another library has enqueued so far. A producer's stream
+     * may be another GPU's, if it says so. A consumer's may have been destroyed (D8). */
+    cleave_status (*follow_producer)(device *d, void *ours, void *theirs, bool may_be_elsewhere);
+    cleave_status (*follow_consumer)(device *d, void *ours, void *theirs);
     /* Between two complete, timed events; 0 if CUDA will not say. */
     double (*event_seconds)(device *d, void *start, void *end);
 

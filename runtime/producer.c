@@ -3,14 +3,10 @@
 
 #include "device/gpu_work.h"
 
-/* The foreign event is waited for on a stream of its own, so that a slow producer holds up only the
- * work that needs its data. The stream goes when the wait is over. */
-cleave_status producer_fence_after_event(cleave_runtime *rt, int gpu, void *event,
-                                         fence **produced) {
-    device *d = &rt->machine.devices[gpu];
-    gpu_stream *gate;
-    CLEAVE_TRY(gpu_stream_create(d, &gate));
-    cleave_status status = d->ops->event_wait(d, gate->native, event);
+/* The producer is waited for on a stream of its own, so that a slow one holds up only the work that
+ * needs its data. The stream goes when the wait, whose `status` this is, is over. */
+static cleave_status close_gate(cleave_runtime *rt, gpu_stream *gate, cleave_status status,
+                                fence **produced) {
     runtime_lock(rt);
     if (status == CLEAVE_OK)
         status = gpu_stream_mark(gate, NULL, produced);
@@ -19,16 +15,21 @@ cleave_status producer_fence_after_event(cleave_runtime *rt, int gpu, void *even
     return status;
 }
 
-cleave_status producer_fence_after_stream(cleave_runtime *rt, int gpu, void *stream,
-                                          fence **produced) {
+cleave_status producer_fence_after_event(cleave_runtime *rt, int gpu, void *event,
+                                         fence **produced) {
     device *d = &rt->machine.devices[gpu];
-    void *event;
-    CLEAVE_TRY(d->ops->event_create(d, false, &event));
-    cleave_status status = d->ops->event_record(d, stream, event);
-    if (status == CLEAVE_OK)
-        status = producer_fence_after_event(rt, gpu, event, produced);
-    d->ops->event_destroy(d, event);
-    return status;
+    gpu_stream *gate;
+    CLEAVE_TRY(gpu_stream_create(d, &gate));
+    return close_gate(rt, gate, d->ops->event_wait(d, gate->native, event), produced);
+}
+
+cleave_status producer_fence_after_stream(cleave_runtime *rt, int gpu, void *stream,
+                                          bool may_be_elsewhere, fence **produced) {
+    device *d = &rt->machine.devices[gpu];
+    gpu_stream *gate;
+    CLEAVE_TRY(gpu_stream_create(d, &gate));
+    cleave_status status = d->ops->follow_producer(d, gate->native, stream, may_be_elsewhere);
+    return close_gate(rt, gate, status, produced);
 }
 
 void producer_fence_release(cleave_runtime *rt, fence *produced) {

@@ -39,6 +39,15 @@ static inline struct cudaMemLocation cuda_location_of(const device *d) {
     return (struct cudaMemLocation){.type = cudaMemLocationTypeDevice, .id = d->ordinal};
 }
 
+static inline bool cuda_is_default_stream(const void *stream) {
+    return !stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
+}
+
+#define OLDEST_CUDA 12000
+
+/* Stores the driver's function, as it was in that version of CUDA, or NULL. */
+bool cuda_find_function(const char *name, unsigned version, void *function);
+
 /* Turns an error into a status and clears it (C23). */
 cleave_status cuda_check(const device *d, cudaError_t error, const char *what);
 #define CUDA_TRY(d, call, what) CLEAVE_TRY(cuda_check(d, call, what))
@@ -54,6 +63,7 @@ typedef struct cuda_scope {
 
 /* Brackets calls that need the device current (C2). Leave is due even if enter failed. */
 cleave_status cuda_enter(const device *d, cuda_scope *scope);
+cleave_status cuda_enter_context(const device *d, void *wanted, cuda_scope *scope); /* any GPU's */
 void cuda_leave(const cuda_scope *scope);
 
 /* Runs a status-valued expression with the device current, and stores the outcome in `status`. */
@@ -75,9 +85,6 @@ void cuda_begin_blocking(void);
 void cuda_begin_collective(void);
 void cuda_end_exclusion(void);
 
-/* `function` points to a pointer to a function. */
-bool cuda_find_driver_function(const char *name, void *function);
-
 cleave_status cuda_context_open(device *d);
 void cuda_context_close(const device *d);
 cleave_status cuda_activate(device *d);
@@ -88,6 +95,8 @@ cleave_status cuda_event_create(device *d, bool is_timed, void **event);
 void cuda_event_destroy(device *d, void *event);
 cleave_status cuda_event_record(device *d, void *stream, void *event);
 cleave_status cuda_event_wait(device *d, void *stream, void *event);
+cleave_status cuda_follow_producer(device *d, void *ours, void *theirs, bool may_be_elsewhere);
+cleave_status cuda_follow_consumer(device *d, void *ours, void *theirs);
 cleave_status cuda_event_query(device *d, void *event, bool *complete);
 double cuda_event_seconds(device *d, void *start, void *end);
 

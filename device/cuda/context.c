@@ -17,7 +17,6 @@
     X(CtxGetCurrent)                                                                               \
     X(CtxSetCurrent)                                                                               \
     X(EventQuery)
-#define DRIVER_INTERFACE 12000
 
 static struct {
     bool is_complete;
@@ -41,10 +40,14 @@ cleave_status cuda_check(const device *d, cudaError_t error, const char *what) {
                 "%s: %s failed: %s", d->name, what, cudaGetErrorString(error));
 }
 
-bool cuda_find_driver_function(const char *name, void *function) {
+bool cuda_find_function(const char *name, unsigned version, void *function) {
     void *address = NULL;
-    cuda_ignore(cudaGetDriverEntryPointByVersion(name, &address, DRIVER_INTERFACE,
-                                                 cudaEnableDefault, NULL));
+#if CUDART_VERSION >= 12050
+    cuda_ignore(cudaGetDriverEntryPointByVersion(name, &address, version, cudaEnableDefault, NULL));
+#else /* These give the toolkit's own version, and none of ours changed before 12.5. */
+    if (version <= CUDART_VERSION)
+        cuda_ignore(cudaGetDriverEntryPoint(name, &address, cudaEnableDefault, NULL));
+#endif
     memcpy(function, &address, sizeof address);
     return address != NULL;
 }
@@ -52,7 +55,7 @@ bool cuda_find_driver_function(const char *name, void *function) {
 static void find_functions(void) {
     driver.is_complete = true;
 #define FIND(name)                                                                                 \
-    driver.is_complete &= cuda_find_driver_function("cu" #name, (void *)&driver.name);
+    driver.is_complete &= cuda_find_function("cu" #name, OLDEST_CUDA, (void *)&driver.name);
     DRIVER_FUNCTIONS(FIND)
 }
 
@@ -94,7 +97,10 @@ cleave_status cuda_event_query(device *d, void *event, bool *complete) {
 }
 
 cleave_status cuda_enter(const device *d, cuda_scope *scope) {
-    void *wanted = cuda_of(d)->context;
+    return cuda_enter_context(d, cuda_of(d)->context, scope);
+}
+
+cleave_status cuda_enter_context(const device *d, void *wanted, cuda_scope *scope) {
     *scope = (cuda_scope){.previous = thread_context, .known = thread_context};
     if (!thread_context)
         CUDA_TRY(d, read_context(&scope->previous), "reading the current device");

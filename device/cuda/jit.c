@@ -47,7 +47,7 @@ static struct {
 static void load_driver(void) {
     driver.is_complete = true;
 #define FIND(name)                                                                                 \
-    driver.is_complete &= cuda_find_driver_function("cu" #name, (void *)&driver.name);
+    driver.is_complete &= cuda_find_function("cu" #name, OLDEST_CUDA, (void *)&driver.name);
     DRIVER_FUNCTIONS(FIND)
 }
 

@@ -41,8 +41,7 @@ void cuda_event_destroy(device *d, void *event) {
 /* Records and waits work under any context, but under none they would start one on GPU 0 (C29).
  * A default stream's handle, though, names the current device's. */
 static bool needs_selecting(void *stream) {
-    return !thread_context || !stream || stream == cudaStreamLegacy ||
-           stream == cudaStreamPerThread;
+    return !thread_context || cuda_is_default_stream(stream);
 }
 
 static cleave_status record_event(const device *d, void *stream, void *event) {

@@ -7,13 +7,15 @@
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
-/* Below, `stream` is a cudaStream_t of the data's GPU, and is ignored off a GPU. NULL is CUDA's
- * default stream, and this value asks for no ordering. Python's `stream` values mean the same. */
+/* Below, `stream` is a cudaStream_t of the data's GPU, or of any GPU for pinned and managed memory,
+ * and is ignored for other memory. NULL is CUDA's default stream: for pinned and managed memory,
+ * the current GPU's. This value asks for no ordering. Python's `stream` values mean the same. */
 #define CLEAVE_NO_STREAM ((void *)(intptr_t)-1)
 
 /* Exports booleans or numbers as exchange.h describes, and makes the later work on `stream` wait
- * for them. The caller calls the tensor's deleter. It is flagged read-only, unless it is a copy:
- * one is made only on request, or for a field whose strides are not whole elements. */
+ * for them. The caller calls the tensor's deleter, once its last read has finished or is enqueued
+ * on `stream`, which need not outlive the tensor. It is flagged read-only, unless it is a copy: one
+ * is made only on request, or for a field whose strides are not whole elements. */
 CLEAVE_API cleave_status cleave_dlpack_export(cleave_view view, void *stream,
                                               const cleave_export_options *options,
                                               struct DLManagedTensorVersioned **tensor);

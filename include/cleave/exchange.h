@@ -9,8 +9,8 @@
  * run; elsewhere it does. It fails as cleave_acquire does, and with CLEAVE_ERR_MEMORY if the data
  * does not fit the device's budget, against which it counts until it is released.
  *
- * The consumer must not write to it, and releases it once, after its last read has finished. It
- * may do so on any thread, in a kernel or in a CUDA callback. */
+ * The consumer must not write to it, and releases it once, after its last read has finished;
+ * dlpack.h allows sooner. It may do so on any thread, in a kernel or in a CUDA callback. */
 #ifndef CLEAVE_EXCHANGE_H
 #define CLEAVE_EXCHANGE_H
 

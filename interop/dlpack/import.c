@@ -56,8 +56,9 @@ static cleave_status import_tensor(cleave_runtime *rt, foreign_tensor *t, void *
                                      t->versioned && (t->versioned->flags & DLPACK_READ_ONLY)};
     CLEAVE_TRY(read_elements(tensor, &elements));
     CLEAVE_TRY(foreign_locate(f, rt, tensor->device_type, tensor->device_id));
+    /* Pinned and managed memory say device 0, whichever GPU wrote them. */
     if (f->gpu >= 0 && (intptr_t)stream != -1)
-        CLEAVE_TRY(producer_fence_after_stream(rt, f->gpu, stream, &f->produced));
+        CLEAVE_TRY(producer_fence_after_stream(rt, f->gpu, stream, !f->is_on_gpu, &f->produced));
     return foreign_view(f, &elements, view);
 }
 

@@ -1,6 +1,7 @@
 /* An export's life, from its grant to its release. */
 #include "scheduler/execute/export_registry.h"
 
+#include "device/gpu_work.h"
 #include "scheduler/execute/kernel_call.h"
 
 /* A runtime gets one with its first export. Its lock is held around nothing that could block. */
@@ -29,6 +30,44 @@ static void leave(export_registry *registry) {
     free(registry);
 }
 
+typedef struct consumer_wait {
+    gpu_work work;
+    void *consumer;
+} consumer_wait;
+
+static cleave_status enqueue_consumer_wait(gpu_work *self) {
+    gpu_stream *gate = self->turns[0].gpu_stream;
+    return gate->device->ops->follow_consumer(gate->device, gate->native,
+                                              CONTAINER_OF(self, consumer_wait, work)->consumer);
+}
+
+/* Consumers release while their kernels are still queued (D8). To coherence those are one more
+ * unfinished reader, so the next write or free is ordered behind them. */
+static cleave_status note_last_reads(const exported *e) {
+    consumer_wait *wait = gpu_work_new(sizeof *wait, 1);
+    if (!wait)
+        return out_of_memory();
+    wait->work.enqueue = enqueue_consumer_wait;
+    wait->consumer = e->consumer;
+    cleave_status status = gpu_work_wait(&wait->work, e->gate, &(fence_set){0});
+    for (int i = 0; i < e->count && status == CLEAVE_OK; i++) {
+        const frozen_region *frozen = &e->views[i].frozen;
+        if (frozen->instance)
+            status = instance_note_access(frozen->instance, &frozen->region, false,
+                                          wait->work.turns[0].done);
+    }
+    gpu_work_post(&wait->work);
+    return status;
+}
+
+/* A release cannot fail, and without the order nothing may run. */
+static void await_consumer(const exported *e) {
+    cleave_status status = note_last_reads(e);
+    if (status != CLEAVE_OK)
+        machine_lose(e->device->machine, failure_capture(status, 0));
+    gpu_stream_discard(e->gate);
+}
+
 static void let_go(exported *e) {
     for (int i = 0; i < e->count; i++)
         if (e->views[i].frozen.instance)
@@ -53,14 +92,33 @@ void export_collect(cleave_runtime *rt) {
         registry->live--;
     pthread_mutex_unlock(&registry->lock);
     LIST_EACH (exported, e, &ending, link) {
+        if (e->gate)
+            await_consumer(e);
         let_go(e);
         free(e);
     }
 }
 
-static void lock_and_collect(cleave_runtime *rt) {
-    runtime_lock(rt);
+static bool gpus_are_done(const cleave_runtime *rt, const void *unused) {
+    (void)unused;
+    return rt->machine.events_outstanding == 0 && rt->running_jobs == 0;
+}
+
+/* A runtime that has stopped has no other thread to see the consumers finish. */
+static void collect_after_stop(cleave_runtime *rt) {
     export_collect(rt);
+    if (rt->machine.gpu) {
+        runtime_sleep(rt, gpus_are_done, NULL, 0);
+        coherence_collect(&rt->coherence);
+    }
+}
+
+static void lock_and_collect(cleave_runtime *rt, bool has_stopped) {
+    runtime_lock(rt);
+    if (has_stopped)
+        collect_after_stop(rt);
+    else
+        export_collect(rt);
     runtime_unlock(rt);
 }
 
@@ -72,12 +130,12 @@ static void *run_collector(void *context) {
         while (!(is_over = registry->free_runtime && registry->live == 0) &&
                !registry->has_released)
             pthread_cond_wait(&registry->changed, &registry->lock);
+        bool has_stopped = registry->free_runtime != NULL;
         pthread_mutex_unlock(&registry->lock);
         engine_enter();
+        lock_and_collect(registry->runtime, has_stopped);
         if (is_over)
             leave(registry);
-        else
-            lock_and_collect(registry->runtime);
         engine_leave();
     }
     return NULL;
@@ -92,7 +150,7 @@ void export_release(exported *e) {
     pthread_cond_signal(&registry->changed);
     pthread_mutex_unlock(&registry->lock);
     if (!has_collector) {
-        lock_and_collect(registry->runtime);
+        lock_and_collect(registry->runtime, false);
         leave(registry);
     }
 }
@@ -167,8 +225,13 @@ cleave_status export_grant(task *t) {
     return CLEAVE_OK;
 }
 
-cleave_status export_order_stream(const exported *e, void *stream) {
-    return e->event ? e->device->ops->event_wait(e->device, stream, e->event->native) : CLEAVE_OK;
+cleave_status export_order_stream(exported *e, void *stream) {
+    if (!device_is_gpu(e->device))
+        return CLEAVE_OK;
+    if (e->event)
+        CLEAVE_TRY(e->device->ops->event_wait(e->device, stream, e->event->native));
+    e->consumer = stream;
+    return gpu_stream_create(e->device, &e->gate);
 }
 
 void export_close(cleave_runtime *rt, void (*free_runtime)(cleave_runtime *rt)) {
@@ -178,7 +241,7 @@ void export_close(cleave_runtime *rt, void (*free_runtime)(cleave_runtime *rt)) 
         return;
     }
     runtime_lock(rt);
-    export_collect(rt);
+    collect_after_stop(rt);
     blocks_release_idle(&rt->machine);
     runtime_unlock(rt);
     machine_trim(&rt->machine);

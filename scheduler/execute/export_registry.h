@@ -13,6 +13,8 @@ typedef struct exported {
     export_registry *registry; /* NULL until it is granted */
     device *device;
     gpu_event *event; /* ends the last write; NULL if that has finished */
+    gpu_stream *gate; /* to wait for the consumer on; NULL unless that named its stream */
+    void *consumer;   /* that stream */
     int count;
     struct exported_view {
         cleave_buffer buffer; /* its dtype is not kept alive */
@@ -24,8 +26,9 @@ typedef struct exported {
  * export, behind the runtime's `waits`. */
 cleave_status export_grant(task *t);
 
-/* Makes a CUDA stream's later work wait for the data. */
-cleave_status export_order_stream(const exported *e, void *stream);
+/* Makes a CUDA stream's later work wait for the data. The memory is then reused only after what
+ * that stream holds at the release. Once, without the lock. */
+cleave_status export_order_stream(exported *e, void *stream);
 
 /* Once, from any thread at any time. With GPUs it neither calls CUDA nor takes the runtime's lock,
  * so that a stream's callback may call it (C21): the work is left to export_collect. */

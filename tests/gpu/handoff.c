@@ -202,6 +202,115 @@ static void dlpack_follows_the_named_streams(void **state) {
     assert_int_equal(finish_peer(&producer), -1);
 }
 
+/* The consumer's kernel multiplies by the exported 3, and is held up beyond the release. */
+static void release_while_reading(cleave_view factor, peer *consumer, cudaStream_t stream) {
+    struct DLManagedTensorVersioned *tensor;
+    start_held_producer(consumer);
+    OK(cleave_dlpack_export(factor, stream, &CLEAVE_EXPORT(.device = CLEAVE_ON(GPU)), &tensor));
+    assert_int_equal(cudaStreamWaitEvent(stream, consumer->event, 0), cudaSuccess);
+    enqueue_step(&(peer){stream, .values = consumer->values}, tensor->dl_tensor.data);
+    assert_int_equal(cudaEventRecord(consumer->event, stream), cudaSuccess);
+    tensor->deleter(tensor);
+}
+
+static int64_t finish_reading(const peer *consumer) {
+    cuda_double_release(consumer->stream);
+    assert_int_equal(cudaEventSynchronize(consumer->event), cudaSuccess);
+    return finish_peer(consumer);
+}
+
+static cudaStream_t new_stream(void) {
+    cudaStream_t stream = NULL;
+    assert_false(cudaSetDevice(GPU) || cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    return stream;
+}
+
+static void a_released_export_is_written_after_its_last_read(void **state) {
+    cudaStream_t streams[] = {new_stream(), NULL, cudaStreamLegacy, cudaStreamPerThread};
+    for (int i = 0; i < COUNT_OF(streams); i++) {
+        peer consumer;
+        cleave_view factor = make_filled(*state, 1, 3, GPU);
+        OK(cleave_wait(*state));
+        release_while_reading(factor, &consumer, streams[i]);
+        if (i == 0)
+            assert_int_equal(cudaStreamDestroy(streams[i]), cudaSuccess);
+        cuda_double_counts before = cuda_double_count();
+        OK(submit_set(factor, 5, CLEAVE_ON(GPU)));
+        EVENTUALLY(SINCE(before, launches) == 1);
+        assert_int_equal(finish_reading(&consumer), 3 * COUNT);
+        HOLDS(factor, int64_t, 5);
+    }
+}
+
+static void a_released_export_is_freed_after_its_last_read(void **state) {
+    peer consumer;
+    cudaStream_t stream = new_stream();
+    cleave_view factor = make_filled(*state, 1, 3, GPU);
+    OK(cleave_wait(*state));
+    release_while_reading(factor, &consumer, stream);
+    OK(cleave_array_destroy(factor));
+    cuda_double_counts before = cuda_double_count();
+    cleave_view successor = make_filled(*state, 1, 5, GPU);
+    EVENTUALLY(SINCE(before, launches) == 1);
+    assert_int_equal(finish_reading(&consumer), 3 * COUNT);
+    HOLDS(successor, int64_t, 5);
+    assert_int_equal(cudaStreamDestroy(stream), cudaSuccess);
+}
+
+static void a_consumer_may_still_read_when_the_gpus_close(void **state) {
+    int64_t objects = cuda_double_count().live_objects;
+    peer consumer;
+    cleave_runtime *rt;
+    struct DLManagedTensorVersioned *tensor;
+    (void)state;
+    OK(cleave_runtime_create(NULL, &rt));
+    start_held_producer(&consumer);
+    OK(cleave_dlpack_export(make_filled(rt, 1, 3, GPU), consumer.stream,
+                            &CLEAVE_EXPORT(.device = CLEAVE_ON(GPU)), &tensor));
+    OK(cleave_runtime_destroy(rt));
+    enqueue_step(&consumer, tensor->dl_tensor.data);
+    cuda_double_counts before = cuda_double_count();
+    tensor->deleter(tensor);
+    EVENTUALLY(SINCE(before, event_waits) == 1);
+    cuda_double_release(consumer.stream);
+    assert_int_equal(finish_peer(&consumer), 3 * COUNT);
+    EVENTUALLY(cuda_double_count().live_objects == objects);
+}
+
+/* The tensor says device 0, and the stream is another GPU's, which a runtime may not even list. */
+static void host_memory_waits_for_the_gpu_of_its_stream(void **state) {
+    for (int variant = 0; variant < 8; variant++) {
+        bool is_managed = variant & 1, uses_default_stream = variant & 2, is_listed = variant & 4;
+        cleave_runtime *rt =
+            restart_with(state, &CLEAVE_CONFIG(.devices = is_listed ? "cuda" : "cuda:0"));
+        peer p;
+        void *memory;
+        size_t bytes = COUNT * sizeof(int64_t);
+        start_held_producer(&p);
+        cudaStream_t stream = uses_default_stream ? NULL : p.stream;
+        assert_false(is_managed ? cudaMallocManaged(&memory, bytes, cudaMemAttachGlobal)
+                                : cudaHostAlloc(&memory, bytes, cudaHostAllocPortable));
+        assert_false(cudaStreamWaitEvent(stream, p.event, 0) ||
+                     cudaMemcpyAsync(memory, p.values, bytes, cudaMemcpyDefault, stream));
+        struct DLManagedTensor given = {
+            {memory, is_managed ? ARROW_DEVICE_CUDA_MANAGED : ARROW_DEVICE_CUDA_HOST, 0, 1, 0, 64,
+             1, (int64_t[]){COUNT}}};
+        cleave_view x, last = make_vector(rt, CLEAVE_INT64, 1, 1, NULL);
+        OK(cleave_dlpack_import_legacy(rt, &given, stream, &x));
+        int current = -1;
+        assert_true(cudaGetDevice(&current) == cudaSuccess && current == GPU);
+        cuda_double_counts before = cuda_double_count();
+        OK(submit_affine(last, cleave_rows(x, COUNT - 1, COUNT), 1, 0, CLEAVE_ON(0)));
+        EVENTUALLY(SINCE(before, launches) == 1);
+        cuda_double_release(p.stream);
+        HOLDS(last, int64_t, COUNT);
+        OK(cleave_array_destroy(x));
+        OK(cleave_wait(rt));
+        finish_peer(&p);
+        assert_false(is_managed ? cudaFree(memory) : cudaFreeHost(memory));
+    }
+}
+
 static void the_last_export_closes_the_gpus(void **state) {
     int64_t objects = cuda_double_count().live_objects;
     cleave_runtime *rt;
@@ -223,4 +332,8 @@ SUITE_MAIN(GPU_TEST(the_demo_is_ordered_by_events_alone),
            GPU_TEST(the_host_waits_for_pinned_memory_to_arrive),
            GPU_TEST(an_unused_import_is_released_after_its_event),
            GPU_TEST(dlpack_follows_the_named_streams),
+           GPU_TEST(a_released_export_is_written_after_its_last_read),
+           GPU_TEST(a_released_export_is_freed_after_its_last_read),
+           GPU_TEST(host_memory_waits_for_the_gpu_of_its_stream),
+           cmocka_unit_test(a_consumer_may_still_read_when_the_gpus_close),
            cmocka_unit_test(the_last_export_closes_the_gpus))

@@ -53,6 +53,7 @@ def choose_rows(program: Path, patterns: Sequence[str]) -> list[Record]:
 @dataclass(frozen=True)
 class Double:
     build: Path
+    kernel_cache: Path | None = None  # by default in the build
 
     @property
     def program(self) -> Path:
@@ -69,7 +70,8 @@ class Double:
             CUDA_DOUBLE_GPUS=node.gpus,
             CUDA_DOUBLE_PEERS=node.gpus if node.peers else 0,
             CUDA_DOUBLE_SMS=sms,
-            CLEAVE_JIT_CACHE=self.build / "kernel-cache",
+            CLEAVE_JIT="auto",
+            CLEAVE_JIT_CACHE=self.kernel_cache or self.build / "tests/kernels",
             STARPU_PERF_MODEL_DIR=os.devnull,  # what earlier runs learnt must not move the counts
         )
         return record

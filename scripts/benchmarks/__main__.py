@@ -134,7 +134,7 @@ def plot(results: table.Results, title: str, path: Path) -> None:
 
 def run_races(build: Path, options: argparse.Namespace) -> None:
     # StarPU keeps dmda's calibration there.
-    os.environ.update(STARPU_HOME=str(build / "bench"), STARPU_SILENT="1")
+    os.environ.update(STARPU_PERF_MODEL_DIR=str(build / "bench/models"), STARPU_SILENT="1")
     b = Bench(build, options.size, options.rounds, not options.no_jax_dask, options.rows)
     machine, commit = describe_machine(b), describe_commit(build / "bin/cleave")
     titles = [SECTIONS[name][0] for name in options.timed]

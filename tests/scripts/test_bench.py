@@ -20,7 +20,7 @@ BUILD = Path(os.environ.get("CLEAVE_BUILD", ROOT / "build"))
 def bench(tmp_path, monkeypatch):
     if not (BUILD / "bench/cleave-bench").exists():
         pytest.skip("cleave-bench needs OpenMP and an optimised build")
-    monkeypatch.setenv("STARPU_HOME", str(tmp_path))
+    monkeypatch.setenv("STARPU_PERF_MODEL_DIR", str(tmp_path))
     return Bench(BUILD, size=4096, rounds=1, with_jax_and_dask=False)
 
 

@@ -46,7 +46,12 @@ static bool pass_may_begin(const replayer *p) {
     return p->unended == 0 && p->passes_left > 0 && p->unretired < p->replay->runtime->window;
 }
 
+/* With GPUs a runner is on the first one's worker, and leaves other steps to their own workers. */
 static void make_ready(replayer *p, task *t) {
+    if (place_queue(t) != p->runners->item.queue) {
+        list_append(&t->runtime->startable, &t->item.link);
+        return;
+    }
     bool goes_first = !list_is_empty(&p->ready) &&
                       t->item.priority > LIST_FIRST(&p->ready, task, item.link)->item.priority;
     if (goes_first)
@@ -194,7 +199,9 @@ void replayer_begin(task *replay) {
     recording_settle(p->recording);
     p->replay = replay;
     p->driver = (task_driver){step_ended, step_retired};
-    p->runner_count = replay->runtime->placement.workers;
+    const placement *placing = &replay->runtime->placement;
+    const device *gpu = placing->machine->gpu;
+    p->runner_count = gpu ? 1 : placing->workers;
     p->runners = malloc((size_t)p->runner_count * sizeof *p->runners);
     p->live = malloc((size_t)(count + 1) * sizeof *p->live);
     list_init(&p->ready);
@@ -207,6 +214,7 @@ void replayer_begin(task *replay) {
     }
     for (int i = 0; i < p->runner_count; i++)
         p->runners[i] = (runner){.item = {.run = run_steps,
+                                          .queue = gpu ? placing->queues[gpu->index] : NULL,
                                           .priority = replay->item.priority,
                                           .program_order = UINT64_MAX},
                                  .replayer = p};

@@ -63,9 +63,13 @@ static engine_queue *queue_on(const task *t, const device *d) {
     return is_brief ? p->brief_work : p->moves_to_host;
 }
 
+engine_queue *place_queue(const task *t) {
+    return queue_on(t, t->device);
+}
+
 bool place_on_this_worker(task *t) {
     place_task(t);
-    t->item.queue = queue_on(t, t->device);
+    t->item.queue = place_queue(t);
     if (t->item.queue == engine_current_queue())
         return true;
     engine_push(&t->item);
@@ -81,7 +85,7 @@ static void offer_to_stock_policy(task *t) {
     if (t->item.offer)
         return;
     place_task(t);
-    engine_bid bid = {t->device->index, queue_on(t, t->device), t->ticket.seconds};
+    engine_bid bid = {t->device->index, place_queue(t), t->ticket.seconds};
     t->item.offer = engine_offer_create(task_name(t), &bid, 1);
 }
 

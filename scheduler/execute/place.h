@@ -11,4 +11,7 @@ void execute_place(engine_item *item);
  * task, and returns false if it has passed it on to another worker. */
 bool place_on_this_worker(task *t);
 
+/* Where a placed task belongs. */
+engine_queue *place_queue(const task *t);
+
 #endif

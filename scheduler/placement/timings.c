@@ -18,6 +18,12 @@
 #define CPU_RUNS_PER_SAMPLE 64
 #define GPU_SAMPLING_RESUMES 1024
 
+#define FAR_OFF 2
+
+/* The files have StarPU's format, but what a footprint means is Cleave's own. Its top byte is the
+ * version of that meaning, so that entries of another version are never found. */
+#define FOOTPRINT_VERSION ((uint32_t)1 << 24)
+
 #define LINKS_SYMBOL "cleave-links"
 #define LINK_SAMPLE_BYTES MIB
 
@@ -92,8 +98,12 @@ model *timings_load_model(timing_table *table, const cleave_kernel *kernel) {
     return found;
 }
 
+static uint32_t footprint_of_size(const kernel_timing *timing) {
+    return FOOTPRINT_VERSION + (uint32_t)timing->key.size_class;
+}
+
 static model_estimate look_up(const kernel_timing *timing, const device *d) {
-    return model_look_up(timing->model, d, (uint32_t)timing->key.size_class);
+    return model_look_up(timing->model, d, footprint_of_size(timing));
 }
 
 kernel_timing *timings_add(timing_table *table, const cleave_kernel *kernel, int64_t bytes,
@@ -143,21 +153,33 @@ run_sampling timing_count_run(kernel_timing *timing, const device *d) {
     return run <= CALIBRATION_RUNS || is_due ? RUN_TIMED : RUN_UNTIMED;
 }
 
+/* If an earlier run's figure was far off here, it may be so on a device that it would now keep from
+ * ever being tried. */
+static void forget_untried_devices(kernel_timing *timing, const machine *m) {
+    for (int i = 0; i < m->total; i++)
+        if (timing->on[i].runs == 0)
+            timing->on[i].seconds = 0;
+}
+
 /* A cold time is only an upper bound. */
 void timing_record(kernel_timing *timing, const device *d, run_sampling run, double seconds) {
     model_estimate known = look_up(timing, d);
     if (run == RUN_TIMED_COLD && known.samples > 0 && seconds > known.seconds)
         return;
-    model_record(timing->model, d, (uint32_t)timing->key.size_class, timing->bytes, seconds);
-    if (run != RUN_TIMED_COLD)
-        timing->on[d->index].seconds = look_up(timing, d).seconds;
+    model_record(timing->model, d, footprint_of_size(timing), timing->bytes, seconds);
+    if (run == RUN_TIMED_COLD)
+        return;
+    timing->on[d->index].seconds = look_up(timing, d).seconds;
+    if (timing->on[d->index].seconds * FAR_OFF < known.seconds)
+        forget_untried_devices(timing, d->machine);
 }
 
 /* In the links' model a copy is a kernel on its destination, and its source is the footprint. */
 static uint32_t footprint_of_source(const device *from) {
     if (from->kind == CLEAVE_DEVICE_HOST)
-        return 0;
-    return device_is_gpu(from) ? 0x100 + (uint32_t)from->ordinal : 0x200 + (uint32_t)from->index;
+        return FOOTPRINT_VERSION;
+    int source = device_is_gpu(from) ? 0x100 + from->ordinal : 0x200 + from->index;
+    return FOOTPRINT_VERSION + (uint32_t)source;
 }
 
 static void restore_link(model *links, device *to, const device *from) {

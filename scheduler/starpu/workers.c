@@ -119,7 +119,8 @@ static void sleep_until_pushed(int worker, unsigned long pushes_seen, int64_t na
 static struct starpu_task *pop_task(unsigned context) {
     static _Thread_local bool was_idle;
     unsigned long pushes_seen = pushes;
-    struct starpu_task *task = inner.pop_task(context);
+    /* StarPU's "random" has no queues: it hands each task straight to a worker. */
+    struct starpu_task *task = inner.pop_task ? inner.pop_task(context) : NULL;
     if (!task && !shutting_down) {
         int worker = starpu_worker_get_id();
         if (starpu_sched_ctx_overlapping_ctxs_on_worker(worker))

@@ -27,6 +27,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "tasks": ("Empty tasks on host", runtime.tasks),
     "patterns": ("Other patterns of empty tasks", runtime.patterns),
     "metg": ("Smallest task that keeps half the efficiency", runtime.granularity),
+    "placement": ("Placing a skewed graph on unequal devices", runtime.placement),
     "gather": ("Gather", arrays.gathers),
     "reduce": ("Reductions", arrays.reductions),
     "apps": ("Applications", arrays.applications),

@@ -96,6 +96,19 @@ def granularity(b: Bench) -> Iterator[Row]:
     yield Row("METG, replayed", t[REPLAYED], OPENMP, t[OPENMP])
 
 
+def placement(b: Bench) -> Iterator[Row]:
+    devices = f"emu:{min(max(b.threads, 2), 8)}"
+    words = ["bench", "skewed", "--width", 4 * max(b.threads, 2), "--steps", b.scaled(50, least=2)]
+    t = b.seconds(
+        {
+            policy: b.command(*words, "--repeat", 1, "--policy", policy, devices=devices)
+            for policy in ("round-robin", "locality", "starpu:dmda", "starpu:lws")
+        }
+    )
+    for policy, goal in (("locality", 1), ("starpu:dmda", 1), ("starpu:lws", None)):
+        yield Row(f"`{policy}` on {devices}", t[policy], "`round-robin`", t["round-robin"], goal)
+
+
 def startup(b: Bench) -> Iterator[Row]:
     field: dict[str, Contestant] = {
         "Cleave": b.native("cleave-start", cold=1),

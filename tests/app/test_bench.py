@@ -87,6 +87,12 @@ def test_each_pattern_gets_its_inputs_on_every_device(cleave, pattern):
     assert "ran in order" in cleave("bench", "tasks", *graph_options(pattern, 6, 20, 4), *replay)
 
 
+@pytest.mark.parametrize("policy", ["locality", "round-robin", "starpu:dmda"])
+def test_a_skewed_graph_takes_every_step(cleave, policy):
+    options = "--width", 5, "--steps", 6, "--work", 2, "--repeat", 1, "--policy", policy
+    assert "5 chains took 6 steps each" in cleave("bench", "skewed", *options)
+
+
 def test_the_time_per_task_is_reported(cleave_host):
     stats = cleave_host.stats("bench", "tasks", "--steps", 50)
     assert stats["tasks"] >= 400

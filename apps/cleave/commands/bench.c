@@ -1,8 +1,10 @@
 /* cleave bench tasks: the cost of a task, from graphs of tasks that only check and count. */
 #include "app.h"
 #include "bench/pattern.h"
+#include "bench/skewed.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct benchmark {
     task_graph graph;
@@ -127,6 +129,8 @@ static void report(app *a, const task_graph *g) {
 }
 
 static cleave_status run(app *a) {
+    if (strcmp(app_text(a, "WHAT"), "skewed") == 0)
+        return bench_skewed(a);
     benchmark b = {.graph = {a, (pattern)app_integer(a, "--pattern"), app_integer(a, "--width"),
                              app_integer(a, "--steps"), app_integer(a, "--radix")},
                    .work = app_integer(a, "--work")};
@@ -148,8 +152,10 @@ const app_command bench_command = {
     .summary = "time the runtime itself",
     .details =
         "In each step, a task writes its block of one array from blocks of the other, which\n"
-        "one of Task Bench's patterns chooses. It only checks them and counts the step.",
-    .parameters = {{"WHAT", APP_CHOICE, .help = "what to time", .choices = "tasks"},
+        "one of Task Bench's patterns chooses. It only checks them and counts the step.\n"
+        "skewed times placement instead: chains of unequal tasks on unequal devices, by\n"
+        "default for 50 steps with 200 rounds for each element.",
+    .parameters = {{"WHAT", APP_CHOICE, .help = "what to time", .choices = "tasks skewed"},
                    {"--pattern", APP_CHOICE, "NAME", "which blocks a task reads",
                     .fallback = "stencil_1d", .choices = PATTERN_NAMES},
                    {"--radix", APP_INTEGER, "N", "how many, for the last three patterns",
@@ -160,5 +166,7 @@ const app_command bench_command = {
                     .minimum = 1, .maximum = INT32_MAX},
                    {"--work", APP_INTEGER, "N", "rounds of arithmetic in each task",
                     .fallback = "0"},
+                   {"--slowdown", APP_INTEGER, "N", "for skewed: of every second device",
+                    .fallback = "4", .minimum = 1, .maximum = 1000},
                    {"--replay", APP_FLAG, .help = "record the steps that repeat, and replay them"}},
     .run = run};

@@ -27,6 +27,9 @@ foreach(function mmap munmap aligned_alloc)
   target_link_options(gpu_stalls PRIVATE LINKER:--wrap=${function})
 endforeach()
 
+cleave_add_double_test(workers workers.c)
+set_property(TEST gpu_workers APPEND PROPERTY ENVIRONMENT CUDA_DOUBLE_GPUS=8)
+
 cleave_add_double_test(opening opening.c)
 cleave_add_test(gpu_opening/lossy-peers gpu_opening double CUDA_DOUBLE_LOSSY_PEERS=1)
 cleave_add_test(gpu_opening/no-pools gpu_opening double CUDA_DOUBLE_POOLS=0)

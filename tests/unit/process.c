@@ -1,12 +1,13 @@
 /* The runtime as a guest in a process: starting, idling, growing and exiting. */
+#include "tests/support/child.h"
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,26 +26,6 @@ static cleave_status nap(const cleave_call *call) {
 static cleave_status submit_nap(cleave_runtime *rt, useconds_t microseconds) {
     static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "nap", .cpu = nap);
     return cleave_submit(rt, &CLEAVE_TASK(.kernel = &kernel, CLEAVE_PARAMS(microseconds)), NULL);
-}
-
-/* The child must exit with status 0 and print nothing. */
-static void run_quietly(cleave_status (*program)(void)) {
-    int output[2], status;
-    char printed[256] = "";
-    assert_int_equal(pipe(output), 0);
-    assert_int_equal(fflush(NULL), 0);
-    pid_t child = fork();
-    if (child == 0) {
-        dup2(output[1], STDOUT_FILENO);
-        dup2(output[1], STDERR_FILENO);
-        exit((int)program());
-    }
-    close(output[1]);
-    assert_true(read(output[0], printed, sizeof printed - 1) >= 0);
-    close(output[0]);
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_string_equal(printed, "");
-    assert_int_equal(status, 0);
 }
 
 static cleave_runtime *abandoned;
@@ -80,6 +61,81 @@ static void it_starts_quietly_without_a_writable_home(void **state) {
     run_quietly(start_in_a_hostile_environment);
 }
 
+/* With StarPU left to read them, each of these aborts the process or runs no kernel. */
+static cleave_status start_under_starpus_variables(void) {
+    static const char *const settings[][2] = {{"STARPU_LIMIT_MAX_SUBMITTED_TASKS", "1"},
+                                              {"STARPU_LIMIT_MIN_SUBMITTED_TASKS", "0"},
+                                              {"STARPU_NTHREADS_PER_CORE", "64"},
+                                              {"STARPU_DISABLE_KERNELS", "1"},
+                                              {"STARPU_NCUDA", "many"},
+                                              {"STARPU_WORKERS_CPUID", "x"}};
+    for (int i = 0; i < COUNT_OF(settings); i++)
+        setenv(settings[i][0], settings[i][1], 1);
+    const char *policies[] = {NULL, "starpu:lws"};
+    for (int p = 0; p < COUNT_OF(policies); p++) {
+        cleave_runtime *rt = start("emu:2", policies[p]);
+        cleave_view a = make_counting(rt, 2, 0);
+        for (int i = 0; i < 200; i++)
+            OK(submit_affine(cleave_at(a, 0, i % 2), cleave_at(a, 0, i % 2), 1, 1, 0));
+        HOLDS(a, int64_t, 100, 101);
+        OK(cleave_runtime_destroy(rt));
+    }
+    for (int i = 0; i < COUNT_OF(settings); i++)
+        assert_string_equal(getenv(settings[i][0]), settings[i][1]);
+    return CLEAVE_OK;
+}
+
+static void starpus_variables_do_no_harm_and_are_put_back(void **state) {
+    (void)state;
+    run_quietly(start_under_starpus_variables);
+}
+
+static cleave_status start_without_room_for_threads(void) {
+    pthread_attr_t huge_stack;
+    pthread_attr_init(&huge_stack);
+    pthread_attr_setstacksize(&huge_stack, (size_t)1 << 47);
+    assert_int_equal(pthread_setattr_default_np(&huge_stack), 0);
+    pthread_attr_destroy(&huge_stack);
+    cleave_runtime *rt;
+    FAILS(cleave_runtime_create(&CLEAVE_CONFIG(.devices = "host"), &rt), CLEAVE_ERR_MEMORY,
+          "workers start");
+    return CLEAVE_OK;
+}
+
+static void it_is_an_error_if_workers_cannot_start(void **state) {
+    (void)state;
+    run_quietly(start_without_room_for_threads);
+}
+
+static cleave_status meet(const cleave_call *call) {
+    pthread_barrier_wait(*(pthread_barrier_t *const *)call->params);
+    return CLEAVE_OK;
+}
+
+static cleave_status run_a_kernel_on_every_worker(void) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.cpu = meet);
+    cleave_runtime *rt;
+    setenv("CLEAVE_WORKERS", "16 or so", 1);
+    FAILS(cleave_runtime_create(NULL, &rt), CLEAVE_ERR_INVALID, "CLEAVE_WORKERS");
+    setenv("CLEAVE_WORKERS", "16", 1);
+    OK(cleave_runtime_create(&CLEAVE_CONFIG(.devices = "host"), &rt));
+    cleave_runtime_info info = {.size = sizeof info};
+    OK(cleave_runtime_describe(rt, &info));
+    assert_int_equal(info.workers, min64(16, info.worker_limit));
+    pthread_barrier_t barrier, *all = &barrier;
+    pthread_barrier_init(all, NULL, (unsigned)info.workers);
+    for (int i = 0; i < info.workers; i++)
+        OK(cleave_submit(
+            rt, &CLEAVE_TASK(.kernel = &kernel, .params = &all, .params_size = sizeof(void *)),
+            NULL));
+    return cleave_runtime_destroy(rt);
+}
+
+static void the_workers_asked_for_all_run_at_once(void **state) {
+    (void)state;
+    run_quietly(run_a_kernel_on_every_worker);
+}
+
 static cleave_status compare_cores(const cleave_call *call) {
     cpu_set_t cores;
     sched_getaffinity(0, sizeof cores, &cores);
@@ -89,6 +145,7 @@ static cleave_status compare_cores(const cleave_call *call) {
 static cleave_status start_on_one_core(void) {
     static const cleave_kernel kernel = CLEAVE_KERNEL(.cpu = compare_cores);
     cpu_set_t core;
+    unsetenv("CLEAVE_WORKERS");
     CPU_ZERO(&core);
     CPU_SET((size_t)sched_getcpu(), &core);
     sched_setaffinity(0, sizeof core, &core);
@@ -124,15 +181,20 @@ static void runtimes_share_one_engine(void **state) {
 }
 
 /* Spinning workers would use the whole half second, several times over. */
-static void idle_threads_sleep(void **state) {
-    (void)state;
-    cleave_runtime *rt = start("emu:2", NULL);
+static void check_idling(const char *policy) {
+    cleave_runtime *rt = start("emu:2", policy);
     clock_t before = clock();
     usleep(250000);
     OK(submit_nap(rt, 250000));
     OK(cleave_wait(rt));
     assert_in_range(clock() - before, 0, CLOCKS_PER_SEC / 20);
     OK(cleave_runtime_destroy(rt));
+}
+
+static void idle_threads_sleep(void **state) {
+    (void)state;
+    check_idling(NULL);
+    check_idling("starpu:dmda");
 }
 
 /* Large blocks are counted apart, from a size that depends on what has been freed before. */
@@ -208,6 +270,9 @@ static void a_gather_keeps_little_on_the_host(void **state) {
 
 UNIT_MAIN(cmocka_unit_test(returning_from_main_with_work_queued_succeeds),
           cmocka_unit_test(it_starts_quietly_without_a_writable_home),
+          cmocka_unit_test(starpus_variables_do_no_harm_and_are_put_back),
+          cmocka_unit_test(it_is_an_error_if_workers_cannot_start),
+          cmocka_unit_test(the_workers_asked_for_all_run_at_once),
           cmocka_unit_test(workers_keep_to_the_inherited_cores),
           cmocka_unit_test(runtimes_share_one_engine), cmocka_unit_test(idle_threads_sleep),
           cmocka_unit_test(repeated_tasks_and_sliding_windows_leave_memory_flat),

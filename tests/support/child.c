@@ -1,0 +1,36 @@
+/* Runs part of a test in a process of its own. */
+#include "tests/support/child.h"
+
+#include "tests/support/harness.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* It only turns a hang into a failure. */
+#define PATIENCE_SECONDS 120
+
+void run_quietly(cleave_status (*program)(void)) {
+    int output[2], status;
+    char printed[256] = "";
+    assert_int_equal(pipe(output), 0);
+    assert_int_equal(fflush(NULL), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(output[1], STDOUT_FILENO);
+        dup2(output[1], STDERR_FILENO);
+        alarm(PATIENCE_SECONDS);
+        setenv("CMOCKA_TEST_ABORT", "1", 1);
+        cleave_status outcome = program();
+        if (outcome != CLEAVE_OK)
+            fprintf(stderr, "status %d: %s\n", (int)outcome, cleave_error_message());
+        exit((int)outcome);
+    }
+    close(output[1]);
+    assert_true(read(output[0], printed, sizeof printed - 1) >= 0);
+    close(output[0]);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_string_equal(printed, "");
+    assert_int_equal(status, 0);
+}

@@ -4,6 +4,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 venv=$root/.venv
+private_starpu=$root/build-starpu
 cores=$(nproc)
 
 say() { printf '%s\n' "$*" >&2; }
@@ -45,6 +46,7 @@ has_package() {
     build-essential) has_header stdio.h && has_command "${CXX:-c++}" ;;
     ninja-build) has_command ninja ;;
     libstarpu-dev) has_module starpu-1.4 || has_module starpu-1.3 ;;
+    starpu-tools) has_command starpu_perfmodel_display ;;
     uthash-dev) has_header uthash.h ;;
     libcsv-dev) has_header csv.h ;;
     libcmocka-dev) has_module cmocka ;;
@@ -87,11 +89,63 @@ need_packages() {
 
 may_install() { has_command apt-get && { (($(id -u) == 0)) || sudo -n true 2>/dev/null; }; }
 
+workers_wanted() {
+    echo $((cores + $(nvidia-smi --list-gpus 2>/dev/null | grep -c '^GPU' || true)))
+}
+
+# Of the StarPU that CMake will find.
+starpu_worker_limit() {
+    local flags
+    read -ra flags < <(pkg-config --cflags starpu-1.4 2>/dev/null || pkg-config --cflags starpu-1.3)
+    "${CC:-cc}" "${flags[@]}" -E -dM -include starpu_config.h -x c /dev/null |
+        sed -n 's/^#define STARPU_MAXCPUS //p'
+}
+
+use_private_starpu() {
+    export PKG_CONFIG_PATH=$private_starpu/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+}
+
+# Tries once, and leaves the reason for a failure in the log.
+build_private_starpu() {
+    local cache
+    flock 9 2>/dev/null || true
+    [[ ! -e $private_starpu/complete && ! -e $private_starpu/log ]] || return 0
+    say "$1 Building a private one from the distribution's source; that takes a minute or two."
+    "$root/scripts/build-starpu" &>"$private_starpu/log.part" || true
+    mv "$private_starpu/log.part" "$private_starpu/log"
+    [[ -e $private_starpu/complete ]] || return 0
+    use_private_starpu
+    for cache in "$root"/build*/CMakeCache.txt; do
+        [[ ! -e $cache ]] || quietly cmake -U '*STARPU*' "${cache%/*}" || true
+    done
+}
+
+# StarPU's build caps its workers: at 4 on Debian 12.
+need_starpu_workers() {
+    [[ ${CLEAVE_STARPU:-} != system ]] || return 0
+    if [[ ! -e $private_starpu/complete ]]; then
+        local limit wanted shortage
+        limit=$(starpu_worker_limit) || true
+        wanted=$(workers_wanted)
+        ((${limit:-wanted} < wanted)) || return 0
+        shortage="The installed StarPU allows $limit workers, and this machine has $wanted cores and GPUs."
+        if mkdir -p "$private_starpu"; then
+            build_private_starpu "$shortage" 9>"$private_starpu/.lock" || true
+        fi
+    fi
+    if [[ -e $private_starpu/complete ]]; then
+        use_private_starpu
+    else
+        say "$shortage Going on with it: see $private_starpu/log, and remove that to try again."
+    fi
+}
+
 # MPI is optional, so it comes along only where that takes no password.
 need_build_tools() {
     ! may_install || set -- "$@" libopenmpi-dev openmpi-bin
     need_packages build-essential cmake ninja-build pkg-config libstarpu-dev uthash-dev \
         libcsv-dev libopenblas-dev liblapacke-dev "$@"
+    need_starpu_workers
 }
 
 need_fuzzer() { need_packages clang libclang-rt-dev; }
@@ -156,6 +210,7 @@ need_command() {
 # configure_tests PRESET
 configure_tests() {
     need_build_tools libcmocka-dev git
+    ! may_install || need_packages starpu-tools # without it one test is skipped
     need_python plot
     need_python test
     local options=(-DCLEAVE_TESTS=ON -DCLEAVE_PYTHON="$venv/bin/python")

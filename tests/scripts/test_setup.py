@@ -58,3 +58,56 @@ def test_others_go_through_sudo(need):
 def test_failure_names_the_packages(need, user, tools, message):
     status, lines = need("one present", user, tools)
     assert (status, lines[-1]) == (1, message)
+
+
+@pytest.fixture
+def choose_starpu(scripts, program, tmp_path):
+    """Runs need_starpu_workers in a checkout of its own, beside a StarPU that allows 4 workers.
+
+    Gives all that was said or run, and last where pkg-config is to look.
+    """
+    (tmp_path / "scripts/lib").mkdir(parents=True)
+    shutil.copy(scripts / "lib/setup.sh", tmp_path / "scripts/lib")
+    (tmp_path / "starpu_config.h").write_text("#define STARPU_MAXCPUS 4\n")
+    program("bin/pkg-config", f"echo -I{tmp_path}")
+    program("bin/cmake", 'echo "ran cmake $*" >&3')
+
+    def run(cores, gpus=0, builds=True, **variables):
+        program("bin/nproc", f"echo {cores}")
+        program("bin/nvidia-smi", f"for i in $(seq {gpus}); do echo GPU $i; done; (({gpus}))")
+        ending = f"touch {tmp_path}/build-starpu/complete" if builds else "echo no source; exit 1"
+        program("scripts/build-starpu", f"echo ran build-starpu >&3\n{ending}")
+        script = (
+            "set -euo pipefail; source scripts/lib/setup.sh; need_starpu_workers 2>&1 3>&1;"
+            'echo "path ${PKG_CONFIG_PATH:-unset}"'
+        )
+        environment = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin", **variables}
+        return subprocess.check_output(
+            ["/bin/bash", "-c", script], cwd=tmp_path, env=environment, text=True
+        ).splitlines()
+
+    return run
+
+
+def test_a_starpu_with_enough_workers_is_used(choose_starpu):
+    assert choose_starpu(cores=3, gpus=1) == ["path unset"]
+    assert choose_starpu(cores=64, CLEAVE_STARPU="system") == ["path unset"]
+
+
+@pytest.mark.parametrize(("cores", "gpus"), [(10, 0), (2, 8)])
+def test_a_private_starpu_is_built_once(choose_starpu, tmp_path, cores, gpus):
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/CMakeCache.txt").touch()
+    said, *ran, path = choose_starpu(cores, gpus)
+    assert "allows 4 workers, and this machine has 10 cores and GPUs. Building" in said
+    assert ran == ["ran build-starpu", f"ran cmake -U *STARPU* {tmp_path}/build"]
+    assert path.startswith(f"path {tmp_path}/build-starpu/lib/pkgconfig")
+    assert choose_starpu(cores, gpus) == [f"path {tmp_path}/build-starpu/lib/pkgconfig"]
+
+
+def test_it_goes_on_if_that_fails(choose_starpu, tmp_path):
+    _, ran, said, path = choose_starpu(16, builds=False)
+    assert (ran, path) == ("ran build-starpu", "path unset")
+    assert "Going on with it" in said
+    assert (tmp_path / "build-starpu/log").read_text() == "no source\n"
+    assert choose_starpu(16) == [said, path]

@@ -54,7 +54,8 @@ static cleave_status run(app *a) {
         app_print(
             a,
             "\nThis build of StarPU allows %d workers, so CPU work uses only that many of "
-            "the %d cores.\nA StarPU configured with --enable-maxcpus=%d would use them all.\n",
+            "the %d cores.\nA StarPU configured with --enable-maxcpus=%d would use them all;\n"
+            "scripts/build-starpu makes one.\n",
             info.worker_limit, info.cores, info.cores);
     return CLEAVE_OK;
 }

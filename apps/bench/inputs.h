@@ -4,7 +4,7 @@
 
 #include "contestant.h"
 
-/* The setting "threads", which the script takes from Cleave's workers. */
+/* The setting "threads", which the script makes the number of cores. */
 int thread_count(void);
 
 /* Untouched memory on huge pages. It is never freed. */

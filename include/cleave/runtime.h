@@ -45,7 +45,7 @@ typedef struct cleave_config {
     /* Bytes that each emu or cuda device may hold. Default: 90% of a GPU's free memory, shared
      * among its logical devices; for emu, the host's memory. */
     int64_t device_memory;
-    int64_t workers; /* default: one per core. The first live runtime decides for all. */
+    int64_t workers; /* default $CLEAVE_WORKERS, or one per core; the first live runtime decides */
     int64_t window;  /* submission waits while this many tasks are unfinished; default 2048 */
     /* Runs `cpu` kernels on guarded copies, and fails a task that misuses an argument. Also on if
      * $CLEAVE_CHECK is 1. */
@@ -58,11 +58,11 @@ typedef struct cleave_config {
 
 #define CLEAVE_CONFIG(...) ((cleave_config){.size = sizeof(cleave_config), __VA_ARGS__})
 
-/* Starts a runtime; `config` may be NULL. Several may be live, if they agree on whether a
- * "starpu:" policy is in use. The first sets a few environment variables while StarPU starts, so no
- * other thread may use the environment meanwhile. Fails with CLEAVE_ERR_INVALID for a malformed
- * setting, CLEAVE_ERR_DEVICE for a missing device, and CLEAVE_ERR_UNSUPPORTED if the program has
- * started StarPU itself. Not for kernels. */
+/* Starts a runtime; `config` may be NULL. Several may be live, with the same "starpu:" policy or
+ * none. The first joins the program's StarPU, or else changes some environment variables while it
+ * starts one, so no other thread may use the environment meanwhile. Fails with CLEAVE_ERR_INVALID
+ * for a malformed setting, CLEAVE_ERR_DEVICE for a missing device, and CLEAVE_ERR_UNSUPPORTED if
+ * the program's StarPU has no CPU workers or limits its submitted tasks. Not for kernels. */
 CLEAVE_API cleave_status cleave_runtime_create(const cleave_config *config,
                                                cleave_runtime **runtime);
 

@@ -41,12 +41,14 @@ __extension__ typedef __int128 widest_key;
     X(COMPLEX128, complex128, complex, complex128)
 
 /* X(name, C type, type of its key). Unsigned integers are read as signed ones. */
-#define SHORT_KEY_TYPES(X)                                                                         \
+#define NARROW_KEY_TYPES(X)                                                                        \
     X(BOOL, uint8_t, int8_t)                                                                       \
     X(INT8, int8_t, int8_t)                                                                        \
     X(INT16, int16_t, int16_t)                                                                     \
+    X(FLOAT16, uint16_t, int16_t)
+
+#define WORD_KEY_TYPES(X)                                                                          \
     X(INT32, int32_t, int32_t)                                                                     \
-    X(FLOAT16, uint16_t, int16_t)                                                                  \
     X(FLOAT32, float, int32_t)
 
 #define LONG_KEY_TYPES(X)                                                                          \
@@ -63,6 +65,27 @@ ELEMENT_FUNCTION number_type wide_type_of(number_type type) {
                                     : NUMBER_INT64;
 }
 
+/* A GPU has instructions for these two, which may only change a NaN's payload. */
+ELEMENT_FUNCTION double widen_half(uint16_t half) {
+#ifdef __CUDA_ARCH__
+    double value;
+    asm("cvt.f64.f16 %0, %1;" : "=d"(value) : "h"(half));
+    return value;
+#else
+    return float_from_half(half);
+#endif
+}
+
+ELEMENT_FUNCTION uint16_t narrow_to_half(double value) {
+#ifdef __CUDA_ARCH__
+    uint16_t half;
+    asm("cvt.rn.f16.f64 %0, %1;" : "=h"(half) : "d"(value));
+    return half;
+#else
+    return half_from_double(value);
+#endif
+}
+
 /* NAME_as_WIDE(x) converts an element. */
 #define DEFINE_WIDENING(name, type, wide, value)                                                   \
     ELEMENT_FUNCTION wide_##wide name##_as_##wide(type x) {                                        \
@@ -74,7 +97,7 @@ ELEMENT_FUNCTION number_type wide_type_of(number_type type) {
     DEFINE_WIDENING(name, type, real, NUMBER_##name == NUMBER_BOOL ? (type)(x != 0) : x)
 
 INTEGER_TYPES(DEFINE_INTEGER_WIDENINGS)
-DEFINE_WIDENING(FLOAT16, uint16_t, real, float_from_half(x))
+DEFINE_WIDENING(FLOAT16, uint16_t, real, widen_half(x))
 DEFINE_WIDENING(FLOAT32, float, real, x)
 DEFINE_WIDENING(FLOAT64, double, real, x)
 

@@ -1,5 +1,6 @@
 /* The GPU kernel that reads straight from memory, for long sequences and for any strides. A thread
  * is one lane of one block, and a thread block holds several blocks. */
+#include "ops/base/gpu.h"
 #include "ops/reduce/rules.cuh"
 #include "ops/reduce/tile.h"
 
@@ -76,8 +77,8 @@ __global__ void __launch_bounds__(MOST_THREADS)
                 state.join(states[self + half * next_lane]);
         }
         if (lane == 0 && length > 0) {
-            if constexpr (locates<Rule>)
-                store_extreme(&job, s, block, state.first);
+            if constexpr (Rule::locates)
+                store_extreme(&job, s, block, state.position());
             else
                 state.store(job.step, s.out + block * job.out_block_stride);
         }
@@ -90,7 +91,9 @@ __global__ void __launch_bounds__(MOST_THREADS)
 CUDA_VARIANT(reduce_cuda) {
     reduce_job job;
     describe_reduction(call, &job);
-    if (tile_plan plan; tile_plan_make(&job, &call->args[0], &plan))
+    /* A few tiles of many passes would leave most SMs idle. */
+    if (tile_plan plan; tile_plan_make(&job, &call->args[0], &plan) &&
+                        (plan.pass_rows == plan.longest || plan.tiles >= gpu_sm_count(call)))
         return reduce_tiles_cuda(call, job, plan);
     unsigned lanes = 1;
     while (lanes < LANES && lanes < job.step.length)

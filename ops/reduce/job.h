@@ -146,7 +146,7 @@ ELEMENT_FUNCTION void store_real_result(const reduce_step *step, char *to, int p
         value /= (double)step->total;
     bool is_nan = value != value;
     if (step->result_type == NUMBER_FLOAT16) {
-        ((uint16_t *)to)[part] = is_nan ? 0x7E00 : half_from_double(value);
+        ((uint16_t *)to)[part] = is_nan ? 0x7E00 : narrow_to_half(value);
     } else if (step->result_type == NUMBER_FLOAT32 || step->result_type == NUMBER_COMPLEX64) {
         ((uint32_t *)to)[part] = is_nan ? 0x7FC00000u : bits_of_float((float)value);
     } else {

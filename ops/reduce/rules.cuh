@@ -9,22 +9,23 @@
 #include <type_traits>
 
 /* A type's elements, and the function of element.h that a rule applies to them. */
-template <typename Element, auto function>
+template <number_type number, typename Element, auto function>
 struct reader {
     using element = Element;
+    static constexpr number_type type = number;
     static constexpr auto apply = function;
 };
 
 #define READER_CASE(name, type, function)                                                          \
     case NUMBER_##name:                                                                            \
-        return use(reader<type, name##_##function>());
+        return use(reader<NUMBER_##name, type, name##_##function>());
 #define WIDENING_CASE(name, type, wide, sum) READER_CASE(name, type, as_##wide)
 #define KEY_CASE(name, type, key_type) READER_CASE(name, type, key)
 
 /* Sums, products and means. */
 template <typename Wide, bool multiplies>
 struct fold_rule {
-    static constexpr bool is_ordered = !std::is_same_v<Wide, wide_integer>;
+    static constexpr bool is_ordered = !std::is_same_v<Wide, wide_integer>, locates = false;
     Wide value;
 
     /* Calls use(reader) for the job's elements. */
@@ -55,9 +56,9 @@ struct fold_rule {
     template <typename Use>
     static __device__ void with_long_integer_reader(const reduce_job &job, Use use) {
         if (job.step.in_type == NUMBER_INT64)
-            use(reader<int64_t, INT64_as_real>());
+            use(reader<NUMBER_INT64, int64_t, INT64_as_real>());
         else
-            use(reader<uint64_t, UINT64_as_real>());
+            use(reader<NUMBER_UINT64, uint64_t, UINT64_as_real>());
     }
 
     __device__ void start(int) {
@@ -94,7 +95,7 @@ struct fold_rule {
 /* Extremes and their positions. */
 template <typename Key>
 struct locate_rule {
-    static constexpr bool is_ordered = false;
+    static constexpr bool is_ordered = false, locates = true;
     Key least;
     int first;
 
@@ -102,7 +103,7 @@ struct locate_rule {
     static __device__ void with_reader(const reduce_job &job, Use use) {
         if constexpr (sizeof(Key) == 4) {
             switch (job.key_type) {
-                SHORT_KEY_TYPES(KEY_CASE)
+                WORD_KEY_TYPES(KEY_CASE)
             default:
                 return;
             }
@@ -113,7 +114,7 @@ struct locate_rule {
                 return;
             }
         } else {
-            use(reader<complex128, COMPLEX128_key>());
+            use(reader<NUMBER_COMPLEX128, complex128, COMPLEX128_key>());
         }
     }
 
@@ -131,20 +132,55 @@ struct locate_rule {
         least = key < least ? key : least;
     }
 
-    __device__ bool loses_to(locate_rule other) const {
-        return other.least < least || (other.least == least && other.first < first);
+    __device__ void join(locate_rule other) {
+        if (other.least < least || (other.least == least && other.first < first))
+            *this = other;
     }
 
-    __device__ void join(locate_rule other) {
-        if (loses_to(other))
-            *this = other;
+    __device__ int position() const {
+        return first;
     }
 };
 
-template <typename Rule>
-constexpr bool locates = false;
-template <typename Key>
-constexpr bool locates<locate_rule<Key>> = true;
+/* A key of 1 or 2 bytes fits above its position in one integer, of which the least wins. */
+struct locate_narrow_rule {
+    static constexpr bool is_ordered = false, locates = true;
+    int least;
+
+    template <typename Use>
+    static __device__ void with_reader(const reduce_job &job, Use use) {
+        switch (job.key_type) {
+            NARROW_KEY_TYPES(KEY_CASE)
+        default:
+            return;
+        }
+    }
+
+    __device__ void start(int) {
+        least = INT32_MAX;
+    }
+
+    template <typename Reader>
+    __device__ void take(const reduce_job &job, typename Reader::element x, int position) {
+        constexpr int shift = 32 - 8 * sizeof x;
+        if constexpr (Reader::type == NUMBER_FLOAT16) {
+            join({int(uint32_t(Reader::apply(x, job.flip)) << shift) + position});
+        } else {
+            /* Shifted to the top, x ^ flip is flip - x or flip + x: one multiply-add. */
+            const uint32_t top = 1u << shift, factor = job.flip & 1 ? -top : top;
+            const uint32_t value = Reader::type == NUMBER_BOOL ? x != 0 : x;
+            join({int(value * factor + (uint32_t(job.flip) * top + position))});
+        }
+    }
+
+    __device__ void join(locate_narrow_rule other) {
+        least = min(least, other.least);
+    }
+
+    __device__ int position() const {
+        return least & 0xFFFF;
+    }
+};
 
 template <typename Wide, typename Use>
 cleave_status with_fold_rule(cleave_reduction op, Use use) {
@@ -156,7 +192,8 @@ template <typename Use>
 cleave_status with_rule(const reduce_job &job, Use use) {
     const reduce_step &step = job.step;
     if (finds_extreme(step.op))
-        return job.item_size < 8    ? use(locate_rule<int32_t>())
+        return job.item_size < 4    ? use(locate_narrow_rule())
+               : job.item_size == 4 ? use(locate_rule<int32_t>())
                : job.item_size == 8 ? use(locate_rule<int64_t>())
                                     : use(locate_rule<widest_key>());
     if (!order_matters(&step))

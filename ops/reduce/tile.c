@@ -35,8 +35,7 @@ static bool find_axes(const reduce_job *job, tile_plan *p) {
         job->along.axis[0].count > 1 ? job_stride(job) : p->columns.count * p->item_stride;
     return job->along.depth == 1 && depth <= 1 + has_columns &&
            (has_columns || p->row_stride == p->item_stride) &&
-           fits_int(p->outer.count * job->blocks) && fits_int(p->outer.out_stride) &&
-           fits_int(p->columns.out_stride) && fits_int(job->out_block_stride);
+           fits_int(p->outer.count * job->blocks);
 }
 
 static void find_dense_bytes(const cleave_buffer *in, tile_plan *p) {
@@ -85,14 +84,22 @@ static void plan_strips(tile_plan *p, int64_t slots) {
     lay_out_runs(p, width * p->item_stride);
     p->run_pitch += (int)(p->row_stride & (VECTOR_BYTES - 1));
     p->row_pitch = p->run_pitch;
+    p->round_length = TILE_THREADS >> p->slot_shift;
+    p->round_axis = p->columns;
+    p->round_pitch = p->item_stride;
     p->bytes = p->pass_rows * p->run_pitch + VECTOR_BYTES;
 }
 
 static void plan_groups(const reduce_job *job, tile_plan *p, int64_t slots) {
-    int64_t group_bytes = p->pass_rows * p->row_stride, groups = slots / p->columns.count;
+    int64_t group_bytes = p->pass_rows * p->row_stride, round_slots = TILE_THREADS >> p->slot_shift;
+    p->round_length = (int)(round_slots / p->columns.count);
+    p->round_axis = p->outer;
+    int64_t groups = slots / round_slots * p->round_length;
+    bool needs_padding =
+        p->columns.count == 1 && group_bytes >= LINE_BYTES && group_bytes % VECTOR_BYTES == 0;
     p->tile_columns = divider_of((uint32_t)p->columns.count);
     p->row_pitch = (int)p->row_stride;
-    if (job->blocks == 1 && p->pass_rows == p->longest && group_bytes < LINE_BYTES &&
+    if (job->blocks == 1 && p->pass_rows == p->longest && !needs_padding &&
         p->outer.in_stride == group_bytes) {
         p->runs = RUN_FOR_ALL;
         p->tile_groups = (int)min64(groups, p->groups);
@@ -102,11 +109,14 @@ static void plan_groups(const reduce_job *job, tile_plan *p, int64_t slots) {
     } else {
         p->runs = RUN_FOR_EACH_GROUP;
         lay_out_runs(p, group_bytes);
+        if (p->round_length * p->outer.in_stride % VECTOR_BYTES != 0)
+            groups = p->round_length; /* or a thread's next group would be aligned differently */
         groups = min64(groups, min64(TILE_THREADS, MOST_TILE_BYTES / p->run_pitch));
         p->tile_groups = (int)min64(groups, p->groups);
         p->group_pitch = p->run_pitch;
         p->bytes = p->tile_groups * p->run_pitch;
     }
+    p->round_pitch = p->group_pitch;
 }
 
 bool tile_plan_make(const reduce_job *job, const cleave_buffer *in, tile_plan *p) {
@@ -134,16 +144,17 @@ bool tile_plan_make(const reduce_job *job, const cleave_buffer *in, tile_plan *p
         p->pass_rows -= p->pass_rows % LANES;
 
     int64_t row_bytes = p->columns.count * p->item_stride;
-    if (p->columns.count <= slots && p->row_stride == row_bytes)
+    if (p->columns.count <= TILE_THREADS / threads && p->row_stride == row_bytes)
         plan_groups(job, p, slots);
     else if (row_bytes >= NARROWEST_STRIP_BYTES)
         plan_strips(p, slots);
     else
         return false;
-    p->in_words = p->columns.count == 1 && ((int64_t)(uintptr_t)p->in | p->outer.in_stride |
-                                            slot_bytes | (int64_t)p->last_length * p->item_stride) %
-                                                   4 ==
-                                               0;
+    p->in_words = p->columns.count == 1 && p->item_stride < 4 &&
+                  ((int64_t)(uintptr_t)p->in | p->outer.in_stride | slot_bytes |
+                   (int64_t)p->last_length * p->item_stride) %
+                          4 ==
+                      0;
     int64_t strips = ceil_div(p->columns.count, p->tile_columns.divisor);
     int64_t tiles = strips * ceil_div(p->groups, p->tile_groups);
     if (!fits_int(tiles))

@@ -1,6 +1,7 @@
 /* The GPU kernel that reduces tiles in shared memory. tile.h explains the terms. */
 #include "ops/reduce/rules.cuh"
-#include "ops/reduce/tile.h"
+#include "ops/reduce/tile_copy.cuh"
+#include "ops/reduce/words.cuh"
 
 #include <cleave/cuda.cuh>
 
@@ -8,146 +9,9 @@
 
 namespace {
 
-/* This many vectors in flight for each thread cover the latency of memory. */
-constexpr int VECTOR_BATCH = 4;
-
-/* The part of a run that is copied in whole vectors. */
-struct __align__(16) vector_run {
-    const uint4 *from;
-    int to, count;
-};
-
-struct group_place {
-    int outer, block, length;
-};
-
-__device__ group_place place_of(const tile_plan &p, int group) {
-    if (p.blocks.divisor == 1)
-        return {group, 0, p.longest};
-    const int outer = int(divide(group, p.blocks)), block = group - outer * int(p.blocks.divisor);
-    return {outer, block, block + 1 == int(p.blocks.divisor) ? p.last_length : p.longest};
-}
-
-/* What this thread block reduces. */
-struct tile_box {
-    int first_group, groups, columns;
-    int64_t first_column;
-
-    __device__ explicit tile_box(const tile_plan &p) {
-        const uint32_t band = divide(blockIdx.x, p.strips);
-        first_group = int(band) * p.tile_groups;
-        groups = min(p.tile_groups, p.groups - first_group);
-        first_column = int64_t(blockIdx.x - band * p.strips.divisor) * p.tile_columns.divisor;
-        columns = int(min64(p.tile_columns.divisor, p.columns.count - first_column));
-    }
-
-    __device__ const char *address_of(const reduce_job &job, const tile_plan &p,
-                                      group_place place) const {
-        return p.in + place.outer * p.outer.in_stride +
-               place.block * job.step.block * p.row_stride + first_column * p.item_stride;
-    }
-};
-
-__device__ int misalignment(const char *address) {
-    return int(uintptr_t(address) % VECTOR_BYTES);
-}
-
-/* Fewer than a vector's, all in flight at once. */
-__device__ void copy_bytes(char *to, const char *from, int count) {
-    char bytes[VECTOR_BYTES - 1];
-#pragma unroll
-    for (int i = 0; i < VECTOR_BYTES - 1; i++)
-        if (i < count)
-            bytes[i] = from[i];
-#pragma unroll
-    for (int i = 0; i < VECTOR_BYTES - 1; i++)
-        if (i < count)
-            to[i] = bytes[i];
-}
-
-/* Run number threadIdx.x of one pass. */
-struct run_bytes {
-    const char *from;
-    int to, count;
-};
-
-__device__ run_bytes own_run(const reduce_job &job, const tile_plan &p, const tile_box &box,
-                             int first_row) {
-    const int run = int(threadIdx.x);
-    const group_place place =
-        place_of(p, box.first_group + (p.runs == RUN_FOR_EACH_GROUP ? run : 0));
-    const char *from = box.address_of(job, p, place) + first_row * p.row_stride;
-    const int to = run * p.run_pitch + misalignment(from), row_bytes = box.columns * p.item_stride;
-    const int rows = max(min(place.length - first_row, p.pass_rows), 0);
-    if (p.runs == RUN_FOR_EACH_ROW)
-        return {from + run * p.row_stride, to, run < rows ? row_bytes : 0};
-    return {from, to, (p.runs == RUN_FOR_ALL ? box.groups : 1) * rows * row_bytes};
-}
-
-/* A run is widened to whole vectors where the bytes beside it may be read, and else narrowed. */
-__device__ vector_run vectors_of(const tile_plan &p, run_bytes run) {
-    int begin = -misalignment(run.from);
-    int end = run.count + (-misalignment(run.from + run.count) & (VECTOR_BYTES - 1));
-    const bool is_dense = p.dense_begin != nullptr;
-    if (begin < 0 && !(is_dense && run.from + begin >= p.dense_begin))
-        begin += VECTOR_BYTES;
-    if (end > run.count && !(is_dense && run.from + end <= p.dense_end))
-        end -= VECTOR_BYTES;
-    return {reinterpret_cast<const uint4 *>(run.from + begin), run.to + begin,
-            run.count > 0 ? max(end - begin, 0) / VECTOR_BYTES : 0};
-}
-
-__device__ void copy_ends(char *tile, run_bytes run, vector_run vectors) {
-    const int head = min(vectors.to - run.to, run.count);
-    const int tail = vectors.to - run.to + vectors.count * VECTOR_BYTES;
-#pragma unroll 1
-    for (int end = 0; end < 2; end++) {
-        const int at = end == 0 ? 0 : max(tail, 0), count = end == 0 ? head : run.count - at;
-        if (count > 0)
-            copy_bytes(tile + run.to + at, run.from + at, count);
-    }
-}
-
-/* Waits until the last pass has been reduced, and then until this one is in the tile. */
-__device__ void copy_pass(const reduce_job &job, const tile_plan &p, const tile_box &box,
-                          int first_row, char *tile) {
-    __shared__ vector_run table[TILE_THREADS];
-    const int runs = p.runs == RUN_FOR_EACH_ROW ? p.pass_rows
-                     : p.runs == RUN_FOR_ALL    ? 1
-                                                : box.groups;
-    run_bytes own = {};
-    if (int(threadIdx.x) < runs) {
-        own = own_run(job, p, box, first_row);
-        table[threadIdx.x] = vectors_of(p, own);
-    }
-    __syncthreads();
-    const int total = runs * int(p.run_vectors.divisor);
-    for (int first = int(threadIdx.x); first < total; first += VECTOR_BATCH * TILE_THREADS) {
-        uint4 vectors[VECTOR_BATCH];
-        int to[VECTOR_BATCH];
-#pragma unroll
-        for (int k = 0; k < VECTOR_BATCH; k++) {
-            const int i = first + k * TILE_THREADS;
-            const int run = min(int(divide(i, p.run_vectors)), runs - 1);
-            const int vector = i - run * int(p.run_vectors.divisor);
-            const vector_run r = table[run];
-            to[k] = vector < r.count ? r.to + vector * VECTOR_BYTES : -1;
-            if (to[k] >= 0)
-                vectors[k] = __ldg(r.from + vector);
-        }
-#pragma unroll
-        for (int k = 0; k < VECTOR_BATCH; k++)
-            if (to[k] >= 0)
-                *reinterpret_cast<uint4 *>(tile + to[k]) = vectors[k];
-    }
-    if (own.count > 0)
-        copy_ends(tile, own, table[threadIdx.x]);
-    __syncthreads();
-}
-
-template <typename T>
-__device__ T shuffle_down(T value, int offset) {
-    return cub::ShuffleDown<LANES>(value, offset, LANES - 1, 0xFFFFFFFFu);
+template <typename Rule>
+__device__ Rule shuffle_down(Rule rule, int offset) {
+    return cub::ShuffleDown<LANES>(rule, offset, LANES - 1, 0xFFFFFFFFu);
 }
 
 /* One pass over one slot, as one of the threads that share it sees it. */
@@ -155,6 +19,11 @@ struct slot_pass {
     const char *first; /* the slot's first element in this pass */
     int first_row, rows;
     int thread, threads;
+
+    template <typename Reader>
+    __device__ typename Reader::element at(int offset) const {
+        return *reinterpret_cast<const typename Reader::element *>(first + offset);
+    }
 };
 
 /* Thread t of T holds lanes t, t + T, ..., so the tree of job.h starts in its own registers. */
@@ -162,7 +31,7 @@ template <typename Rule>
 struct lanes_in_order {
     Rule lanes[LANES_PER_THREAD];
 
-    __device__ void start() {
+    __device__ void start(int) {
 #pragma unroll
         for (Rule &lane : lanes)
             lane.start(0);
@@ -170,25 +39,21 @@ struct lanes_in_order {
 
     template <typename Reader>
     __device__ void take(const reduce_job &job, const tile_plan &p, slot_pass s) {
-        using element = typename Reader::element;
-        const char *from = s.first + s.thread * p.row_pitch;
         const int step = s.threads * p.row_pitch;
         int left = (s.rows - s.thread + s.threads - 1) >> p.slot_shift;
+        s.first += s.thread * p.row_pitch;
 #pragma unroll 1
         for (; left >= LANES_PER_THREAD; left -= LANES_PER_THREAD)
 #pragma unroll
-            for (int k = 0; k < LANES_PER_THREAD; k++, from += step)
-                lanes[k].template take<Reader>(job, *reinterpret_cast<const element *>(from), 0);
+            for (int k = 0; k < LANES_PER_THREAD; k++, s.first += step)
+                lanes[k].template take<Reader>(job, s.at<Reader>(0), 0);
 #pragma unroll
-        for (int k = 0; k < LANES_PER_THREAD - 1; k++, from += step) {
-            if (k >= left)
-                break;
-            lanes[k].template take<Reader>(job, *reinterpret_cast<const element *>(from), 0);
-        }
+        for (int k = 0; k < LANES_PER_THREAD - 1 && k < left; k++, s.first += step)
+            lanes[k].template take<Reader>(job, s.at<Reader>(0), 0);
     }
 
     /* An empty lane changes no bit of a real product, nor of a sum, whose lanes are never -0. */
-    __device__ Rule finish(int length, int thread, int threads) {
+    __device__ Rule join(int length, int thread, int threads) {
         constexpr bool joins_empty = !std::is_same_v<Rule, fold_rule<wide_complex, true>>;
 #pragma unroll
         for (int half = LANES_PER_THREAD / 2; half > 0; half /= 2)
@@ -197,153 +62,157 @@ struct lanes_in_order {
                 if (joins_empty || thread + (k + half) * threads < length)
                     lanes[k].join(lanes[k + half]);
 #pragma unroll 1
-        for (int half = threads / 2; half > 0; half /= 2)
+        for (int half = threads >> 1; half > 0; half >>= 1)
             if (Rule other = shuffle_down(lanes[0], half); joins_empty || thread + half < length)
                 lanes[0].join(other);
         return lanes[0];
     }
 };
 
-/* An extreme goes with its own bits, since the tile that held it may be gone at the end. */
 template <typename Rule>
-struct bits_of_winner {};
-template <typename Key>
-struct bits_of_winner<locate_rule<Key>> {
-    Key winner;
-};
-
-template <typename Rule>
-struct lanes_in_any_order : bits_of_winner<Rule> {
+struct lanes_in_any_order {
     Rule rule;
 
-    __device__ void start() {
-        rule.start(INT32_MAX);
+    __device__ void start(int thread) {
+        rule.start(thread);
     }
 
-    template <typename Reader>
-    __device__ void take_words(const reduce_job &job, slot_pass s) {
-        using element = typename Reader::element;
-        constexpr int per_word = 4 / sizeof(element);
+    /* Calls take(offset, row) for rows `row`, `row + rows_step`, ... of the pass. */
+    template <typename Take>
+    static __device__ void each_row(slot_pass s, int row, int rows_step, int pitch, Take take) {
+        constexpr int batch = 4;
+        int offset = row * pitch;
+        const int end = s.first_row + s.rows, step = rows_step * pitch;
+        row += s.first_row;
 #pragma unroll 1
-        for (int row = s.thread * per_word; row < s.rows; row += s.threads * per_word) {
-            const uint32_t word =
-                *reinterpret_cast<const uint32_t *>(s.first + row * int(sizeof(element)));
+        while (row + (batch - 1) * rows_step < end)
 #pragma unroll
-            for (int k = 0; k < per_word; k++)
-                rule.template take<Reader>(job, element(word >> 8 * sizeof(element) * k),
-                                           s.first_row + row + k);
-        }
-    }
-
-    template <typename Reader>
-    __device__ void take_elements(const reduce_job &job, const tile_plan &p, slot_pass s) {
-        using element = typename Reader::element;
-        constexpr int batch = sizeof(element) < 4 ? 4 : 1;
-        const char *from = s.first + s.thread * p.row_pitch;
-        const int step = s.threads * p.row_pitch, end = s.first_row + s.rows;
-        int row = s.first_row + s.thread;
+            for (int k = 0; k < batch; k++, row += rows_step, offset += step)
+                take(offset, row);
 #pragma unroll 1
-        while (batch > 1 && row + (batch - 1) * s.threads < end)
-#pragma unroll
-            for (int k = 0; k < batch; k++, row += s.threads, from += step)
-                rule.template take<Reader>(job, *reinterpret_cast<const element *>(from), row);
-#pragma unroll 1
-        for (; row < end; row += s.threads, from += step)
-            rule.template take<Reader>(job, *reinterpret_cast<const element *>(from), row);
+        for (; row < end; row += rows_step, offset += step)
+            take(offset, row);
     }
 
     template <typename Reader>
     __device__ void take(const reduce_job &job, const tile_plan &p, slot_pass s) {
-        using element = typename Reader::element;
-        if constexpr (sizeof(element) >= 4)
-            take_elements<Reader>(job, p, s);
-        else if (p.in_words && p.item_stride == sizeof(element))
-            take_words<Reader>(job, s);
-        else
-            take_elements<Reader>(job, p, s);
-        if constexpr (locates<Rule>) {
-            /* If no key is below the largest, the slot's first element wins. */
-            if (s.thread == 0 && rule.first == INT32_MAX && s.rows > 0)
-                rule.first = 0;
-            if (const unsigned row = rule.first - s.first_row; row < unsigned(s.rows)) {
-                const element x = *reinterpret_cast<const element *>(s.first + row * p.row_pitch);
-                memcpy(&this->winner, &x, sizeof x);
-            }
-        }
+        constexpr int size = sizeof(typename Reader::element);
+        if constexpr (size < 4)
+            if (p.in_words)
+                return each_row(s, s.thread * (4 / size), s.threads * (4 / size), size,
+                                [&](int offset, int row) {
+                                    take_word<Reader>(
+                                        rule, job,
+                                        *reinterpret_cast<const uint32_t *>(s.first + offset), row);
+                                });
+        each_row(s, s.thread, s.threads, p.row_pitch, [&](int offset, int row) {
+            rule.template take<Reader>(job, s.at<Reader>(offset), row);
+        });
     }
 
-    __device__ Rule finish(int, int, int threads) {
+    /* Only the slot's first thread gets its value. The others take in the next slot's threads, so
+     * nothing of this may be kept for the next pass. */
+    __device__ Rule join(int, int, int threads) const {
+        Rule joined = rule;
 #pragma unroll 1
-        for (int half = threads / 2; half > 0; half /= 2) {
-            const lanes_in_any_order other = shuffle_down(*this, half);
-            if constexpr (!locates<Rule>)
-                rule.join(other.rule);
-            else if (rule.loses_to(other.rule))
-                *this = other;
-        }
-        return rule;
+        for (int half = threads >> 1; half > 0; half >>= 1)
+            joined.join(shuffle_down(joined, half));
+        return joined;
     }
 };
 
-template <typename Element, typename Lanes>
-__device__ void store_winner(const reduce_job &job, const tile_plan &p, const tile_box &box,
-                             group_place place, int column, const Lanes &lanes, char *to) {
-    const reduce_step &step = job.step;
-    if (!gives_index(step.op) || !step.is_last) {
-        Element x;
-        memcpy(&x, &lanes.winner, sizeof x);
-        *reinterpret_cast<Element *>(to) = x;
+/* A thread's slot in the first round. */
+struct slot {
+    int offset, length; /* in the tile */
+    int reach;          /* how far along the rounds' axis the thread has slots */
+    char *out;
+    /* For argmin and argmax: the index of its first element or, at later levels, that index's
+     * address. */
+    int64_t index;
+
+    __device__ slot(const reduce_job &job, const tile_plan &p, const tile_box &box) {
+        const int number = int(threadIdx.x) >> p.slot_shift;
+        const int group = int(divide(number, p.tile_columns));
+        const int in_tile = number - group * int(p.tile_columns.divisor);
+        const int64_t column = box.first_column + in_tile;
+        const group_place place = place_of(p, box.first_group + group);
+        const char *in = box.address_of(job, p, place);
+        const char *run = p.runs == RUN_FOR_ALL ? in - group * p.group_pitch : in;
+        offset = group * p.group_pitch + in_tile * p.item_stride + misalignment(run);
+        length = place.length;
+        if (p.runs == RUN_FOR_EACH_ROW)
+            reach = group == 0 ? box.columns - in_tile : 0;
+        else
+            reach = group < p.round_length ? box.groups - group : 0;
+        out = job.out + place.outer * p.outer.out_stride + place.block * job.out_block_stride +
+              column * p.columns.out_stride;
+        index = job.step.is_first
+                    ? job.step.first_index + place.outer * p.outer.index_stride +
+                          column * p.columns.index_stride + place.block * job.step.block
+                    : int64_t(in + in_tile * p.item_stride + index_offset(job.item_size));
     }
-    if (!gives_index(step.op))
+};
+
+template <typename Element>
+__device__ void store_winner(const reduce_step &step, const tile_plan &p, const slot &own,
+                             int along, int row, Element winner, char *to) {
+    if (!gives_index(step.op)) {
+        *reinterpret_cast<Element *>(to) = winner;
         return;
-    const int64_t offset = index_offset(sizeof(Element)), row = lanes.rule.first;
-    int64_t *index = reinterpret_cast<int64_t *>(step.is_last ? to : to + offset);
-    if (step.is_first)
-        *index = step.first_index + place.outer * p.outer.index_stride +
-                 (box.first_column + column) * p.columns.index_stride + place.block * step.block +
-                 row;
-    else
-        *index = *reinterpret_cast<const int64_t *>(box.address_of(job, p, place) + offset +
-                                                    row * p.row_stride + column * p.item_stride);
+    }
+    const int64_t index =
+        step.is_first ? own.index + along * p.round_axis.index_stride + row
+                      : __ldg(reinterpret_cast<const int64_t *>(
+                            own.index + along * p.round_axis.in_stride + row * p.row_stride));
+    if (!step.is_last)
+        *reinterpret_cast<Element *>(to) = winner;
+    *reinterpret_cast<int64_t *>(step.is_last ? to : to + index_offset(sizeof winner)) = index;
 }
 
-template <typename Reader, typename Lanes>
-__device__ void reduce_pass(const reduce_job &job, const tile_plan &p, const tile_box &box,
-                            int first_row, const char *tile, Lanes &lanes) {
+/* What a thread carries from pass to pass. An extreme's own bits are noted while its pass is still
+ * in the tile. */
+template <typename Rule>
+struct thread_state {
+    std::conditional_t<Rule::is_ordered, lanes_in_order<Rule>, lanes_in_any_order<Rule>> lanes;
+    complex128 winner;
+};
+
+template <typename Reader, typename Rule>
+__device__ void reduce_pass(const reduce_job &job, const tile_plan &p, const slot &own, int extent,
+                            int first_row, const char *tile, thread_state<Rule> &state) {
+    using element = typename Reader::element;
     const int threads = 1 << p.slot_shift, thread = int(threadIdx.x) & (threads - 1);
-    const int width = int(p.tile_columns.divisor), slots = (box.groups - 1) * width + box.columns;
-    const group_place origin = place_of(p, box.first_group);
-    const int skew = p.runs == RUN_FOR_EACH_GROUP ? int(p.outer.in_stride) : 0;
-    const int origin_skew = misalignment(box.address_of(job, p, origin)) - origin.outer * skew;
-    char *const out = job.out + box.first_column * p.columns.out_stride;
-    /* A warp stays together for its shuffles. Threads past the last slot repeat that one. */
+    const int rows = max(min(own.length - first_row, p.pass_rows), 0);
+    const bool is_last_pass = first_row + p.pass_rows >= p.longest;
+    const int stores_within = thread == 0 && is_last_pass ? own.reach : 0;
+    const char *first = tile + own.offset;
+    char *out = own.out;
+    element winner;
+    memcpy(&winner, &state.winner, sizeof winner);
+    /* Every thread goes through every round, since a warp shuffles together. */
 #pragma unroll 1
-    for (int first = int(threadIdx.x / LANES * LANES) >> p.slot_shift; first < slots;
-         first += TILE_THREADS >> p.slot_shift) {
-        const int slot = min(first + (int(threadIdx.x % LANES) >> p.slot_shift), slots - 1);
-        const int group = int(divide(slot, p.tile_columns)), column = slot - group * width;
-        const group_place place = place_of(p, box.first_group + group);
-        const int at = group * p.group_pitch + column * p.item_stride +
-                       ((origin_skew + place.outer * skew) & (VECTOR_BYTES - 1));
-        if (first_row == 0)
-            lanes.start();
-        lanes.template take<Reader>(job, p,
-                                    {tile + at, first_row,
-                                     max(min(place.length - first_row, p.pass_rows), 0), thread,
-                                     threads});
-        if (first_row + p.pass_rows < p.longest)
-            continue;
-        const auto rule = lanes.finish(place.length, thread, threads);
-        char *to = out + int64_t(place.outer) * int(p.outer.out_stride) +
-                   int64_t(place.block) * int(job.out_block_stride) +
-                   int64_t(column) * int(p.columns.out_stride);
-        if (thread != 0)
-            continue;
-        if constexpr (locates<std::remove_const_t<decltype(rule)>>)
-            store_winner<typename Reader::element>(job, p, box, place, column, lanes, to);
-        else
-            rule.store(job.step, to);
+    for (int along = 0;; along += p.round_length) {
+        const slot_pass s = {first, first_row, along < own.reach ? rows : 0, thread, threads};
+        state.lanes.template take<Reader>(job, p, s);
+        if constexpr (Rule::locates) {
+            const int row = state.lanes.join(own.length, thread, threads).position();
+            if (unsigned(row - first_row) < unsigned(s.rows))
+                winner = s.at<Reader>((row - first_row) * p.row_pitch);
+            if (along < stores_within)
+                store_winner(job.step, p, own, along, row, winner, out);
+        } else if (is_last_pass) {
+            const Rule rule = state.lanes.join(own.length, thread, threads);
+            if (along < stores_within)
+                rule.store(job.step, out);
+        }
+        if (along + p.round_length >= extent)
+            break;
+        state.lanes.start(thread);
+        first += p.round_length * p.round_pitch;
+        out += p.round_length * p.round_axis.out_stride;
     }
+    if constexpr (Rule::locates)
+        memcpy(&state.winner, &winner, sizeof winner);
 }
 
 template <typename Rule>
@@ -352,11 +221,14 @@ __global__ void __launch_bounds__(TILE_THREADS)
     extern __shared__ uint4 vectors[];
     char *tile = reinterpret_cast<char *>(vectors);
     const tile_box box(p);
-    std::conditional_t<Rule::is_ordered, lanes_in_order<Rule>, lanes_in_any_order<Rule>> lanes = {};
+    const slot own(job, p, box);
+    const int extent = p.runs == RUN_FOR_EACH_ROW ? box.columns : box.groups;
+    thread_state<Rule> state = {};
+    state.lanes.start(int(threadIdx.x) & ((1 << p.slot_shift) - 1));
     for (int first_row = 0; first_row < p.longest; first_row += p.pass_rows) {
         copy_pass(job, p, box, first_row, tile);
         Rule::with_reader(job, [&](auto reader) {
-            reduce_pass<decltype(reader)>(job, p, box, first_row, tile, lanes);
+            reduce_pass<decltype(reader)>(job, p, own, extent, first_row, tile, state);
         });
     }
 }

@@ -4,7 +4,8 @@
  * The input is seen as *groups*. A group is one block of each of the sequences that lie side by
  * side in memory, so a row of it has an element from each *column*. Along the innermost axis there
  * is one column. A tile is several whole groups, or a strip of one group's columns, and has a
- * *slot* for each value that it gives. If its rows do not fit, it is copied in several passes.
+ * *slot* for each value that it gives. If its rows do not fit, it is copied in several passes. If
+ * it has more slots than its threads can hold, they take those in several *rounds*.
  *
  * What is copied is a list of *runs* of consecutive bytes: one for each row of a strip, one for
  * each group, or one for all if the groups are small and follow one another. A run keeps its
@@ -42,6 +43,10 @@ typedef struct tile_plan {
     divider tile_columns;
     int slot_shift; /* 2 to this power threads share a slot */
     int pass_rows;
+    /* A round goes on by `round_length` columns of a strip, or else groups. `round_axis` is that of
+     * the input, and `round_pitch` its stride in shared memory. */
+    int round_length, round_pitch;
+    job_axis round_axis;
     bool in_words; /* each slot's elements are consecutive, and fill aligned 32-bit words */
     run_kind runs;
     divider run_vectors; /* the most that one run touches */

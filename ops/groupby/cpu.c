@@ -5,10 +5,30 @@
 
 #include <inttypes.h>
 
+/* Returns the row's place in the task's table, or -1 if it adds nothing there. */
+ELEMENT_FUNCTION int64_t read_row(const group_rows *rows, const group_params *p, int64_t row,
+                                  term *added) {
+    if (rows->mask.data && !*(const uint8_t *)cleave_element(&rows->mask, row))
+        return -1;
+    uint64_t key = number_load(p->key_type, cleave_element(&rows->keys, row)).u, operand;
+    int64_t slot = key < (uint64_t)p->groups ? (int64_t)key + 1 : 0;
+    if (slot < p->first_slot || slot >= p->first_slot + rows->slots)
+        return -1;
+    if (slot == 0) {
+        *added = term_of_bad_key(rows, p, row, key);
+        return 0;
+    }
+    if (!group_read_operand(p->statistic, p->skip_nan, p->value_type,
+                            cleave_element(&rows->values, row), &operand))
+        return -1;
+    *added = term_of_operand(p->statistic, operand);
+    return slot - p->first_slot;
+}
+
 ELEMENT_FUNCTION void add_rows(const group_rows *rows, const group_params *params) {
     for (int64_t row = 0; row < rows->keys.count; row++) {
         term added;
-        int64_t slot = group_read_row(rows, params, row, &added);
+        int64_t slot = read_row(rows, params, row, &added);
         if (slot >= 0)
             tally_add(&rows->table[slot], added);
     }

@@ -15,6 +15,9 @@
 /* Another table for the same device must have at least this many rows to a slot to pay off. */
 #define ROWS_PER_SLOT 4
 
+/* A GPU numbers the slots of a range in 32 bits. */
+#define MOST_SLOTS ((int64_t)1 << 30)
+
 static const cleave_kernel add_kernel =
     CLEAVE_KERNEL(.name = "groupby", .cpu = group_add_cpu, .cuda = IF_CUDA(group_add_cuda));
 static const cleave_kernel merge_kernel =
@@ -36,6 +39,7 @@ typedef struct grouper {
     cleave_view keys, values, mask, out;
     cleave_view verdict; /* one byte that results wait for, so that a bad key poisons them */
     group_params params;
+    bool with_gpus;
     int64_t slots; /* in the range at hand */
     VECTOR(table) tables;
     int64_t tiles_seen[CLEAVE_MAX_DEVICES];
@@ -66,6 +70,10 @@ static cleave_status table_for(grouper *g, int home, table **result) {
     return CLEAVE_OK;
 }
 
+static int64_t scratch_bytes(const grouper *g, int64_t rows) {
+    return g->with_gpus ? sorting_bytes(rows, g->slots) + spare_bytes(rows, g->slots) : 0;
+}
+
 static cleave_status submit_rows(const operation *op, const cleave_part *tile, void *context) {
     grouper *g = context;
     table *t;
@@ -74,12 +82,15 @@ static cleave_status submit_rows(const operation *op, const cleave_part *tile, v
     params.is_fresh = t->is_fresh;
     for (int d = 0; d < tile->view.ndim; d++)
         params.first_position += tile->begin[d] * params.steps[d];
-    cleave_arg args[4] = {t->is_fresh ? cleave_out(t->slots) : cleave_commute(t->slots),
-                          cleave_in(tile_of(g->keys, tile)), cleave_in(tile->view)};
+    cleave_arg args[ADD_MASK + 1] = {
+        [ADD_TABLE] = t->is_fresh ? cleave_out(t->slots) : cleave_commute(t->slots),
+        [ADD_KEYS] = cleave_in(tile_of(g->keys, tile)),
+        [ADD_VALUES] = cleave_in(tile->view),
+        [ADD_SCRATCH] = cleave_scratch(scratch_bytes(g, cleave_count(tile->view)))};
     if (g->mask.array)
-        args[3] = cleave_in(tile_of(g->mask, tile));
+        args[ADD_MASK] = cleave_in(tile_of(g->mask, tile));
     CLEAVE_TRY(operation_submit(op, CLEAVE_TASK(.kernel = &add_kernel, .args = args,
-                                                .arg_count = g->mask.array ? 4 : 3,
+                                                .arg_count = ADD_MASK + (g->mask.array != NULL),
                                                 CLEAVE_PARAMS(params), .home = tile_home(tile))));
     t->is_fresh = false;
     return CLEAVE_OK;
@@ -120,6 +131,9 @@ static cleave_status submit_results(const operation *op, const cleave_part *tile
 
 static cleave_status reduce_range(grouper *g) {
     int64_t row_bytes = cleave_dtype_size(g->keys.dtype) + cleave_dtype_size(g->values.dtype) + 1;
+    if (g->with_gpus)
+        row_bytes +=
+            SPARE_BYTES_PER_ROW + (g->slots > SLOTS_NEVER_SORTED ? 2 * SORTED_ROW_BYTES + 1 : 0);
     CLEAVE_TRY(tile_each(g->op, &g->values, row_bytes, 0, submit_rows, g));
     CLEAVE_TRY(merge_tables(g));
     cleave_view total = g->tables.items[0].slots;
@@ -137,6 +151,7 @@ static cleave_status reduce_range(grouper *g) {
 static cleave_status reduce_ranges(grouper *g) {
     int64_t all_slots = g->params.groups + 1;
     int64_t most = max64(operation_task_bytes(g->op) / (int64_t)sizeof(tally), 1);
+    most = min64(most, MOST_SLOTS);
     cleave_status status = CLEAVE_OK;
     for (int64_t first = 0; first < all_slots && status == CLEAVE_OK; first += most) {
         g->params.first_slot = first;
@@ -224,6 +239,7 @@ static cleave_status run(cleave_view *out, cleave_view values, group_statistic s
                  .keys = by.keys,
                  .values = values,
                  .mask = by.mask,
+                 .with_gpus = cleave_devices_of_kind(op.runtime, CLEAVE_DEVICE_CUDA) != 0,
                  .params = {.statistic = statistic, .skip_nan = by.skip_nan, .groups = by.groups}};
     return operation_end(&op, group(&g, out));
 }

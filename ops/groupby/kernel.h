@@ -3,6 +3,7 @@
 #ifndef CLEAVE_OPS_GROUPBY_KERNEL_H
 #define CLEAVE_OPS_GROUPBY_KERNEL_H
 
+#include "ops/base/gpu_sort.h"
 #include "ops/base/kernel.h"
 #include "ops/groupby/tally.h"
 
@@ -26,7 +27,15 @@ typedef struct group_params {
     int64_t first_position, steps[CLEAVE_MAX_DIMS];
 } group_params;
 
-/* The arguments of a task that adds rows. */
+/* The arguments of a task that adds rows. The last is optional. */
+enum {
+    ADD_TABLE,
+    ADD_KEYS,
+    ADD_VALUES,
+    ADD_SCRATCH,
+    ADD_MASK
+};
+
 typedef struct group_rows {
     cleave_buffer keys, values, mask; /* without a mask, its `data` is NULL */
     tally *table;
@@ -34,11 +43,31 @@ typedef struct group_rows {
 } group_rows;
 
 static inline group_rows group_rows_of(const cleave_call *call) {
-    group_rows rows = {call->args[1], call->args[2], call->args[call->arg_count - 1],
-                       (tally *)call->args[0].data, call->args[0].shape[0]};
-    if (call->arg_count < 4)
+    const cleave_buffer *args = call->args;
+    group_rows rows = {args[ADD_KEYS], args[ADD_VALUES], args[call->arg_count - 1],
+                       (tally *)args[ADD_TABLE].data, args[ADD_TABLE].shape[0]};
+    if (call->arg_count <= ADD_MASK)
         rows.mask.data = NULL;
     return rows;
+}
+
+/* A GPU's scratch memory has room to sort the rows, unless every GPU's shared memory holds all the
+ * slots. Then come *spare tables*, one for each thread block but the first. More of them than a
+ * fraction of the rows and of the table would cost more than those blocks gain. */
+#define SLOTS_NEVER_SORTED 1024
+#define SORTED_ROW_BYTES ((int64_t)(sizeof(uint32_t) + sizeof(uint64_t)))
+#define SPARE_BYTES_PER_ROW 2
+#define MOST_SPARE_BYTES (128 * MIB)
+
+static inline int64_t sorting_bytes(int64_t rows, int64_t slots) {
+    int64_t pitch = round_up(rows, 64);
+    return slots > SLOTS_NEVER_SORTED ? 2 * pitch * SORTED_ROW_BYTES + gpu_sort_scratch_bytes(pitch)
+                                      : 0;
+}
+
+static inline int64_t spare_bytes(int64_t rows, int64_t slots) {
+    int64_t for_table = slots > SLOTS_NEVER_SORTED ? slots * (int64_t)sizeof(tally) / 4 : 0;
+    return min64(max64(rows * SPARE_BYTES_PER_ROW, for_table), MOST_SPARE_BYTES);
 }
 
 /* The earliest bad key has the highest tier, so far from any other that its digit stays alone. */
@@ -57,30 +86,27 @@ ELEMENT_FUNCTION int64_t position_of_bad_key(const tally *t) {
     return TALLY_MOST_TERMS - (int64_t)(t->tier / TALLY_DIGITS);
 }
 
-/* Returns the row's place in the task's table, or -1 if it adds nothing there. */
-ELEMENT_FUNCTION int64_t group_read_row(const group_rows *rows, const group_params *p, int64_t row,
-                                        term *added) {
-    if (rows->mask.data && !*(const uint8_t *)cleave_element(&rows->mask, row))
-        return -1;
-    uint64_t key = number_load(p->key_type, cleave_element(&rows->keys, row)).u;
-    int64_t slot = key < (uint64_t)p->groups ? (int64_t)key + 1 : 0;
-    if (slot < p->first_slot || slot >= p->first_slot + rows->slots)
-        return -1;
-    if (slot == 0) {
-        *added = term_of_bad_key(rows, p, row, key);
-        return 0;
-    }
-    number_type wide = number_wide(p->value_type);
-    number n = number_load(p->value_type, cleave_element(&rows->values, row));
+/* A value's *operand* is what a statistic needs of it, in 64 bits. False if it is skipped. */
+ELEMENT_FUNCTION bool group_read_operand(group_statistic statistic, bool skip_nan, number_type type,
+                                         const void *address, uint64_t *operand) {
+    number_type wide = number_wide(type);
+    number n = number_load(type, address);
     double value = number_to_double(wide, n);
-    if (p->skip_nan && value != value)
-        return -1;
-    term plain = {0, {p->statistic == GROUP_INTEGER_SUM ? n.u : 0, 0, 0}};
-    if (p->statistic == GROUP_MIN || p->statistic == GROUP_MAX)
-        plain.tier = tier_of_extreme(wide, n, p->statistic == GROUP_MIN);
-    *added =
-        p->statistic == GROUP_SUM || p->statistic == GROUP_MEAN ? term_of_addend(value) : plain;
-    return slot - p->first_slot;
+    if (statistic == GROUP_SUM || statistic == GROUP_MEAN)
+        *operand = bits_of_double(value);
+    else if (statistic == GROUP_MIN || statistic == GROUP_MAX)
+        *operand = tier_of_extreme(wide, n, statistic == GROUP_MIN);
+    else
+        *operand = statistic == GROUP_INTEGER_SUM ? n.u : 0;
+    return !(type >= NUMBER_FLOAT16 && skip_nan && value != value);
+}
+
+ELEMENT_FUNCTION term term_of_operand(group_statistic statistic, uint64_t operand) {
+    if (statistic == GROUP_SUM || statistic == GROUP_MEAN)
+        return term_of_addend(double_of_bits(operand));
+    bool is_extreme = statistic == GROUP_MIN || statistic == GROUP_MAX;
+    term plain = {is_extreme ? operand : 0, {is_extreme ? 0 : operand, 0, 0}};
+    return plain;
 }
 
 ELEMENT_FUNCTION void group_store_result(void *address, const tally *t, const group_params *p) {
@@ -102,7 +128,7 @@ ELEMENT_FUNCTION void group_store_result(void *address, const tally *t, const gr
     number_store(p->result_type, address, wide, n);
 }
 
-/* (table, keys, values, optional mask); (table, other table); (results, table, verdict). */
+/* Merging takes (table, other table), and finishing (results, table, verdict). */
 CUDA_VARIANT(group_add_cuda);
 CUDA_VARIANT(group_merge_cuda);
 CUDA_VARIANT(group_finish_cuda);

@@ -30,7 +30,7 @@
 /* Zero bytes are an empty one. The type is the one that CUDA's atomics take. */
 typedef struct tally {
     unsigned long long count, tier;
-    unsigned long long coming_tier;          /* a GPU finds it in a pass before it adds */
+    unsigned long long bad_row;              /* only a GPU uses it: see note_bad_key */
     unsigned long long digits[TALLY_DIGITS]; /* from `tier` down, in two's complement */
 } tally;
 
@@ -45,19 +45,21 @@ ELEMENT_FUNCTION double tally_nan(void) {
 /* The lowest bit of the digit at tier r is worth 2^(DIGIT_BITS * r - 1074). */
 ELEMENT_FUNCTION term term_of_addend(double value) {
     uint64_t bits = bits_of_double(value), magnitude = bits & ~SIGN_BIT;
-    if (magnitude >= INFINITY_BITS) {
-        term special = {
-            TIER_NOT_FINITE,
-            {bits == INFINITY_BITS, bits == (INFINITY_BITS | SIGN_BIT), magnitude > INFINITY_BITS}};
-        return special;
+    uint32_t exponent = (uint32_t)(magnitude >> 52), position = exponent - (exponent > 0);
+    uint32_t shift = position % DIGIT_BITS;
+    uint64_t mantissa = magnitude - ((uint64_t)position << 52);
+    int32_t sign = bits & SIGN_BIT ? -1 : 1;
+    int32_t high = sign * (int32_t)(mantissa >> (2 * DIGIT_BITS - shift));
+    int32_t middle = sign * (int32_t)(mantissa >> (DIGIT_BITS - shift) & DIGIT_MASK);
+    int32_t low = sign * (int32_t)((uint32_t)mantissa << shift & DIGIT_MASK);
+    uint32_t tier = position / DIGIT_BITS + TERM_DIGITS - 1;
+    if (exponent == INFINITY_BITS >> 52) {
+        tier = TIER_NOT_FINITE;
+        high = bits == INFINITY_BITS;
+        middle = bits == (INFINITY_BITS | SIGN_BIT);
+        low = magnitude > INFINITY_BITS;
     }
-    uint64_t exponent = magnitude >> 52, position = exponent - (exponent > 0);
-    uint64_t mantissa = magnitude - (position << 52), shift = position % DIGIT_BITS;
-    uint64_t sign = bits & SIGN_BIT ? ~(uint64_t)0 : 1;
-    term t = {position / DIGIT_BITS + TERM_DIGITS - 1,
-              {sign * (mantissa >> (DIGIT_BITS + (DIGIT_BITS - shift))),
-               sign * (mantissa >> (DIGIT_BITS - shift) & DIGIT_MASK),
-               sign * (mantissa << shift & DIGIT_MASK)}};
+    term t = {tier, {(uint64_t)high, (uint64_t)middle, (uint64_t)low}};
     return t;
 }
 
@@ -88,9 +90,12 @@ ELEMENT_FUNCTION number tally_extreme(const tally *t, number_type wide, bool inv
 ELEMENT_FUNCTION void tally_raise(tally *t, uint64_t tier) {
     if (tier <= t->tier)
         return;
-    uint64_t rise = tier - t->tier;
-    for (uint64_t i = TALLY_DIGITS; i-- > 0;)
-        t->digits[i] = i >= rise ? t->digits[i - rise] : 0;
+    /* A step at a time, as a GPU cannot index its registers. */
+    for (uint64_t step = 0; step < tier - t->tier && step < TALLY_DIGITS; step++) {
+        for (int i = TALLY_DIGITS - 1; i > 0; i--)
+            t->digits[i] = t->digits[i - 1];
+        t->digits[0] = 0;
+    }
     t->tier = tier;
 }
 

@@ -37,6 +37,8 @@ cleave_add_test(gpu_opening/both gpu_opening double CUDA_DOUBLE_LOSSY_PEERS=1 CU
 cleave_add_double_test(jit jit.c)
 target_link_options(gpu_jit PRIVATE LINKER:--wrap=dlopen LINKER:--wrap=cudaDriverGetVersion)
 cleave_add_test(gpu_jit/without-nvrtc gpu_jit double CLEAVE_DEVICES=cuda HIDE_NVRTC=1)
+cleave_add_double_test(reductions reductions.c)
+set_property(TEST gpu_reductions APPEND PROPERTY ENVIRONMENT CUDA_DOUBLE_GPUS=1 CUDA_DOUBLE_SMS=2)
 
 cleave_add_double_test(failures failures.c failing_malloc.c scenarios_core.c scenarios_ops.c
                        scenarios_reduce.c scenarios_exchange.c scenarios_replay.c)

@@ -16,6 +16,7 @@ def jacobi(grid, steps):
     ("shape", "dtype", "order", "steps", "options"),
     [
         ((37, 300), "f8", "C", 9, []),
+        ((301, 45), "f4", "C", 2, ["--parts", 2]),
         ((20, 11), "f4", "F", 4, ["--parts", 3, "--repeat", 1]),
         ((5, 6), "f8", "C", 3, ["--parts", 9, "--policy", "random"]),
         ((90, 64), "f8", "C", 3, ["--device-memory", "16K"]),

@@ -28,6 +28,7 @@ def check(cleave, points, start, steps, *options):
         (300, 4, 2, "f4", "F", 3, ["--parts", 3, "--repeat", 1]),
         (6, 2, 1, "f8", "C", 2, ["--parts", 9, "--policy", "random"]),
         (3000, 3, 4, "f8", "C", 2, ["--device-memory", "16K"]),
+        (700, 40, 33, "f4", "C", 2, []),
         (200, 70, 64, "f8", "C", 1, []),  # more sums than a GPU block's shared memory holds
         (10, 3, 2, "f8", "C", 0, []),
         (0, 3, 2, "f8", "C", 2, []),
@@ -44,6 +45,17 @@ def test_ties_go_to_the_first_and_an_empty_cluster_stays(cleave):
     points = np.array([[1], [4], [6]], "f4")
     start = np.array([[0], [2], [2], [99]], "f8")
     assert check(cleave, points, start, 1).tolist() == [[1], [5], [2], [99]]
+
+
+@pytest.mark.parametrize(("offset", "scale"), [(0, 1), (1e6, 1), (0, 1e-25), (0, 1e25)])
+def test_gaps_too_fine_for_float32_decide(cleave, rng, offset, scale):
+    start = rng.normal(size=(20, 3))
+    first, second = start[rng.integers(0, 20, (2, 2000))]
+    share = 0.5 + rng.choice([-1, 1], (2000, 1)) * 10.0 ** rng.uniform(-7, -4, (2000, 1))
+    points = first + share * (second - first)
+    points, start = points * scale + offset, start * scale + offset
+    result = cleave.result("kmeans", points, "--init", start, "--steps", 1)
+    np.testing.assert_allclose(result, lloyd(points, start, 1), 0, 1e-12 * (scale + offset))
 
 
 def test_nan_spreads_as_in_numpy(cleave):

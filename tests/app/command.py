@@ -106,3 +106,22 @@ class Command:
         """Changes when any file in the folder comes, goes, or is written or replaced."""
         found = {path: path.lstat() for path in self.folder.rglob("*") if not path.is_dir()}
         return {path: (s.st_ino, s.st_size, s.st_mtime_ns) for path, s in found.items()}
+
+
+class Node:
+    """The command on `gpus` GPUs of the double, which are peers in groups of `peers`."""
+
+    def __init__(self, gpus: int, peers: int, folder: Path) -> None:
+        self.gpus = gpus
+        self._command = Command("double", folder)
+        self._report = folder / "report.json"
+        self._environment = os.environ | {
+            "CUDA_DOUBLE_GPUS": str(gpus),
+            "CUDA_DOUBLE_PEERS": str(peers),
+            "CUDA_DOUBLE_REPORT": str(self._report),
+        }
+
+    def result_and_counts(self, *arguments: Any) -> tuple[np.ndarray, dict[str, Any]]:
+        """The array that is written, and the double's report."""
+        result = self._command.result(*arguments, env=self._environment)
+        return result, dict(json.loads(self._report.read_text()))

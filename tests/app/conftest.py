@@ -10,7 +10,14 @@ import pytest
 
 pytest.register_assert_rewrite("command", "compare")
 
-from command import BUILD, Command, available_targets, has_gpus  # noqa: E402
+from command import (  # noqa: E402
+    BUILD,
+    PROGRAM_ON_DOUBLE,
+    Command,
+    Node,
+    available_targets,
+    has_gpus,
+)
 from libcleave import Runtime  # noqa: E402
 
 # What tests measure must not reach the user's own models, nor depend on them.
@@ -40,6 +47,17 @@ def cleave_host(tmp_path):
 @pytest.fixture
 def cleave_emu(tmp_path):
     return Command("emu", tmp_path)
+
+
+@pytest.fixture(
+    params=[(1, 1), (3, 3), (3, 0), (8, 8), (8, 4), (8, 0)],
+    ids=lambda node: f"{node[0]}-gpus-{node[1]}-peers",
+)
+def node(request, tmp_path):
+    """The command on nodes of the double, with all, some and none of their GPUs as peers."""
+    if not PROGRAM_ON_DOUBLE.exists():
+        pytest.skip("built without CUDA")
+    return Node(*request.param, tmp_path)
 
 
 @pytest.fixture

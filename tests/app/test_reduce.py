@@ -46,6 +46,28 @@ def test_every_reduction(cleave_emu, rng, dtype):
         assert_matches_numpy(result, data, op, axis)
 
 
+@pytest.mark.parametrize(
+    ("shape", "dtype", "op", "axis"),
+    [
+        ((100_003,), "f8", "sum", None),
+        ((30_001, 4), "f4", "sum", 1),
+        ((4_500, 33), "f2", "mean", 0),
+        ((40, 3_001), "i1", "argmax", 1),
+        ((9_000, 7), "c8", "min", None),
+    ],
+)
+def test_nodes_of_the_double_give_numpys_answer_and_the_hosts_bits(
+    node, cleave_host, rng, shape, dtype, op, axis
+):
+    data = near_one(rng, shape, dtype)
+    words = ["reduce", data, "--op", op, *axis_option(axis)]
+    result, counts = node.result_and_counts(*words)
+    assert_matches_numpy(result, data, op, axis)
+    assert_same(result, cleave_host.result(*words))
+    assert counts["launches"] >= node.gpus and counts["sector_bytes"] >= data.nbytes
+    assert counts["instructions"] >= data.size
+
+
 def test_known_faults(cleave):
     def printed(values, op, dtype=None):
         return cleave("reduce", np.array(values, dtype), "--op", op, "--parts", 9)

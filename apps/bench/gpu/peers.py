@@ -46,6 +46,7 @@ def make_array(library: Library, array: Row, bins: int) -> Any:
         "ascending": lambda: library.arange(shape[0]),
         "binned": lambda: library.uniform(shape) * bins,
         "skewed": lambda: library.permutation(shape[0]) * (library.uniform(shape) < 0.5),
+        "skewed-bins": lambda: library.uniform(shape) * bins * (library.uniform(shape) < 0.5),
         "zeros": lambda: library.uniform(shape or [1]).reshape(shape) * 0,
     }
     return library.convert(makers[array["contents"]](), array["dtype"])

@@ -89,7 +89,7 @@ class Library:
     def groupby(self, values: Any, keys: Any, out: Any) -> Steps:
         steps: Steps = [lambda: self.add_at(self.xp.zeros_like(out), keys, values)]
         if "float" in str(values.dtype):
-            steps.append(lambda: self.xp.bincount(keys, values, len(out)))
+            steps.append(lambda: assigned(out, ..., self.xp.bincount(keys, values, len(out))))
         return steps
 
     def gather(self, a: Any, index: Any, out: Any) -> Steps:

@@ -43,7 +43,8 @@ static const workload *find_row(const char *name) {
 static void describe_array(cleave_view array, contents kind) {
     static const char *const kinds[] = {
         [RANDOM] = "random", [PERMUTATION] = "permutation", [ASCENDING] = "ascending",
-        [BINNED] = "binned", [SKEWED] = "skewed",           [ZEROS] = "zeros"};
+        [BINNED] = "binned", [SKEWED] = "skewed",           [SKEWED_BINS] = "skewed-bins",
+        [ZEROS] = "zeros"};
     printf("{\"dtype\": \"%s\", \"contents\": \"%s\", \"shape\": [", cleave_dtype_name(array.dtype),
            kinds[kind]);
     for (int d = 0; d < array.ndim; d++)

@@ -41,7 +41,7 @@ static void step_argmax(trial *t) {
 /* Into `bins` groups, by keys of int32. */
 static void prepare_groupby(trial *t) {
     ADD_ARRAY(t, RANDOM, CLEAVE_SHAPE(t->count));
-    ADD_ARRAY(t, BINNED, .dtype = CLEAVE_INT32, CLEAVE_SHAPE(t->count));
+    ADD_ARRAY(t, t->row->index, .dtype = CLEAVE_INT32, CLEAVE_SHAPE(t->count));
     ADD_ARRAY(t, ZEROS, .dtype = result_dtype(t), CLEAVE_SHAPE(t->row->bins));
     stream_every_array(t);
 }
@@ -155,9 +155,16 @@ const workload reduce_workloads[] = {
     {"sum-rows-of-32/float32", &sum, "float32", 1.25, .width = 32, .axis = 1},
     {"sum-4-columns/float64", &sum, "float64", 1.25, .width = 4},
     {"sum-1024-columns/float64", &sum, "float64", 1.25, .width = 1024},
-    {"groupby-16/float64", &groupby, "float64", 2, .bins = 16, .on_eight = {true}},
-    {"groupby-1000/float64", &groupby, "float64", 2, .bins = 1000},
-    {"groupby-16/int64", &groupby, "int64", 2, .bins = 16},
+    {"sum-rows-of-4/float16", &sum, "float16", 1.25, .width = 4, .axis = 1},
+    {"min-rows-of-4/int8", &min, "int8", 1.25, .width = 4, .axis = 1},
+    {"argmax-1024-columns/int8", &argmax, "int8", 1.25, .other_dtype = "int64", .width = 1024},
+    {"groupby-16/float64", &groupby, "float64", 2, .index = BINNED, .bins = 16, .on_eight = {true}},
+    {"groupby-1000/float64", &groupby, "float64", 2, .index = BINNED, .bins = 1000},
+    {"groupby-4000/float64", &groupby, "float64", 2, .index = BINNED, .bins = 4000},
+    {"groupby-20000/float64", &groupby, "float64", 2, .index = BINNED, .bins = 20000},
+    {"groupby-skewed-1000/float64", &groupby, "float64", 2, .index = SKEWED_BINS, .bins = 1000},
+    {"groupby-1000/float32", &groupby, "float32", 2, .index = BINNED, .bins = 1000},
+    {"groupby-16/int64", &groupby, "int64", 2, .index = BINNED, .bins = 16},
     {"sort/int32", &sort, "int32", 1.25},
     {"sort/float64", &sort, "float64", 1.25},
     {"jacobi/float64", &jacobi, "float64", 1.25, .width = 1024, .on_eight = {true}},

@@ -50,6 +50,9 @@ static cleave_status generate(const trial *t, cleave_view array, contents kind) 
     case SKEWED:
         CLEAVE_TRY(cleave_random_permutation(array, seed, NULL));
         return zero_half(array, seed + MOST_TRIAL_ARRAYS);
+    case SKEWED_BINS:
+        CLEAVE_TRY(cleave_random_integers(array, 0, t->row->bins, seed, NULL));
+        return zero_half(array, seed + MOST_TRIAL_ARRAYS);
     default:
         return cleave_fill(array, NULL, 0, NULL);
     }

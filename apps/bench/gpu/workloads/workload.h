@@ -26,6 +26,7 @@ typedef enum contents {
     ASCENDING,   /* each position once, in order */
     BINNED,      /* uniform below the row's `bins` */
     SKEWED,      /* a permutation, of which half is replaced by 0 */
+    SKEWED_BINS, /* binned, of which half is replaced by 0 */
     ZEROS
 } contents;
 

@@ -52,9 +52,21 @@ static void find_dense_bytes(const cleave_buffer *in, tile_plan *p) {
     }
 }
 
+/* A warp that reads one float16 from each of 32 slots must find them in enough banks. */
+static bool has_short_slots(const reduce_job *job, const tile_plan *p) {
+    int64_t bytes = (int64_t)p->longest * p->item_stride;
+    if (p->item_stride >= 4 || job->blocks > 1)
+        return false;
+    if (order_matters(&job->step))
+        return p->longest <= LANES && (p->columns.count > 1 || bytes % (LINE_BYTES / 4) != 0);
+    return finds_extreme(job->step.op) && bytes <= LINE_BYTES / 4;
+}
+
 /* In any order, a thread takes a line of a long block. Short blocks are not padded, so there it
  * takes a quarter of one, or a warp would ask one bank for too many words. */
 static int64_t threads_for_slot(const reduce_job *job, const tile_plan *p) {
+    if (p->has_short_slots)
+        return 1;
     if (order_matters(&job->step))
         return power_of_two_from(ceil_div(min64(p->longest, LANES), LANES_PER_THREAD));
     int64_t bytes = (int64_t)p->longest * p->item_stride;
@@ -133,6 +145,7 @@ bool tile_plan_make(const reduce_job *job, const cleave_buffer *in, tile_plan *p
     p->groups = (int)(p->outer.count * job->blocks);
     p->blocks = divider_of((uint32_t)job->blocks);
     find_dense_bytes(in, p);
+    p->has_short_slots = has_short_slots(job, p);
 
     /* Threads hold their values from pass to pass, so only one pass can have more slots. */
     int64_t threads = threads_for_slot(job, p), slots = TILE_THREADS / threads;
@@ -150,11 +163,9 @@ bool tile_plan_make(const reduce_job *job, const cleave_buffer *in, tile_plan *p
         plan_strips(p, slots);
     else
         return false;
-    p->in_words = p->columns.count == 1 && p->item_stride < 4 &&
-                  ((int64_t)(uintptr_t)p->in | p->outer.in_stride | slot_bytes |
-                   (int64_t)p->last_length * p->item_stride) %
-                          4 ==
-                      0;
+    int64_t address_bits = (int64_t)(uintptr_t)p->in | p->outer.in_stride | slot_bytes |
+                           (int64_t)p->last_length * p->item_stride;
+    p->in_words = p->columns.count == 1 && p->item_stride < 4 && address_bits % 4 == 0;
     int64_t strips = ceil_div(p->columns.count, p->tile_columns.divisor);
     int64_t tiles = strips * ceil_div(p->groups, p->tile_groups);
     if (!fits_int(tiles))

@@ -80,7 +80,7 @@ struct lanes_in_any_order {
     /* Calls take(offset, row) for rows `row`, `row + rows_step`, ... of the pass. */
     template <typename Take>
     static __device__ void each_row(slot_pass s, int row, int rows_step, int pitch, Take take) {
-        constexpr int batch = 4;
+        constexpr int batch = 8;
         int offset = row * pitch;
         const int end = s.first_row + s.rows, step = rows_step * pitch;
         row += s.first_row;
@@ -215,6 +215,81 @@ __device__ void reduce_pass(const reduce_job &job, const tile_plan &p, const slo
         memcpy(&state.winner, &winner, sizeof winner);
 }
 
+/* Short slots cost less than the loops around them, so a thread takes several rounds at once. */
+template <typename Reader, typename Rule>
+__device__ void locate_in_short_slots(const reduce_job &job, const tile_plan &p, const slot &own,
+                                      const char *tile) {
+    using element = typename Reader::element;
+    constexpr int together = 4, size = sizeof(element);
+    const char *next = tile + own.offset;
+    char *out = own.out;
+#pragma unroll 1
+    for (int along = 0; along < own.reach; along += together * p.round_length) {
+        Rule rules[together];
+        const char *firsts[together]; /* a round beyond the thread's reach repeats its first */
+#pragma unroll
+        for (int k = 0; k < together; k++, next += p.round_length * p.round_pitch) {
+            rules[k].start(0);
+            firsts[k] = along + k * p.round_length < own.reach ? next : tile + own.offset;
+        }
+        const auto at = [&](int k, int row) {
+            return *reinterpret_cast<const element *>(firsts[k] + row * p.row_pitch);
+        };
+        if (p.in_words) {
+#pragma unroll 1
+            for (int row = 0; row < p.longest; row += 4 / size)
+#pragma unroll
+                for (int k = 0; k < together; k++)
+                    take_word<Reader>(rules[k], job,
+                                      *reinterpret_cast<const uint32_t *>(firsts[k] + row * size),
+                                      row);
+        } else {
+#pragma unroll 2
+            for (int row = 0; row < p.longest; row++)
+#pragma unroll
+                for (int k = 0; k < together; k++)
+                    rules[k].template take<Reader>(job, at(k, row), row);
+        }
+#pragma unroll
+        for (int k = 0; k < together && along + k * p.round_length < own.reach; k++) {
+            const int row = rules[k].position();
+            store_winner(job.step, p, own, along + k * p.round_length, row, at(k, row), out);
+            out += p.round_length * p.round_axis.out_stride;
+        }
+    }
+}
+
+/* What `lane` holds in the tree of job.h once it has taken in lane `lane + width`, for a slot in
+ * which no lane has two elements. */
+template <typename Reader, typename Rule, int lane, int width>
+__device__ Rule fold_tree(const reduce_job &job, const tile_plan &p, const char *first) {
+    Rule rule;
+    if constexpr (width == LANES) {
+        rule.start(lane);
+        rule.template take<Reader>(
+            job, *reinterpret_cast<const typename Reader::element *>(first + lane * p.row_pitch),
+            lane);
+    } else {
+        rule = fold_tree<Reader, Rule, lane, 2 * width>(job, p, first);
+        if (lane + width < p.longest)
+            rule.join(fold_tree<Reader, Rule, lane + width, 2 * width>(job, p, first));
+    }
+    return rule;
+}
+
+template <typename Reader, typename Rule>
+__device__ void fold_short_slots(const reduce_job &job, const tile_plan &p, const slot &own,
+                                 const char *tile) {
+    const char *first = tile + own.offset;
+    char *out = own.out;
+#pragma unroll 1
+    for (int along = 0; along < own.reach; along += p.round_length) {
+        fold_tree<Reader, Rule, 0, 1>(job, p, first).store(job.step, out);
+        first += p.round_length * p.round_pitch;
+        out += p.round_length * p.round_axis.out_stride;
+    }
+}
+
 template <typename Rule>
 __global__ void __launch_bounds__(TILE_THREADS)
     reduce_tile(const __grid_constant__ reduce_job job, const __grid_constant__ tile_plan p) {
@@ -228,7 +303,15 @@ __global__ void __launch_bounds__(TILE_THREADS)
     for (int first_row = 0; first_row < p.longest; first_row += p.pass_rows) {
         copy_pass(job, p, box, first_row, tile);
         Rule::with_reader(job, [&](auto reader) {
-            reduce_pass<decltype(reader)>(job, p, own, extent, first_row, tile, state);
+            using Reader = decltype(reader);
+            constexpr bool is_narrow = sizeof(typename Reader::element) < 4;
+            if constexpr (is_narrow && Rule::locates)
+                if (p.has_short_slots)
+                    return locate_in_short_slots<Reader, Rule>(job, p, own, tile);
+            if constexpr (is_narrow && Rule::is_ordered)
+                if (p.has_short_slots)
+                    return fold_short_slots<Reader, Rule>(job, p, own, tile);
+            reduce_pass<Reader>(job, p, own, extent, first_row, tile, state);
         });
     }
 }

@@ -47,7 +47,8 @@ typedef struct tile_plan {
      * the input, and `round_pitch` its stride in shared memory. */
     int round_length, round_pitch;
     job_axis round_axis;
-    bool in_words; /* each slot's elements are consecutive, and fill aligned 32-bit words */
+    bool in_words;        /* each slot's elements are consecutive, and fill aligned 32-bit words */
+    bool has_short_slots; /* of a few narrow elements, and one thread takes each alone */
     run_kind runs;
     divider run_vectors; /* the most that one run touches */
     /* In shared memory: */

@@ -1,6 +1,7 @@
-/* Adds rows to a table on a GPU, in one pass. Each thread block takes an equal share of the rows,
- * and tallies them in shared memory. If that cannot hold every slot, the rows are first sorted into
- * *buckets* of slots that it can, which costs far less than atomics scattered over memory.
+/* Adds rows to a table on a GPU. Each thread block takes an equal share of the rows, and tallies
+ * them in shared memory. If that cannot hold every slot, the rows are read once for each range of
+ * slots that it can. For many ranges they are first sorted into *buckets* of slots instead. Either
+ * costs far less than atomics scattered over memory.
  *
  * The block in whose share a bucket begins merges its tallies into the table. Any other writes them
  * to a spare table of its own, and a last kernel merges those. */
@@ -17,6 +18,9 @@ constexpr unsigned ALL_LANES = 0xFFFFFFFFu;
 
 /* What one pass of CUB's sort tells apart. */
 constexpr int64_t BUCKETS_PER_PASS = 256;
+
+/* Sorting the rows moves their bytes about five times. */
+constexpr int64_t MOST_READINGS = 4;
 
 /* A block counts in 32 bits. */
 constexpr int64_t LONGEST_SHARE = int64_t(1) << 31;
@@ -285,16 +289,22 @@ cleave_status find_most_shared_bytes(int *bytes) {
 }
 
 template <typename Table>
-cleave_status add_with(const cleave_call *call, const given_rows &given) {
-    constexpr int64_t entry_bytes = Table::WORDS * sizeof(uint32_t);
+constexpr int64_t ENTRY_BYTES = Table::WORDS * sizeof(uint32_t);
+
+template <typename Table>
+int64_t most_entries(int shared_bytes) {
+    return (shared_bytes - KIB) / ENTRY_BYTES<Table>;
+}
+
+template <typename Table>
+cleave_status add_in_one_reading(const cleave_call *call, const given_rows &given,
+                                 int shared_bytes) {
     const int64_t count = given.rows.keys.count, slots = given.rows.slots;
     const int64_t sms = gpu_sm_count(call);
-    int shared_bytes;
-    CLEAVE_TRY(find_most_shared_bytes(&shared_bytes));
     shares s =
-        choose_buckets(slots, count / (sms * BLOCKS_PER_SM), (shared_bytes - KIB) / entry_bytes);
+        choose_buckets(slots, count / (sms * BLOCKS_PER_SM), most_entries<Table>(shared_bytes));
     const bool sorts = s.bucket_slots < slots;
-    const int64_t table_bytes = entry_bytes * s.bucket_slots << s.copy_shift;
+    const int64_t table_bytes = ENTRY_BYTES<Table> * s.bucket_slots << s.copy_shift;
     const int64_t resident = sms * min64(shared_bytes / table_bytes, BLOCKS_PER_SM);
     const int64_t spare_size = s.bucket_slots * int64_t(sizeof(tally)) + sizeof(uint32_t);
     const int64_t wanted = max64(ceil_div(count, BATCH_ROWS), slots / s.bucket_slots);
@@ -323,10 +333,23 @@ cleave_status add_with(const cleave_call *call, const given_rows &given) {
     return cleave_cuda_launch(call, merge_spares, grid, block, given, s, blocks - 1);
 }
 
+template <typename Table>
+cleave_status add_with(const cleave_call *call, const given_rows &given) {
+    int shared_bytes;
+    CLEAVE_TRY(find_most_shared_bytes(&shared_bytes));
+    const int64_t slots = given.rows.slots,
+                  ranges = ceil_div(slots, most_entries<Table>(shared_bytes));
+    const int64_t length = ranges <= MOST_READINGS ? ceil_div(slots, ranges) : slots;
+    for (int64_t first = 0; first < slots; first += length)
+        CLEAVE_TRY(add_in_one_reading<Table>(
+            call, given.for_slots(first, min64(length, slots - first)), shared_bytes));
+    return CLEAVE_OK;
+}
+
 } // namespace
 
 CUDA_VARIANT(group_add_cuda) {
-    const given_rows given(call);
+    const given_rows given(group_rows_of(call), *static_cast<const group_params *>(call->params));
     const group_params &p = given.params;
     if (p.is_fresh)
         CLEAVE_TRY(cleave_cuda_check(cudaMemsetAsync(given.rows.table, 0,

@@ -94,14 +94,22 @@ struct given_rows {
     uint64_t good_keys;
     uint64_t first_key, table_keys; /* the good ones that the task's table has slots for */
 
-    explicit given_rows(const cleave_call *call)
-        : rows(group_rows_of(call)), params(*static_cast<const group_params *>(call->params)) {
+    given_rows(const group_rows &given, const group_params &p) : rows(given), params(p) {
         const int bits = 8 * int(rows.keys.item_size) - 1;
         const bool is_signed = number_kind(params.key_type) == CLEAVE_KIND_INT;
         good_keys =
             is_signed && bits < 63 ? min64(params.groups, int64_t(1) << bits) : params.groups;
         first_key = max64(params.first_slot - 1, 0);
         table_keys = max64(min64(params.first_slot + rows.slots - 1, good_keys) - first_key, 0);
+    }
+
+    /* The same rows, for `count` slots of the table from `first` on. */
+    given_rows for_slots(int64_t first, int64_t count) const {
+        given_rows part = *this;
+        part.rows.table += first;
+        part.rows.slots = count;
+        part.params.first_slot += first;
+        return {part.rows, part.params};
     }
 
     template <number_type type, int size>

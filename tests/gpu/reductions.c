@@ -95,7 +95,8 @@ static void every_reduction_reads_its_input_once(void **state) {
 
 /* Boxes of every width and alignment, with gaps between their rows or without. */
 static void tiles_of_any_shape_match_the_oracle(void **state) {
-    static const int64_t lengths[] = {1, 2, 3, 4, 7, 9, 16, 17, 33, 64, 100, 129, 260, 515, 1100};
+    static const int64_t lengths[] = {1,  2,  3,  4,   7,   9,   16,  17,
+                                      31, 33, 64, 100, 129, 260, 515, 1100};
     const int64_t most = 40000;
     random_source r = {2};
     for (int round = 0; round < 400; round++) {
@@ -209,7 +210,7 @@ static void grouping_reads_its_rows_once(void **state) {
 
 /* Random bits make tiers rise all the time, and hold NaNs to skip. */
 static void any_number_of_groups_gives_the_hosts_bits(void **state) {
-    static const int64_t group_counts[] = {3, 700, 4000, 9000, 40000};
+    static const int64_t group_counts[] = {3, 700, 9000, 21000, 80000};
     static const cleave_reduction ops[] = {CLEAVE_SUM, CLEAVE_MIN, 0, CLEAVE_MEAN, CLEAVE_MAX};
     enum {
         ROWS = 30000
@@ -232,7 +233,23 @@ static void any_number_of_groups_gives_the_hosts_bits(void **state) {
     }
 }
 
+static void the_first_bad_key_is_reported_among_any_number_of_groups(void **state) {
+    static const int64_t group_counts[] = {700, 9000, 21000};
+    const int64_t count = 20000;
+    random_source r = {5};
+    for (int i = 0; i < COUNT_OF(group_counts); i++) {
+        int32_t *keys = random_keys(&r, UNIFORM, group_counts[i], count);
+        keys[12345] = -7;
+        keys[12346] = keys[count - 1] = (int32_t)group_counts[i];
+        cleave_view in = on_gpu(*state, NUMBER_INT32, count, keys);
+        (void)grouped(in, CLEAVE_MEAN, CLEAVE_GROUPING(.keys = in, .groups = group_counts[i]));
+        FAILS(cleave_wait(*state), CLEAVE_ERR_INDEX, "key -7 at position 12345");
+        free(keys);
+    }
+}
+
 SUITE_MAIN(SUITE_TEST(every_reduction_reads_its_input_once),
            SUITE_TEST(tiles_of_any_shape_match_the_oracle),
            SUITE_TEST(grouping_reads_its_rows_once),
-           SUITE_TEST(any_number_of_groups_gives_the_hosts_bits))
+           SUITE_TEST(any_number_of_groups_gives_the_hosts_bits),
+           SUITE_TEST(the_first_bad_key_is_reported_among_any_number_of_groups))

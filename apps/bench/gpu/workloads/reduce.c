@@ -161,6 +161,7 @@ const workload reduce_workloads[] = {
     {"groupby-16/float64", &groupby, "float64", 2, .index = BINNED, .bins = 16, .on_eight = {true}},
     {"groupby-1000/float64", &groupby, "float64", 2, .index = BINNED, .bins = 1000},
     {"groupby-4000/float64", &groupby, "float64", 2, .index = BINNED, .bins = 4000},
+    {"groupby-9000/float64", &groupby, "float64", 2, .index = BINNED, .bins = 9000},
     {"groupby-20000/float64", &groupby, "float64", 2, .index = BINNED, .bins = 20000},
     {"groupby-skewed-1000/float64", &groupby, "float64", 2, .index = SKEWED_BINS, .bins = 1000},
     {"groupby-1000/float32", &groupby, "float32", 2, .index = BINNED, .bins = 1000},

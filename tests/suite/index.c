@@ -136,7 +136,9 @@ static void a_permutation_moves_little_and_keeps_indices_on_the_devices(void **s
     cleave_stats stats = settled_stats(rt);
     if (cleave_device_count(rt) == 4)
         assert_in_range(stats.bytes_between_devices, 6 * count, 10 * count);
-    assert_in_range(stats.bytes_to_host, 0, 4 * KIB);
+    /* Only the table of bucket sizes. More workers get more chunks and shards, and so more rows and
+     * columns, until the pieces are as small as they get. */
+    assert_in_range(stats.bytes_to_host, 0, (cleave_worker_count(rt) <= 4 ? 4 : 12) * KIB);
     /* Half of data, index and output. GPUs get below that only with several rounds. */
     bool is_one_round_on_gpus = cleave_devices_of_kind(rt, CLEAVE_DEVICE_CUDA) != 0;
     assert_in_range(stats.peak_device_bytes, 0, (is_one_round_on_gpus ? 14 : 12) * count);

@@ -15,13 +15,15 @@ target_link_libraries(double_headers INTERFACE cleave_internal)
 
 # Kernels run as nvcc's PTX. With UndefinedBehaviorSanitizer, which cannot look into PTX, the files
 # that shim.h can serve are compiled as C++ instead. This replaces each by a file that includes it.
+# A file can also opt out, with the words "only as PTX" in a comment.
 function(cleave_sources_on_double result)
   set(sources "")
   foreach(source IN LISTS ARGN)
     set(needs_nvcc TRUE)
     if(source MATCHES "\\.cu$" AND CLEAVE_SANITIZE MATCHES undefined)
       get_filename_component(kernel ${source} ABSOLUTE)
-      file(STRINGS ${kernel} needs_nvcc LIMIT_COUNT 1 REGEX "cub/|asm *(volatile)? *\\(|extern __shared__")
+      file(STRINGS ${kernel} needs_nvcc LIMIT_COUNT 1
+           REGEX "cub/|asm *(volatile)? *\\(|extern __shared__|only as PTX")
     endif()
     if(NOT needs_nvcc)
       file(RELATIVE_PATH source ${PROJECT_SOURCE_DIR} ${kernel})

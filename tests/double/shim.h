@@ -1,4 +1,4 @@
-/* Included before every .cu file, so that a C++ compiler takes it and its kernels run on the
+/* Included before a .cu file, so that a C++ compiler takes it and its kernels run on the
  * double. Threads switch only at barriers and warp functions, so plain code is atomic. */
 #ifndef CLEAVE_TESTS_DOUBLE_SHIM_H
 #define CLEAVE_TESTS_DOUBLE_SHIM_H
@@ -7,6 +7,7 @@
 
 #include "tests/double/double.h"
 #include "tests/double/grid.h"
+#include "tests/double/violation.h"
 
 #include <cuda_runtime.h>
 
@@ -86,6 +87,10 @@ inline int __syncthreads_or(int vote) {
 
 inline int __syncthreads_and(int vote) {
     return !__syncthreads_or(!vote);
+}
+
+[[noreturn]] inline void __trap() {
+    cuda_double::violation("kernel", "a kernel reached trap");
 }
 
 inline void __threadfence() {}

@@ -1,4 +1,4 @@
-/* The GPU's side of instructions.c. */
+/* The GPU's side of instructions.c. It tests the interpreter, so it runs only as PTX. */
 #include "tests/suite/instructions.h"
 
 #include <cleave/cuda.cuh>

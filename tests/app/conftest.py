@@ -24,6 +24,11 @@ from libcleave import Runtime  # noqa: E402
 os.environ["STARPU_PERF_MODEL_DIR"] = os.devnull
 
 
+def is_sanitized(pattern):
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    return re.search(rf"^CLEAVE_SANITIZE:\w+=.*({pattern})", cache, re.MULTILINE)
+
+
 def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:
         metafunc.parametrize("target", available_targets())
@@ -57,6 +62,8 @@ def node(request, tmp_path):
     """The command on nodes of the double, with all, some and none of their GPUs as peers."""
     if not PROGRAM_ON_DOUBLE.exists():
         pytest.skip("built without CUDA")
+    if is_sanitized("undefined"):
+        pytest.skip("this build's kernels are compiled as C++, and have no PTX to run or count")
     return Node(*request.param, tmp_path)
 
 
@@ -78,8 +85,7 @@ def rng(request):
 @pytest.fixture(scope="session")
 def library_path():
     """libcleave.so, with StarPU kept running so that each test's runtime is cheap to start."""
-    cache = (BUILD / "CMakeCache.txt").read_text()
-    if re.search(r"^CLEAVE_SANITIZE:\w+=.*(address|thread)", cache, re.MULTILINE):
+    if is_sanitized("address|thread"):
         pytest.skip("Python cannot load a library that was built with this sanitizer")
     path = BUILD / "lib" / "libcleave.so"
     keeper = Runtime(path, "host")

@@ -49,13 +49,8 @@ target_compile_options(ptx_interpreter PRIVATE -O3 -fno-sanitize=all -frounding-
 
 file(GLOB standins CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/standins/*.c
                                      ${CMAKE_CURRENT_LIST_DIR}/standins/*.cc)
-if(CLEAVE_SANITIZE MATCHES undefined)
-  cleave_sources_on_double(kernels ${CLEAVE_KERNEL_SOURCES})
-else()
-  set(kernels $<TARGET_OBJECTS:cleave_kernels>)
-endif()
 add_library(cleave_on_double STATIC $<TARGET_OBJECTS:cleave_objects> $<TARGET_OBJECTS:cuda_double>
-                                    $<TARGET_OBJECTS:ptx_interpreter> ${kernels} ${standins})
+            $<TARGET_OBJECTS:ptx_interpreter> $<TARGET_OBJECTS:cleave_kernels> ${standins})
 target_link_libraries(cleave_on_double PUBLIC double_headers)
 # Cleave looks for NCCL and the driver among the program's symbols.
 target_link_options(cleave_on_double INTERFACE LINKER:--undefined=ncclCommInitAll
@@ -64,14 +59,26 @@ target_link_options(cleave_on_double INTERFACE LINKER:--undefined=ncclCommInitAl
 # Stand-ins that need a library of their own name it here.
 include(${CMAKE_CURRENT_LIST_DIR}/standins/standins.cmake OPTIONAL)
 
-cleave_sources_on_double(sources ${support_kernels})
-add_library(cleave_for_tests_on_double STATIC $<TARGET_OBJECTS:test_support> ${sources})
+add_library(cleave_for_tests_on_double STATIC $<TARGET_OBJECTS:test_support> ${support_kernels})
 target_link_libraries(cleave_for_tests_on_double PUBLIC cleave_on_double test_dependencies)
 
-# cleave_add_program_on_double(NAME SOURCE...) builds a program from C, C++ and CUDA sources against
-# Cleave and the double. One that uses tests/support also links cleave_for_tests_on_double.
+# Linked outright, these take the place of the archive's.
+cleave_sources_on_double(sources ${CLEAVE_KERNEL_SOURCES})
+list(FILTER sources INCLUDE REGEX "\\.cc$")
+if(sources)
+  add_library(kernels_as_cxx OBJECT ${sources})
+  target_link_libraries(kernels_as_cxx PRIVATE double_headers)
+endif()
+
+# cleave_add_program_on_double(NAME [PTX] SOURCE...) builds a program from C, C++ and CUDA sources
+# against Cleave and the double. Only PTX is counted, so one that reads counts asks for it. One that
+# uses tests/support also links cleave_for_tests_on_double.
 function(cleave_add_program_on_double name)
-  cleave_sources_on_double(sources ${ARGN})
+  cmake_parse_arguments(wants PTX "" "" ${ARGN})
+  set(sources ${wants_UNPARSED_ARGUMENTS})
+  if(TARGET kernels_as_cxx AND NOT wants_PTX)
+    cleave_sources_on_double(sources ${sources} $<TARGET_OBJECTS:kernels_as_cxx>)
+  endif()
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE cleave_on_double)
   add_dependencies(test_programs ${name})

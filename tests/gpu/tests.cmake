@@ -5,7 +5,7 @@ endif()
 # cleave_add_double_test(NAME SOURCE...) builds gpu_NAME, which runs on four GPUs of the double.
 function(cleave_add_double_test name)
   list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/ OUTPUT_VARIABLE sources)
-  cleave_add_program_on_double(gpu_${name} ${sources})
+  cleave_add_program_on_double(gpu_${name} PTX ${sources})
   target_link_libraries(gpu_${name} PRIVATE cleave_for_tests_on_double)
   cleave_add_test(gpu_${name} gpu_${name} double CLEAVE_DEVICES=cuda CUDA_DOUBLE_GPUS=4)
 endfunction()

@@ -38,6 +38,7 @@ static int place_in_roster(int worker) {
 static double expected_microseconds(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
                                     unsigned implementation) {
     (void)implementation;
+    HAPPENS_AFTER(task); /* some policies ask again about the tasks that are queued */
     const engine_offer *offer = task->cl_arg;
     for (int i = 0; i < roster_size(); i++)
         if (starpu_worker_get_perf_archtype(roster.ids[i], STARPU_NMAX_SCHED_CTXS) == arch)

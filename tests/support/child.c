@@ -13,7 +13,7 @@
 
 void run_quietly(cleave_status (*program)(void)) {
     int output[2], status;
-    char printed[256] = "";
+    char printed[4096] = "";
     assert_int_equal(pipe(output), 0);
     assert_int_equal(fflush(NULL), 0);
     pid_t child = fork();
@@ -28,9 +28,11 @@ void run_quietly(cleave_status (*program)(void)) {
         exit((int)outcome);
     }
     close(output[1]);
-    assert_true(read(output[0], printed, sizeof printed - 1) >= 0);
-    close(output[0]);
+    FILE *from_child = fdopen(output[0], "r");
+    size_t length = fread(printed, 1, sizeof printed - 1, from_child);
+    fclose(from_child);
     assert_int_equal(waitpid(child, &status, 0), child);
-    assert_string_equal(printed, "");
+    fputs(printed, stderr);
+    assert_int_equal(length, 0);
     assert_int_equal(status, 0);
 }

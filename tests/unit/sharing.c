@@ -1,4 +1,5 @@
 /* Cleave beside a program's own StarPU code, whichever starts first and whichever ends first. */
+#include "scheduler/starpu/tsan.h"
 #include "tests/support/child.h"
 #include "tests/support/kernels.h"
 #include "tests/support/models.h"
@@ -14,7 +15,10 @@ static bool cleave_starts_first, cleave_ends_first;
 
 static void add_one(void *buffers[], void *unused) {
     (void)unused;
-    ++*(int *)STARPU_VARIABLE_GET_PTR(buffers[0]); // NOLINT(performance-no-int-to-ptr)
+    int *count = (int *)STARPU_VARIABLE_GET_PTR(buffers[0]); // NOLINT(performance-no-int-to-ptr)
+    HAPPENS_AFTER(count);
+    ++*count;
+    HAPPENS_BEFORE(count);
 }
 
 static struct starpu_perfmodel history = {.type = STARPU_HISTORY_BASED, .symbol = "the_programs"};
@@ -22,6 +26,7 @@ static struct starpu_codelet adding = {
     .cpu_funcs = {add_one}, .nbuffers = 1, .modes = {STARPU_RW}, .model = &history};
 
 static void start_starpu(void) {
+    setenv("HWLOC_PLUGINS_PATH", "/dev/null", 1); /* they probe displays, and leak */
     struct starpu_conf conf;
     starpu_conf_init(&conf);
     conf.ncpus = 2;
@@ -33,6 +38,7 @@ static void start_starpu(void) {
 /* A chain of tasks: free, pinned to each worker, and in a context of their own. */
 static void use_starpu(void) {
     int count = 0, workers[] = {0, 1};
+    HAPPENS_BEFORE(&count);
     starpu_data_handle_t handle;
     starpu_variable_data_register(&handle, STARPU_MAIN_RAM, (uintptr_t)&count, sizeof count);
     unsigned context = starpu_sched_ctx_create(workers, 2, "the program's",
@@ -49,6 +55,7 @@ static void use_starpu(void) {
     assert_int_equal(starpu_task_wait_for_all(), 0);
     starpu_data_unregister(handle);
     starpu_sched_ctx_delete(context);
+    HAPPENS_AFTER(&count);
     assert_int_equal(count, 3 * STEPS);
 }
 

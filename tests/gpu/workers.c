@@ -110,10 +110,13 @@ static void a_kernels_time_is_that_between_its_events(void **state) {
     cleave_runtime *rt = start(NULL, 1);
     cleave_view a = make_filled(rt, 512, 1, ALL_GPUS - 1);
     pause_gpus(rt, CUDA_DOUBLE_KERNELS);
+    cuda_double_begin_timing();
     for (int i = 0; i < 12; i++)
         OK(submit_set(a, i, CLEAVE_ON(ALL_GPUS - 1)));
     usleep(100000);
     cuda_double_resume();
+    OK(cleave_wait(rt));
+    cuda_double_take_costs();
     OK(cleave_runtime_destroy(rt));
 
     cleave_candidate candidates[2];
@@ -130,15 +133,17 @@ static void a_links_speed_is_measured_and_placement_uses_it(void **state) {
     const int64_t bytes = 8 * MIB;
     cleave_runtime *rt = start(NULL, 1);
     cleave_view a = make_vector(rt, CLEAVE_UINT8, bytes, 1, NULL);
+    cuda_double_begin_timing(); /* or this machine's delays would count */
     for (int gpu = 0; gpu < 2; gpu++)
         OK(cleave_submit(rt,
                          &CLEAVE_TASK(.kernel = &idle_kernel, .devices = CLEAVE_ON(gpu),
                                       CLEAVE_ARGS(gpu ? cleave_in(a) : cleave_out(a))),
                          NULL));
     OK(cleave_wait(rt));
+    cuda_double_take_costs();
     double speed = link_measured_speed(&rt->machine.devices[1], &rt->machine.devices[0]);
     double rate = cuda_double_get_rates().peer_bytes;
-    assert_true(speed > rate / 2 && speed <= rate * 1.01);
+    assert_in_range((uint64_t)speed, (uint64_t)(rate / 2), (uint64_t)(rate * 1.01));
     OK(cleave_runtime_destroy(rt));
 
     cleave_candidate candidates[ALL_GPUS];

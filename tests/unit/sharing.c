@@ -31,7 +31,6 @@ static void start_starpu(void) {
     starpu_conf_init(&conf);
     conf.ncpus = 2;
     conf.ncuda = conf.nopencl = 0;
-    conf.calibrate = 1;
     assert_int_equal(starpu_init(&conf), 0);
 }
 
@@ -78,6 +77,7 @@ static void use_both(cleave_runtime *rt, bool with_starpu) {
 static cleave_status share_the_process(void) {
     setenv("STARPU_SILENT", "1", 1);
     setenv("STARPU_WORKERS_NOBIND", "1", 1);
+    setenv("STARPU_CALIBRATE", "1", 1); /* which, unlike starpu_conf, holds whoever starts first */
     if (!cleave_starts_first)
         start_starpu();
     cleave_runtime *rt = start_cleave();

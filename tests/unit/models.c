@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #define DEVICES "host+emu:1"
-#define BYTES 4096
+#define BYTES (4 * KIB)
 #define NAP_MICROSECONDS 2000
 
 static cleave_status nap(const cleave_call *call) {

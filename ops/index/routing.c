@@ -166,14 +166,25 @@ static cleave_status too_little_memory(const routing_problem *p, int64_t needed)
                 p->rows, p->row_bytes, needed, p->budget);
 }
 
+static bool packs_values(const routing_problem *p, const routing *r) {
+    return p->scatters && travels_in_tile_order(p->row_bytes, r->shard_count);
+}
+
+/* Whether a GPU would read or write the values themselves on another. */
+static bool peers_touch_values(const routing_problem *p, const routing *r) {
+    bool spans_devices = false;
+    for (int64_t i = 1; i < r->chunk_count + r->shard_count; i++)
+        spans_devices |= r->ranges[i].device != r->ranges[0].device;
+    return spans_devices && !r->tallies && !packs_values(p, r);
+}
+
 static bool fits_at_once(const routing_problem *p, const routing *r) {
     int64_t bytes[CLEAVE_MAX_DEVICES] = {0};
-    bool packs = p->scatters && travels_in_tile_order(p->row_bytes, r->shard_count);
     int64_t per_index = p->index_size + p->row_bytes, per_chunk = PEER_PLAN_SPARE_BYTES;
     if (r->tallies)
         per_chunk += p->rows * p->row_bytes;
     else
-        per_index += PEER_PLAN_BYTES + (packs ? p->row_bytes : 0);
+        per_index += PEER_PLAN_BYTES + (packs_values(p, r) ? p->row_bytes : 0);
     for (int64_t i = 0; i < r->chunk_count + r->shard_count; i++) {
         int64_t length = r->ranges[i].end - r->ranges[i].begin;
         int64_t *total = &bytes[r->ranges[i].device];
@@ -210,7 +221,7 @@ static cleave_status route_among_peers(const routing_problem *p, routing **resul
     *r = head;
     cut_runs(p->value_runs, p->value_run_count, LONGEST_RANGE, 1, r->ranges);
     cut_runs(p->data_runs, p->data_run_count, LONGEST_RANGE, 1, r->ranges + r->chunk_count);
-    if (fits_at_once(p, r))
+    if (fits_at_once(p, r) && !(p->has_foreign_values && peers_touch_values(p, r)))
         *result = r;
     else
         free(r);

@@ -62,6 +62,7 @@ typedef struct routing_problem {
     bool has_gpu, is_host_only;
     int64_t budget;       /* the smallest */
     bool has_peer_access; /* all devices are GPUs of this process that reach each other's memory */
+    bool has_foreign_values; /* in the caller's memory, whose pool may be closed to peers (C15) */
     bool adds, can_add_atomically;
 } routing_problem;
 

@@ -139,6 +139,35 @@ static void without_peers_each_way_is_one_aligned_group(void **state) {
     }
 }
 
+/* Peers cannot reach another library's pool (C15), so only its own GPU may touch these values. */
+static void values_may_lie_in_a_pool_that_peers_cannot_reach(void **state) {
+    const int64_t rows = 4096, width = 4, count = rows * width;
+    cleave_share share = {1, rows};
+    assert_false(cudaSetDevice(share.device) ||
+                 cudaMallocAsync(&share.data, (size_t)count * sizeof(int64_t), NULL) ||
+                 cudaDeviceSynchronize());
+    arrays a = {*state, make_zeros(*state, CLEAVE_INT64, rows, width),
+                make_vector(*state, CLEAVE_INT64, rows, 0, NULL)};
+    OK(cleave_array_adopt(*state,
+                          &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(rows, width),
+                                        .layout = {.parts = 1, .shares = &share}),
+                          &a.values));
+    OK(cleave_iota(a.data, cleave_int(0), cleave_int(1), NULL));
+    OK(cleave_iota(a.index, cleave_int(rows - 1), cleave_int(-1), NULL));
+    submit(&a, GATHER, false);
+    OK(cleave_fill(a.data, NULL, 0, NULL));
+    submit(&a, SCATTER, false);
+    submit(&a, SCATTER_ADD, false);
+
+    const cleave_buffer *found;
+    OK(cleave_acquire(a.data, CLEAVE_IN, &found));
+    for (int64_t i = 0; i < count; i++)
+        assert_int_equal(((const int64_t *)found->data)[i], 2 * i);
+    cleave_release(found);
+    OK(cleave_array_destroy(a.values));
+    assert_int_equal(cudaFreeAsync(share.data, NULL), cudaSuccess);
+}
+
 /* The middle piece is local, and the last one starts 8 bytes into its instance. */
 static void pieces_that_nccl_cannot_take_do_not_break_an_exchange(void **state) {
     cleave_view pairs = make_counting(*state, 2 * NODE, NODE);
@@ -176,5 +205,6 @@ SUITE_MAIN(GPU_TEST(peers_need_few_calls_and_no_round_trip),
            GPU_TEST(raw_indices_are_issued_while_the_gpus_stand_still),
            GPU_TEST(the_link_carries_little_but_rows), GPU_TEST(a_histogram_sends_only_its_tallies),
            GPU_TEST(without_peers_each_way_is_one_aligned_group),
+           GPU_TEST(values_may_lie_in_a_pool_that_peers_cannot_reach),
            GPU_TEST(pieces_that_nccl_cannot_take_do_not_break_an_exchange),
            GPU_TEST(no_warp_is_left_with_a_crowded_row))

@@ -23,8 +23,8 @@ static void *make_progress(void *runtime) {
     cleave_runtime *rt = runtime;
     thread_may_switch_device = true;
     int64_t last_change = 0;
-    for (bool stopping = false; !stopping;) {
-        engine_enter();
+    /* It ends during exit, when the program may yet destroy the runtime and join it. */
+    for (bool stopping = false; !stopping && engine_try_enter();) {
         runtime_lock(rt);
         if (runtime_poll(rt))
             last_change = monotonic_nanoseconds();

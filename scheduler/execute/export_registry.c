@@ -122,6 +122,7 @@ static void lock_and_collect(cleave_runtime *rt, bool has_stopped) {
     runtime_unlock(rt);
 }
 
+/* During exit it ends early, and returns the registry that it has not left. */
 static void *run_collector(void *context) {
     export_registry *registry = context;
     thread_may_switch_device = true;
@@ -132,7 +133,8 @@ static void *run_collector(void *context) {
             pthread_cond_wait(&registry->changed, &registry->lock);
         bool has_stopped = registry->free_runtime != NULL;
         pthread_mutex_unlock(&registry->lock);
-        engine_enter();
+        if (!engine_try_enter())
+            return registry;
         lock_and_collect(registry->runtime, has_stopped);
         if (is_over)
             leave(registry);
@@ -251,9 +253,12 @@ void export_close(cleave_runtime *rt, void (*free_runtime)(cleave_runtime *rt)) 
     bool is_outlived = registry->live > 0;
     pthread_cond_signal(&registry->changed);
     pthread_mutex_unlock(&registry->lock);
+    void *not_left = NULL;
     if (registry->has_collector && is_outlived)
         pthread_detach(registry->collector);
     else if (registry->has_collector)
-        pthread_join(registry->collector, NULL);
+        pthread_join(registry->collector, &not_left);
+    if (not_left)
+        leave(not_left);
     leave(registry);
 }

@@ -56,7 +56,6 @@ static void *run_long_errand(void *context) {
     errand *e = context;
     cleave_runtime *rt = CONTAINER_OF(e->machine, cleave_runtime, machine);
     thread_may_switch_device = true;
-    engine_enter();
     e->run(e);
     runtime_lock(rt);
     e->finish(e);
@@ -66,14 +65,6 @@ static void *run_long_errand(void *context) {
     return NULL;
 }
 
-static bool hand_to_thread(errand *e) {
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, run_long_errand, e) != 0)
-        return false;
-    pthread_detach(thread);
-    return true;
-}
-
 /* Leaves in the list those that the caller must finish, and returns how many the others are. */
 static int run_errands(list *errands) {
     list ran;
@@ -81,7 +72,7 @@ static int run_errands(list *errands) {
     int handed = 0;
     LIST_EACH (errand, e, errands, link) {
         list_remove(&e->link);
-        if (e->is_long && hand_to_thread(e)) {
+        if (e->is_long && engine_start_entered(run_long_errand, e)) {
             handed++;
         } else {
             e->run(e);

@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -25,14 +26,20 @@ bool engine_try_enter(void) {
     return thread_is_busy;
 }
 
-void engine_enter(void) {
-    while (!engine_try_enter())
-        pause();
-}
-
 void engine_leave(void) {
     thread_is_busy = false;
     busy_threads--;
+}
+
+bool engine_start_entered(void *(*function)(void *), void *argument) {
+    pthread_t thread;
+    busy_threads++;
+    if (exiting || pthread_create(&thread, NULL, function, argument) != 0) {
+        busy_threads--;
+        return false;
+    }
+    pthread_detach(thread);
+    return true;
 }
 
 static void quiesce_at_exit(void) {

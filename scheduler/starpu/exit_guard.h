@@ -8,9 +8,11 @@
 cleave_status exit_guard_install(void);
 bool process_is_exiting(void);
 
-/* These bracket work. Once the process is exiting, the first fails and the second never returns. */
+/* These bracket work. Once the process is exiting, the first fails. */
 bool engine_try_enter(void);
-void engine_enter(void);
 void engine_leave(void);
+
+/* Starts a detached thread that has entered already, and must leave. Fails during exit. */
+bool engine_start_entered(void *(*function)(void *), void *argument);
 
 #endif

@@ -15,6 +15,7 @@ cleave_add_double_test(estimates estimates.c estimates.cu)
 cleave_add_double_test(behaviour behaviour.c)
 cleave_add_double_test(ordering ordering.c)
 cleave_add_double_test(feed feed.c)
+cleave_add_double_test(exiting exiting.c)
 cleave_add_double_test(handoff handoff.c ../../apps/demos/shared_sum.c)
 
 cleave_add_double_test(indexing indexing.c)

@@ -148,6 +148,27 @@ cleave_status block_order(device *d, cleave_host_memory kind, int64_t bytes,
     return CLEAVE_OK;
 }
 
+static bool any_is_from_cuda(const memory_block *orders) {
+    while (orders && !is_from_cuda(orders))
+        orders = orders->next_order;
+    return orders != NULL;
+}
+
+list *blocks_admit(machine *m, memory_block **orders) {
+    if (!any_is_from_cuda(*orders))
+        return NULL;
+    if (!m->is_pinning) {
+        m->is_pinning = true;
+        return NULL;
+    }
+    while (*orders) {
+        memory_block *forgotten = *orders;
+        *orders = forgotten->next_order;
+        free(forgotten);
+    }
+    return &m->behind_pinning;
+}
+
 cleave_status blocks_allocate(memory_block *orders, bool is_last_resort) {
     for (memory_block *b = orders; b; b = b->next_order) {
         device *d = b->device, *gpu = d->machine->gpu;
@@ -173,6 +194,11 @@ static cleave_status mark_allocation(memory_block *first) {
 }
 
 cleave_status blocks_stock(memory_block *orders) {
+    if (any_is_from_cuda(orders)) {
+        machine *m = orders->device->machine;
+        m->is_pinning = false;
+        list_move_all(&m->due, &m->behind_pinning);
+    }
     cleave_status status = CLEAVE_OK;
     for (memory_block *b = orders, *next; b; b = next) {
         next = b->next_order;

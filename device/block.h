@@ -32,6 +32,11 @@ void block_return(memory_block *b);
 /* Adds to a chain of orders, and lets go of as many kept blocks as that needs room for. */
 cleave_status block_order(device *d, cleave_host_memory kind, int64_t bytes, memory_block **orders);
 
+/* Pinned and managed memory is allocated for one chain at a time, or each of the tasks that first
+ * touch an array together would pin all of it. Returns NULL if these orders may go ahead. Otherwise
+ * it forgets them, and returns where to leave a job that tries again. */
+list *blocks_admit(machine *m, memory_block **orders);
+
 /* Without the lock: allocates what the orders still lack. The last resort trims first (C19). */
 cleave_status blocks_allocate(memory_block *orders, bool is_last_resort);
 

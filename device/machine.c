@@ -62,6 +62,7 @@ cleave_status machine_open_part(machine *m, const device_list *wanted, int first
     list_init(&m->due);
     list_init(&m->errands);
     list_init(&m->lasting_blocks);
+    list_init(&m->behind_pinning);
     list_init(&m->slow_frees.begun);
     list_init(&m->slow_frees.waiting);
     list_init(&m->next_in_line);

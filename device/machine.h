@@ -47,6 +47,8 @@ struct machine {
 
     /* See block.h. */
     list lasting_blocks;
+    bool is_pinning;
+    list behind_pinning; /* jobs that fall due when it no longer is */
     struct {
         errand errand;
         bool is_busy;

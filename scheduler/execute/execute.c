@@ -138,6 +138,11 @@ static bool attempt_until_blocked(task *t) {
             task_fail_here(t, status);
         if (!obstacle_exists(&o))
             break;
+        list *behind = o.orders ? blocks_admit(&rt->machine, &o.orders) : NULL;
+        if (behind) {
+            o.waiters = behind;
+            o.is_gpu_work = false;
+        }
         if (obstacle_has_work(&o) || !list_is_empty(&rt->machine.errands)) {
             carry_out(t, &o);
         } else if (status == CLEAVE_OK) {

@@ -146,6 +146,31 @@ static void a_pinned_allocation_holds_up_no_other_gpu(void **state) {
     check_gpus_go_on(before, residents, 1);
 }
 
+static cleave_status do_nothing(const cleave_call *call) {
+    (void)call;
+    return CLEAVE_OK;
+}
+
+static void tasks_that_first_touch_an_array_together_pin_it_once(void **state) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "touch", .cpu = do_nothing);
+    cleave_view x;
+    OK(cleave_array_create(
+        *state,
+        &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(8), .host_memory = CLEAVE_HOST_PINNED),
+        &x));
+    cuda_double_counts before = hold_calls("cudaHostAlloc");
+    for (int i = 0; i < 8; i++)
+        OK(cleave_submit(*state,
+                         &CLEAVE_TASK(.kernel = &kernel, .on_host = true,
+                                      CLEAVE_ARGS(cleave_out(cleave_rows(x, i, i + 1)))),
+                         NULL));
+    EVENTUALLY(SINCE(before, held_calls) > 0);
+    usleep(20000);
+    cuda_double_hold_calls(NULL);
+    OK(cleave_wait(*state));
+    assert_int_equal(SINCE(before, live_objects), 1);
+}
+
 static void a_pinned_free_holds_up_no_gpu(void **state) {
     cleave_view residents[GPUS], x;
     make_residents(*state, residents);
@@ -333,6 +358,7 @@ SUITE_MAIN(GPU_TEST(a_chain_with_scratch_makes_few_calls),
            GPU_TEST(operations_with_temporaries_make_few_calls),
            GPU_TEST(a_long_upload_holds_up_no_gpu),
            GPU_TEST(a_pinned_allocation_holds_up_no_other_gpu),
+           GPU_TEST(tasks_that_first_touch_an_array_together_pin_it_once),
            GPU_TEST(a_pinned_free_holds_up_no_gpu), GPU_TEST(nccls_start_holds_up_no_gpu),
            GPU_TEST(no_kernel_function_overtakes_a_collective),
            GPU_TEST(a_waiting_thread_sees_the_gpu_finish_for_itself),

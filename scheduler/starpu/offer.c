@@ -150,8 +150,6 @@ void offer_submit(engine_item *item) {
     task->cl = offer->codelet;
     task->cl_arg = offer;
     task->cl_arg_free = 1;
-    task->priority =
-        (int)max64(starpu_sched_ctx_get_min_priority(roster.context),
-                   min64(item->priority, starpu_sched_ctx_get_max_priority(roster.context)));
+    task->priority = workers_nearest_priority(item->priority);
     workers_submit_among(task, &offer->workers);
 }

@@ -25,6 +25,7 @@ struct engine_queue {
     int turns;   /* called for, and not over */
     int looking; /* those of them that are not running an item */
     int worker;  /* of a GPU's queue, or -1 if it has `thread` instead */
+    worker_set only_worker;
     pthread_t thread;
     pthread_cond_t changed; /* for that thread, and for whoever closes the queue */
     bool is_closing;
@@ -121,28 +122,31 @@ static bool take_turn(engine_queue *q, int worker) {
     return is_over;
 }
 
-static void submit_turn(engine_queue *q);
+static void run_turn(void *buffers[], void *queue);
 
-static void run_turn(void *buffers[], void *queue) {
-    (void)buffers;
-    engine_queue *q = queue;
-    pthread_mutex_lock(&q->lock);
-    bool is_over = take_turn(q, starpu_worker_get_id());
-    pthread_mutex_unlock(&q->lock);
-    if (!is_over)
-        submit_turn(q);
-}
-
-static void submit_turn(engine_queue *q) {
+/* A turn is as urgent as its first item. It is never below the default, as others may join it. */
+static struct starpu_task *create_turn(engine_queue *q, int priority) {
     static struct starpu_codelet codelet = {
         .where = STARPU_CPU, .cpu_funcs = {run_turn}, .name = "cleave"};
     struct starpu_task *task = starpu_task_create();
     task->cl = &codelet;
     task->cl_arg = q;
-    if (q == &cpu_queue)
-        workers_submit_among(task, &roster.cpu_set);
-    else
-        workers_submit_to(task, q->worker);
+    if (roster.has_stock_policy && priority > 0)
+        task->priority = workers_nearest_priority(priority);
+    return task;
+}
+
+/* A turn that makes way goes through the policy, since a pinned one would come first again. */
+static void run_turn(void *buffers[], void *queue) {
+    (void)buffers;
+    engine_queue *q = queue;
+    pthread_mutex_lock(&q->lock);
+    bool is_over = take_turn(q, starpu_worker_get_id());
+    int priority = is_over ? 0 : q->top->priority;
+    pthread_mutex_unlock(&q->lock);
+    if (!is_over)
+        workers_submit_among(create_turn(q, priority),
+                             q == &cpu_queue ? &roster.cpu_set : &q->only_worker);
 }
 
 static void *serve_without_starpu(void *queue) {
@@ -171,9 +175,12 @@ void engine_push(engine_item *item) {
     q->looking += needs_turn;
     if (needs_turn && !needs_worker)
         pthread_cond_signal(&q->changed);
+    int priority = q->top->priority;
     pthread_mutex_unlock(&q->lock);
-    if (needs_worker)
-        submit_turn(q);
+    if (needs_worker && q == &cpu_queue)
+        workers_submit_among(create_turn(q, priority), &roster.cpu_set);
+    else if (needs_worker)
+        workers_submit_to(create_turn(q, priority), q->worker);
 }
 
 void engine_expect_return(void) {
@@ -207,6 +214,8 @@ cleave_status engine_queue_open(engine_queue **result) {
     *q = (engine_queue){.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                         .changed = PTHREAD_COND_INITIALIZER};
     q->worker = claim_worker(q);
+    if (q->worker >= 0)
+        worker_set_add(&q->only_worker, q->worker);
     if (q->worker < 0 && pthread_create(&q->thread, NULL, serve_without_starpu, q) != 0) {
         free(q);
         return FAIL(CLEAVE_ERR_MEMORY, "cannot start a thread for a GPU");

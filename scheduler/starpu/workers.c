@@ -192,6 +192,11 @@ bool workers_are_shared(void) {
     return roster.is_guest || roster.has_stock_policy || program_uses_starpu;
 }
 
+int workers_nearest_priority(int priority) {
+    return (int)max64(starpu_sched_ctx_get_min_priority(roster.context),
+                      min64(priority, starpu_sched_ctx_get_max_priority(roster.context)));
+}
+
 /* StarPU frees the task. It refuses one only if no worker can run it, and there is always one. */
 static void submit(struct starpu_task *task) {
     task->callback_arg = &roster;

@@ -32,6 +32,9 @@ struct starpu_sched_policy *workers_policy(const char *stock_name, int cpu_count
 /* Whether anything but Cleave's own turns may be waiting for a worker. */
 bool workers_are_shared(void);
 
+/* The nearest that a stock policy allows. */
+int workers_nearest_priority(int priority);
+
 /* Submits a task to one of a set of workers, which must last until it has run, or to one worker. */
 void workers_submit_among(struct starpu_task *task, worker_set *set);
 void workers_submit_to(struct starpu_task *task, int worker);

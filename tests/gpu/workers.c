@@ -68,6 +68,43 @@ static void gpus_go_on_while_cpu_kernels_keep_every_worker(void **state) {
     }
 }
 
+static atomic_int passes, passes_before_other;
+
+static cleave_status dawdle_until_other_has_run(const cleave_call *call) {
+    (void)call;
+    if (++passes > 1 && passes_before_other == 0)
+        usleep(3000);
+    return CLEAVE_OK;
+}
+
+static cleave_status note_passes(const cleave_call *call) {
+    (void)call;
+    passes_before_other = passes;
+    return CLEAVE_OK;
+}
+
+static cleave_status dawdle_on_first_gpu(void *rt) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.cuda = dawdle_until_other_has_run);
+    return cleave_submit(rt, &CLEAVE_TASK(.kernel = &kernel, .devices = CLEAVE_ON(0)), NULL);
+}
+
+static void a_long_replay_makes_way_for_another_task_of_its_gpu(void **state) {
+    (void)state;
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.cuda = note_passes);
+    const int times = 1000;
+    for (int p = 0; p < COUNT_OF(policies); p++) {
+        cleave_runtime *rt = start(policies[p], 1);
+        passes = passes_before_other = 0;
+        cleave_recording *recording;
+        OK(cleave_record(rt, dawdle_on_first_gpu, rt, &recording));
+        OK(cleave_replay(recording, times, NULL));
+        EVENTUALLY(passes > 2);
+        OK(cleave_submit(rt, &CLEAVE_TASK(.kernel = &kernel, .devices = CLEAVE_ON(0)), NULL));
+        OK(cleave_runtime_destroy(rt));
+        assert_in_range(passes_before_other, 3, times - 1);
+    }
+}
+
 static atomic_int on_starpus_workers;
 
 static cleave_status note_worker_and_stay(const cleave_call *call) {
@@ -152,6 +189,7 @@ static void a_links_speed_is_measured_and_placement_uses_it(void **state) {
 }
 
 UNIT_MAIN(cmocka_unit_test(gpus_go_on_while_cpu_kernels_keep_every_worker),
+          cmocka_unit_test(a_long_replay_makes_way_for_another_task_of_its_gpu),
           cmocka_unit_test(all_gpus_are_served_at_once_by_as_many_workers_as_starpu_allows),
           cmocka_unit_test(under_a_stock_policy_a_task_is_one_of_its_kernels_codelet),
           MODELS_TEST(a_kernels_time_is_that_between_its_events),

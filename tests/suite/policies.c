@@ -3,6 +3,8 @@
 #include "tests/support/kernels.h"
 #include "tests/support/models.h"
 
+#include <cleave/transfer.h>
+
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -160,9 +162,49 @@ static void they_balance_a_skewed_graph_better_than_round_robin(void **state) {
         assert_in_range(modelled_makespan(policies[p]), best, best * 5 / 4);
 }
 
+static sem_t has_entered;
+static cleave_future *urgent;
+
+static cleave_status wait_at_gate(const cleave_call *call) {
+    (void)call;
+    sem_post(&has_entered);
+    sem_wait(&gate);
+    return CLEAVE_OK;
+}
+
+static cleave_status check_urgent_is_done(const cleave_call *call) {
+    (void)call;
+    return cleave_future_ready(urgent) ? CLEAVE_OK : cleave_fail(CLEAVE_ERR_TASK, "it came first");
+}
+
+static void priority_holds_for_work_without_a_kernel(void **state) {
+    (void)state;
+    static const char *const by_priority[] = {"locality", "starpu:prio", "starpu:dmdas"};
+    static const cleave_kernel waiting = CLEAVE_KERNEL(.cpu = wait_at_gate),
+                               checking = CLEAVE_KERNEL(.cpu = check_urgent_is_done);
+    for (int p = 0; p < COUNT_OF(by_priority); p++) {
+        cleave_runtime *rt;
+        OK(cleave_runtime_create(
+            &CLEAVE_CONFIG(.devices = "emu:1", .policy = by_priority[p], .workers = 1), &rt));
+        cleave_view array = make_counting(rt, 8, 1);
+        OK(cleave_wait(rt));
+        sem_init(&has_entered, 0, 0);
+        sem_init(&gate, 0, 0);
+        OK(cleave_submit(rt, &CLEAVE_TASK(.kernel = &waiting), NULL));
+        sem_wait(&has_entered);
+        OK(cleave_submit(rt, &CLEAVE_TASK(.kernel = &checking), NULL));
+        OK(cleave_prefetch(array, 0, &CLEAVE_OPTIONS(.priority = 1, .done = &urgent)));
+        sem_post(&gate);
+        OK(cleave_wait(rt));
+        cleave_future_release(urgent);
+        OK(cleave_runtime_destroy(rt));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_gives_the_serial_result_within_the_allowed_devices),
+        cmocka_unit_test(priority_holds_for_work_without_a_kernel),
         MODELS_TEST(those_that_weigh_costs_follow_the_data),
         MODELS_TEST(and_leave_it_for_a_device_that_the_model_says_is_faster),
         MODELS_TEST(they_balance_a_skewed_graph_better_than_round_robin)};

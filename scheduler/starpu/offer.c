@@ -54,6 +54,7 @@ static void run_offer(void *buffers[], void *argument) {
     int worker = starpu_worker_get_id();
     if (!engine_try_enter())
         return;
+    workers_forget_current_gpu();
     accepted = offer->shares[place_in_roster(worker)].devices;
     item->run(item);
     accepted = 0;

@@ -140,6 +140,7 @@ static struct starpu_task *create_turn(engine_queue *q, int priority) {
 static void run_turn(void *buffers[], void *queue) {
     (void)buffers;
     engine_queue *q = queue;
+    workers_forget_current_gpu();
     pthread_mutex_lock(&q->lock);
     bool is_over = take_turn(q, starpu_worker_get_id());
     int priority = is_over ? 0 : q->top->priority;

@@ -4,6 +4,7 @@
 #include "scheduler/starpu/workers.h"
 
 #include "core/base.h"
+#include "device/device.h"
 #include "scheduler/starpu/tsan.h"
 
 #include <pthread.h>
@@ -190,6 +191,11 @@ struct starpu_sched_policy *workers_policy(const char *stock_name, int cpu_count
 
 bool workers_are_shared(void) {
     return roster.is_guest || roster.has_stock_policy || program_uses_starpu;
+}
+
+void workers_forget_current_gpu(void) {
+    if (roster.is_guest || program_uses_starpu)
+        thread_context = NULL;
 }
 
 int workers_nearest_priority(int priority) {

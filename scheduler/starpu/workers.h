@@ -32,6 +32,9 @@ struct starpu_sched_policy *workers_policy(const char *stock_name, int cpu_count
 /* Whether anything but Cleave's own turns may be waiting for a worker. */
 bool workers_are_shared(void);
 
+/* Begins each StarPU task of Cleave's: one of the program's may have left another GPU current. */
+void workers_forget_current_gpu(void);
+
 /* The nearest that a stock policy allows. */
 int workers_nearest_priority(int priority);
 

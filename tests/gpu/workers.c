@@ -4,6 +4,8 @@
 #include "tests/gpu/support.h"
 #include "tests/support/models.h"
 
+#include <cleave/elementwise.h>
+
 #include <semaphore.h>
 #include <starpu.h>
 #include <stdatomic.h>
@@ -126,6 +128,31 @@ static void all_gpus_are_served_at_once_by_as_many_workers_as_starpu_allows(void
     }
 }
 
+static atomic_bool has_selected;
+
+static void select_last_gpu(void *buffers[], void *argument) {
+    (void)buffers, (void)argument;
+    has_selected = cudaSetDevice(ALL_GPUS - 1) == cudaSuccess;
+}
+
+static void the_programs_own_task_may_select_another_gpu_on_a_worker(void **state) {
+    (void)state;
+    static struct starpu_codelet codelet = {.cpu_funcs = {select_last_gpu}};
+    for (int p = 0; p < COUNT_OF(policies); p++) {
+        cleave_runtime *rt = start(policies[p], 1);
+        cleave_view a = make_filled(rt, 1, 1, 0);
+        for (int round = 0; round < 2; round++) {
+            OK(cleave_add(&a, a, a, NULL));
+            OK(cleave_wait(rt));
+            has_selected = false;
+            assert_int_equal(starpu_task_insert(&codelet, STARPU_EXECUTE_ON_WORKER, 1, 0), 0);
+            EVENTUALLY(has_selected);
+        }
+        HOLDS(a, int64_t, 4);
+        OK(cleave_runtime_destroy(rt));
+    }
+}
+
 static cleave_status check_codelet(const cleave_call *call) {
     (void)call;
     return strcmp(starpu_task_get_current()->cl->name, "its name") ? CLEAVE_ERR_TASK : CLEAVE_OK;
@@ -191,6 +218,7 @@ static void a_links_speed_is_measured_and_placement_uses_it(void **state) {
 UNIT_MAIN(cmocka_unit_test(gpus_go_on_while_cpu_kernels_keep_every_worker),
           cmocka_unit_test(a_long_replay_makes_way_for_another_task_of_its_gpu),
           cmocka_unit_test(all_gpus_are_served_at_once_by_as_many_workers_as_starpu_allows),
+          cmocka_unit_test(the_programs_own_task_may_select_another_gpu_on_a_worker),
           cmocka_unit_test(under_a_stock_policy_a_task_is_one_of_its_kernels_codelet),
           MODELS_TEST(a_kernels_time_is_that_between_its_events),
           MODELS_TEST(a_links_speed_is_measured_and_placement_uses_it))

@@ -62,7 +62,10 @@ static cleave_status follow_consumer(device *d, void *ours, void *theirs) {
         return follow(d, ours, cudaStreamLegacy, false);
     if (driver.context_record_event)
         return follow(d, ours, NULL, true);
-    return cuda_check(d, cudaDeviceSynchronize(), "waiting for another library's stream");
+    cuda_begin_blocking();
+    cudaError_t error = cudaDeviceSynchronize();
+    cuda_end_exclusion();
+    return cuda_check(d, error, "waiting for another library's stream");
 }
 
 cleave_status cuda_follow_consumer(device *d, void *ours, void *theirs) {

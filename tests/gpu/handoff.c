@@ -8,9 +8,29 @@
 #include <cleave/dlpack.h>
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #define COUNT ((int64_t)100)
 #define GPU 1
+
+static bool has_old_driver; /* from before 12.5 */
+static atomic_int synchronizations;
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for wrapped functions
+bool __real_cuda_find_function(const char *name, unsigned version, void *function);
+bool __wrap_cuda_find_function(const char *name, unsigned version, void *function);
+cudaError_t __real_cudaDeviceSynchronize(void), __wrap_cudaDeviceSynchronize(void);
+
+bool __wrap_cuda_find_function(const char *name, unsigned version, void *function) {
+    return !(has_old_driver && version >= 12050) &&
+           __real_cuda_find_function(name, version, function);
+}
+
+cudaError_t __wrap_cudaDeviceSynchronize(void) {
+    synchronizations++;
+    return __real_cudaDeviceSynchronize();
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 /* Another library, with a stream and a vector on one GPU. */
 typedef struct peer {
@@ -257,6 +277,19 @@ static void a_released_export_is_freed_after_its_last_read(void **state) {
     assert_int_equal(cudaStreamDestroy(stream), cudaSuccess);
 }
 
+static void with_an_old_driver_the_host_waits_for_the_last_read(void **state) {
+    peer consumer;
+    cudaStream_t stream = new_stream();
+    cleave_view factor = make_filled(*state, 1, 3, GPU);
+    OK(cleave_wait(*state));
+    release_while_reading(factor, &consumer, stream);
+    OK(submit_set(factor, 5, CLEAVE_ON(GPU)));
+    EVENTUALLY(synchronizations == 1);
+    assert_int_equal(finish_reading(&consumer), 3 * COUNT);
+    HOLDS(factor, int64_t, 5);
+    assert_int_equal(cudaStreamDestroy(stream), cudaSuccess);
+}
+
 static void a_consumer_may_still_read_when_the_gpus_close(void **state) {
     int64_t objects = cuda_double_count().live_objects;
     peer consumer;
@@ -327,13 +360,22 @@ static void the_last_export_closes_the_gpus(void **state) {
     EVENTUALLY(cuda_double_count().live_objects == objects);
 }
 
-SUITE_MAIN(GPU_TEST(the_demo_is_ordered_by_events_alone),
-           GPU_TEST(an_import_holds_up_only_its_readers),
-           GPU_TEST(the_host_waits_for_pinned_memory_to_arrive),
-           GPU_TEST(an_unused_import_is_released_after_its_event),
-           GPU_TEST(dlpack_follows_the_named_streams),
-           GPU_TEST(a_released_export_is_written_after_its_last_read),
-           GPU_TEST(a_released_export_is_freed_after_its_last_read),
-           GPU_TEST(host_memory_waits_for_the_gpu_of_its_stream),
-           cmocka_unit_test(a_consumer_may_still_read_when_the_gpus_close),
-           cmocka_unit_test(the_last_export_closes_the_gpus))
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        GPU_TEST(the_demo_is_ordered_by_events_alone),
+        GPU_TEST(an_import_holds_up_only_its_readers),
+        GPU_TEST(the_host_waits_for_pinned_memory_to_arrive),
+        GPU_TEST(an_unused_import_is_released_after_its_event),
+        GPU_TEST(dlpack_follows_the_named_streams),
+        GPU_TEST(a_released_export_is_written_after_its_last_read),
+        GPU_TEST(a_released_export_is_freed_after_its_last_read),
+        GPU_TEST(host_memory_waits_for_the_gpu_of_its_stream),
+        cmocka_unit_test(a_consumer_may_still_read_when_the_gpus_close),
+        cmocka_unit_test(the_last_export_closes_the_gpus)};
+    const struct CMUnitTest old_driver_tests[] = {
+        GPU_TEST(with_an_old_driver_the_host_waits_for_the_last_read)};
+    has_old_driver = getenv("OLD_DRIVER") != NULL;
+    suite_begin();
+    return suite_end(has_old_driver ? cmocka_run_group_tests(old_driver_tests, NULL, NULL)
+                                    : cmocka_run_group_tests(tests, NULL, NULL));
+}

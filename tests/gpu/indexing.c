@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#define NODE 8
+#define NODE ((int64_t)8)
 #define COUNT (NODE * 8192 + 5)
 
 typedef enum action {
@@ -118,7 +118,7 @@ static void a_histogram_sends_only_its_tallies(void **state) {
     arrays a = make_arrays(*state, CLEAVE_INT64, 1, 32);
     a.data = make_zeros(*state, CLEAVE_INT64, 32, 1);
     assert_in_range(costs_of(&a, SCATTER_ADD, false).peer_bytes, 1, 8 * KIB);
-    assert_int_equal(settled_stats(*state).bytes_between_devices, 2 * 32 * 8 * (NODE - 1));
+    assert_int_equal(settled_stats(*state).bytes_between_devices, (NODE - 1) * 2 * 32 * 8);
 }
 
 static void without_peers_each_way_is_one_aligned_group(void **state) {

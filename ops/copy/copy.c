@@ -26,11 +26,23 @@ void describe_copy(const cleave_call *call, strided_copy *copy) {
     strided_simplify(copy);
 }
 
-static void zero_from_axis(const strided_copy *copy, int a, char *to) {
+static void fill_run(char *to, int64_t bytes, uint64_t word) {
+    if (word == (word & 0xFF) * (UINT64_MAX / 0xFF)) {
+        memset(to, (int)(word & 0xFF), (size_t)bytes);
+        return;
+    }
+    int64_t at = 0;
+    for (; at + (int64_t)sizeof word <= bytes; at += (int64_t)sizeof word)
+        memcpy(to + at, &word, sizeof word);
+    if (at < bytes)
+        memcpy(to + at, &word, (size_t)(bytes - at));
+}
+
+static void fill_from_axis(const strided_copy *copy, int a, char *to, uint64_t word) {
     if (a == copy->depth)
-        memset(to, 0, (size_t)copy->width);
+        fill_run(to, copy->width, word);
     for (int64_t i = 0; a < copy->depth && i < copy->axis[a].count; i++)
-        zero_from_axis(copy, a + 1, to + i * copy->axis[a].to_stride);
+        fill_from_axis(copy, a + 1, to + i * copy->axis[a].to_stride, word);
 }
 
 static void copy_in_strips(const strided_copy *whole) {
@@ -48,7 +60,7 @@ static cleave_status copy_cpu(const cleave_call *call) {
     strided_copy copy;
     describe_copy(call, &copy);
     if (!copy.from)
-        zero_from_axis(&copy, 0, copy.to);
+        fill_from_axis(&copy, 0, copy.to, ((const fill_pattern *)call->params)->words[0]);
     else if (copy.depth >= 2 && abs64(copy.axis[copy.depth - 1].from_stride) >
                                     max64(abs64(copy.axis[copy.depth - 2].from_stride), 64))
         copy_in_strips(&copy);
@@ -92,10 +104,16 @@ static void drop_alignment(cleave_view *view, const cleave_dtype *unaligned) {
         view->dtype = unaligned;
 }
 
-static cleave_status submit_copy(operation *op, cleave_view to, const cleave_view *from) {
+/* From a view, or else from a pattern. */
+static cleave_status submit_copy(operation *op, cleave_view to, const cleave_view *from,
+                                 const fill_pattern *pattern) {
     if (cleave_dtype_size(to.dtype) == 0)
         return from ? cleave_view_check(cleave_broadcast(*from, to.ndim, to.shape)) : CLEAVE_OK;
-    mapping m = {.kernel = &copy_kernel, .out = to, .input_count = from != NULL};
+    mapping m = {.kernel = &copy_kernel,
+                 .out = to,
+                 .input_count = from != NULL,
+                 .params = pattern,
+                 .params_size = pattern ? sizeof *pattern : 0};
     const cleave_dtype *unaligned;
     CLEAVE_TRY(dtype_opaque(cleave_dtype_size(to.dtype), &unaligned));
     drop_alignment(&m.out, unaligned);
@@ -116,7 +134,7 @@ static cleave_status assign(operation *op, cleave_view to, cleave_view from) {
     /* As in NumPy, an assignment ignores extra leading axes of length 1. */
     while (from.ndim > to.ndim && from.shape[0] == 1)
         from = cleave_at(from, 0, 0);
-    return view_equal(&to, &from) ? CLEAVE_OK : submit_copy(op, to, &from);
+    return view_equal(&to, &from) ? CLEAVE_OK : submit_copy(op, to, &from, NULL);
 }
 
 cleave_status cleave_assign(cleave_view to, cleave_view from, const cleave_options *options) {
@@ -139,7 +157,14 @@ static cleave_status set_value_cpu(const cleave_call *call) {
     return CLEAVE_OK;
 }
 
-/* The value goes into an array of one element, and is broadcast from there. */
+/* Elements that are aligned to their size never straddle a kernel's words. */
+static bool fits_pattern(const cleave_view *view) {
+    int64_t size = cleave_dtype_size(view->dtype);
+    return !is_in_records(view) && size <= (int64_t)sizeof(uint64_t) &&
+           size == cleave_dtype_alignment(view->dtype);
+}
+
+/* A value that no pattern holds goes into an array of one element, and is broadcast from there. */
 static cleave_status fill(operation *op, cleave_view view, const void *value, size_t size) {
     static const cleave_kernel set_value = CLEAVE_KERNEL(.name = "fill", .cpu = set_value_cpu);
     size_t item_size = (size_t)cleave_dtype_size(view.dtype);
@@ -149,9 +174,15 @@ static cleave_status fill(operation *op, cleave_view view, const void *value, si
         return FAIL(CLEAVE_ERR_INVALID, "an element of array '%s' takes %zu bytes, not %zu",
                     view.array->name, item_size, size);
     if (!value || size == 0)
-        return submit_copy(op, view, NULL);
+        return submit_copy(op, view, NULL, &(fill_pattern){0});
     if (kind != CLEAVE_KIND_RECORD && size <= sizeof(int64_t)) /* others may have padding */
         operation_note(op, value, size);
+    if (size == item_size && fits_pattern(&view)) {
+        fill_pattern pattern;
+        for (size_t at = 0; at < sizeof pattern; at += size)
+            memcpy((char *)&pattern + at, value, size);
+        return submit_copy(op, view, NULL, &pattern);
+    }
     cleave_view element;
     CLEAVE_TRY(operation_temporary(
         op, &CLEAVE_ARRAY(.name = "value", .dtype = view.dtype, .layout.replicated = true),
@@ -163,7 +194,7 @@ static cleave_status fill(operation *op, cleave_view view, const void *value, si
         op, CLEAVE_TASK(.kernel = &set_value, .on_host = true, CLEAVE_ARGS(cleave_out(element)),
                         .params = memcpy(padded, value, size), .params_size = item_size));
     free(padded);
-    return status == CLEAVE_OK ? submit_copy(op, view, &element) : status;
+    return status == CLEAVE_OK ? submit_copy(op, view, &element, NULL) : status;
 }
 
 cleave_status cleave_fill(cleave_view view, const void *value, size_t size,

@@ -7,12 +7,15 @@
 namespace {
 
 template <typename Word>
-__global__ void copy_words(loop_nest nest, char *to, const char *from, int64_t count) {
+__global__ void copy_words(loop_nest nest, char *to, const char *from, int64_t count,
+                           fill_pattern pattern) {
+    Word filler;
+    memcpy(&filler, &pattern, sizeof filler);
     CLEAVE_CUDA_EACH (i, count) {
         int64_t offsets[LOOP_OPERANDS];
         loop_locate(&nest, i, offsets);
         *reinterpret_cast<Word *>(to + offsets[0]) =
-            from ? *reinterpret_cast<const Word *>(from + offsets[1]) : Word();
+            from ? *reinterpret_cast<const Word *>(from + offsets[1]) : filler;
     }
 }
 
@@ -25,11 +28,13 @@ cleave_status launch_general(const cleave_call *call, const gpu_map *map) {
                                     : copy_words<uint8_t>;
     return cleave_cuda_each(call, kernel, map->count, map->nest,
                             reinterpret_cast<char *>(map->operands[0].origin),
-                            reinterpret_cast<const char *>(map->operands[1].origin), map->count);
+                            reinterpret_cast<const char *>(map->operands[1].origin), map->count,
+                            *static_cast<const fill_pattern *>(map->params));
 }
 
 void write_statements(FILE *source, const gpu_map *map) {
-    fprintf(source, "    elements[0] = %s;\n", map->operands[1].size > 0 ? "elements[1]" : "{}");
+    fprintf(source, "    elements[0] = %s;\n",
+            map->operands[1].size > 0 ? "elements[1]" : "params");
 }
 
 int widest_word(const strided_copy &copy) {
@@ -42,9 +47,9 @@ int widest_word(const strided_copy &copy) {
 } // namespace
 
 CUDA_VARIANT(copy_cuda) {
-    static const map_function function = {"ops/base/number.h", "int", write_statements,
+    static const map_function function = {"ops/base/number.h", "any_element", write_statements,
                                           launch_general};
-    static const int no_params = 0;
+    static const fill_pattern unused = {};
     strided_copy copy;
     describe_copy(call, &copy);
     const int word = widest_word(copy);
@@ -56,8 +61,11 @@ CUDA_VARIANT(copy_cuda) {
         from_strides[1 + a] = copy.axis[a].from_stride;
     }
     const int64_t *strides[LOOP_OPERANDS] = {to_strides, copy.from ? from_strides : nullptr};
-    gpu_map map = {
-        &function, &no_params, call->args[0].count * call->args[0].item_size / word, {}, {}};
+    gpu_map map = {&function,
+                   copy.from ? &unused : call->params,
+                   call->args[0].count * call->args[0].item_size / word,
+                   {},
+                   {}};
     loop_init(&map.nest, 1 + copy.depth, shape, strides);
     map.operands[0] = {int64_t(uintptr_t(copy.to)), word, false};
     map.operands[1] = {int64_t(uintptr_t(copy.from)), copy.from ? word : 0, false};

@@ -9,7 +9,13 @@
 extern "C" {
 #endif
 
-/* Argument 1 to argument 0, or zeros if there is no argument 1. `from` is then NULL. */
+/* The parameters of a copy without argument 1: the bytes that it repeats along each run of cells.
+ */
+typedef struct fill_pattern {
+    uint64_t words[2];
+} fill_pattern;
+
+/* Argument 1 to argument 0. Without argument 1, `from` is NULL. */
 void describe_copy(const cleave_call *call, strided_copy *copy);
 
 #ifdef __cplusplus

@@ -12,7 +12,6 @@ pytest.register_assert_rewrite("command", "compare")
 
 from command import (  # noqa: E402
     BUILD,
-    PROGRAM_ON_DOUBLE,
     Command,
     Node,
     available_targets,
@@ -60,8 +59,8 @@ def cleave_emu(tmp_path):
 )
 def node(request, tmp_path):
     """The command on nodes of the double, with all, some and none of their GPUs as peers."""
-    if not PROGRAM_ON_DOUBLE.exists():
-        pytest.skip("built without CUDA")
+    if "double" not in available_targets():
+        pytest.skip("built without CUDA, or left out by CLEAVE_TEST_TARGETS")
     if is_sanitized("undefined"):
         pytest.skip("this build's kernels are compiled as C++, and have no PTX to run or count")
     return Node(*request.param, tmp_path)

@@ -45,6 +45,7 @@ static cleave_status assign(cleave_view *out, cleave_view a, cleave_view unused,
         return call;                                                                               \
     }
 
+ADAPTER(fill, cleave_fill(*out, "12345678", (size_t)cleave_dtype_size(out->dtype), options))
 ADAPTER(square, cleave_pow(out, a, cleave_int(2), options))
 ADAPTER(subtract_in_place, cleave_subtract(out, *out, a, options))
 ADAPTER(choose, cleave_where(out, b, a, cleave_int(7), options))
@@ -175,6 +176,8 @@ static void broadcasts_and_misaligned_views(void **state) {
         {subtract_in_place, {{"i2", {90, 301}, "1:-1, 1:-1"}, {"i2", {88, 598}, "::-1, ::2"}}},
         {assign, {{"S3", {7001}}, {"S3", {1}}}},
         {assign, {{"u2", {60, 500}, ":, 3:-2"}}},
+        {fill, {{"u2", {60, 500}, "::-1, 3:-2"}}},
+        {fill, {{"u4", {30000}}}},
         {count_up, {{"i1", {130, 170}, "", {1, 0}}}}};
     CHECK_ALL(examples);
 }

@@ -13,8 +13,7 @@
 
 namespace {
 
-constexpr int WARP = 32, BLOCKS_PER_SM = 2;
-constexpr unsigned ALL_LANES = 0xFFFFFFFFu;
+constexpr int BLOCKS_PER_SM = 2;
 
 /* What one pass of CUB's sort tells apart. */
 constexpr int64_t BUCKETS_PER_PASS = 256;

@@ -98,11 +98,6 @@ cleave_status with_word(uint64_t bits, Launch launch) {
                            : launch(uint8_t());
 }
 
-template <typename T>
-T *data_of(const cleave_call *call, int argument) {
-    return static_cast<T *>(call->args[argument].data);
-}
-
 static inline cleave_status clear_bytes(const cleave_call *call, void *bytes, int64_t count) {
     return cleave_cuda_check(
         cudaMemsetAsync(bytes, 0, size_t(count), static_cast<cudaStream_t>(call->stream)),

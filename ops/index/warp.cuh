@@ -3,11 +3,9 @@
 #define CLEAVE_OPS_INDEX_WARP_CUH
 
 #include "core/base.h"
+#include "ops/base/gpu.h"
 
 #include <cleave/cuda.cuh>
-
-constexpr int WARP = 32;
-constexpr unsigned ALL_LANES = 0xFFFFFFFFu;
 
 static inline __device__ int lane_id() {
     return int(threadIdx.x % WARP);

@@ -1,4 +1,5 @@
 /* The GPU kernels of a sort. They make unsigned keys for CUB, and turn those back into values. */
+#include "ops/base/gpu.h"
 #include "ops/base/gpu_sort.h"
 #include "ops/sort/kernels.h"
 
@@ -116,11 +117,6 @@ __global__ void deliver_positions(cleave_buffer out, const void *positions) {
     each_element<int64_t>(positions, sizeof(int64_t), out.count, [&](int64_t i, int64_t position) {
         CLEAVE_AT(int64_t, out, i) = position;
     });
-}
-
-template <typename T>
-T *data_of(const cleave_call *call, int argument) {
-    return static_cast<T *>(call->args[argument].data);
 }
 
 template <typename Bits, typename Key = Bits>

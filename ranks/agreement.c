@@ -1,6 +1,7 @@
 /* Checks that the ranks have made the same calls. */
 #include "ranks/agreement.h"
 
+#include "device/gpu_work.h"
 #include "ranks/cluster.h"
 #include "ranks/network.h"
 #include "scheduler/graph/task.h"
@@ -83,8 +84,7 @@ int64_t fingerprint_tag(void) {
 static void abandon(cluster *c) {
     machine *m = &c->runtime->machine;
     runtime_lock(c->runtime);
-    if (!m->lost)
-        m->lost = failure_unpack(&state.refusal);
+    machine_lose(m, failure_unpack(&state.refusal));
     LIST_EACH (pending_receive, a, &c->receives, link) {
         list_remove(&a->link);
         a->fence->abandoned = true;

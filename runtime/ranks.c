@@ -1,6 +1,7 @@
 /* The public calls about ranks, and their part in starting and stopping a runtime. */
 #include "runtime/ranks.h"
 
+#include "device/gpu_work.h"
 #include "ranks/agreement.h"
 #include "ranks/membership.h"
 #include "ranks/network.h"
@@ -47,8 +48,7 @@ static void leave_at_exit(int exit_status, void *joined_process) {
     for (int waits = 0; waits <= 1; waits++) {
         LIST_EACH (cluster, c, clusters, link) {
             runtime_lock(c->runtime);
-            if (!c->runtime->machine.lost)
-                c->runtime->machine.lost = failure_capture(CLEAVE_ERR_UNSUPPORTED, 0);
+            machine_lose(&c->runtime->machine, failure_capture(CLEAVE_ERR_UNSUPPORTED, 0));
             if (waits)
                 runtime_end_holds_and_wait(c->runtime);
             runtime_unlock(c->runtime);

@@ -8,6 +8,9 @@
 #define PRINT_COUNT(name) printf(", \"" #name "\": %" PRId64, costs.name)
 
 void measure(trial *t) {
+    /* A loop is steady only once a step has run with no kernel timed, which takes other events. */
+    if (t->row->on_eight.busy_share > 0)
+        trial_step(t);
     cuda_double_begin_timing();
     trial_step(t);
     cuda_double_costs costs = cuda_double_take_costs();

@@ -118,7 +118,7 @@ def line_for_one(row: Record, e: Estimate) -> str:
 def line_for_eight(row: Record, node: Node, e: Estimate, alone: Estimate) -> str:
     goals = row if node.peers else dict.fromkeys(row, 0)
     trips = e.counts["host_round_trips"]
-    link_share = e.seconds_for("peer_bytes") / e.seconds
+    link_share = e.seconds_for("peer_bytes") / e.seconds if node.peers else 0
     return line(
         [
             f"{row['name']}, {node.name}",

@@ -72,7 +72,7 @@ struct sum_cache {
 };
 
 template <typename Word>
-__global__ void __launch_bounds__(BLOCK)
+__global__ void __launch_bounds__(BLOCK, 4)
     add_entries(const __grid_constant__ shard_walk w, const __grid_constant__ shard_rows r) {
     __shared__ sum_cache<Word> cache;
     Word *data = static_cast<Word *>(r.data);

@@ -66,7 +66,7 @@ def test_eight_peers_have_goals_and_others_none():
         "50% (goal 40%, met)",
         "75% (goal 90%, **missed**)",
     ]
-    assert others == "| r, 8 without peers | 3.88 s | 6.25 | 6.0 | 20.0 | 1 | 50% | 75% |"
+    assert others == "| r, 8 without peers | 3.88 s | 6.25 | 6.0 | 20.0 | 1 |  | 75% |"
 
 
 def test_a_section_is_replaced_only_from_the_same_machine():

@@ -24,7 +24,7 @@ bool jit_is_wanted(const device *d, int64_t elements);
 
 /* Blocks while this source is being compiled, and for no other. The kernel lasts as long as the
  * device. If it cannot be had, that gives NULL, or with CLEAVE_JIT=always an error. */
-cleave_status jit_find(const device *d, const jit_source *source, const jit_kernel **kernel);
+cleave_status jit_find(const device *d, const jit_source *source, const jit_kernel **found);
 
 typedef struct jit_grid {
     int64_t blocks, threads, shared_bytes;

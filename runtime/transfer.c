@@ -25,9 +25,10 @@ cleave_status cleave_replicate(cleave_view view, cleave_devices devices,
     CLEAVE_TRY(view_check(&view));
     cleave_arg args[CLEAVE_MAX_DEVICES];
     int count = 0;
-    for (cleave_devices rest = devices ? devices : runtime_listed(view.array->runtime); rest;
-         rest &= rest - 1)
+    cleave_devices rest = devices ? devices : runtime_listed(view.array->runtime);
+    do
         args[count++] = cleave_on(lowest_bit(rest), cleave_in(view));
+    while (rest &= rest - 1);
     return submit_action("replicate", (task_hooks){0}, args, count, 0, options);
 }
 

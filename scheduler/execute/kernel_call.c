@@ -177,7 +177,7 @@ cleave_status kernel_call(task *t, obstacle *o) {
         CLEAVE_TRY(launch_streams_choose(t, &chosen, o));
     if (obstacle_exists(o))
         return CLEAVE_OK;
-    if (t->traits.is_collective)
+    if (on_gpu && t->traits.is_collective)
         return post_collective(t, &chosen);
 
     cleave_buffer few_buffers[BUFFERS_ON_STACK];

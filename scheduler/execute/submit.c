@@ -268,10 +268,10 @@ static cleave_status build(cleave_runtime *rt, const submission *s, const cleave
         rt, (task_sizes){d->arg_count, d->params_size, d->result_size, s->annex_size}, &t));
     if (t->params)
         memcpy(t->params, d->params, d->params_size);
-    if (s->opens_group || s->action == TASK_HOLD) {
+    if (s->opens_group || s->action == TASK_HOLD)
         t->hold = t->params;
+    if (t->hold)
         t->hold->task = t;
-    }
     t->action = s->action;
     t->kernel = *kernel;
     t->part = s->part;

@@ -38,8 +38,8 @@ typedef struct task_blocks {
 
 static inline void find_blocks(const cleave_call *call, task_blocks *blocks) {
     blocks->out = (int64_t *)call->args[0].data;
-    for (int i = 1; i < call->arg_count; i++)
-        blocks->in[i - 1] = (const int64_t *)call->args[i].data;
+    for (int i = 0; i < ((const task_params *)call->params)->inputs.count; i++)
+        blocks->in[i] = (const int64_t *)call->args[1 + i].data;
 }
 
 /* `work` rounds of arithmetic, each of which needs the one before, give a task its duration.

@@ -6,6 +6,7 @@
 #include "core/clock.h"
 #include "core/error.h"
 #include "scheduler/starpu/exit_guard.h"
+#include "scheduler/starpu/tsan.h"
 #include "scheduler/starpu/workers.h"
 
 #include <pthread.h>
@@ -139,6 +140,7 @@ static struct starpu_task *create_turn(engine_queue *q, int priority) {
 /* A turn that makes way goes through the policy, since a pinned one would come first again. */
 static void run_turn(void *buffers[], void *queue) {
     (void)buffers;
+    HAPPENS_AFTER(starpu_task_get_current());
     engine_queue *q = queue;
     workers_forget_current_gpu();
     pthread_mutex_lock(&q->lock);

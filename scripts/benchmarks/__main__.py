@@ -133,11 +133,11 @@ def plot(results: table.Results, title: str, path: Path) -> None:
     write_plot(rows, title, path)
 
 
-def run_races(build: Path, options: argparse.Namespace) -> None:
+def run_races(build: Path, commit: str, options: argparse.Namespace) -> None:
     # StarPU keeps dmda's calibration there.
     os.environ.update(STARPU_PERF_MODEL_DIR=str(build / "bench/models"), STARPU_SILENT="1")
     b = Bench(build, options.size, options.rounds, not options.no_jax_dask, options.rows)
-    machine, commit = describe_machine(b), describe_commit(build / "bin/cleave")
+    machine = describe_machine(b)
     titles = [SECTIONS[name][0] for name in options.timed]
     if options.docs:
         manual.check_machine(MANUAL.read_text(encoding="utf-8"), machine, titles)
@@ -155,8 +155,8 @@ def run_races(build: Path, options: argparse.Namespace) -> None:
         plot(manual.rows_with_goals(page), f"{machine}.", MANUAL.with_suffix(".png"))
 
 
-def run_estimates(double: Double, options: argparse.Namespace) -> None:
-    lines = [f"{estimate.TITLE}; {describe_commit(double.program)}.\n"]
+def run_estimates(double: Double, commit: str, options: argparse.Namespace) -> None:
+    lines = [f"{estimate.TITLE}; {commit}.\n"]
     print(lines[0])
     for line in estimate.table_lines(double, options.rows, options.one_gpu):
         print(line, flush=True)
@@ -172,10 +172,11 @@ def main() -> None:
         print(*needs(options))
         return
     build = (options.build or ROOT / "build").resolve()
+    commit = describe_commit(build / "bin")  # before --docs changes the checkout
     if options.timed:
-        run_races(build, options)
+        run_races(build, commit, options)
     if "gpu-estimate" in options.sections:
-        run_estimates(Double(build), options)
+        run_estimates(Double(build), commit, options)
     if "gpu-budgets" in options.sections:
         budgets.accept(Double(build), options.rows)
 

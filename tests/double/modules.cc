@@ -174,6 +174,11 @@ void __cudaRegisterVar(void **, char *, char *, const char *, int, size_t, int, 
 void __cudaRegisterFatBinaryEnd(void **) {}
 void __cudaUnregisterFatBinary(void **) {}
 
+/* Only for managed variables, but an unoptimised object refers to it regardless. */
+char __cudaInitModule(void **) {
+    return 1;
+}
+
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                      cudaStream_t handle) {
     pushed_configurations.push_back({grid, block, shared_bytes, handle, nullptr, 0});

@@ -12,6 +12,7 @@ static cleave_runtime *anchor;
 /* What tests measure must not reach the user's own models, nor depend on them. */
 __attribute__((constructor)) static void keep_no_models(void) {
     setenv("STARPU_PERF_MODEL_DIR", "/dev/null", 1);
+    setenv("CLEAVE_JIT_CACHE", "", 0); /* nor the kernels, unless a folder is named */
 }
 
 void check_status(cleave_status actual, cleave_status expected, const char *text, const char *file,

@@ -106,6 +106,7 @@ struct device {
     char name[24], model[96];
     int64_t memory, budget, used;
     int sm_count, architecture; /* of a GPU that is here; 90 means compute capability 9.0 */
+    int shared_bytes;           /* the most that one of its thread blocks may be allowed */
     cleave_devices peers;
     struct link_history {
         double speed; /* 0 if unknown */

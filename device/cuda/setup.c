@@ -115,6 +115,7 @@ static cleave_status inspect(device *d) {
     CUDA_TRY(d, cudaMemGetInfo(&available, &total), "reading free memory");
     snprintf(d->model, sizeof d->model, "%.*s", (int)sizeof d->model - 1, properties.name);
     d->sm_count = properties.multiProcessorCount;
+    d->shared_bytes = (int)properties.sharedMemPerBlockOptin;
     d->architecture = 10 * properties.major + properties.minor;
     d->memory = (int64_t)total;
     d->budget = (int64_t)available / 100 * BUDGET_PERCENT;

@@ -279,14 +279,6 @@ shares choose_buckets(int64_t slots, int64_t rows_per_block, int64_t most) {
     return s;
 }
 
-cleave_status find_most_shared_bytes(int *bytes) {
-    int ordinal;
-    CLEAVE_TRY(cleave_cuda_check(cudaGetDevice(&ordinal), "finding the current GPU"));
-    return cleave_cuda_check(
-        cudaDeviceGetAttribute(bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal),
-        "reading the size of shared memory");
-}
-
 template <typename Table>
 constexpr int64_t ENTRY_BYTES = Table::WORDS * sizeof(uint32_t);
 
@@ -334,8 +326,7 @@ cleave_status add_in_one_reading(const cleave_call *call, const given_rows &give
 
 template <typename Table>
 cleave_status add_with(const cleave_call *call, const given_rows &given) {
-    int shared_bytes;
-    CLEAVE_TRY(find_most_shared_bytes(&shared_bytes));
+    const int shared_bytes = gpu_shared_bytes(call);
     const int64_t slots = given.rows.slots,
                   ranges = ceil_div(slots, most_entries<Table>(shared_bytes));
     const int64_t length = ranges <= MOST_READINGS ? ceil_div(slots, ranges) : slots;

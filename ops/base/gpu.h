@@ -20,14 +20,6 @@ cleave_status gpu_call_beside(const cleave_call *call, int arg, cleave_call *the
 
 #ifdef __cplusplus
 }
-
-constexpr int WARP = 32;
-constexpr unsigned ALL_LANES = 0xFFFFFFFFu;
-
-template <typename T>
-T *data_of(const cleave_call *call, int argument) {
-    return static_cast<T *>(call->args[argument].data);
-}
 #endif
 
 #endif

@@ -5,7 +5,7 @@
  *
  * The block in whose share a bucket begins merges its tallies into the table. Any other writes them
  * to a spare table of its own, and a last kernel merges those. */
-#include "ops/base/gpu.h"
+#include "ops/base/gpu.cuh"
 #include "ops/groupby/rows.cuh"
 #include "ops/groupby/shared_table.cuh"
 
@@ -304,7 +304,7 @@ cleave_status add_in_one_reading(const cleave_call *call, const given_rows &give
                    LONGEST_SHARE);
     const int blocks = int(ceil_div(count, s.rows));
 
-    char *scratch = static_cast<char *>(call->args[ADD_SCRATCH].data);
+    char *scratch = data_of<char>(call, ADD_SCRATCH);
     s.spares = reinterpret_cast<tally *>(scratch + sorting_bytes(count, slots));
     s.spare_buckets = reinterpret_cast<uint32_t *>(s.spares + int64_t(blocks - 1) * s.bucket_slots);
     auto kernel = add_given_rows<Table>;
@@ -342,10 +342,7 @@ CUDA_VARIANT(group_add_cuda) {
     const given_rows given(group_rows_of(call), *static_cast<const group_params *>(call->params));
     const group_params &p = given.params;
     if (p.is_fresh)
-        CLEAVE_TRY(cleave_cuda_check(cudaMemsetAsync(given.rows.table, 0,
-                                                     size_t(given.rows.slots) * sizeof(tally),
-                                                     static_cast<cudaStream_t>(call->stream)),
-                                     "clearing a table"));
+        CLEAVE_TRY(clear_bytes(call, given.rows.table, given.rows.slots * int64_t(sizeof(tally))));
     if (given.rows.keys.count == 0)
         return CLEAVE_OK;
     if (p.statistic == GROUP_SUM || p.statistic == GROUP_MEAN)

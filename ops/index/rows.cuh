@@ -98,12 +98,6 @@ cleave_status with_word(uint64_t bits, Launch launch) {
                            : launch(uint8_t());
 }
 
-static inline cleave_status clear_bytes(const cleave_call *call, void *bytes, int64_t count) {
-    return cleave_cuda_check(
-        cudaMemsetAsync(bytes, 0, size_t(count), static_cast<cudaStream_t>(call->stream)),
-        "clearing memory");
-}
-
 /* One chunk's entries in one shard, sorted by row. They may come from another GPU, and are garbage
  * if that collective was aborted (N14), so kernels check the rows. */
 struct sorted_segment {

@@ -3,7 +3,7 @@
 #define CLEAVE_OPS_INDEX_WARP_CUH
 
 #include "core/base.h"
-#include "ops/base/gpu.h"
+#include "ops/base/gpu.cuh"
 
 #include <cleave/cuda.cuh>
 

@@ -1,4 +1,5 @@
 /* The GPU kernel that reduces tiles in shared memory. tile.h explains the terms. */
+#include "ops/base/gpu.cuh"
 #include "ops/reduce/rules.cuh"
 #include "ops/reduce/tile_copy.cuh"
 #include "ops/reduce/words.cuh"
@@ -11,7 +12,7 @@ namespace {
 
 template <typename Rule>
 __device__ Rule shuffle_down(Rule rule, int offset) {
-    return cub::ShuffleDown<LANES>(rule, offset, LANES - 1, 0xFFFFFFFFu);
+    return cub::ShuffleDown<LANES>(rule, offset, LANES - 1, ALL_LANES);
 }
 
 /* One pass over one slot, as one of the threads that share it sees it. */

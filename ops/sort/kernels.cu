@@ -1,5 +1,5 @@
 /* The GPU kernels of a sort. They make unsigned keys for CUB, and turn those back into values. */
-#include "ops/base/gpu.h"
+#include "ops/base/gpu.cuh"
 #include "ops/base/gpu_sort.h"
 #include "ops/sort/kernels.h"
 

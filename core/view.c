@@ -2,11 +2,18 @@
 #include "core/view.h"
 
 #include "core/error.h"
+#include "core/handle.h"
 #include "core/shape.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+_Thread_local bool (*view_array_is_given)(const cleave_array *handle);
+
+bool view_is_live(const cleave_view *view) {
+    return handle_find(view->array) || (view_array_is_given && view_array_is_given(view->array));
+}
 
 cleave_status view_check(const cleave_view *view) {
     if (view->status != CLEAVE_OK)
@@ -15,6 +22,8 @@ cleave_status view_check(const cleave_view *view) {
         return FAIL(CLEAVE_ERR_INVALID, "an array is needed, not a scalar; cleave_full makes one");
     if (!view->array || !view->dtype || view->ndim < 0 || view->ndim > CLEAVE_MAX_DIMS)
         return FAIL(CLEAVE_ERR_INVALID, "the view names no array");
+    if (!view_is_live(view))
+        return FAIL(CLEAVE_ERR_INVALID, "the view's array has been destroyed");
     return CLEAVE_OK;
 }
 
@@ -52,7 +61,7 @@ int64_t cleave_count(cleave_view view) {
 }
 
 bool cleave_is_contiguous(cleave_view view) {
-    return view.array &&
+    return view_is_live(&view) &&
            shape_is_dense(view.ndim, view.shape, view.strides, cleave_dtype_size(view.dtype));
 }
 

@@ -5,6 +5,13 @@
 
 #include <cleave/view.h>
 
+/* Set on a thread that calls kernels. The arrays that a kernel was given outlast their destruction
+ * until its task is done, and it may still hand them to children. */
+extern _Thread_local bool (*view_array_is_given)(const cleave_array *handle);
+
+/* Whether it names an array that this thread may use. If not, its dtype may be gone too. */
+bool view_is_live(const cleave_view *view);
+
 cleave_status view_check(const cleave_view *view);
 cleave_status view_slice(cleave_view *view, int axis, int64_t start, int64_t stop, int64_t step);
 cleave_status view_at(cleave_view *view, int axis, int64_t index);

@@ -1,14 +1,12 @@
 /* The directory of which ranks hold which cells. */
 #include "ranks/directory.h"
 
-#include "scheduler/graph/array.h"
-
 bool directory_cells(const cleave_view *view, region *cells, bool *is_exact) {
     return cleave_count(*view) * cleave_dtype_size(view->dtype) > 0 &&
-           geometry_footprint(&view->array->store.geometry, view, cells, is_exact) == CLEAVE_OK;
+           geometry_footprint(&array_of(view)->store.geometry, view, cells, is_exact) == CLEAVE_OK;
 }
 
-static bool is_tracked(const cleave_array *array, const region *cells) {
+static bool is_tracked(const array_object *array, const region *cells) {
     region bounds;
     region_bounds(cells, &bounds);
     return region_equal(cells, &bounds) ||
@@ -33,10 +31,10 @@ static int choose_sender(rank_set holders, int to) {
 }
 
 /* A record's cells are its bytes. Axes without a second position are left out. */
-static cleave_view view_of(cleave_array *array, const region *r) {
+static cleave_view view_of(array_object *array, const region *r) {
     const geometry *g = &array->store.geometry;
     bool is_record = cleave_dtype_kind(array->dtype) == CLEAVE_KIND_RECORD;
-    cleave_view view = {.array = array, .dtype = is_record ? CLEAVE_UINT8 : array->dtype};
+    cleave_view view = {.array = array->handle, .dtype = is_record ? CLEAVE_UINT8 : array->dtype};
     for (int a = 0; a < r->axes; a++) {
         view.offset += r->axis[a].start * g->pitch[a];
         if (r->axis[a].count == 1)
@@ -48,7 +46,7 @@ static cleave_view view_of(cleave_array *array, const region *r) {
 }
 
 /* A record in 16 dimensions has one axis more than a view may, so it is cut for that too. */
-static cleave_status add_shipments(cleave_array *array, const region *r, int from, int to,
+static cleave_status add_shipments(array_object *array, const region *r, int from, int to,
                                    shipment_list *shipments) {
     int outermost = 0, axes = 0;
     for (int a = (int)r->axes - 1; a >= 0; a--)
@@ -73,7 +71,7 @@ static cleave_status add_shipments(cleave_array *array, const region *r, int fro
     return CLEAVE_OK;
 }
 
-cleave_status directory_fetch(cluster *c, cleave_array *array, const region *cells, rank_set ranks,
+cleave_status directory_fetch(cluster *c, array_object *array, const region *cells, rank_set ranks,
                               shipment_list *shipments) {
     for (; ranks; ranks &= ranks - 1) {
         int to = lowest_bit(ranks);
@@ -91,7 +89,7 @@ cleave_status directory_fetch(cluster *c, cleave_array *array, const region *cel
     return CLEAVE_OK;
 }
 
-cleave_status directory_write(cluster *c, cleave_array *array, const region *cells,
+cleave_status directory_write(cluster *c, array_object *array, const region *cells,
                               rank_set writers, shipment_list *shipments) {
     region whole, written;
     geometry_whole(&array->store.geometry, &whole);
@@ -110,7 +108,7 @@ cleave_status directory_write(cluster *c, cleave_array *array, const region *cel
     return CLEAVE_OK;
 }
 
-void directory_weigh(const cluster *c, const cleave_array *array, const region *cells,
+void directory_weigh(const cluster *c, const array_object *array, const region *cells,
                      int64_t *bytes) {
     MAP_EACH (piece, &array->holders, cells) {
         region common;

@@ -5,6 +5,7 @@
 #define CLEAVE_RANKS_DIRECTORY_H
 
 #include "ranks/cluster.h"
+#include "scheduler/graph/array.h"
 
 /* Larger regions go in pieces, which overlap their packing and stay within MPI's int sizes. */
 #define LARGEST_MESSAGE (4 * MIB)
@@ -24,16 +25,16 @@ bool directory_cells(const cleave_view *view, region *cells, bool *is_exact);
  *
  * A strided region may be one that would cut the directory into very many pieces. The directory
  * then stays as it is, so the cells are sent again for the next such read. */
-cleave_status directory_fetch(cluster *c, cleave_array *array, const region *cells, rank_set ranks,
+cleave_status directory_fetch(cluster *c, array_object *array, const region *cells, rank_set ranks,
                               shipment_list *shipments);
 
 /* Leaves cells that have been written with their one writer, or with everyone. For a region that it
  * does not track, it plans the messages that bring the holders up to date instead. */
-cleave_status directory_write(cluster *c, cleave_array *array, const region *cells,
+cleave_status directory_write(cluster *c, array_object *array, const region *cells,
                               rank_set writers, shipment_list *shipments);
 
 /* Adds to each rank's entry the bytes of the cells that it holds. */
-void directory_weigh(const cluster *c, const cleave_array *array, const region *cells,
+void directory_weigh(const cluster *c, const array_object *array, const region *cells,
                      int64_t *bytes);
 
 #endif

@@ -30,7 +30,7 @@ static rank_set holding_most(const cluster *c, const cleave_task *t, rank_set al
         bool is_exact;
         if (names_cells(arg) && arg->mode != CLEAVE_OUT &&
             directory_cells(&arg->view, &cells, &is_exact))
-            directory_weigh(c, arg->view.array, &cells, bytes);
+            directory_weigh(c, array_of(&arg->view), &cells, bytes);
     }
     int best = lowest_bit(allowed);
     for (; allowed; allowed &= allowed - 1)
@@ -66,7 +66,7 @@ cleave_status owner_choose(const cluster *c, const submission *s, rank_set *runn
     if (!is_single(*runners))
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a task cannot span devices of different ranks");
     if (!*runners && t->stream)
-        *runners = ON_RANK(t->stream->device->rank);
+        *runners = ON_RANK(stream_of(t->stream)->device->rank);
     if (!*runners)
         *runners = choose_among(c, t, t->devices ? ranks_with(c, t->devices) : c->everyone);
     return CLEAVE_OK;

@@ -11,7 +11,7 @@
 #include <stdio.h>
 
 typedef struct written_cells {
-    cleave_array *array;
+    array_object *array;
     rank_set ranks;
     region cells;
 } written_cells;
@@ -41,15 +41,15 @@ static void add_to_fingerprint(const submission *s) {
                              (int64_t)t->devices,
                              (int64_t)t->params_size,
                              (int64_t)t->result_size,
-                             t->stream ? t->stream->number : 0};
+                             t->stream ? stream_of(t->stream)->number : 0};
     for (int i = 0; i < COUNT_OF(words); i++)
         fingerprint_add(words[i]);
     for (const cleave_arg *arg = t->args; arg < t->args + t->arg_count; arg++) {
         const cleave_view *view = &arg->view;
         fingerprint_add(arg->mode);
         fingerprint_add((int64_t)arg->device);
-        fingerprint_add(view->array ? (int64_t)view->array->id : 0);
-        fingerprint_add(view->array ? geometry_bytes(&view->array->store.geometry) : 0);
+        fingerprint_add(view->array ? (int64_t)array_of(view)->id : 0);
+        fingerprint_add(view->array ? geometry_bytes(&array_of(view)->store.geometry) : 0);
         fingerprint_add(view->array ? cleave_dtype_size(view->dtype) : 0);
         fingerprint_add(view->offset);
         for (int d = 0; d < view->ndim; d++) {
@@ -67,10 +67,9 @@ static cleave_status plan(spreading *p) {
     for (const cleave_arg *arg = t->args; arg < t->args + t->arg_count; arg++) {
         written_cells used;
         bool is_exact;
-        used.array = arg->view.array;
+        used.array = array_of(&arg->view);
         used.ranks = owner_of_argument(c, p->given, arg, p->runners);
-        if (!used.ranks || used.array->is_destroyed ||
-            !directory_cells(&arg->view, &used.cells, &is_exact))
+        if (!used.ranks || !directory_cells(&arg->view, &used.cells, &is_exact))
             continue;
         if (arg->mode != CLEAVE_OUT || !is_exact)
             CLEAVE_TRY(directory_fetch(c, used.array, &used.cells, used.ranks, &p->shipments));
@@ -117,7 +116,7 @@ static cleave_status submit_messages(spreading *p) {
         CLEAVE_TRY(VECTOR_PUSH(&p->after, t->after[i]));
     for (int64_t i = 0; i < t->after_count; i++)
         CLEAVE_TRY(pass_news(p, (precedent){t->after[i], true}));
-    const cleave_stream *stream = submit_stream_turn(t);
+    const stream_object *stream = submit_stream_turn(t);
     return stream ? pass_news(p, (precedent){stream->last, false}) : CLEAVE_OK;
 }
 
@@ -130,8 +129,8 @@ static void note_ranks(const spreading *p, task *t) {
                                   .ranks = has_effect ? p->runners : p->precedent_ranks,
                                   .result_ranks = s->action == TASK_KERNEL ? p->runners : 0};
     if (s->traits.gives_result && s->task.group)
-        spread_of((task *)s->task.group)->result_ranks = p->runners;
-    for (task *owner = (task *)s->task.group; owner; owner = owner->owner)
+        spread_of(group_of(s->task.group))->result_ranks = p->runners;
+    for (task *owner = group_of(s->task.group); owner; owner = owner->owner)
         spread_of(owner)->ranks |= spread_of(t)->ranks;
 }
 

@@ -29,7 +29,7 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
                         CLEAVE_TASK(.on_host = true, .priority = INT32_MAX, CLEAVE_PARAMS(blank),
                                     CLEAVE_ARGS({.view = view, .mode = mode}))};
     CLEAVE_TRY(runtime_check_may_wait(s.waiter));
-    cleave_runtime *rt = view.array->runtime;
+    cleave_runtime *rt = array_of(&view)->runtime;
     task *t;
     CLEAVE_TRY(dispatch_submit(rt, &s, &t));
     (void)agreement_check(rt, s.waiter); /* its failure lasts, and has made it safe to wait */
@@ -74,7 +74,7 @@ static cleave_status copy_values(const cleave_view *view, cleave_mode mode, char
     int64_t bytes = cleave_count(*view) * cleave_dtype_size(view->dtype);
     if ((size_t)bytes != size || (size > 0 && !values))
         return FAIL(CLEAVE_ERR_INVALID, "the view of array '%s' holds %" PRId64 " bytes, not %zu",
-                    view->array->name, bytes, values ? size : 0);
+                    array_of(view)->name, bytes, values ? size : 0);
     const cleave_buffer *held = NULL;
     CLEAVE_TRY(cleave_acquire(*view, mode, &held));
     if (mode == CLEAVE_IN)

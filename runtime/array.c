@@ -13,7 +13,7 @@ cleave_status cleave_array_create(cleave_runtime *rt, const cleave_array_spec *g
     CLEAVE_TRY(ranks_check_array_creation(rt));
     CLEAVE_TRY(array_new(rt, &spec, array));
     runtime_lock(rt);
-    array_register(array->array);
+    array_register(array_of(array));
     runtime_unlock(rt);
     return CLEAVE_OK;
 }
@@ -21,7 +21,9 @@ cleave_status cleave_array_create(cleave_runtime *rt, const cleave_array_spec *g
 cleave_status cleave_array_destroy(cleave_view view) {
     if (!view.array)
         return view.status == CLEAVE_OK ? CLEAVE_OK : view_check(&view);
-    cleave_array *array = view.array;
+    array_object *array = handle_find(view.array);
+    if (!array)
+        return FAIL(CLEAVE_ERR_INVALID, "the view's array has been destroyed already");
     cleave_runtime *rt = array->runtime;
     bool may_go;
     cleave_status status = borrow_hand_back(array, &may_go);
@@ -31,8 +33,8 @@ cleave_status cleave_array_destroy(cleave_view view) {
     if (extension)
         extension->array_destroyed(extension, array->id);
     runtime_lock(rt);
-    array->is_destroyed = true;
-    array_release(array);
+    if (handle_close(view.array))
+        array_release(array);
     runtime_unlock(rt);
     return status;
 }

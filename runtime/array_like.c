@@ -42,7 +42,7 @@ static cleave_status create_with_shares(const cleave_view *like, cleave_array_sp
         spec->layout = (cleave_layout){.axis = axis, .parts = shares.count, .shares = shares.items};
     }
     if (status == CLEAVE_OK)
-        status = cleave_array_create(like->array->runtime, spec, array);
+        status = cleave_array_create(array_of(like)->runtime, spec, array);
     VECTOR_FREE(&shares);
     return status;
 }
@@ -50,14 +50,14 @@ static cleave_status create_with_shares(const cleave_view *like, cleave_array_sp
 cleave_status cleave_array_create_like(cleave_view like, const cleave_dtype *dtype,
                                        cleave_view *array) {
     CLEAVE_TRY(view_check(&like));
-    const store *s = &like.array->store;
+    const store *s = &array_of(&like)->store;
     cleave_array_spec spec = CLEAVE_ARRAY(.dtype = dtype ? dtype : like.dtype, .ndim = like.ndim);
     memcpy(spec.shape, like.shape, sizeof spec.shape);
-    cleave_view whole = array_whole_view(like.array);
+    cleave_view whole = array_whole_view(array_of(&like));
     bool is_whole = view_equal(&like, &whole);
     if (s->partition.split_count == 0 || (is_whole && !s->partition.homes)) {
         spec.layout = regular_layout(s);
-        return cleave_array_create(like.array->runtime, &spec, array);
+        return cleave_array_create(array_of(&like)->runtime, &spec, array);
     }
     return create_with_shares(&like, &spec, array);
 }

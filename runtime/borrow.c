@@ -23,7 +23,7 @@ static void end_loan(job *self) {
     free(ended);
 }
 
-static cleave_status borrow_region(cleave_array *array, loan *from, const region *r, device *d,
+static cleave_status borrow_region(array_object *array, loan *from, const region *r, device *d,
                                    void *memory) {
     int64_t alignment = cleave_dtype_alignment(array->dtype);
     if (!memory || (uintptr_t)memory % (uint64_t)alignment != 0)
@@ -34,7 +34,7 @@ static cleave_status borrow_region(cleave_array *array, loan *from, const region
                         memory);
 }
 
-static cleave_status borrow_all(cleave_array *array, loan *from, const cleave_layout *layout,
+static cleave_status borrow_all(array_object *array, loan *from, const cleave_layout *layout,
                                 void *host_memory) {
     machine *m = &array->runtime->machine;
     const store *s = &array->store;
@@ -75,7 +75,7 @@ static cleave_status create_borrowed(cleave_runtime *rt, const cleave_array_spec
         free(from);
         return status;
     }
-    cleave_array *array = whole.array;
+    array_object *array = array_of(&whole);
     array->lender = &from->lender;
     array->is_bound = is_bound;
     array->is_adopted = !is_bound;
@@ -104,7 +104,7 @@ cleave_status cleave_array_adopt(cleave_runtime *rt, const cleave_array_spec *sp
     return create_borrowed(rt, spec, false, NULL, array);
 }
 
-cleave_status borrow_write_back(cleave_array *array, const char *waiter, task **result) {
+cleave_status borrow_write_back(array_object *array, const char *waiter, task **result) {
     cleave_view whole = array_whole_view(array);
     VECTOR(cleave_arg) args = {0};
     cleave_status status = CLEAVE_OK;
@@ -128,7 +128,7 @@ cleave_status borrow_write_back(cleave_array *array, const char *waiter, task **
     return status;
 }
 
-static cleave_status report_poison(cleave_array *array) {
+static cleave_status report_poison(array_object *array) {
     region whole;
     geometry_whole(&array->store.geometry, &whole);
     runtime_lock(array->runtime);
@@ -139,7 +139,7 @@ static cleave_status report_poison(cleave_array *array) {
     return status;
 }
 
-cleave_status borrow_hand_back(cleave_array *array, bool *may_go) {
+cleave_status borrow_hand_back(array_object *array, bool *may_go) {
     *may_go = true;
     if (!array->lender)
         return CLEAVE_OK;

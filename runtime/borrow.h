@@ -6,10 +6,10 @@
 
 /* Submits the task that brings the final values into the caller's memory, after every other use
  * of it. `waiter` is as in a submission. */
-cleave_status borrow_write_back(cleave_array *array, const char *waiter, task **result);
+cleave_status borrow_write_back(array_object *array, const char *waiter, task **result);
 
 /* For an array that is being destroyed. Sets *may_go unless tasks could still touch memory that
  * the caller will reuse. */
-cleave_status borrow_hand_back(cleave_array *array, bool *may_go);
+cleave_status borrow_hand_back(array_object *array, bool *may_go);
 
 #endif

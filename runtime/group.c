@@ -10,6 +10,12 @@ typedef struct group_params {
     cleave_future **done; /* gets the task when the group is ended; may be NULL */
 } group_params;
 
+static void close_group(task *t) {
+    runtime_lock(t->runtime);
+    execute_end_hold(t);
+    runtime_unlock(t->runtime);
+}
+
 cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool is_built_in,
                          size_t result_size, cleave_group **group) {
     if (!group)
@@ -24,9 +30,14 @@ cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool
     s.task.result_size = result_size;
     task *t;
     CLEAVE_TRY(dispatch_submit(rt, &s, &t));
-    *group = (cleave_group *)t;
+    t->hold->group = handle_open(t);
+    if (t->hold->group)
+        *group = t->hold->group;
+    else
+        close_group(t);
+    cleave_status status = t->hold->group ? CLEAVE_OK : out_of_memory();
     task_release(t); /* An open group cannot retire, so the runtime's reference is enough. */
-    return CLEAVE_OK;
+    return status;
 }
 
 cleave_status cleave_group_begin(cleave_runtime *rt, const cleave_options *options,
@@ -34,20 +45,15 @@ cleave_status cleave_group_begin(cleave_runtime *rt, const cleave_options *optio
     return group_open(rt, options, false, 0, group);
 }
 
-static task *close_group(cleave_group *group) {
-    task *t = task_retain((task *)group);
-    runtime_lock(t->runtime);
-    execute_end_hold(t);
-    runtime_unlock(t->runtime);
-    return t;
+static cleave_status refuse(const cleave_group *group) {
+    return FAIL(CLEAVE_ERR_INVALID, group ? "the group has been ended" : "the group is NULL");
 }
 
 cleave_status cleave_group_end(cleave_group *group, cleave_status status) {
-    if (!group && status == CLEAVE_OK)
-        return FAIL(CLEAVE_ERR_INVALID, "the group is NULL");
-    if (!group)
-        return status;
-    task *t = close_group(group);
+    task *t = group_of(group);
+    if (!t)
+        return status == CLEAVE_OK ? refuse(group) : status;
+    close_group(task_retain(t));
     cleave_future **done = ((const group_params *)t->params)->done;
     if (status == CLEAVE_OK && done)
         *done = t;
@@ -57,9 +63,10 @@ cleave_status cleave_group_end(cleave_group *group, cleave_status status) {
 }
 
 cleave_status cleave_group_wait(cleave_group *group) {
-    if (!group)
-        return FAIL(CLEAVE_ERR_INVALID, "the group is NULL");
-    task *t = task_retain((task *)group);
+    task *t = group_of(group);
+    if (!t)
+        return refuse(group);
+    task_retain(t);
     (void)cleave_group_end(group, CLEAVE_OK);
     cleave_status status = cleave_future_wait(t);
     task_release(t);

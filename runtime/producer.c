@@ -41,7 +41,7 @@ void producer_fence_release(cleave_runtime *rt, fence *produced) {
 }
 
 /* To coherence the producer is one more unfinished writer. */
-cleave_status producer_await(cleave_array *array, fence *produced) {
+cleave_status producer_await(array_object *array, fence *produced) {
     store *s = &array->store;
     if (geometry_bytes(&s->geometry) == 0)
         return CLEAVE_OK;

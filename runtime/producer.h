@@ -14,6 +14,6 @@ cleave_status producer_fence_after_stream(cleave_runtime *rt, int gpu, void *str
 void producer_fence_release(cleave_runtime *rt, fence *produced); /* accepts NULL */
 
 /* Makes every use of an array that has just been bound or adopted wait for the fence. */
-cleave_status producer_await(cleave_array *array, fence *produced);
+cleave_status producer_await(array_object *array, fence *produced);
 
 #endif

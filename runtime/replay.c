@@ -1,12 +1,14 @@
 /* The public calls for recording a loop body and replaying it. */
+#include "core/view.h"
 #include "runtime/dispatch.h"
 #include "runtime/ranks.h"
 #include "runtime/replayer.h"
+#include "scheduler/graph/array.h"
 
 #include <inttypes.h>
 
 /* The task that the first replay follows. */
-static cleave_status mark_recorded_pass(cleave_recording *r) {
+static cleave_status mark_recorded_pass(recording *r) {
     task **originals = malloc((size_t)(r->steps.count + 1) * sizeof(task *));
     if (!originals)
         return out_of_memory();
@@ -23,16 +25,19 @@ static cleave_status mark_recorded_pass(cleave_recording *r) {
 }
 
 cleave_status cleave_record(cleave_runtime *rt, cleave_loop_body body, void *context,
-                            cleave_recording **recording) {
-    if (!rt || !body || !recording)
+                            cleave_recording **result) {
+    if (!rt || !body || !result)
         return FAIL(CLEAVE_ERR_INVALID, "recording needs a runtime, a body and an output");
     if (!runtime_may_wait() || current_recording)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a kernel or a recorded body cannot record");
     CLEAVE_TRY(ranks_refuse(rt, "a loop cannot be recorded across ranks"));
-    cleave_recording *r = malloc(sizeof *r);
-    if (!r)
+    recording *r = malloc(sizeof *r);
+    cleave_recording *handle = r ? handle_open(r) : NULL;
+    if (!handle) {
+        free(r);
         return out_of_memory();
-    *r = (cleave_recording){.runtime = rt, .references = 1};
+    }
+    *r = (recording){.handle = handle, .runtime = rt, .references = 1};
     runtime_lock(rt);
     r->last_older_array = rt->last_array_id;
     runtime_unlock(rt);
@@ -47,26 +52,34 @@ cleave_status cleave_record(cleave_runtime *rt, cleave_loop_body body, void *con
     if (status == CLEAVE_OK)
         status = mark_recorded_pass(r);
     if (status == CLEAVE_OK)
-        *recording = r;
+        *result = r->handle;
     else
-        cleave_recording_destroy(r);
+        cleave_recording_destroy(r->handle);
     return status;
 }
 
 /* Replays share the recording's temporaries, so each follows the one before, from any thread. */
 static void join_earlier_passes(task *replay) {
-    cleave_recording *r = ((replayer *)replay->params)->recording;
+    recording *r = ((replayer *)replay->params)->recording;
     r->references++;
     task_release(r->latest_pass);
     r->latest_pass = task_retain(replay);
 }
 
-cleave_status cleave_replay(cleave_recording *r, int64_t times, const cleave_options *options) {
+cleave_status cleave_replay(cleave_recording *handle, int64_t times,
+                            const cleave_options *options) {
+    recording *r = handle_find(handle);
+    if (handle && !r)
+        return FAIL(CLEAVE_ERR_INVALID, "the recording has been destroyed");
     if (!r || times < 0)
         return FAIL(CLEAVE_ERR_INVALID, "cannot replay %s %" PRId64 " times",
                     r ? "a recording" : "NULL", times);
     if (!runtime_may_wait())
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a kernel cannot replay");
+    for (int64_t i = 0; i < r->arrays.count; i++)
+        if (!view_is_live(&r->arrays.items[i].view))
+            return FAIL(CLEAVE_ERR_INVALID, "the recording's array '%s' has been destroyed",
+                        array_of(&r->arrays.items[i].view)->name);
     submission s;
     cleave_future **done;
     CLEAVE_TRY(submission_from_options(options, "replay", TASK_MOVE, &s, &done));
@@ -82,9 +95,10 @@ cleave_status cleave_replay(cleave_recording *r, int64_t times, const cleave_opt
     return dispatch_submit(r->runtime, &s, done);
 }
 
-void cleave_recording_destroy(cleave_recording *r) {
-    if (!r)
+void cleave_recording_destroy(cleave_recording *handle) {
+    if (!handle_close(handle))
         return;
+    recording *r = handle_object(handle);
     cleave_runtime *rt = r->runtime;
     runtime_lock(rt);
     recording_release(r);

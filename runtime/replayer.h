@@ -6,7 +6,7 @@
 #include "scheduler/graph/recording.h"
 
 typedef struct replayer {
-    cleave_recording *recording; /* with a reference */
+    struct recording *recording; /* with a reference */
     int64_t passes_left;
 
     task *replay;

@@ -119,10 +119,10 @@ static void agree_and_wait(cleave_runtime *rt) {
 
 static void write_back_borrowed(cleave_runtime *rt) {
     runtime_lock(rt);
-    LIST_EACH (cleave_recording, recording, &rt->recordings, link)
-        recording_release(recording);
+    LIST_EACH (recording, r, &rt->recordings, link)
+        recording_release(r);
     trace_log_free(trace_stop(rt));
-    LIST_EACH (cleave_array, array, &rt->arrays, link) {
+    LIST_EACH (array_object, array, &rt->arrays, link) {
         if (!array->lender || array->last_write == 0)
             continue;
         runtime_unlock(rt);
@@ -136,9 +136,9 @@ static void write_back_borrowed(cleave_runtime *rt) {
 
 static cleave_status free_contents(cleave_runtime *rt) {
     runtime_lock(rt);
-    LIST_EACH (cleave_stream, stream, &rt->streams, link)
+    LIST_EACH (stream_object, stream, &rt->streams, link)
         stream_free(stream);
-    LIST_EACH (cleave_array, array, &rt->arrays, link)
+    LIST_EACH (array_object, array, &rt->arrays, link)
         array_release(array);
     coherence_collect(&rt->coherence);
     runtime_await_quiet(rt);

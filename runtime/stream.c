@@ -14,9 +14,11 @@ static cleave_status stream_open(cleave_runtime *rt, int index, bool adopts, voi
         return FAIL(CLEAVE_ERR_INVALID, "%s is not a GPU, so it has no CUDA streams", d->name);
     if (adopts && rt->cluster)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a CUDA stream cannot be adopted across ranks");
-    cleave_stream *stream = calloc(1, sizeof *stream);
-    if (!stream)
+    stream_object *stream = calloc(1, sizeof *stream);
+    if (!stream || !(stream->handle = handle_open(stream))) {
+        free(stream);
         return out_of_memory();
+    }
     stream->runtime = rt;
     stream->device = d;
     cleave_status status = CLEAVE_OK;
@@ -24,6 +26,7 @@ static cleave_status stream_open(cleave_runtime *rt, int index, bool adopts, voi
         status = adopts ? gpu_stream_adopt(d, native, &stream->gpu_stream)
                         : gpu_stream_create(d, &stream->gpu_stream);
     if (status != CLEAVE_OK) {
+        handle_free(stream->handle);
         free(stream);
         return status;
     }
@@ -31,7 +34,7 @@ static cleave_status stream_open(cleave_runtime *rt, int index, bool adopts, voi
     stream->number = ++rt->streams_created;
     list_append(&rt->streams, &stream->link);
     runtime_unlock(rt);
-    *result = stream;
+    *result = stream->handle;
     return CLEAVE_OK;
 }
 
@@ -47,7 +50,8 @@ cleave_status cleave_stream_adopt(cleave_runtime *rt, int index, void *native,
     return stream_open(rt, index, true, native, stream);
 }
 
-void stream_free(cleave_stream *stream) {
+void stream_free(stream_object *stream) {
+    handle_free(stream->handle);
     list_remove(&stream->link);
     if (stream->gpu_stream)
         gpu_stream_discard(stream->gpu_stream);
@@ -58,12 +62,12 @@ void stream_free(cleave_stream *stream) {
 
 static bool is_idle(const cleave_runtime *rt, const void *context) {
     (void)rt;
-    const cleave_stream *stream = context;
+    const stream_object *stream = context;
     return stream->unretired == 0 &&
            (!stream->gpu_stream || gpu_stream_is_idle(stream->gpu_stream));
 }
 
-static cleave_status wait_until_ended(cleave_stream *stream, const char *what) {
+static cleave_status wait_until_ended(stream_object *stream, const char *what) {
     CLEAVE_TRY(runtime_check_may_wait(what));
     if (!stream->last)
         return CLEAVE_OK;
@@ -74,7 +78,7 @@ static cleave_status wait_until_ended(cleave_stream *stream, const char *what) {
 }
 
 /* A fence at the end of the stream makes the wait cover the user's own work there too. */
-static cleave_status wait_locked(cleave_stream *stream) {
+static cleave_status wait_locked(stream_object *stream) {
     CLEAVE_TRY(wait_until_ended(stream, "waiting for a stream"));
     fence *end = NULL;
     cleave_status status =
@@ -89,10 +93,16 @@ static cleave_status wait_locked(cleave_stream *stream) {
     return status;
 }
 
+static cleave_status refuse(const cleave_stream *handle) {
+    return FAIL(CLEAVE_ERR_INVALID,
+                handle ? "the stream has been destroyed" : "the stream is NULL");
+}
+
 /* Runs one of the waits here with the lock. */
-static cleave_status with_lock(cleave_stream *stream, cleave_status (*function)(cleave_stream *)) {
+static cleave_status with_lock(cleave_stream *handle, cleave_status (*function)(stream_object *)) {
+    stream_object *stream = stream_of(handle);
     if (!stream)
-        return FAIL(CLEAVE_ERR_INVALID, "the stream is NULL");
+        return refuse(handle);
     cleave_runtime *rt = stream->runtime;
     if (rt->cluster)
         CLEAVE_TRY(agreement_thread_may_join("waiting for a stream"));
@@ -108,7 +118,7 @@ cleave_status cleave_stream_wait(cleave_stream *stream) {
     return with_lock(stream, wait_locked);
 }
 
-static cleave_status destroy_locked(cleave_stream *stream) {
+static cleave_status destroy_locked(stream_object *stream) {
     cleave_status status = wait_locked(stream);
     if (is_idle(stream->runtime, stream) && runtime_may_wait())
         stream_free(stream);
@@ -124,7 +134,7 @@ static bool is_enqueued(const cleave_runtime *rt, const void *f) {
     return ((const fence *)f)->state != FENCE_OPEN;
 }
 
-static cleave_status flush_locked(cleave_stream *stream) {
+static cleave_status flush_locked(stream_object *stream) {
     if (!stream->gpu_stream || stream->runtime->cluster)
         return wait_locked(stream);
     fence_set *outstanding = &stream->runtime->waits;
@@ -150,24 +160,29 @@ cleave_status cleave_stream_flush(cleave_stream *stream) {
     return with_lock(stream, flush_locked);
 }
 
-void *cleave_stream_native(const cleave_stream *stream) {
+void *cleave_stream_native(const cleave_stream *handle) {
+    const stream_object *stream = stream_of(handle);
     return stream && stream->gpu_stream ? stream->gpu_stream->native : NULL;
 }
 
-int cleave_stream_device(const cleave_stream *stream) {
+int cleave_stream_device(const cleave_stream *handle) {
+    const stream_object *stream = stream_of(handle);
     return stream ? stream->device->index : -1;
 }
 
-static cleave_status pass_event(cleave_stream *stream, void *event, bool records) {
-    if (stream && stream->runtime->cluster)
+static cleave_status pass_event(cleave_stream *handle, void *event, bool records) {
+    const stream_object *stream = stream_of(handle);
+    if (!stream)
+        return refuse(handle);
+    if (stream->runtime->cluster)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "CUDA events cannot be passed across ranks");
-    if (!stream || !stream->gpu_stream || !event)
+    if (!stream->gpu_stream || !event)
         return FAIL(CLEAVE_ERR_INVALID, "passing an event needs one, and a stream on a GPU");
     device *d = stream->device;
     void *native = stream->gpu_stream->native;
     if (!records)
         return d->ops->event_wait(d, native, event);
-    CLEAVE_TRY(cleave_stream_flush(stream));
+    CLEAVE_TRY(cleave_stream_flush(handle));
     return d->ops->event_record(d, native, event);
 }
 

@@ -5,6 +5,6 @@
 #include "scheduler/graph/task.h"
 
 /* With the lock, for a stream with nothing outstanding. */
-void stream_free(cleave_stream *stream);
+void stream_free(stream_object *stream);
 
 #endif

@@ -17,7 +17,7 @@ static cleave_status submit_action(const char *name, task_hooks hooks, const cle
     s.task.arg_count = count;
     s.task.devices = devices;
     s.traits.ignores_poison = true;
-    return dispatch_submit(args[0].view.array->runtime, &s, done);
+    return dispatch_submit(array_of(&args[0].view)->runtime, &s, done);
 }
 
 cleave_status cleave_replicate(cleave_view view, cleave_devices devices,
@@ -25,7 +25,7 @@ cleave_status cleave_replicate(cleave_view view, cleave_devices devices,
     CLEAVE_TRY(view_check(&view));
     cleave_arg args[CLEAVE_MAX_DEVICES];
     int count = 0;
-    cleave_devices rest = devices ? devices : runtime_listed(view.array->runtime);
+    cleave_devices rest = devices ? devices : runtime_listed(array_of(&view)->runtime);
     do
         args[count++] = cleave_on(lowest_bit(rest), cleave_in(view));
     while (rest &= rest - 1);
@@ -43,17 +43,17 @@ cleave_status cleave_update_host(cleave_view view, const cleave_options *options
 }
 
 static cleave_status send_parts_home(const cleave_view *view, cleave_group *group) {
-    const machine *m = &view->array->runtime->machine;
+    const machine *m = &array_of(view)->runtime->machine;
     int64_t sent[CLEAVE_MAX_DEVICES] = {0};
     cleave_devices with_room = 0;
     for (cleave_part part = {0}; cleave_next_part(*view, &part);) {
         region footprint;
         bool exact;
-        const geometry *g = &view->array->store.geometry;
+        const geometry *g = &array_of(view)->store.geometry;
         CLEAVE_TRY(geometry_footprint(g, &part.view, &footprint, &exact));
         int64_t bytes = region_volume(&footprint) * g->cell_size;
         if (part.device == NO_HOME) {
-            const partition *p = &view->array->store.partition;
+            const partition *p = &array_of(view)->store.partition;
             for (int i = 0; i < p->device_count; i++)
                 with_room |=
                     bytes <= m->devices[p->devices[i]].budget ? CLEAVE_ON(p->devices[i]) : 0;
@@ -69,7 +69,7 @@ static cleave_status send_parts_home(const cleave_view *view, cleave_group *grou
 cleave_status cleave_update_device(cleave_view view, const cleave_options *options) {
     CLEAVE_TRY(view_check(&view));
     cleave_group *group;
-    CLEAVE_TRY(cleave_group_begin(view.array->runtime, options, &group));
+    CLEAVE_TRY(cleave_group_begin(array_of(&view)->runtime, options, &group));
     return cleave_group_end(group, cleave_dtype_size(view.dtype) > 0 ? send_parts_home(&view, group)
                                                                      : CLEAVE_OK);
 }
@@ -111,8 +111,8 @@ cleave_status cleave_locate(cleave_view view, cleave_location *location) {
     CLEAVE_TRY(view_check(&view));
     if (!location)
         return FAIL(CLEAVE_ERR_INVALID, "locating a view needs an output");
-    cleave_runtime *rt = view.array->runtime;
-    const store *s = &view.array->store;
+    cleave_runtime *rt = array_of(&view)->runtime;
+    const store *s = &array_of(&view)->store;
     cleave_location found = {runtime_listed(rt), true};
     if (cleave_count(view) * cleave_dtype_size(view.dtype) > 0) {
         region footprint;

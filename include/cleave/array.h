@@ -72,6 +72,7 @@ CLEAVE_API cleave_status cleave_array_adopt(cleave_runtime *runtime, const cleav
                                             cleave_view *array);
 
 /* Destroys the array behind `view`; tasks that still use it finish first. Accepts a zeroed view.
+ * Afterwards every call refuses its views with CLEAVE_ERR_INVALID, this one too.
  * It does not wait, with one exception: for a bound or adopted array without a `release` callback
  * it waits until the caller's memory holds the final values and is free to reuse. That wait
  * returns the array's failure, if it has one; if it cannot begin, as with

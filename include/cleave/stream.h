@@ -17,7 +17,7 @@ CLEAVE_API cleave_status cleave_stream_adopt(cleave_runtime *runtime, int device
                                              cleave_stream **stream);
 
 /* Waits as cleave_stream_wait does and frees the stream, unless that is CLEAVE_ERR_DEADLOCK.
- * Accepts NULL. */
+ * Accepts NULL. Afterwards every call refuses the stream with CLEAVE_ERR_INVALID. */
 CLEAVE_API cleave_status cleave_stream_destroy(cleave_stream *stream);
 
 /* Blocks until what was submitted to this stream has finished, and returns its earliest failure

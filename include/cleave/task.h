@@ -150,9 +150,9 @@ typedef struct cleave_options {
 CLEAVE_API cleave_status cleave_group_begin(cleave_runtime *runtime, const cleave_options *options,
                                             cleave_group **group);
 
-/* Closes the group, whose handle is then gone. `status` is the outcome of submitting its tasks,
- * and is returned; options->done is set only if it is CLEAVE_OK. A kernel ends the groups that it
- * opened before it returns. */
+/* Closes the group, whose handle is then CLEAVE_ERR_INVALID. `status` is the outcome of submitting
+ * its tasks, and is returned; options->done is set only if it is CLEAVE_OK. A kernel ends the
+ * groups that it opened before it returns. */
 CLEAVE_API cleave_status cleave_group_end(cleave_group *group, cleave_status status);
 
 /* Closes the group and waits for it, as cleave_future_wait does. */

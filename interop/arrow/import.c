@@ -45,7 +45,7 @@ static cleave_status import_bits(foreign *f, const arrow_leaf *leaf, const arrow
         result));
     for (int i = 0; i < count && leaf->values.count > 0; i++)
         CLEAVE_TRY(apply_bitmap(f, &bitmaps[i], *result, i > 0));
-    result->array->is_read_only = true;
+    array_of(result)->is_read_only = true;
     cleave_view shaped = cleave_reshape(*result, leaf->ndim, leaf->shape);
     CLEAVE_TRY(cleave_view_check(shaped));
     *result = shaped;

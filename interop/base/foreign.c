@@ -67,7 +67,7 @@ static cleave_status borrow(foreign *f, cleave_array_spec spec, char *data, clea
     CLEAVE_TRY(f->is_on_gpu ? cleave_array_adopt(f->runtime, &spec, array)
                             : cleave_array_bind(f->runtime, &spec, data, array));
     f->references++;
-    cleave_status status = f->produced ? producer_await(array->array, f->produced) : CLEAVE_OK;
+    cleave_status status = f->produced ? producer_await(array_of(array), f->produced) : CLEAVE_OK;
     if (status != CLEAVE_OK)
         (void)cleave_array_destroy(*array);
     return status;
@@ -146,7 +146,7 @@ static cleave_status view_in_place(foreign *f, const foreign_elements *e, cleave
     if (!is_dense)
         shape_base(&m, &spec);
     CLEAVE_TRY(borrow(f, spec, (char *)e->first - view.offset, &whole));
-    whole.array->is_read_only = e->is_read_only || !movements_nest(&m);
+    array_of(&whole)->is_read_only = e->is_read_only || !movements_nest(&m);
     view.array = whole.array;
     *result = is_dense ? whole : view;
     return CLEAVE_OK;
@@ -179,7 +179,7 @@ cleave_status foreign_view(foreign *f, const foreign_elements *e, cleave_view *v
     spec.layout.devices = f->is_on_gpu ? CLEAVE_ON(f->gpu) : 0;
     CLEAVE_TRY(cleave_array_create(f->runtime, &spec, &copy));
     cleave_status status = is_empty ? CLEAVE_OK : copy_misaligned(f, e, spec, copy);
-    copy.array->is_read_only = e->is_read_only;
+    array_of(&copy)->is_read_only = e->is_read_only;
     if (status == CLEAVE_OK)
         *view = copy;
     else

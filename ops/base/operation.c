@@ -13,11 +13,11 @@ cleave_status operation_begin(operation *op, const cleave_view *views, int count
                               const cleave_options *options) {
     for (int i = 0; i < count; i++) {
         CLEAVE_TRY(view_check(&views[i]));
-        if (views[i].array->runtime != views[0].array->runtime)
+        if (array_of(&views[i])->runtime != array_of(&views[0])->runtime)
             return FAIL(CLEAVE_ERR_INVALID, "arrays '%s' and '%s' belong to different runtimes",
-                        views[0].array->name, views[i].array->name);
+                        array_of(&views[0])->name, array_of(&views[i])->name);
     }
-    *op = (operation){.runtime = views[0].array->runtime};
+    *op = (operation){.runtime = array_of(&views[0])->runtime};
     CLEAVE_TRY(options_read(&op->options, sizeof op->options, options, "cleave_options"));
     return group_open(op->runtime, options, true, 0, &op->group);
 }
@@ -73,14 +73,13 @@ cleave_status operation_output(operation *op, cleave_view *out, const cleave_arr
         return CLEAVE_OK;
     }
     CLEAVE_TRY(view_check(out));
-    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): view_check refuses a view of nothing
-    if (out->array->runtime != op->runtime || view_has_repeats(out))
+    if (array_of(out)->runtime != op->runtime || view_has_repeats(out))
         return FAIL(CLEAVE_ERR_INVALID, "output '%s' is a broadcast view or of another runtime",
-                    out->array->name);
+                    array_of(out)->name);
     if (!cleave_dtype_equal(out->dtype, spec->dtype) ||
         !shape_equal(out->ndim, out->shape, spec->ndim, spec->shape))
         return FAIL(CLEAVE_ERR_INVALID, "output '%s' is %s of shape %s, but the result is %s of %s",
-                    out->array->name, cleave_dtype_name(out->dtype),
+                    array_of(out)->name, cleave_dtype_name(out->dtype),
                     shape_format(out->ndim, out->shape).text, cleave_dtype_name(spec->dtype),
                     shape_format(spec->ndim, spec->shape).text);
     return CLEAVE_OK;
@@ -108,7 +107,7 @@ bool views_overlap(const cleave_view *a, const cleave_view *b) {
     if (a->array != b->array || cleave_count(*a) * cleave_dtype_size(a->dtype) == 0 ||
         cleave_count(*b) * cleave_dtype_size(b->dtype) == 0)
         return false;
-    const geometry *g = &a->array->store.geometry;
+    const geometry *g = &array_of(a)->store.geometry;
     region first, second;
     bool exact;
     return geometry_footprint(g, a, &first, &exact) != CLEAVE_OK ||

@@ -95,7 +95,7 @@ cleave_status operation_map(operation *op, mapping *m) {
 }
 
 static bool is_in_records(const cleave_view *view) {
-    return cleave_dtype_kind(view->array->dtype) == CLEAVE_KIND_RECORD;
+    return cleave_dtype_kind(array_of(view)->dtype) == CLEAVE_KIND_RECORD;
 }
 
 /* A copy needs no alignment, so packed fields are moved where they lie. */
@@ -129,8 +129,8 @@ static cleave_status submit_copy(operation *op, cleave_view to, const cleave_vie
 static cleave_status assign(operation *op, cleave_view to, cleave_view from) {
     if (!cleave_dtype_equal(to.dtype, from.dtype))
         return FAIL(CLEAVE_ERR_INVALID, "cannot assign %s of array '%s' to %s of '%s'",
-                    cleave_dtype_name(from.dtype), from.array->name, cleave_dtype_name(to.dtype),
-                    to.array->name);
+                    cleave_dtype_name(from.dtype), array_of(&from)->name,
+                    cleave_dtype_name(to.dtype), array_of(&to)->name);
     /* As in NumPy, an assignment ignores extra leading axes of length 1. */
     while (from.ndim > to.ndim && from.shape[0] == 1)
         from = cleave_at(from, 0, 0);
@@ -172,7 +172,7 @@ static cleave_status fill(operation *op, cleave_view view, const void *value, si
     bool is_string = kind == CLEAVE_KIND_BYTES || kind == CLEAVE_KIND_UNICODE;
     if (value && (size > item_size || (size < item_size && !is_string)))
         return FAIL(CLEAVE_ERR_INVALID, "an element of array '%s' takes %zu bytes, not %zu",
-                    view.array->name, item_size, size);
+                    array_of(&view)->name, item_size, size);
     if (!value || size == 0)
         return submit_copy(op, view, NULL, &(fill_pattern){0});
     if (kind != CLEAVE_KIND_RECORD && size <= sizeof(int64_t)) /* others may have padding */

@@ -91,7 +91,7 @@ static cleave_view staged_values(const exchange *x, int64_t chunk) {
     const row_range *earlier = borrowed_chunk(x, chunk), *own = &x->routing->ranges[chunk];
     if (earlier)
         return cleave_rows(x->work->values, earlier->begin, earlier->begin + own->end - own->begin);
-    return array_whole_view(x->staged[chunk - x->first]);
+    return array_whole_view(handle_object(x->staged[chunk - x->first]));
 }
 
 /* The slots of a sorted chunk that belong to a shard. */

@@ -43,7 +43,7 @@ static cleave_status decide(const operation *op, const index_job *work, routing 
                                .is_host_only = m->total == 1,
                                .budget = work->budget,
                                .has_peer_access = has_peer_access(op->runtime),
-                               .has_foreign_values = work->values.array->is_adopted,
+                               .has_foreign_values = array_of(&work->values)->is_adopted,
                                .adds = added != NUMBER_NONE,
                                .can_add_atomically =
                                    number_is_integer(added) && number_size(added) >= 4};

@@ -82,10 +82,10 @@ static index_plan *plan_new(const cleave_view *index, const routing *r) {
     if (!plan)
         return NULL;
     index_key *key = (index_key *)(void *)(plan + 1);
-    key->array_id = index->array->id;
-    runtime_lock(index->array->runtime);
-    key->version = index->array->last_write;
-    runtime_unlock(index->array->runtime);
+    key->array_id = array_of(index)->id;
+    runtime_lock(array_of(index)->runtime);
+    key->version = array_of(index)->last_write;
+    runtime_unlock(array_of(index)->runtime);
     key->words[0] = index->offset;
     key->words[1] = number_type_of(index->dtype);
     key->words[2] = index->ndim;

@@ -9,7 +9,7 @@ static bool is_exact(const cleave_view *view, int64_t begin, int64_t end) {
     region footprint;
     bool exact = true;
     if (cleave_count(rows) * cleave_dtype_size(rows.dtype) > 0)
-        (void)geometry_footprint(&view->array->store.geometry, &rows, &footprint, &exact);
+        (void)geometry_footprint(&array_of(view)->store.geometry, &rows, &footprint, &exact);
     return exact;
 }
 
@@ -37,7 +37,7 @@ static int follow_homes(const cleave_view *view, row_range *runs, int most) {
 }
 
 cleave_status find_row_runs(const cleave_view *view, row_range **runs, int *count) {
-    int devices = cleave_device_count(view->array->runtime);
+    int devices = cleave_device_count(array_of(view)->runtime);
     *runs = calloc((size_t)devices * MOST_RUNS_PER_DEVICE, sizeof **runs);
     if (!*runs)
         return out_of_memory();

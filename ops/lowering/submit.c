@@ -1,6 +1,7 @@
 /* The public way to submit a task. Arguments that the scheduler does not know are lowered first. */
 #include "ops/lowering/submit.h"
 
+#include "core/view.h"
 #include "ops/index/index.h"
 #include "ops/lowering/accumulate.h"
 #include "runtime/group.h"
@@ -34,7 +35,7 @@ static cleave_status check_aliasing(const cleave_task *t, int indexed) {
     for (int i = 0; i < t->arg_count && arg->mode != CLEAVE_IN; i++)
         if (i != indexed && t->args[i].mode != CLEAVE_IN && t->args[i].view.array &&
             (views_overlap(&t->args[i].view, &arg->view) ||
-             (arg->index->array && views_overlap(&t->args[i].view, arg->index))))
+             (view_is_live(arg->index) && views_overlap(&t->args[i].view, arg->index))))
             return FAIL(CLEAVE_ERR_INVALID,
                         "argument %d writes to the array or index of argument %d, an index view", i,
                         indexed);

@@ -152,7 +152,7 @@ static bool is_unalignable(const cleave_view *view) {
     region footprint;
     bool exact = true;
     if (bits % cleave_dtype_alignment(view->dtype) != 0)
-        (void)geometry_footprint(&view->array->store.geometry, view, &footprint, &exact);
+        (void)geometry_footprint(&array_of(view)->store.geometry, view, &footprint, &exact);
     return !exact;
 }
 

@@ -3,9 +3,11 @@
 
 #include "core/clock.h"
 #include "core/shape.h"
+#include "core/view.h"
 #include "scheduler/execute/check.h"
 #include "scheduler/execute/launch_streams.h"
 #include "scheduler/execute/trace.h"
+#include "scheduler/graph/array.h"
 
 #define BUFFERS_ON_STACK 8
 
@@ -45,6 +47,7 @@ static cleave_status call_function(task *t, const cleave_call *call, gpu_stream 
     error_clear();
     void *context = t->traits.is_built_in && !t->spans_devices ? thread_context : NULL;
     current_task = t;
+    view_array_is_given = array_is_given_to_kernel;
     current_call = call;
     current_stream = gs;
     thread_context = NULL;

@@ -3,6 +3,7 @@
 #include "scheduler/execute/submit.h"
 
 #include "core/options.h"
+#include "core/view.h"
 #include "device/gpu_work.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/execute/trace.h"
@@ -48,7 +49,7 @@ static device *fixed_device(cleave_runtime *rt, const submission *s) {
     if (d->on_host || s->action != TASK_KERNEL)
         return !d->on_host && d->devices ? &rt->machine.devices[lowest_bit(d->devices)]
                                          : rt->machine.host;
-    return d->stream ? d->stream->device : NULL;
+    return d->stream ? stream_of(d->stream)->device : NULL;
 }
 
 static cleave_status intern_view(cleave_runtime *rt, const cleave_arg *given, need *n,
@@ -60,19 +61,19 @@ static cleave_status intern_view(cleave_runtime *rt, const cleave_arg *given, ne
                              &CLEAVE_ARRAY(.name = "scratch", .dtype = CLEAVE_UINT8,
                                            CLEAVE_SHAPE(view->shape[0]), .layout.replicated = true),
                              &scratch));
-        array_register(scratch.array);
+        array_register(array_of(&scratch));
         view = &scratch;
-    } else if (view->array->is_destroyed && !current_task) {
-        return FAIL(CLEAVE_ERR_INVALID, "array '%s' has been destroyed", view->array->name);
+    } else if (!view_is_live(view)) {
+        return view_check(view); /* another thread has destroyed it just now */
     } else {
-        view->array->references++;
+        array_of(view)->references++;
     }
-    n->store = &view->array->store;
+    n->store = &array_of(view)->store;
     cleave_status status = slice_intern(&n->store->slices, &n->store->geometry, view, &n->slice);
     if (status == CLEAVE_OK)
         arg->dtype = cleave_dtype_retain(view->dtype);
     else
-        array_release(view->array);
+        array_release(array_of(view));
     return status;
 }
 
@@ -119,7 +120,7 @@ static cleave_status check_precedent(const task *t, const task *earlier) {
 }
 
 /* A member on its owner's stream is within the owner's turn there, and needs none of its own. */
-static bool is_owners_stream(const cleave_stream *stream, const task *owner) {
+static bool is_owners_stream(const stream_object *stream, const task *owner) {
     while (owner && owner->stream != stream)
         owner = owner->owner;
     return owner != NULL;
@@ -129,8 +130,9 @@ static bool takes_turn_on_stream(const task *t) {
     return t->stream && !is_owners_stream(t->stream, t->owner);
 }
 
-cleave_stream *submit_stream_turn(const cleave_task *d) {
-    return d->stream && !is_owners_stream(d->stream, (const task *)d->group) ? d->stream : NULL;
+stream_object *submit_stream_turn(const cleave_task *d) {
+    stream_object *stream = stream_of(d->stream);
+    return stream && !is_owners_stream(stream, group_of(d->group)) ? stream : NULL;
 }
 
 /* Work that does not run on its stream's GPU must still follow what the user enqueued there. */
@@ -181,8 +183,8 @@ static cleave_status check_holds(task *t, const submission *s) {
 
 static cleave_status prepare(task *t, const submission *s) {
     cleave_runtime *rt = t->runtime;
-    task *group = (task *)s->task.group;
-    if (group && (group->parent != t->parent || !task_is_held(group)))
+    const task *group = group_of(s->task.group);
+    if (s->task.group && (!group || group->parent != t->parent))
         return FAIL(CLEAVE_ERR_INVALID, "its group is not open, or was opened by another kernel");
     t->item.order = ++rt->last_order;
     t->item.program_order = t->parent ? t->parent->item.program_order : t->item.order;
@@ -277,10 +279,10 @@ static cleave_status build(cleave_runtime *rt, const submission *s, const cleave
     t->part = s->part;
     t->traits = s->traits;
     t->hooks = s->hooks;
-    t->stream = d->stream;
+    t->stream = stream_of(d->stream);
     t->device = fixed_device(rt, s);
     t->parent = current_task;
-    t->owner = d->group ? (task *)d->group : t->parent;
+    t->owner = d->group ? group_of(d->group) : t->parent;
     t->item.priority = d->priority == 0 && t->owner ? t->owner->item.priority : d->priority;
     t->traits.is_built_in |= t->owner && t->owner->traits.is_built_in;
     t->item.place = execute_place;

@@ -35,7 +35,7 @@ cleave_status submit_here(cleave_runtime *rt, const submission *s, task **result
 void submit_wait_for_window(cleave_runtime *rt);
 
 /* The stream on which a task with this description takes a turn of its own, or NULL. */
-cleave_stream *submit_stream_turn(const cleave_task *description);
+stream_object *submit_stream_turn(const cleave_task *description);
 
 /* Reads a caller's task. */
 cleave_status submission_from_task(const cleave_task *given, submission *s);

@@ -228,7 +228,7 @@ trace_log *trace_stop(cleave_runtime *rt) {
     rt->trace = NULL;
     rt->coherence.observer = NULL;
     rt->last_event += tr->log.events.count;
-    LIST_EACH (cleave_array, array, &rt->arrays, link)
+    LIST_EACH (array_object, array, &rt->arrays, link)
         map_clear(&array->history);
     LIST_EACH (deed, d, &tr->deeds, link)
         free(d);

@@ -13,19 +13,19 @@ static cleave_status admit_argument(const cleave_runtime *rt, const cleave_arg *
     if (arg->flags & ARG_SCRATCH)
         return CLEAVE_OK;
     CLEAVE_TRY(view_check(&arg->view));
-    if (arg->view.array->runtime != rt)
+    if (array_of(&arg->view)->runtime != rt)
         return FAIL(CLEAVE_ERR_INVALID, "array '%s' belongs to another runtime",
-                    arg->view.array->name);
+                    array_of(&arg->view)->name);
     if (arg->mode != CLEAVE_IN && arg->mode != CLEAVE_OUT && arg->mode != CLEAVE_INOUT &&
         arg->mode != CLEAVE_COMMUTE)
         return FAIL(CLEAVE_ERR_INVALID, "%d is no access mode", (int)arg->mode);
     if (arg->mode != CLEAVE_IN && view_has_repeats(&arg->view))
         return FAIL(CLEAVE_ERR_INVALID, "a broadcast view of array '%s' cannot be written",
-                    arg->view.array->name);
-    if (arg->mode != CLEAVE_IN && arg->view.array->is_read_only &&
+                    array_of(&arg->view)->name);
+    if (arg->mode != CLEAVE_IN && array_of(&arg->view)->is_read_only &&
         !(arg->flags & (ARG_FOR_CHILDREN | ARG_IN_LENT_MEMORY)))
         return FAIL(CLEAVE_ERR_INVALID, "array '%s' was imported read-only; write to a copy of it",
-                    arg->view.array->name);
+                    array_of(&arg->view)->name);
     return CLEAVE_OK;
 }
 
@@ -39,7 +39,13 @@ cleave_status admit_description(const cleave_runtime *rt, const cleave_task *d) 
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a result of %zu bytes is more than the limit of %d",
                     d->result_size, CLEAVE_MAX_RESULT);
     CLEAVE_TRY(runtime_check_devices(rt, d->devices | d->home));
-    if ((d->stream && d->stream->runtime != rt) || (d->group && ((task *)d->group)->runtime != rt))
+    const stream_object *stream = stream_of(d->stream);
+    const task *group = group_of(d->group);
+    if (d->stream && !stream)
+        return FAIL(CLEAVE_ERR_INVALID, "its stream has been destroyed");
+    if (d->group && !group)
+        return FAIL(CLEAVE_ERR_INVALID, "its group is not open: it has been ended");
+    if ((stream && stream->runtime != rt) || (group && group->runtime != rt))
         return FAIL(CLEAVE_ERR_INVALID, "its stream or group belongs to another runtime");
     for (int64_t i = 0; i < d->after_count; i++)
         if (d->after[i] && d->after[i]->runtime != rt && !d->after[i]->retired)
@@ -55,7 +61,7 @@ cleave_status admit_description(const cleave_runtime *rt, const cleave_task *d) 
 cleave_status admit_child_argument(const task *child, int index) {
     const task *parent = child->parent;
     const need *n = &child->needs[index];
-    const cleave_array *array = array_of_store(n->store);
+    const array_object *array = array_of_store(n->store);
     bool writes = child->args[index].access != ACCESS_READ;
     if (!n->slice->region || array->creator == parent->item.order)
         return CLEAVE_OK;

@@ -8,9 +8,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-cleave_view array_whole_view(cleave_array *array) {
+cleave_view array_whole_view(array_object *array) {
     const geometry *g = &array->store.geometry;
-    cleave_view view = {.array = array, .dtype = array->dtype, .ndim = g->ndim};
+    cleave_view view = {.array = array->handle, .dtype = array->dtype, .ndim = g->ndim};
     for (int d = 0; d < g->ndim; d++) {
         view.shape[d] = g->extent[geometry_axis(g, d)];
         view.strides[d] = g->pitch[geometry_axis(g, d)];
@@ -36,10 +36,10 @@ static cleave_status resolve_shape(const cleave_array_spec *spec, cleave_view *o
 cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleave_view *whole) {
     cleave_view outline;
     CLEAVE_TRY(resolve_shape(spec, &outline));
-    cleave_array *array = malloc(sizeof *array);
+    array_object *array = malloc(sizeof *array);
     if (!array)
         return out_of_memory();
-    *array = (cleave_array){.runtime = rt, .references = 1};
+    *array = (array_object){.runtime = rt, .references = 1};
     store *s = &array->store;
     store_init(s);
     list_init(&array->access_lists.idle);
@@ -47,6 +47,10 @@ cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleav
     geometry_init(&s->geometry, outline.dtype, outline.ndim, outline.shape, spec->fortran_order);
     cleave_status status =
         partition_init(&s->partition, &spec->layout, &s->geometry, rt->machine.count);
+    if (status == CLEAVE_OK && !(array->handle = handle_open(array))) {
+        store_clear(s);
+        status = out_of_memory();
+    }
     if (status != CLEAVE_OK) {
         free(array);
         return status;
@@ -59,16 +63,17 @@ cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleav
     return CLEAVE_OK;
 }
 
-void array_register(cleave_array *array) {
+void array_register(array_object *array) {
     array->id = ++array->runtime->last_array_id;
     if (array->name[0] == '\0')
         snprintf(array->name, sizeof array->name, "#%" PRIu64, array->id);
     list_append(&array->runtime->arrays, &array->link);
 }
 
-void array_release(cleave_array *array) {
+void array_release(array_object *array) {
     if (--array->references > 0)
         return;
+    handle_free(array->handle);
     list_remove(&array->link);
     map_clear(&array->history);
     map_clear(&array->holders);
@@ -80,10 +85,17 @@ void array_release(cleave_array *array) {
     free(array);
 }
 
+bool array_is_given_to_kernel(const cleave_array *handle) {
+    for (int i = 0; current_task && i < current_task->arg_count; i++)
+        if (array_of_store(current_task->needs[i].store)->handle == handle)
+            return true;
+    return false;
+}
+
 cleave_runtime *cleave_runtime_of(cleave_view view) {
-    return view.array ? view.array->runtime : NULL;
+    return view_is_live(&view) ? array_of(&view)->runtime : NULL;
 }
 
 const char *cleave_name_of(cleave_view view) {
-    return view.array ? view.array->name : "";
+    return view_is_live(&view) ? array_of(&view)->name : "";
 }

@@ -2,6 +2,7 @@
 #ifndef CLEAVE_SCHEDULER_GRAPH_ARRAY_H
 #define CLEAVE_SCHEDULER_GRAPH_ARRAY_H
 
+#include "core/handle.h"
 #include "scheduler/graph/runtime.h"
 
 /* See access_list.h. */
@@ -12,7 +13,8 @@ typedef struct access_table {
     int64_t idle_count;
 } access_table;
 
-struct cleave_array {
+typedef struct array_object {
+    cleave_array *handle; /* closed once the user has destroyed it */
     store store;
     cleave_runtime *runtime;
     list link;
@@ -27,12 +29,21 @@ struct cleave_array {
     region_map history;  /* see trace.c */
     region_map holders;  /* see ranks/directory.h */
     lender *lender;      /* if the memory is the caller's; the array counts as an instance */
-    bool is_bound, is_adopted, has_release_callback, is_destroyed;
+    bool is_bound, is_adopted, has_release_callback;
     bool is_read_only; /* imported so; set before anything uses the array */
-};
+} array_object;
 
-static inline cleave_array *array_of_store(store *s) {
-    return CONTAINER_OF(s, cleave_array, store);
+/* For a view that has passed view_check, or whose array the caller knows to live. */
+static inline array_object *array_of(const cleave_view *view) {
+    return handle_object(view->array);
+}
+
+static inline bool array_is_destroyed(const array_object *array) {
+    return !handle_find(array->handle);
+}
+
+static inline array_object *array_of_store(store *s) {
+    return CONTAINER_OF(s, array_object, store);
 }
 
 /* Checks a spec, which has been through options_read, and makes an array that is not registered
@@ -40,10 +51,13 @@ static inline cleave_array *array_of_store(store *s) {
 cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleave_view *whole);
 
 /* These need the lock. */
-void array_register(cleave_array *array);
-void array_release(cleave_array *array);
+void array_register(array_object *array);
+void array_release(array_object *array);
+
+/* Whether the task whose kernel this thread is in has that array among its arguments. */
+bool array_is_given_to_kernel(const cleave_array *handle);
 
 /* All of an array, in its own axes. */
-cleave_view array_whole_view(cleave_array *array);
+cleave_view array_whole_view(array_object *array);
 
 #endif

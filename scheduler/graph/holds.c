@@ -1,6 +1,8 @@
 /* Holds, and the sets of them that tasks are behind. */
 #include "scheduler/graph/holds.h"
 
+#include "core/handle.h"
+
 void hold_begin(hold_table *table, hold *h) {
     list_append(&table->live, &h->link);
     table->live_count++;
@@ -16,6 +18,7 @@ void hold_begin(hold_table *table, hold *h) {
 void hold_end(hold_table *table, hold *h) {
     list_remove(&h->link);
     table->live_count--;
+    handle_free(h->group);
     h->is_live = false;
     table->taken &= ~h->slot;
     table->with_dependents &= ~h->slot;

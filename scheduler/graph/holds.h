@@ -18,6 +18,7 @@ typedef struct hold_set {
 typedef struct hold {
     list link;
     struct cleave_future *task;
+    struct cleave_group *group; /* the user's handle, if it is a group; it goes with the hold */
     bool is_live;
     uint64_t slot; /* as a set of at most one */
 } hold;

@@ -5,14 +5,14 @@
 bool cleave_next_part(cleave_view view, cleave_part *part) {
     if (!part || view_check(&view) != CLEAVE_OK)
         return false;
-    const store *s = &view.array->store;
+    const store *s = &array_of(&view)->store;
     return partition_next_box(&s->partition, &s->geometry, &view, part);
 }
 
 cleave_devices cleave_home(cleave_view view) {
     if (view_check(&view) != CLEAVE_OK)
         return 0;
-    const store *s = &view.array->store;
+    const store *s = &array_of(&view)->store;
     int64_t centre = view.offset, cell[REGION_MAX_AXES];
     for (int d = 0; d < view.ndim; d++)
         centre += max64(view.shape[d] - 1, 0) / 2 * view.strides[d];

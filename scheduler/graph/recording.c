@@ -10,21 +10,21 @@ static int compare_orders(const void *t, const void *s) {
 }
 
 /* A pattern has the order of its original, and the steps are sorted by that. */
-static int64_t step_of(const cleave_recording *r, const task *t) {
+static int64_t step_of(const recording *r, const task *t) {
     if (!t || r->steps.count == 0)
         return NO_STEP;
     const step *s = bsearch(t, r->steps.items, (size_t)r->steps.count, sizeof *s, compare_orders);
     return s && (s->original == t || s->pattern == t) ? s - r->steps.items : NO_STEP;
 }
 
-static cleave_status add_precedent(const cleave_recording *r, step *s, const task *earlier,
+static cleave_status add_precedent(const recording *r, step *s, const task *earlier,
                                    bool passes_failure) {
     step_precedent found = {step_of(r, earlier), passes_failure};
     return found.step == NO_STEP ? CLEAVE_OK : VECTOR_PUSH(&s->after, found);
 }
 
 /* These come from the description, since the task itself has dropped those that have finished. */
-static cleave_status add_precedents(const cleave_recording *r, step *s, const cleave_task *d,
+static cleave_status add_precedents(const recording *r, step *s, const cleave_task *d,
                                     const task *last_on_stream) {
     for (int64_t i = 0; s->owner != NO_STEP && i < r->steps.items[s->owner].after.count; i++)
         CLEAVE_TRY(VECTOR_PUSH(&s->after, r->steps.items[s->owner].after.items[i]));
@@ -33,7 +33,7 @@ static cleave_status add_precedents(const cleave_recording *r, step *s, const cl
     return add_precedent(r, s, last_on_stream, false);
 }
 
-cleave_status recording_add(cleave_recording *r, task *t, const cleave_task *description,
+cleave_status recording_add(recording *r, task *t, const cleave_task *description,
                             const task *last_on_stream) {
     if (t->hooks.issued)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a replay cannot be recorded");
@@ -55,7 +55,7 @@ cleave_status recording_add(cleave_recording *r, task *t, const cleave_task *des
 
 /* The tracker knows only tasks in flight, so the originals' edges depend on their timing. The
  * patterns go through it again, as siblings that never end. */
-static cleave_status link_step(cleave_recording *r, step *s) {
+static cleave_status link_step(recording *r, step *s) {
     cleave_runtime *rt = r->runtime;
     task *t = s->pattern;
     if (task_is_held(s->original))
@@ -75,16 +75,16 @@ static cleave_status link_step(cleave_recording *r, step *s) {
     return CLEAVE_OK;
 }
 
-static cleave_status note_array(cleave_recording *r, cleave_array *array, bool writes) {
-    if (array->is_destroyed && array->id <= r->last_older_array)
+static cleave_status note_array(recording *r, array_object *array, bool writes) {
+    if (array_is_destroyed(array) && array->id <= r->last_older_array)
         return FAIL(
             CLEAVE_ERR_INVALID,
             "the body destroyed array '%s', which it did not create, so it cannot run again",
             array->name);
-    if (array->is_destroyed)
+    if (array_is_destroyed(array))
         return CLEAVE_OK;
     if (array->recorded_as >= r->arrays.count ||
-        r->arrays.items[array->recorded_as].view.array != array) {
+        r->arrays.items[array->recorded_as].view.array != array->handle) {
         array->recorded_as = r->arrays.count;
         CLEAVE_TRY(
             VECTOR_PUSH(&r->arrays, cleave_for_children(cleave_in(array_whole_view(array)))));
@@ -94,7 +94,7 @@ static cleave_status note_array(cleave_recording *r, cleave_array *array, bool w
     return CLEAVE_OK;
 }
 
-static cleave_status analyse(cleave_recording *r) {
+static cleave_status analyse(recording *r) {
     for (step *s = r->steps.items; s < r->steps.items + r->steps.count; s++) {
         CLEAVE_TRY(link_step(r, s));
         for (int i = 0; i < s->pattern->arg_count; i++)
@@ -105,14 +105,14 @@ static cleave_status analyse(cleave_recording *r) {
     return CLEAVE_OK;
 }
 
-cleave_status recording_finish(cleave_recording *r) {
+cleave_status recording_finish(recording *r) {
     cleave_status status = r->steps.count > 0 ? analyse(r) : CLEAVE_OK;
     for (int64_t i = 0; i < r->steps.count; i++)
         tracker_remove(r->steps.items[i].pattern);
     return status;
 }
 
-void recording_settle(cleave_recording *r) {
+void recording_settle(recording *r) {
     for (int64_t i = 0; i < r->steps.count && r->steps.items[i].original; i++) {
         step *s = &r->steps.items[i];
         task_assign(s->pattern, s->original->device);
@@ -121,7 +121,7 @@ void recording_settle(cleave_recording *r) {
     }
 }
 
-void recording_release(cleave_recording *r) {
+void recording_release(recording *r) {
     if (--r->references > 0)
         return;
     for (int64_t i = 0; i < r->steps.count; i++) {
@@ -135,6 +135,7 @@ void recording_release(cleave_recording *r) {
     VECTOR_FREE(&r->steps);
     VECTOR_FREE(&r->arrays);
     task_release(r->latest_pass);
+    handle_free(r->handle);
     list_remove(&r->link);
     free(r);
 }

@@ -1,4 +1,4 @@
-/* A task, from submission to retirement. A future and a group are the same object.
+/* A task, from submission to retirement. A future and an open group are the same object.
  *
  * It is *issued* when its kernel function has returned. It *ends* when its members have ended too;
  * its successors then start, while a GPU may still be running it. It *retires* when all
@@ -6,6 +6,7 @@
 #ifndef CLEAVE_SCHEDULER_GRAPH_TASK_H
 #define CLEAVE_SCHEDULER_GRAPH_TASK_H
 
+#include "core/handle.h"
 #include "scheduler/graph/runtime.h"
 
 #include <stdatomic.h>
@@ -61,7 +62,8 @@ typedef struct precedent {
     bool passes_failure;
 } precedent;
 
-struct cleave_stream {
+typedef struct stream_object {
+    cleave_stream *handle;
     cleave_runtime *runtime;
     list link;
     device *device;
@@ -70,7 +72,16 @@ struct cleave_stream {
     task *last;
     int64_t unretired;
     failure *unreported;
-};
+} stream_object;
+
+/* These give NULL for NULL, a stream that has been destroyed, or a group that has been ended. */
+static inline stream_object *stream_of(const cleave_stream *handle) {
+    return handle_find(handle);
+}
+
+static inline task *group_of(const cleave_group *handle) {
+    return handle_find(handle);
+}
 
 /* From a task to one that must follow it. The successor owns it. */
 typedef struct edge {
@@ -115,7 +126,7 @@ struct cleave_future {
     device *device; /* NULL until placed */
     bool spans_devices;
     task_traits traits;
-    cleave_stream *stream;
+    stream_object *stream;
     placement_ticket ticket;
     int64_t event; /* its number in a trace, or 0 */
 

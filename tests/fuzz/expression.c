@@ -1,5 +1,6 @@
 /* Whatever expression is accepted selects elements of the array, each at most once. Every line of
  * the input indexes the result of the line before. */
+#include "core/handle.h"
 #include "core/shape.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -9,8 +10,9 @@
 
 /* View arithmetic never looks inside the array. */
 static cleave_view whole_of(int ndim, const int64_t *shape) {
-    static max_align_t no_array;
-    cleave_view view = {.array = (cleave_array *)&no_array, .dtype = CLEAVE_INT32, .ndim = ndim};
+    static cleave_array *handle;
+    handle = handle ? handle : handle_open(&handle);
+    cleave_view view = {.array = handle, .dtype = CLEAVE_INT32, .ndim = ndim};
     memcpy(view.shape, shape, (size_t)ndim * sizeof *shape);
     shape_dense_strides(ndim, shape, sizeof(int32_t), view.strides);
     return view;

@@ -3,6 +3,7 @@
 #define CLEAVE_TESTS_UNIT_GRID_H
 
 #include "core/geometry.h"
+#include "core/handle.h"
 #include "core/shape.h"
 #include "tests/support/harness.h"
 
@@ -51,9 +52,11 @@ static inline void assert_canonical(const region *r) {
         assert_true(s->count >= 1 && s->step >= 1 && (s->count > 1 || s->step == 1));
 }
 
-/* View arithmetic never looks inside the array, so any address serves. */
+/* View arithmetic never looks inside the array, so any open handle serves. */
 static inline cleave_view whole_view(const geometry *g, const cleave_dtype *dtype) {
-    cleave_view view = {.array = (cleave_array *)(void *)dtype, .dtype = dtype, .ndim = g->ndim};
+    static cleave_array *handle;
+    handle = handle ? handle : handle_open(&handle);
+    cleave_view view = {.array = handle, .dtype = dtype, .ndim = g->ndim};
     for (int d = 0; d < g->ndim; d++) {
         view.shape[d] = g->extent[geometry_axis(g, d)];
         view.strides[d] = g->pitch[geometry_axis(g, d)];

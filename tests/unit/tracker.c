@@ -19,7 +19,7 @@ static int open_graph(void **state) {
     g->runtime.machine.count = 1;
     list_init(&g->runtime.arrays);
     OK(array_new(&g->runtime, &CLEAVE_ARRAY(.dtype = CLEAVE_INT8, CLEAVE_SHAPE(CELLS)), &g->cells));
-    array_register(g->cells.array);
+    array_register(array_of(&g->cells));
     return 0;
 }
 
@@ -36,7 +36,7 @@ static int close_graph(void **state) {
     for (int slot = 0; slot < IN_FLIGHT; slot++)
         if (g->tasks[slot])
             end_task(g, slot);
-    array_release(g->cells.array);
+    array_release(array_of(&g->cells));
     VECTOR_FREE(&g->runtime.predecessors);
     VECTOR_FREE(&g->runtime.found_lists);
     free(g);
@@ -45,11 +45,11 @@ static int close_graph(void **state) {
 
 static void add_task(graph *g, int slot, cleave_view view, access_class access) {
     cleave_runtime *rt = &g->runtime;
-    store *s = &view.array->store;
+    store *s = &array_of(&view)->store;
     task *t;
     OK(task_new(rt, (task_sizes){.args = 1}, &t));
     OK(slice_intern(&s->slices, &s->geometry, &view, &t->needs[0].slice));
-    view.array->references++;
+    array_of(&view)->references++;
     t->needs[0].store = s;
     t->args[0] = (argument){.task = t, .dtype = view.dtype, .access = access};
     t->arg_count = 1;
@@ -109,7 +109,7 @@ static void tasks_follow_exactly_what_they_conflict_with(void **state) {
 
 static void a_loop_changes_no_list_after_its_first_pass(void **state) {
     graph *g = *state;
-    const access_table *access_lists = &g->cells.array->access_lists;
+    const access_table *access_lists = &array_of(&g->cells)->access_lists;
     for (int pass = 0; pass < 3; pass++) {
         for (int64_t begin = 0; begin < 200; begin += 10) {
             add_task(g, 0, cleave_rows(g->cells, begin, begin + 30), ACCESS_WRITE);
@@ -124,7 +124,7 @@ static int64_t most_lists_under_a_window(graph *g, int64_t length) {
     for (int64_t begin = 0; begin + length <= CELLS; begin++) {
         add_task(g, 0, cleave_rows(g->cells, begin, begin + length), ACCESS_READ);
         end_task(g, 0);
-        most = max64(most, g->cells.array->access_lists.tree.count);
+        most = max64(most, array_of(&g->cells)->access_lists.tree.count);
     }
     return most;
 }

@@ -95,15 +95,23 @@ static cleave_status cure(task *t, obstacle *o) {
     return n->slice->region ? store_cure(n->store, n->slice->region) : CLEAVE_OK;
 }
 
-/* These two are ordered like writes, so that they fall between the tasks around them. */
+/* Ordered like a write, so that its task falls between the tasks around it. It changes no value,
+ * so the view may be a broadcast one, whose repeats are left out. */
+static cleave_arg in_program_order(cleave_view view) {
+    for (int d = 0; view.status == CLEAVE_OK && d < min64(view.ndim, CLEAVE_MAX_DIMS); d++)
+        if (view.strides[d] == 0)
+            view.shape[d] = min64(view.shape[d], 1);
+    return cleave_for_children(cleave_inout(view));
+}
+
 cleave_status cleave_evict(cleave_view view, cleave_devices devices,
                            const cleave_options *options) {
-    cleave_arg arg = cleave_for_children(cleave_inout(view));
+    cleave_arg arg = in_program_order(view);
     return submit_action("evict", (task_hooks){.prepare = evict}, &arg, 1, devices, options);
 }
 
 cleave_status cleave_clear_failure(cleave_view view, const cleave_options *options) {
-    cleave_arg arg = cleave_for_children(cleave_inout(view));
+    cleave_arg arg = in_program_order(view);
     return submit_action("clear_failure", (task_hooks){.prepare = cure}, &arg, 1, 0, options);
 }
 

@@ -10,7 +10,8 @@
 #include <cleave/task.h>
 
 /* to[...] = from, with broadcasting, for equal dtypes. Views that overlap act as if `from` were
- * copied first. Between different layouts this repartitions. */
+ * copied first. Between different layouts this repartitions. A scalar is converted as by
+ * cleave_full, except that a complex one needs a complex array; a time takes an integer. */
 CLEAVE_API cleave_status cleave_assign(cleave_view to, cleave_view from,
                                        const cleave_options *options);
 

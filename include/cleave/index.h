@@ -20,12 +20,14 @@
 CLEAVE_API cleave_status cleave_gather(cleave_view *out, cleave_view data, cleave_view index,
                                        int axis, const cleave_options *options);
 
-/* data[index] = values, which are broadcast. Of duplicate indices the last wins. */
+/* data[index] = values, which are broadcast, or a scalar as in cleave_assign. Of duplicate indices
+ * the last wins. */
 CLEAVE_API cleave_status cleave_scatter(cleave_view data, cleave_view index, cleave_view values,
                                         int axis, const cleave_options *options);
 
 /* data[index] += values, for booleans and numbers. Duplicates are added in the index's order, as
- * by NumPy's add.at, so the bits do not depend on the devices. */
+ * by NumPy's add.at, so the bits do not depend on the devices. A float scalar needs float or
+ * complex data. */
 CLEAVE_API cleave_status cleave_scatter_add(cleave_view data, cleave_view index, cleave_view values,
                                             int axis, const cleave_options *options);
 

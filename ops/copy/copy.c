@@ -2,6 +2,7 @@
 #include "ops/copy/copy.h"
 #include "core/dtype.h"
 #include "core/view.h"
+#include "ops/base/scalar.h"
 #include "ops/copy/copy_kernel.h"
 #include "scheduler/graph/array.h"
 
@@ -137,12 +138,6 @@ static cleave_status assign(operation *op, cleave_view to, cleave_view from) {
     return view_equal(&to, &from) ? CLEAVE_OK : submit_copy(op, to, &from, NULL);
 }
 
-cleave_status cleave_assign(cleave_view to, cleave_view from, const cleave_options *options) {
-    operation op;
-    CLEAVE_TRY(operation_begin(&op, (cleave_view[]){to, from}, 2, options));
-    return operation_end(&op, assign(&op, to, from));
-}
-
 cleave_status cleave_copy(cleave_view *to, cleave_view from, const cleave_options *options) {
     operation op;
     CLEAVE_TRY(operation_begin(&op, &from, 1, options));
@@ -202,4 +197,28 @@ cleave_status cleave_fill(cleave_view view, const void *value, size_t size,
     operation op;
     CLEAVE_TRY(operation_begin(&op, &view, 1, options));
     return operation_end(&op, fill(&op, view, value, size));
+}
+
+/* A time takes an integer as a count of its unit. */
+static cleave_status assign_scalar(operation *op, cleave_view to, const cleave_view *scalar) {
+    cleave_kind kind = cleave_dtype_kind(to.dtype), given = cleave_dtype_kind(scalar->dtype);
+    bool is_time = kind == CLEAVE_KIND_DATETIME || kind == CLEAVE_KIND_TIMEDELTA;
+    number_type type =
+        is_time && given == CLEAVE_KIND_INT ? NUMBER_INT64 : number_type_of(to.dtype);
+    if (type == NUMBER_NONE || (given == CLEAVE_KIND_COMPLEX && kind != given))
+        return FAIL(CLEAVE_ERR_INVALID, "cannot assign a scalar of %s to %s of array '%s'",
+                    cleave_dtype_name(scalar->dtype), cleave_dtype_name(to.dtype),
+                    cleave_name_of(to));
+    number value;
+    any_element element;
+    CLEAVE_TRY(scalar_convert(scalar, type, &value));
+    number_store(type, &element, number_wide(type), value);
+    return fill(op, to, &element, (size_t)number_size(type));
+}
+
+cleave_status cleave_assign(cleave_view to, cleave_view from, const cleave_options *options) {
+    operation op;
+    bool is_scalar = view_is_scalar(&from);
+    CLEAVE_TRY(operation_begin(&op, (cleave_view[]){to, from}, is_scalar ? 1 : 2, options));
+    return operation_end(&op, is_scalar ? assign_scalar(&op, to, &from) : assign(&op, to, from));
 }

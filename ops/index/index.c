@@ -3,6 +3,7 @@
 
 #include "core/shape.h"
 #include "core/view.h"
+#include "ops/base/scalar.h"
 #include "ops/copy/copy.h"
 #include "ops/index/job.h"
 
@@ -201,9 +202,25 @@ cleave_status cleave_permute(cleave_view data, cleave_view index, int axis,
     return operation_end(&op, permute(&op, data, index, axis));
 }
 
+/* Replaces a scalar by an array of one element. */
+static cleave_status store_scalar(operation *op, index_action action, const cleave_dtype *dtype,
+                                  cleave_view *values) {
+    cleave_view scalar = *values;
+    cleave_kind kind = cleave_dtype_kind(dtype);
+    if (action == INDEX_SCATTER_ADD && cleave_dtype_kind(scalar.dtype) == CLEAVE_KIND_FLOAT &&
+        kind != CLEAVE_KIND_FLOAT && kind != CLEAVE_KIND_COMPLEX)
+        return FAIL(CLEAVE_ERR_INVALID, "cannot add a float to elements of %s",
+                    cleave_dtype_name(dtype));
+    CLEAVE_TRY(operation_temporary(
+        op, &CLEAVE_ARRAY(.name = "value", .dtype = dtype, .layout.replicated = true), values));
+    return cleave_assign(*values, scalar, WITHIN(op));
+}
+
 static cleave_status scatter(operation *op, index_action action, const cleave_view *views,
                              int axis) {
     cleave_view data = views[0], values = views[2];
+    if (view_is_scalar(&values))
+        CLEAVE_TRY(store_scalar(op, action, data.dtype, &values));
     if (!cleave_dtype_equal(data.dtype, values.dtype))
         return FAIL(CLEAVE_ERR_INVALID, "cannot scatter %s of array '%s' into %s of '%s'",
                     cleave_dtype_name(values.dtype), cleave_name_of(values),
@@ -226,7 +243,7 @@ static cleave_status scatter(operation *op, index_action action, const cleave_vi
 static cleave_status run_scatter(index_action action, const cleave_view *views, int axis,
                                  const cleave_options *options) {
     operation op;
-    CLEAVE_TRY(operation_begin(&op, views, 3, options));
+    CLEAVE_TRY(operation_begin(&op, views, view_is_scalar(&views[2]) ? 2 : 3, options));
     operation_note(&op, &action, sizeof action);
     return operation_end(&op, scatter(&op, action, views, axis));
 }

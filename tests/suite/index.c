@@ -37,6 +37,33 @@ static void small_cases_hold_for_any_partitions(void **state) {
     }
 }
 
+static void values_may_be_a_scalar(void **state) {
+    cleave_view a = INTEGERS(*state, 2, 0, 0, 0, 0), at = INTEGERS(*state, 2, 3, 1, 3);
+    OK(cleave_assign(cleave_index(a, "::2"), cleave_float(-2.9), NULL));
+    OK(cleave_scatter(a, at, cleave_int(5), 0, NULL));
+    OK(cleave_scatter_add(a, at, cleave_bool(true), 0, NULL));
+    FAILS(cleave_scatter_add(a, at, cleave_float(0.5), 0, NULL), CLEAVE_ERR_INVALID, "a float");
+    FAILS(cleave_assign(a, cleave_complex(1, 1), NULL), CLEAVE_ERR_INVALID, "complex128 to int64");
+    HOLDS(a, int64_t, -2, 6, -2, 7);
+
+    cleave_view narrow = VECTOR_OF(*state, 2, CLEAVE_UINT8, uint8_t, 1, 2, 3, 4);
+    FAILS(cleave_scatter(narrow, at, cleave_int(256), 0, NULL), CLEAVE_ERR_INVALID, "does not fit");
+    HOLDS(narrow, uint8_t, 1, 2, 3, 4);
+
+    cleave_view z = make_vector(*state, CLEAVE_COMPLEX64, 4, 2, NULL);
+    OK(cleave_assign(z, cleave_complex(1, 2), NULL));
+    OK(cleave_scatter_add(z, at, cleave_float(0.25), 0, NULL));
+    HOLDS(z, float, 1, 2, 1.25F, 2, 1, 2, 1.5F, 2);
+
+    const cleave_dtype *seconds;
+    OK(cleave_dtype_parse("M8[s]", &seconds));
+    cleave_view times = make_vector(*state, seconds, 2, 2, NULL);
+    cleave_dtype_release(seconds);
+    OK(cleave_assign(times, cleave_int(60), NULL));
+    FAILS(cleave_assign(times, cleave_float(1), NULL), CLEAVE_ERR_INVALID, "float64 to M8[s]");
+    HOLDS(times, int64_t, 60, 60);
+}
+
 static void check_refused(cleave_runtime *rt, cleave_view index, const char *message) {
     cleave_view a = make_counting(rt, 4, 0), out = {0};
     int64_t values[3];
@@ -179,7 +206,7 @@ static void a_task_on_an_index_view_has_a_result(void **state) {
     assert_int_equal(value, 7);
 }
 
-SUITE_MAIN(SUITE_TEST(small_cases_hold_for_any_partitions),
+SUITE_MAIN(SUITE_TEST(values_may_be_a_scalar), SUITE_TEST(small_cases_hold_for_any_partitions),
            SUITE_TEST(a_bad_index_is_named_and_nothing_is_written),
            SUITE_TEST(an_array_can_index_and_receive_itself),
            SUITE_TEST(a_plan_is_kept_until_the_index_changes),

@@ -122,6 +122,22 @@ static void manual_transfers_show_in_the_location(void **state) {
     HOLDS(a, int64_t, 9, 9, 2, 3);
 }
 
+static void a_broadcast_view_is_evicted_and_cleared(void **state) {
+    require_private_devices(*state, 1);
+    cleave_view a = make_counting(*state, 4, 2), tail = cleave_rows(a, 1, 4);
+    cleave_view repeated = cleave_broadcast(tail, 2, (int64_t[]){5, 3});
+    OK(submit_set(a, 9, CLEAVE_ON(0)));
+    OK(cleave_evict(repeated, 0, NULL));
+    assert_true(location_of(tail).host && location_of(cleave_at(a, 0, 3)).devices == 0);
+    OK(cleave_submit(*state,
+                     &CLEAVE_TASK(.kernel = &failing_kernel, CLEAVE_PARAMS("broken"),
+                                  CLEAVE_ARGS(cleave_inout(tail))),
+                     NULL));
+    OK(cleave_clear_failure(repeated, NULL));
+    HOLDS(a, int64_t, 9, 9, 9, 9);
+    FAILS(cleave_wait(*state), CLEAVE_ERR_TASK, "broken");
+}
+
 static void fragmentation_does_not_waste_the_budget(void **state) {
     cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.device_memory = 64 * KIB));
     require_private_devices(rt, 1);
@@ -266,6 +282,7 @@ static void a_very_sparse_write_stays_correct(void **state) {
 SUITE_MAIN(SUITE_TEST(only_missing_bytes_move), SUITE_TEST(one_field_of_one_record_moves_alone),
            SUITE_TEST(halos_settle), SUITE_TEST(a_shared_input_goes_out_once),
            SUITE_TEST(manual_transfers_show_in_the_location),
+           SUITE_TEST(a_broadcast_view_is_evicted_and_cleared),
            SUITE_TEST(fragmentation_does_not_waste_the_budget),
            SUITE_TEST(eviction_never_livelocks),
            SUITE_TEST(shared_copies_are_evicted_before_modified_ones),

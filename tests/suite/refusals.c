@@ -40,8 +40,9 @@ static void a_task_cannot_be_sent_to_two_places(void **state) {
 }
 
 static void a_scalar_is_told_from_an_array(void **state) {
-    FAILS(cleave_assign(make_counting(*state, 4, 1), cleave_int(1), NULL), CLEAVE_ERR_INVALID,
-          "not a scalar");
+    cleave_view a = make_counting(*state, 4, 1);
+    FAILS(cleave_assign(cleave_int(1), a, NULL), CLEAVE_ERR_INVALID, "not a scalar");
+    FAILS(cleave_scatter(a, cleave_int(1), a, 0, NULL), CLEAVE_ERR_INVALID, "not a scalar");
 }
 
 static void reserved_members_must_be_zero(void **state) {

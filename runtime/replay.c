@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 /* The task that the first replay follows. */
-static cleave_status mark_recorded_pass(recording *r) {
+static cleave_status mark_recorded_pass(recording_object *r) {
     task **originals = malloc((size_t)(r->steps.count + 1) * sizeof(task *));
     if (!originals)
         return out_of_memory();
@@ -31,13 +31,13 @@ cleave_status cleave_record(cleave_runtime *rt, cleave_loop_body body, void *con
     if (!runtime_may_wait() || current_recording)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a kernel or a recorded body cannot record");
     CLEAVE_TRY(ranks_refuse(rt, "a loop cannot be recorded across ranks"));
-    recording *r = malloc(sizeof *r);
+    recording_object *r = malloc(sizeof *r);
     cleave_recording *handle = r ? handle_open(r) : NULL;
     if (!handle) {
         free(r);
         return out_of_memory();
     }
-    *r = (recording){.handle = handle, .runtime = rt, .references = 1};
+    *r = (recording_object){.handle = handle, .runtime = rt, .references = 1};
     runtime_lock(rt);
     r->last_older_array = rt->last_array_id;
     runtime_unlock(rt);
@@ -60,7 +60,7 @@ cleave_status cleave_record(cleave_runtime *rt, cleave_loop_body body, void *con
 
 /* Replays share the recording's temporaries, so each follows the one before, from any thread. */
 static void join_earlier_passes(task *replay) {
-    recording *r = ((replayer *)replay->params)->recording;
+    recording_object *r = ((replayer *)replay->params)->recording;
     r->references++;
     task_release(r->latest_pass);
     r->latest_pass = task_retain(replay);
@@ -68,7 +68,7 @@ static void join_earlier_passes(task *replay) {
 
 cleave_status cleave_replay(cleave_recording *handle, int64_t times,
                             const cleave_options *options) {
-    recording *r = handle_find(handle);
+    recording_object *r = handle_find(handle);
     if (handle && !r)
         return FAIL(CLEAVE_ERR_INVALID, "the recording has been destroyed");
     if (!r || times < 0)
@@ -98,7 +98,7 @@ cleave_status cleave_replay(cleave_recording *handle, int64_t times,
 void cleave_recording_destroy(cleave_recording *handle) {
     if (!handle_close(handle))
         return;
-    recording *r = handle_object(handle);
+    recording_object *r = handle_object(handle);
     cleave_runtime *rt = r->runtime;
     runtime_lock(rt);
     recording_release(r);

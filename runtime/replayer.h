@@ -6,7 +6,7 @@
 #include "scheduler/graph/recording.h"
 
 typedef struct replayer {
-    struct recording *recording; /* with a reference */
+    recording_object *recording; /* with a reference */
     int64_t passes_left;
 
     task *replay;

@@ -119,7 +119,7 @@ static void agree_and_wait(cleave_runtime *rt) {
 
 static void write_back_borrowed(cleave_runtime *rt) {
     runtime_lock(rt);
-    LIST_EACH (recording, r, &rt->recordings, link)
+    LIST_EACH (recording_object, r, &rt->recordings, link)
         recording_release(r);
     trace_log_free(trace_stop(rt));
     LIST_EACH (array_object, array, &rt->arrays, link) {

@@ -20,7 +20,7 @@ typedef struct sleeper {
 } sleeper;
 
 _Thread_local task *current_task;
-_Thread_local recording *current_recording;
+_Thread_local recording_object *current_recording;
 _Thread_local bool thread_holds_lock;
 
 static _Thread_local int job_depth;

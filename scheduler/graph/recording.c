@@ -10,21 +10,21 @@ static int compare_orders(const void *t, const void *s) {
 }
 
 /* A pattern has the order of its original, and the steps are sorted by that. */
-static int64_t step_of(const recording *r, const task *t) {
+static int64_t step_of(const recording_object *r, const task *t) {
     if (!t || r->steps.count == 0)
         return NO_STEP;
     const step *s = bsearch(t, r->steps.items, (size_t)r->steps.count, sizeof *s, compare_orders);
     return s && (s->original == t || s->pattern == t) ? s - r->steps.items : NO_STEP;
 }
 
-static cleave_status add_precedent(const recording *r, step *s, const task *earlier,
+static cleave_status add_precedent(const recording_object *r, step *s, const task *earlier,
                                    bool passes_failure) {
     step_precedent found = {step_of(r, earlier), passes_failure};
     return found.step == NO_STEP ? CLEAVE_OK : VECTOR_PUSH(&s->after, found);
 }
 
 /* These come from the description, since the task itself has dropped those that have finished. */
-static cleave_status add_precedents(const recording *r, step *s, const cleave_task *d,
+static cleave_status add_precedents(const recording_object *r, step *s, const cleave_task *d,
                                     const task *last_on_stream) {
     for (int64_t i = 0; s->owner != NO_STEP && i < r->steps.items[s->owner].after.count; i++)
         CLEAVE_TRY(VECTOR_PUSH(&s->after, r->steps.items[s->owner].after.items[i]));
@@ -33,7 +33,7 @@ static cleave_status add_precedents(const recording *r, step *s, const cleave_ta
     return add_precedent(r, s, last_on_stream, false);
 }
 
-cleave_status recording_add(recording *r, task *t, const cleave_task *description,
+cleave_status recording_add(recording_object *r, task *t, const cleave_task *description,
                             const task *last_on_stream) {
     if (t->hooks.issued)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a replay cannot be recorded");
@@ -55,7 +55,7 @@ cleave_status recording_add(recording *r, task *t, const cleave_task *descriptio
 
 /* The tracker knows only tasks in flight, so the originals' edges depend on their timing. The
  * patterns go through it again, as siblings that never end. */
-static cleave_status link_step(recording *r, step *s) {
+static cleave_status link_step(recording_object *r, step *s) {
     cleave_runtime *rt = r->runtime;
     task *t = s->pattern;
     if (task_is_held(s->original))
@@ -75,7 +75,7 @@ static cleave_status link_step(recording *r, step *s) {
     return CLEAVE_OK;
 }
 
-static cleave_status note_array(recording *r, array_object *array, bool writes) {
+static cleave_status note_array(recording_object *r, array_object *array, bool writes) {
     if (array_is_destroyed(array) && array->id <= r->last_older_array)
         return FAIL(
             CLEAVE_ERR_INVALID,
@@ -94,7 +94,7 @@ static cleave_status note_array(recording *r, array_object *array, bool writes) 
     return CLEAVE_OK;
 }
 
-static cleave_status analyse(recording *r) {
+static cleave_status analyse(recording_object *r) {
     for (step *s = r->steps.items; s < r->steps.items + r->steps.count; s++) {
         CLEAVE_TRY(link_step(r, s));
         for (int i = 0; i < s->pattern->arg_count; i++)
@@ -105,14 +105,14 @@ static cleave_status analyse(recording *r) {
     return CLEAVE_OK;
 }
 
-cleave_status recording_finish(recording *r) {
+cleave_status recording_finish(recording_object *r) {
     cleave_status status = r->steps.count > 0 ? analyse(r) : CLEAVE_OK;
     for (int64_t i = 0; i < r->steps.count; i++)
         tracker_remove(r->steps.items[i].pattern);
     return status;
 }
 
-void recording_settle(recording *r) {
+void recording_settle(recording_object *r) {
     for (int64_t i = 0; i < r->steps.count && r->steps.items[i].original; i++) {
         step *s = &r->steps.items[i];
         task_assign(s->pattern, s->original->device);
@@ -121,7 +121,7 @@ void recording_settle(recording *r) {
     }
 }
 
-void recording_release(recording *r) {
+void recording_release(recording_object *r) {
     if (--r->references > 0)
         return;
     for (int64_t i = 0; i < r->steps.count; i++) {

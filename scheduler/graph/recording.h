@@ -22,7 +22,7 @@ typedef struct step {
     int64_t nanoseconds; /* that a worker last spent on it */
 } step;
 
-struct recording {
+struct recording_object {
     cleave_recording *handle; /* closed once the user has destroyed it */
     cleave_runtime *runtime;
     list link;
@@ -39,15 +39,15 @@ static inline bool runtime_is_recording(const cleave_runtime *rt) {
 }
 
 /* Keeps a task that is about to enter the graph. `last_on_stream` may be NULL. */
-cleave_status recording_add(recording *r, task *t, const cleave_task *description,
+cleave_status recording_add(recording_object *r, task *t, const cleave_task *description,
                             const task *last_on_stream);
 
 /* Works out the steps' order and the arrays, once the body has returned. */
-cleave_status recording_finish(recording *r);
+cleave_status recording_finish(recording_object *r);
 
 /* Ties each step to the device that its original got. Every original has ended. */
-void recording_settle(recording *r);
+void recording_settle(recording_object *r);
 
-void recording_release(recording *r);
+void recording_release(recording_object *r);
 
 #endif

@@ -14,7 +14,7 @@
 #include <stdatomic.h>
 
 typedef struct cleave_future task;
-typedef struct recording recording;
+typedef struct recording_object recording_object;
 typedef struct export_registry export_registry;
 
 typedef struct cluster cluster;
@@ -63,7 +63,7 @@ struct cleave_runtime {
 extern _Thread_local task *current_task;
 
 /* The recording whose body this thread is in. */
-extern _Thread_local recording *current_recording;
+extern _Thread_local recording_object *current_recording;
 
 /* Whether this thread is between runtime_lock and runtime_unlock. */
 extern _Thread_local bool thread_holds_lock;

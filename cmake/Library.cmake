@@ -18,8 +18,8 @@ add_library(cleave_internal INTERFACE)
 target_include_directories(cleave_internal INTERFACE ${PROJECT_SOURCE_DIR}
                                                      ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(cleave_internal SYSTEM INTERFACE ${UTHASH_INCLUDE_DIR})
-target_link_libraries(cleave_internal INTERFACE PkgConfig::STARPU Threads::Threads m
-                                                ${CMAKE_DL_LIBS})
+target_link_libraries(cleave_internal INTERFACE PkgConfig::STARPU CleaveNeeds::zip
+                      CleaveNeeds::utf8proc CleaveNeeds::cjson Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_library(cleave_objects OBJECT ${c_sources})
 target_link_libraries(cleave_objects PUBLIC cleave_internal)

@@ -1,10 +1,17 @@
 /* Writes buffered text and JSON strings. */
 #include "core/text_file.h"
 
+#include "core/error.h"
+
+#include <cjson/cJSON.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utf8proc.h>
 
 #define LONGEST_PRINT 1000
+#define REPLACEMENT_CHARACTER 0xFFFD
 
 cleave_status text_flush(text_file *out) {
     if (out->status == CLEAVE_OK)
@@ -23,31 +30,27 @@ void text_print(text_file *out, const char *format, ...) {
     out->used += (size_t)(length < 0 ? 0 : length < LONGEST_PRINT ? length : LONGEST_PRINT);
 }
 
-/* Of the well-formed sequence that starts with a byte above 127, or 0. */
-static int utf8_length(const unsigned char *c) {
-    int length = *c < 0xC2 || *c > 0xF4 ? 0 : *c < 0xE0 ? 2 : *c < 0xF0 ? 3 : 4;
-    int lowest = *c == 0xE0 ? 0xA0 : *c == 0xF0 ? 0x90 : 0x80;
-    int highest = *c == 0xED ? 0x9F : *c == 0xF4 ? 0x8F : 0xBF;
-    for (int i = 1; i < length; i++, lowest = 0x80, highest = 0xBF)
-        if (c[i] < lowest || c[i] > highest)
-            return 0;
-    return length;
+/* JSON must be UTF-8, and names may be any bytes. `valid` has three bytes for each of them. */
+static void replace_stray_bytes(const char *text, char *valid) {
+    while (*text) {
+        int32_t character;
+        ptrdiff_t length =
+            utf8proc_iterate((const uint8_t *)text, (ptrdiff_t)strnlen(text, 4), &character);
+        valid +=
+            utf8proc_encode_char(length > 0 ? character : REPLACEMENT_CHARACTER, (uint8_t *)valid);
+        text += max64(length, 1);
+    }
 }
 
 void text_json_string(text_file *out, const char *text) {
-    text_print(out, "\"");
-    for (const unsigned char *c = (const unsigned char *)text; *c;) {
-        int plain = 0;
-        while (plain < LONGEST_PRINT && c[plain] >= ' ' && c[plain] < 0x80 && c[plain] != '"' &&
-               c[plain] != '\\')
-            plain++;
-        if (*c >= 0x80)
-            plain = utf8_length(c);
-        if (plain > 0)
-            text_print(out, "%.*s", plain, (const char *)c);
-        else
-            text_print(out, "\\u%04x", *c < 0x80 ? *c : 0xFFFD);
-        c += plain > 0 ? plain : 1;
-    }
-    text_print(out, "\"");
+    cJSON string = {.type = cJSON_String, .valuestring = calloc(strlen(text) + 1, 3)};
+    if (string.valuestring)
+        replace_stray_bytes(text, string.valuestring);
+    char *json = string.valuestring ? cJSON_PrintUnformatted(&string) : NULL;
+    if (!json && out->status == CLEAVE_OK)
+        out->status = out_of_memory();
+    for (const char *rest = json; rest && *rest; rest += strnlen(rest, LONGEST_PRINT))
+        text_print(out, "%.*s", LONGEST_PRINT, rest);
+    cJSON_free(json);
+    free(string.valuestring);
 }

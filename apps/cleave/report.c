@@ -1,10 +1,14 @@
 /* What a run took: as JSON for --stats, and as a line for people. */
 #include "invocation.h"
 
+#include <cjson/cJSON.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+/* Of a command, a device, a policy or a statistic. */
+#define LONGEST_NAME 256
 
 app_amount app_bytes(int64_t bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
@@ -23,17 +27,13 @@ static const char *device_name(const cleave_runtime *rt, int device) {
     return info.name;
 }
 
+/* An escape takes six bytes at most, so printing cannot fail. */
 static void put_string(FILE *out, const char *text) {
-    fputc('"', out);
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c == '"' || *c == '\\')
-            fprintf(out, "\\%c", *c);
-        else if (*c < ' ')
-            fprintf(out, "\\u%04x", *c);
-        else
-            fputc(*c, out);
-    }
-    fputc('"', out);
+    char name[LONGEST_NAME], json[8 * LONGEST_NAME];
+    snprintf(name, sizeof name, "%s", text);
+    cJSON_PrintPreallocated(&(cJSON){.type = cJSON_String, .valuestring = name}, json, sizeof json,
+                            false);
+    fputs(json, out);
 }
 
 static void put_key(FILE *out, const char *key) {

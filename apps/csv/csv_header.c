@@ -5,10 +5,9 @@
 #include "csv_text.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wctype.h>
+#include <utf8proc.h>
 
 #define DELIMITERS ",;\t|"
 
@@ -28,29 +27,25 @@ typedef struct candidate {
 
 typedef struct search {
     const char *const *names;
-    locale_t letters;
     csv_bytes cell;
     candidate row, best;
     char rival_delimiter; /* one that does as well as the best */
 } search;
 
-static int32_t next_letter(const char **at, locale_t letters) {
+static int32_t next_letter(const char **at) {
     int32_t character;
     do
         character = csv_next_character(at);
     while (csv_is_blank(character) || character == '_');
-    if (character <= 0)
-        return character;
-    return (int32_t)(letters ? towlower_l((wint_t)character, letters)
-                             : towlower((wint_t)character));
+    return character > 0 ? utf8proc_tolower(character) : character;
 }
 
-static likeness compare_names(const char *a, const char *b, locale_t letters) {
+static likeness compare_names(const char *a, const char *b) {
     if (strcmp(a, b) == 0)
         return EQUAL;
     for (;;) {
-        int32_t letter = next_letter(&a, letters);
-        if (letter != next_letter(&b, letters) || letter < 0)
+        int32_t letter = next_letter(&a);
+        if (letter != next_letter(&b) || letter < 0)
             return UNLIKE;
         if (letter == 0)
             return LOOSELY_LIKE;
@@ -72,7 +67,7 @@ static cleave_status weigh_cell(csv_rows *rows, const char *cell, size_t size) {
     else if (!strstr(row->listing, "..."))
         snprintf(row->listing + listed, sizeof row->listing - listed, "%s...", listed ? ", " : "");
     for (int i = 0; i < CSV_WANTED; i++) {
-        likeness found = compare_names(s->cell.data, s->names[i], s->letters);
+        likeness found = compare_names(s->cell.data, s->names[i]);
         if (found > row->best[i]) {
             row->best[i] = found;
             row->header.columns[i] = rows->column;
@@ -151,14 +146,12 @@ static cleave_status judge(const search *s) {
 cleave_status csv_find_header(const char *text, size_t size, bool is_whole,
                               const char *const names[CSV_WANTED], char delimiter,
                               csv_header *header) {
-    search s = {.names = names, .letters = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0)};
+    search s = {.names = names};
     const char given[] = {delimiter, '\0'};
     cleave_status status = CLEAVE_OK;
     for (const char *next = delimiter ? given : DELIMITERS; *next && status == CLEAVE_OK; next++)
         status = try_delimiter(&s, *next, text, size, is_whole);
     free(s.cell.data);
-    if (s.letters)
-        freelocale(s.letters);
     *header = s.best.header;
     return status == CLEAVE_OK ? judge(&s) : status;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <utf8proc.h>
 
 /* The most bytes of UTF-8 that one byte of another encoding becomes. */
 #define MOST_GROWTH 3
@@ -135,17 +136,9 @@ cleave_status csv_text_read(csv_text *text, csv_bytes *into) {
 }
 
 int32_t csv_next_character(const char **at) {
-    static const int32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)*at;
-    int length = bytes[0] < 0x80 ? 1 : bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
-    int32_t character = length == 1 ? bytes[0] : bytes[0] & 0x7F >> length;
-    for (int i = 1; i < length; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return -1;
-        character = character << 6 | (bytes[i] & 0x3F);
-    }
-    if ((bytes[0] & 0xC0) == 0x80 || bytes[0] >= 0xF8 || character < smallest[length] ||
-        character > 0x10FFFF || (character >= 0xD800 && character < 0xE000))
+    int32_t character;
+    ptrdiff_t length = utf8proc_iterate((const uint8_t *)*at, -1, &character);
+    if (length < 0)
         return -1;
     *at += length;
     return character;

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #define DATA_ALIGNMENT 64
 
@@ -46,7 +47,7 @@ static void put_character(header_text *out, int32_t c, char quote) {
     else if (c >= 0xD800 && c <= 0xDFFF)
         snprintf(text, sizeof text, "\\u%04x", (unsigned)c);
     else
-        utf8_encode(text, c);
+        utf8proc_encode_char(c, (uint8_t *)text);
     out->needs_utf8 |= c > 0xFF && text[0] != '\\';
     put(out, text);
 }
@@ -55,7 +56,7 @@ static void put_string(header_text *out, const char *text) {
     const char *quote = strchr(text, '\'') && !strchr(text, '"') ? "\"" : "'";
     put(out, quote);
     for (const char *at = text, *end = text + strlen(text); at < end && out->status == CLEAVE_OK;) {
-        int32_t character = utf8_decode(&at, end);
+        int32_t character = literal_next_character(&at, end);
         if (character < 0)
             out->status = FAIL(CLEAVE_ERR_INVALID, "the name of field '%.60s' is not UTF-8", text);
         else
@@ -140,7 +141,7 @@ static void put_descr(header_text *out, const cleave_dtype *dtype) {
 static void narrow_to_latin1(header_text *text) {
     const char *at = text->bytes.items, *end = at + text->bytes.count;
     for (text->bytes.count = 0; at < end;)
-        text->bytes.items[text->bytes.count++] = (char)utf8_decode(&at, end);
+        text->bytes.items[text->bytes.count++] = (char)literal_next_character(&at, end);
 }
 
 /* The length field's value, for text that starts at `offset`. There is always some padding. */

@@ -4,36 +4,26 @@
 #include <cleave/dtype.h>
 
 #include <string.h>
+#include <utf8proc.h>
 
 /* A level of records takes a list and a tuple, and a sub-array one more tuple. */
 #define MAX_DEPTH (4 * CLEAVE_MAX_NESTING)
 
 #define MAX_CHARACTER 0x10FFFF
+#define SURROGATE_LEAD 0xED
+#define CHARACTERS_PER_LEAD 0x1000
 
-int32_t utf8_decode(const char **cursor, const char *end) {
-    static const int32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-    int32_t lead = (unsigned char)*(*cursor)++;
-    if (lead < 0x80)
-        return lead;
-    int more = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
-    if (lead < 0xC0 || lead > 0xF4 || end - *cursor < more)
-        return -1;
-    int32_t character = lead & (0x3F >> more);
-    for (int i = 0; i < more; i++) {
-        if ((**cursor & 0xC0) != 0x80)
-            return -1;
-        character = character << 6 | (*(*cursor)++ & 0x3F);
-    }
-    return character >= smallest[more] && character <= MAX_CHARACTER ? character : -1;
-}
-
-char *utf8_encode(char *to, int32_t character) {
-    static const int32_t leads[] = {0, 0xC0, 0xE0, 0xF0};
-    int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    *to++ = (char)(leads[more] | character >> 6 * more);
-    while (more-- > 0)
-        *to++ = (char)(0x80 | (character >> 6 * more & 0x3F));
-    return to;
+/* Python's strings may hold lone surrogates, which utf8proc writes but does not read. They are
+ * read from one lead byte lower, where every character is valid. */
+int32_t literal_next_character(const char **cursor, const char *end) {
+    uint8_t bytes[4] = {0};
+    memcpy(bytes, *cursor, (size_t)min64(end - *cursor, sizeof bytes));
+    bool is_lowered = bytes[0] == SURROGATE_LEAD;
+    bytes[0] -= is_lowered;
+    int32_t character;
+    ptrdiff_t length = utf8proc_iterate(bytes, sizeof bytes, &character);
+    *cursor += max64(length, 1);
+    return length < 0 ? -1 : character + (is_lowered ? CHARACTERS_PER_LEAD : 0);
 }
 
 typedef struct parser {
@@ -114,7 +104,8 @@ static cleave_status parse_string(parser *p, bool is_bytes, literal *result) {
     while (peek(p) != quote) {
         if (peek(p) == '\0' || peek(p) == '\n')
             return malformed(p, "the end of a string");
-        int32_t character = p->is_utf8 ? utf8_decode(&p->at, p->end) : (unsigned char)*p->at++;
+        int32_t character =
+            p->is_utf8 ? literal_next_character(&p->at, p->end) : (unsigned char)*p->at++;
         if (character < 0)
             return malformed(p, "UTF-8");
         if (character == '\\' && peek(p) == '\n') {
@@ -125,7 +116,7 @@ static cleave_status parse_string(parser *p, bool is_bytes, literal *result) {
             CLEAVE_TRY(parse_escape(p, &character));
         if (character == 0 && !is_bytes)
             return FAIL(CLEAVE_ERR_UNSUPPORTED, "a name in the header holds a NUL character");
-        p->free_string = utf8_encode(p->free_string, character);
+        p->free_string += utf8proc_encode_char(character, (uint8_t *)p->free_string);
     }
     p->at++;
     *p->free_string++ = '\0';

@@ -40,9 +40,6 @@ static inline const literal *literal_next(const literal *item) {
 }
 
 /* Steps over one character, or gives -1 for bad UTF-8. Surrogates pass, as in Python's strings. */
-int32_t utf8_decode(const char **cursor, const char *end);
-
-/* Writes at most four bytes, and returns their end. */
-char *utf8_encode(char *to, int32_t character);
+int32_t literal_next_character(const char **cursor, const char *end);
 
 #endif

@@ -48,10 +48,12 @@ has_package() {
     libstarpu-dev) has_module starpu-1.4 || has_module starpu-1.3 ;;
     starpu-tools) has_command starpu_perfmodel_display ;;
     uthash-dev) has_header uthash.h ;;
+    libzip-dev) has_header zip.h ;;
+    libutf8proc-dev) has_header utf8proc.h ;;
+    libcjson-dev) has_header cjson/cJSON.h ;;
     libcsv-dev) has_header csv.h ;;
     libcmocka-dev) has_module cmocka ;;
     libopenblas-dev) has_module openblas ;;
-    liblapacke-dev) has_header lapacke.h ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir 2>/dev/null)/*fuzzer*" >/dev/null ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     libopenmpi-dev) has_command mpicc && mpicc -E -include mpi.h -x c /dev/null &>/dev/null ;;
@@ -144,7 +146,7 @@ need_starpu_workers() {
 need_build_tools() {
     ! may_install || set -- "$@" libopenmpi-dev openmpi-bin
     need_packages build-essential cmake ninja-build pkg-config libstarpu-dev uthash-dev \
-        libcsv-dev libopenblas-dev liblapacke-dev "$@"
+        libzip-dev libutf8proc-dev libcjson-dev libcsv-dev libopenblas-dev "$@"
     need_starpu_workers
 }
 

@@ -2,6 +2,7 @@
 #include "csv_columns.h"
 
 #include "csv_header.h"
+#include "csv_missing.h"
 #include "csv_number.h"
 #include "csv_rows.h"
 #include "csv_warnings.h"
@@ -25,6 +26,7 @@ typedef struct group {
 } group;
 
 typedef struct reader {
+    const char *missing;
     csv_text text;
     csv_bytes chunk;
     csv_header header;
@@ -47,7 +49,7 @@ static cleave_status keep_cell(csv_rows *rows, const char *cell, size_t size) {
             continue;
         if (size > 0 && memchr(cell, '\0', size))
             return cleave_fail(CLEAVE_ERR_FORMAT, "the cell holds a zero byte, so it is not text");
-        CLEAVE_TRY(csv_cell_to_utf8(cell, size, &r->cells[i]));
+        CLEAVE_TRY(csv_cell_to_utf8(&r->text, cell, size, &r->cells[i]));
         r->value_line = i == CSV_VALUE ? rows->cell_line : r->value_line;
     }
     return CLEAVE_OK;
@@ -109,8 +111,10 @@ static cleave_status keep_row(csv_rows *rows) {
     if (size == 0)
         return CLEAVE_OK;
     CLEAVE_TRY(add_key(r, key, size));
-    return csv_fail_at(csv_numbers_add(&r->numbers, r->cells[CSV_VALUE].data, r->value_line),
-                       r->value_line, r->header.columns[CSV_VALUE]);
+    const char *value = r->cells[CSV_VALUE].data, *word = trim(value, &size);
+    value = csv_is_missing(word, size, r->missing) ? "" : value;
+    return csv_fail_at(csv_numbers_add(&r->numbers, value, r->value_line), r->value_line,
+                       r->header.columns[CSV_VALUE]);
 }
 
 static cleave_status read_header(reader *r, const csv_request *request) {
@@ -120,7 +124,7 @@ static cleave_status read_header(reader *r, const csv_request *request) {
         CLEAVE_TRY(csv_text_read(&r->text, &r->chunk));
         is_whole = r->chunk.size == before;
     }
-    return csv_find_header(r->chunk.data, r->chunk.size, is_whole,
+    return csv_find_header(&r->text, &r->chunk, is_whole,
                            (const char *[]){request->key, request->value}, request->delimiter,
                            &r->header);
 }
@@ -137,11 +141,13 @@ static cleave_status read_rows(reader *r, const csv_request *request, csv_rows *
     int64_t line = 0;
     cleave_status status =
         csv_numbers_finish(&r->numbers, r->header.delimiter == ';' ? ',' : '.', &line);
+    csv_blank_out_numbers((double *)(void *)r->numbers.values.data,
+                          r->numbers.values.size / sizeof(double), r->missing);
     return csv_fail_at(status, line, r->header.columns[CSV_VALUE]);
 }
 
 static cleave_status read_file(reader *r, const csv_request *request) {
-    CLEAVE_TRY(csv_text_open(&r->text, request->path));
+    CLEAVE_TRY(csv_text_open(&r->text, request->path, request->encoding));
     CLEAVE_TRY(read_header(r, request));
     r->numbers.mark = request->decimal_mark;
     csv_rows rows = {.on_cell = keep_cell, .on_row = keep_row, .context = r};
@@ -203,7 +209,7 @@ static void free_reader(reader *r) {
 
 cleave_status csv_read_columns(cleave_runtime *runtime, const csv_request *request,
                                csv_columns *result) {
-    reader r = {0};
+    reader r = {.missing = request->missing};
     csv_columns columns = {0};
     cleave_status status = read_file(&r, request);
     if (status == CLEAVE_OK)

@@ -8,13 +8,15 @@
 typedef struct csv_request {
     const char *path, *key, *value;
     char delimiter, decimal_mark; /* 0 to find them out */
+    const char *encoding;         /* as iconv names it; NULL likewise */
+    const char *missing;          /* more words for a missing value, between commas; optional */
     cleave_layout layout;
     void (*progress)(const char *phase, int64_t done, int64_t total); /* optional */
 } csv_request;
 
 typedef struct csv_columns {
     cleave_view keys;   /* int32: positions in `names` */
-    cleave_view values; /* float64; NaN for an empty cell */
+    cleave_view values; /* float64; NaN where missing */
     const char **names; /* in UTF-8, in order of first appearance */
     int64_t groups;
 } csv_columns;

@@ -2,7 +2,6 @@
 #include "csv_header.h"
 
 #include "csv_rows.h"
-#include "csv_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -26,6 +25,7 @@ typedef struct candidate {
 } candidate;
 
 typedef struct search {
+    const csv_text *text;
     const char *const *names;
     csv_bytes cell;
     candidate row, best;
@@ -57,7 +57,7 @@ static cleave_status weigh_cell(csv_rows *rows, const char *cell, size_t size) {
     candidate *row = &s->row;
     if (rows->column == 0)
         *row = (candidate){.header.delimiter = row->header.delimiter};
-    cleave_status status = csv_cell_to_utf8(cell, size, &s->cell);
+    cleave_status status = csv_cell_to_utf8(s->text, cell, size, &s->cell);
     if (status != CLEAVE_OK)
         return status == CLEAVE_ERR_MEMORY ? status : CLEAVE_OK;
     size_t listed = strlen(row->listing);
@@ -143,14 +143,14 @@ static cleave_status judge(const search *s) {
     return CLEAVE_OK;
 }
 
-cleave_status csv_find_header(const char *text, size_t size, bool is_whole,
+cleave_status csv_find_header(const csv_text *text, const csv_bytes *head, bool is_whole,
                               const char *const names[CSV_WANTED], char delimiter,
                               csv_header *header) {
-    search s = {.names = names};
+    search s = {.text = text, .names = names};
     const char given[] = {delimiter, '\0'};
     cleave_status status = CLEAVE_OK;
     for (const char *next = delimiter ? given : DELIMITERS; *next && status == CLEAVE_OK; next++)
-        status = try_delimiter(&s, *next, text, size, is_whole);
+        status = try_delimiter(&s, *next, head->data, head->size, is_whole);
     free(s.cell.data);
     *header = s.best.header;
     return status == CLEAVE_OK ? judge(&s) : status;

@@ -3,7 +3,7 @@
 #ifndef CLEAVE_APP_CSV_HEADER_H
 #define CLEAVE_APP_CSV_HEADER_H
 
-#include <cleave/status.h>
+#include "csv_text.h"
 
 enum {
     CSV_KEY,
@@ -17,8 +17,8 @@ typedef struct csv_header {
     int64_t columns[CSV_WANTED]; /* from 0 */
 } csv_header;
 
-/* `text` is the start of the file, and `is_whole` if that is all. `delimiter` may be 0. */
-cleave_status csv_find_header(const char *text, size_t size, bool is_whole,
+/* `head` is the start of the text, and `is_whole` if that is all. `delimiter` may be 0. */
+cleave_status csv_find_header(const csv_text *text, const csv_bytes *head, bool is_whole,
                               const char *const names[CSV_WANTED], char delimiter,
                               csv_header *header);
 

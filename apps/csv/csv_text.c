@@ -8,8 +8,12 @@
 #include <sys/stat.h>
 #include <utf8proc.h>
 
-/* The most bytes of UTF-8 that one byte of another encoding becomes. */
-#define MOST_GROWTH 3
+/* Room for UTF-8: this much for each byte, and some for an encoding that holds characters back or
+ * packs several into a byte. What does not fit waits for the next call. */
+#define USUAL_GROWTH 3
+#define SPARE_ROOM 64
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 cleave_status csv_bytes_reserve(csv_bytes *bytes, size_t extra) {
     if (bytes->size + extra < bytes->capacity)
@@ -61,32 +65,22 @@ static bool starts_with(const csv_text *text, const char *bytes, size_t size) {
     return text->raw_size >= size && memcmp(text->raw, bytes, size) == 0;
 }
 
-static const char *detect_encoding(csv_text *text) {
+static const char *detect_encoding(const csv_text *text) {
     static const struct {
         const char *bytes, *encoding;
         size_t size;
-    } marks[] = {{"\xEF\xBB\xBF", NULL, 3},
+    } marks[] = {{BYTE_ORDER_MARK, NULL, 3},
                  {"\xFF\xFE\0\0", "UTF-32LE", 4},
                  {"\0\0\xFE\xFF", "UTF-32BE", 4},
                  {"\xFF\xFE", "UTF-16LE", 2},
                  {"\xFE\xFF", "UTF-16BE", 2}};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++) {
-        if (starts_with(text, marks[i].bytes, marks[i].size)) {
-            consume_raw(text, marks[i].size);
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (starts_with(text, marks[i].bytes, marks[i].size))
             return marks[i].encoding;
-        }
-    }
     return unmarked_encoding(text);
 }
 
-static cleave_status open_decoder(const char *encoding, iconv_t *decoder) {
-    *decoder = iconv_open("UTF-8", encoding);
-    if ((intptr_t)*decoder == -1)
-        return cleave_fail(CLEAVE_ERR_UNSUPPORTED, "this system cannot decode %s", encoding);
-    return CLEAVE_OK;
-}
-
-cleave_status csv_text_open(csv_text *text, const char *path) {
+cleave_status csv_text_open(csv_text *text, const char *path, const char *encoding) {
     *text = (csv_text){.file = fopen(path, "rb")};
     if (!text->file)
         return cleave_fail(CLEAVE_ERR_IO, "%s", strerror(errno));
@@ -98,32 +92,38 @@ cleave_status csv_text_open(csv_text *text, const char *path) {
         starts_with(text, "\x1F\x8B", 2))
         return cleave_fail(CLEAVE_ERR_FORMAT,
                            "it is a workbook or is compressed; save or unpack it as CSV");
-    const char *encoding = detect_encoding(text);
-    if (encoding)
-        CLEAVE_TRY(open_decoder(encoding, &text->decoder));
-    text->encoding = encoding;
+    text->encoding = encoding ? encoding : detect_encoding(text);
+    text->decoder = iconv_open("UTF-8", text->encoding ? text->encoding : "WINDOWS-1252");
+    text->has_decoder = (intptr_t)text->decoder != -1;
+    if (text->encoding && !text->has_decoder)
+        return cleave_fail(CLEAVE_ERR_UNSUPPORTED, "this system cannot decode %s", text->encoding);
     return CLEAVE_OK;
 }
 
+bool csv_knows_encoding(const char *name) {
+    iconv_t decoder = iconv_open("UTF-8", name);
+    return (intptr_t)decoder != -1 && iconv_close(decoder) == 0 && *name != '\0';
+}
+
 void csv_text_close(csv_text *text) {
-    if (text->encoding)
+    if (text->has_decoder)
         iconv_close(text->decoder);
     if (text->file)
         fclose(text->file);
 }
 
-/* Converts as much as it can, and leaves in *size what it could not. */
+/* Converts as much as it can, and leaves in *size what it could not. No bytes end the text. */
 static cleave_status decode(iconv_t decoder, const char *data, size_t *size, csv_bytes *into) {
-    size_t room = MOST_GROWTH * *size;
+    size_t room = USUAL_GROWTH * *size + SPARE_ROOM;
     CLEAVE_TRY(csv_bytes_reserve(into, room));
     char *from = (char *)data, *to = into->data + into->size;
-    (void)iconv(decoder, &from, size, &to, &room);
+    (void)iconv(decoder, *size > 0 ? &from : NULL, size, &to, &room);
     into->size = (size_t)(to - into->data);
     *to = '\0';
     return CLEAVE_OK;
 }
 
-cleave_status csv_text_read(csv_text *text, csv_bytes *into) {
+static cleave_status take_raw(csv_text *text, csv_bytes *into) {
     CLEAVE_TRY(fill_raw(text));
     size_t left = text->encoding ? text->raw_size : 0;
     CLEAVE_TRY(text->encoding ? decode(text->decoder, text->raw, &left, into)
@@ -132,6 +132,22 @@ cleave_status csv_text_read(csv_text *text, csv_bytes *into) {
         return cleave_fail(CLEAVE_ERR_FORMAT, "it is not valid %s at byte %" PRId64, text->encoding,
                            text->bytes_read - (int64_t)left);
     consume_raw(text, text->raw_size - left);
+    return CLEAVE_OK;
+}
+
+cleave_status csv_text_read(csv_text *text, csv_bytes *into) {
+    size_t before = into->size, mark = strlen(BYTE_ORDER_MARK);
+    /* Bytes that only shift an encoding's state give no text, and are not the end. */
+    for (bool is_last = false; into->size == before && !is_last;) {
+        is_last = text->raw_size == 0 && feof(text->file);
+        CLEAVE_TRY(take_raw(text, into));
+    }
+    char *start = into->data + before;
+    if (!text->has_begun && strncmp(start, BYTE_ORDER_MARK, mark) == 0) {
+        into->size -= mark;
+        memmove(start, start + mark, into->size - before + 1);
+    }
+    text->has_begun = true;
     return CLEAVE_OK;
 }
 
@@ -144,7 +160,8 @@ int32_t csv_next_character(const char **at) {
     return character;
 }
 
-cleave_status csv_cell_to_utf8(const char *cell, size_t size, csv_bytes *result) {
+cleave_status csv_cell_to_utf8(const csv_text *text, const char *cell, size_t size,
+                               csv_bytes *result) {
     result->size = 0;
     CLEAVE_TRY(csv_bytes_append(result, cell, size));
     const char *at = result->data, *end = at + size;
@@ -152,14 +169,14 @@ cleave_status csv_cell_to_utf8(const char *cell, size_t size, csv_bytes *result)
         continue;
     if (at == end)
         return CLEAVE_OK;
-    iconv_t decoder;
-    CLEAVE_TRY(open_decoder("WINDOWS-1252", &decoder));
     result->size = 0;
-    cleave_status status = decode(decoder, cell, &size, result);
-    iconv_close(decoder);
-    if (status == CLEAVE_OK && size > 0)
-        return cleave_fail(CLEAVE_ERR_FORMAT, "its encoding is unknown; save the file as UTF-8");
-    return status;
+    if (!text->encoding && text->has_decoder)
+        CLEAVE_TRY(decode(text->decoder, cell, &size, result));
+    if (size == 0)
+        return CLEAVE_OK;
+    return text->encoding
+               ? cleave_fail(CLEAVE_ERR_FORMAT, "it is not valid %s", text->encoding)
+               : cleave_fail(CLEAVE_ERR_FORMAT, "its encoding is unknown; name it with --encoding");
 }
 
 bool csv_is_blank(int32_t character) {

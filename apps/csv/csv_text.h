@@ -20,15 +20,18 @@ cleave_status csv_bytes_append(csv_bytes *bytes, const void *data, size_t size);
 
 typedef struct csv_text {
     FILE *file;
-    const char *encoding; /* NULL for UTF-8 and single bytes, which are passed on as they are */
-    iconv_t decoder;
+    const char *encoding; /* NULL if unknown: the bytes are passed on, and decoded cell by cell */
+    iconv_t decoder;      /* from the encoding, or else from Windows-1252 */
+    bool has_decoder, has_begun;
     char raw[1 << 16];
     size_t raw_size;
     int64_t bytes_read, file_size; /* the size is 0 if unknown */
 } csv_text;
 
-/* Closing is due even after a failure. */
-cleave_status csv_text_open(csv_text *text, const char *path);
+bool csv_knows_encoding(const char *name);
+
+/* Without an `encoding`, the file's first bytes decide. Closing is due even after a failure. */
+cleave_status csv_text_open(csv_text *text, const char *path, const char *encoding);
 void csv_text_close(csv_text *text);
 
 /* Appends some more of the text, or nothing at its end. */
@@ -37,9 +40,10 @@ cleave_status csv_text_read(csv_text *text, csv_bytes *into);
 /* The character at *at, which moves past it; or -1, without moving, if that is not UTF-8. */
 int32_t csv_next_character(const char **at);
 
-/* Spreadsheets save one byte to a character unless told otherwise, so a cell that is not UTF-8
- * is read as Windows-1252. */
-cleave_status csv_cell_to_utf8(const char *cell, size_t size, csv_bytes *result);
+/* Spreadsheets save one byte to a character unless told otherwise, so while the encoding is
+ * unknown, a cell that is not UTF-8 is read as Windows-1252. */
+cleave_status csv_cell_to_utf8(const csv_text *text, const char *cell, size_t size,
+                               csv_bytes *result);
 
 /* Spaces of any width, and invisible marks. */
 bool csv_is_blank(int32_t character);

@@ -81,6 +81,71 @@ def test_variants_give_the_clean_answer(cleave_host, variant):
     assert cleave_host("groupby", write(cleave_host, VARIANTS[variant]), *COLUMNS) == ANSWER
 
 
+@pytest.mark.parametrize(
+    ("name", "codec", "key"),
+    [
+        ("shift_jis", "shift_jis", "表ポ"),  # whose second bytes are a backslash and a pipe
+        ("KOI8-R", "koi8-r", "Щит"),
+        ("latin1", "latin-1", "Ã©"),  # which would pass for UTF-8
+        ("utf-8", "utf-8-sig", "é"),
+        ("UTF-16", "utf-16", "😀"),
+        ("UTF-32BE", "utf-32-be", "é"),
+        ("ISO-2022-JP", "iso2022_jp", "東京"),
+        ("CP1255", "cp1255", "שלום"),  # whose last letter iconv holds back
+        ("IBM037", "cp037", "é"),
+    ],
+)
+def test_a_named_encoding(cleave_host, name, codec, key):
+    content = ('"v"|k\n' + f"1|{key}\n" * 20_000 + f"20002|{key}").encode(codec)
+    assert means(cleave_host, content, "--encoding", name) == {key: 2}
+
+
+def test_bytes_without_text_are_not_the_end(cleave_host):
+    content = b"k,v\na,1\n" + b"\x1b(B" * 50_000 + b"a,3\n"
+    assert means(cleave_host, content, "--encoding", "ISO-2022-JP") == {"a": 2}
+
+
+def test_a_named_encoding_is_not_guessed_around(cleave_host):
+    arguments = ["groupby", write(cleave_host, b"k,v\n\xe9,1\n"), "--key", "k", "--mean", "v"]
+    cleave_host.fails(*arguments, "--encoding", "utf-8", says="not valid utf-8 at byte 4")
+    for name in ["klingon", ""]:
+        cleave_host.fails(*arguments, "--encoding", name, status=2, says="unknown encoding")
+
+
+def test_without_an_encoding_each_cell_decides(cleave_host):
+    content = b"k,v,note\n\xe9,1,\x81\n\xc3\xa9,3,\n"
+    assert means(cleave_host, content) == {"é": 2}
+
+
+MISSING = [
+    *["NA", "<NA>", "N/A", "n/a", "NULL", "null", "None", "NaN", "-nan", "NaT", " na ", '"NA"'],
+    *["#N/A", "#N/A N/A", "#NA", "#NV", "#N/D", "#N/B", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"],
+]
+
+
+def test_the_usual_words_for_a_missing_value(cleave_host):
+    content = "k;v\na;1,5\n" + "".join(f"a;{word}\n" for word in MISSING) + "a;2,5\n"
+    assert means(cleave_host, content) == {"a": 2}
+
+
+def test_more_words_for_a_missing_value(cleave_host):
+    cells = ["1", "?", "No data", "\N{EM DASH}", "NA", "-999", "-999,00", "-9.9", "-9,9", "0", "5"]
+    content = "k;v\n" + "".join(f"a;{cell}\n" for cell in cells)
+    words = "-999,?, no data ,,\N{EM DASH},-9.9"
+    assert means(cleave_host, content, "--missing", words) == {"a": 2}
+
+
+def test_keys_are_never_missing_values(cleave_host):
+    found = means(cleave_host, "k,v\nNA,1\nNone,2\n?,3\nNA,NA\n", "--missing", "?")
+    assert found == {"NA": 1, "None": 2, "?": 3}
+
+
+def test_the_penguins(cleave_host, samples):
+    columns = ["--key", "species", "--mean", "bill_length_mm"]
+    rows = list(csv.reader(cleave_host("groupby", samples / "penguins.csv", *columns).splitlines()))
+    assert (rows[1][0], round(float(rows[1][1]), 6)) == ("Adelie", 38.791391)
+
+
 def test_a_pipe_longer_than_any_buffer(cleave_host):
     text = "k,v\r\n" + "😀x,1\r\nb,3\r\n" * 150_000 + "b,oops\r\n"
     arguments = ["groupby", "/dev/stdin", "--key", "k", "--mean", "v"]
@@ -121,6 +186,9 @@ def test_numbers_and_choices(cleave_host, content, options, mean):
         ('k,v\n"a\nb",1\n\nc,12 kg\n', "line 5, column 2: '12 kg' is not a number"),
         ("k,v\na,0x10\n", "line 2, column 2: '0x10' is not a number"),
         ("k,v\na,1.2.3\n", "'1.2.3' is not a number"),
+        ("k,v\na,NAB\n", "'NAB' is not a number; if it stands for none, name it with --missing"),
+        ("k,v\na,#DIV/0!\n", "'#DIV/0!' is not a number"),
+        (b"k,v\n\x81,1\n", "line 2, column 1: its encoding is unknown; name it with --encoding"),
         ("k,v\na,1e999\n", "too large"),
         ("k;v\na;7\nb;1.234\n", "line 3, column 2: '1.234' may have three decimals"),
         ("k;v\na;1,5\nb;2.5\n", "line 3, column 2: '2.5' does not fit the decimal comma of line 2"),

@@ -1,6 +1,7 @@
 /* cleave groupby: the mean of one column of a CSV file for each value of another. */
 #include "app.h"
 #include "csv_columns.h"
+#include "csv_text.h"
 
 #include <cleave/groupby.h>
 
@@ -8,6 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define GENERATED_GROUPS 1000
 
@@ -19,11 +21,17 @@ typedef struct grouping {
 static cleave_status load(app *a, csv_columns *columns) {
     if (!app_given(a, "--key") || !app_given(a, "--mean"))
         return app_usage(a, "%s is missing", app_given(a, "--key") ? "--mean" : "--key");
+    const char *encoding = app_text(a, "--encoding");
+    encoding = strcmp(encoding, "auto") == 0 ? NULL : encoding;
+    if (encoding && !csv_knows_encoding(encoding))
+        return app_usage(a, "unknown encoding '%.60s'; `iconv --list` has the names", encoding);
     csv_request request = {.path = app_text(a, "FILE"),
                            .key = app_text(a, "--key"),
                            .value = app_text(a, "--mean"),
                            .delimiter = "\0,;\t|"[app_integer(a, "--delimiter")],
                            .decimal_mark = "\0.,"[app_integer(a, "--decimal")],
+                           .encoding = encoding,
+                           .missing = app_text(a, "--missing"),
                            .layout = a->layout,
                            .progress = app_progress};
     return csv_read_columns(a->runtime, &request, columns);
@@ -127,13 +135,17 @@ static cleave_status run(app *a) {
 const app_command groupby_command = {
     .name = "groupby",
     .summary = "average one column of a CSV file by another",
-    .details = "Prints CSV, with the keys in order of first appearance. Empty and NaN cells are "
-               "skipped.",
+    .details = "Prints CSV, with the keys in order of first appearance.\n"
+               "Values that are empty, NaN, NA, N/A, #N/A, NULL or the like are skipped.",
     .parameters = {{"FILE", APP_INPUT, .help = "a CSV file with a header"},
                    {"--key", APP_TEXT, "COL", "the column to group by; required with FILE"},
                    {"--mean", APP_TEXT, "COL", "the column to average; required with FILE"},
                    {"--delimiter", APP_CHOICE, "NAME", "what parts the cells", .fallback = "auto",
                     .choices = "auto comma semicolon tab pipe"},
                    {"--decimal", APP_CHOICE, "NAME", "the decimal mark", .fallback = "auto",
-                    .choices = "auto point comma"}},
+                    .choices = "auto point comma"},
+                   {"--missing", APP_TEXT, "WORDS",
+                    "more words for a missing value, such as '?,-999'"},
+                   {"--encoding", APP_TEXT, "NAME", "the file's encoding, as iconv names it",
+                    .fallback = "auto"}},
     .run = run};

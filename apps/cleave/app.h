@@ -72,7 +72,7 @@ int64_t app_integer(const app *a, const char *name); /* of a choice, its positio
 /* Like cleave_fail, for wrong usage: the exit status will be 2. */
 cleave_status app_usage(app *a, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Loads the .npy file that an input parameter names, with a->layout. */
+/* Loads the array that an input parameter names, with a->layout. */
 cleave_status app_load(app *a, const char *name, cleave_view *array);
 
 /* Sends an input's partitions to their homes, so that timing starts with it in place. */

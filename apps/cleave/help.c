@@ -42,7 +42,8 @@ static void print_synopsis(const char *lead, const app_command *command, bool ge
 
 static void print_overview(void) {
     printf("Usage: cleave COMMAND [ARGUMENT...] [OPTION...]\n\n"
-           "Runs array operations on NumPy's .npy files, across GPUs or on the host.\n\n"
+           "Runs array operations on NumPy's .npy files, across GPUs or on the host.\n"
+           "An input may be an array in an archive: FILE.npz:NAME, or FILE.npz if it has one.\n\n"
            "Commands:\n");
     for (const app_command *const *command = app_commands; *command; command++)
         printf("  %-*s%s\n", HELP_COLUMN - 2, (*command)->name, (*command)->summary);

@@ -27,9 +27,20 @@ static int64_t parts_for(const app *a, double bytes) {
     return capacity.tasks * (int64_t)fmin(fmax(rounds, 1), 1 << 16);
 }
 
+/* A pipe cannot be opened twice, and an archive's size says little of its array's. */
 static double file_bytes(const char *path) {
-    struct stat file;
-    return stat(path, &file) == 0 ? (double)file.st_size : 0;
+    struct stat about;
+    bool exists = stat(path, &about) == 0;
+    double bytes = exists ? (double)about.st_size : 0;
+    cleave_npy *file;
+    if ((exists && !S_ISREG(about.st_mode)) || cleave_npy_open(path, &file) != CLEAVE_OK)
+        return bytes;
+    const cleave_array_spec *spec = cleave_npy_spec(file);
+    double unpacked = (double)cleave_dtype_size(spec->dtype);
+    for (int d = 0; d < spec->ndim; d++)
+        unpacked *= (double)spec->shape[d];
+    cleave_npy_close(file);
+    return fmax(bytes, unpacked);
 }
 
 cleave_status app_matrix(app *a, const char *name, int64_t rows, int64_t columns, int arrays,

@@ -67,7 +67,18 @@ static bool name_one_file(const char *a, const char *b) {
            is_same_node(&first, &second) && strcmp(first_name, second_name) == 0;
 }
 
-/* The result may replace an input. Any other clash would lose one of the two files. */
+/* Whether `input` is FILE:NAME, and that FILE is `output`. */
+static bool lies_within(const char *input, const char *output) {
+    char archive[PATH_MAX];
+    snprintf(archive, sizeof archive, "%s", input);
+    for (char *colon; access(archive, F_OK) != 0 && (colon = strrchr(archive, ':'));)
+        *colon = '\0';
+    return strcmp(archive, input) != 0 && access(archive, F_OK) == 0 &&
+           name_one_file(archive, output);
+}
+
+/* The result may replace an input, but not the other arrays of its archive. Any other clash would
+ * lose one of the two files. */
 static cleave_status check_distinct(invocation *s, const setting *output) {
     bool is_result = strcmp(output->parameter->name, "-o") == 0;
     for (int i = 0; i < s->arguments.count; i++) {
@@ -78,6 +89,9 @@ static cleave_status check_distinct(invocation *s, const setting *output) {
             name_one_file(output->text, other->text))
             return app_usage(&s->app, "%s and %s name the same file", output->parameter->name,
                              other->parameter->name);
+        if (kind == APP_INPUT && other->text && lies_within(other->text, output->text))
+            return app_usage(&s->app, "%s would replace the whole archive that holds %s",
+                             output->parameter->name, other->parameter->name);
     }
     return CLEAVE_OK;
 }

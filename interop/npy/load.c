@@ -2,12 +2,15 @@
 #include "core/error.h"
 #include "core/options.h"
 #include "interop/npy/file_parts.h"
+#include "interop/npy/read.h"
 
 #include <cleave/npy.h>
 #include <cleave/ranks.h>
 #include <cleave/task.h>
 
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 /* Page faults and copying bound a read from the page cache, so the workers share a large one. */
@@ -54,14 +57,58 @@ static cleave_status read_run(void *file, int64_t first, int64_t count, void *va
     return cleave_npy_read(file, first, count, values);
 }
 
+/* A compressed array cannot be entered in the middle, so every rank unpacks all of it, a slab at a
+ * time, and keeps its own part of each. */
+typedef struct slab {
+    cleave_npy *file;
+    int64_t item_size, next;
+    char *values;
+} slab;
+
+static cleave_status copy_run(void *context, int64_t first, int64_t count, void *values) {
+    const slab *s = context;
+    memcpy(values, s->values + first * s->item_size, (size_t)(count * s->item_size));
+    return CLEAVE_OK;
+}
+
+/* The axes before `axis` have length 1. */
+static cleave_status read_slabs(slab *s, cleave_view view, int axis) {
+    int64_t count = cleave_count(view);
+    if (count * s->item_size <= PIECE_BYTES || count == 1) {
+        CLEAVE_TRY(cleave_agree(cleave_runtime_of(view),
+                                cleave_npy_read(s->file, s->next, count, s->values)));
+        s->next += count;
+        return file_parts_move(view, CLEAVE_OUT, copy_run, s);
+    }
+    int64_t length = view.shape[axis];
+    int64_t rows = max64(PIECE_BYTES / (count / length * s->item_size), 1);
+    for (int64_t i = 0; i < length; i += rows)
+        CLEAVE_TRY(read_slabs(s, cleave_range(view, axis, i, min64(i + rows, length)), axis + 1));
+    return CLEAVE_OK;
+}
+
+static cleave_status read_across_ranks(cleave_npy *file, cleave_view array) {
+    cleave_runtime *rt = cleave_runtime_of(array);
+    if (!cleave_npy_is_sequential(file)) {
+        CLEAVE_TRY(cleave_agree(rt, npy_share(file, cleave_rank(rt) == 0)));
+        return file_parts_move(array, CLEAVE_OUT, read_run, file);
+    }
+    slab s = {file, cleave_dtype_size(array.dtype)};
+    s.values = malloc((size_t)max64(PIECE_BYTES, s.item_size));
+    cleave_status status = cleave_agree(rt, s.values ? CLEAVE_OK : out_of_memory());
+    if (status == CLEAVE_OK)
+        status = read_slabs(&s, array, 0);
+    free(s.values);
+    return status;
+}
+
 /* `array` is contiguous, and has its elements in the file's order. */
 static cleave_status read_into(cleave_npy *file, cleave_view array) {
     if (cleave_rank_count(cleave_runtime_of(array)) > 1)
-        return file_parts_move(array, CLEAVE_OUT, read_run, file);
+        return read_across_ranks(file, array);
     const cleave_buffer *buffer;
     CLEAVE_TRY(cleave_acquire(array, CLEAVE_OUT, &buffer));
-    bool is_read = !cleave_npy_is_sequential(file) &&
-                   buffer->count * buffer->item_size > PIECE_BYTES &&
+    bool is_read = npy_reads_in_parallel(file) && buffer->count * buffer->item_size > PIECE_BYTES &&
                    read_in_parallel(cleave_runtime_of(array), file, buffer);
     /* After a failure among the workers, this finds the cause. */
     cleave_status status =

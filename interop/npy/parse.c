@@ -2,8 +2,10 @@
 #include "core/shape.h"
 #include "interop/npy/header.h"
 #include "interop/npy/literal.h"
+#include "interop/npy/type_string.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 static cleave_status malformed(const char *what) {
@@ -31,15 +33,6 @@ static cleave_status read_lengths(const literal *lengths, int *ndim, int64_t *sh
     return CLEAVE_OK;
 }
 
-/* The letters of C types, which NumPy reads though it never writes them. */
-static const char *spell_out(const char *code) {
-    static const char letters[] = "?bBhHiIqQefdFD";
-    static const char *const codes[] = {"b1", "i1", "u1", "i2", "u2", "i4", "u4",
-                                        "i8", "u8", "f2", "f4", "f8", "c8", "c16"};
-    const char *found = strlen(code) == 1 ? strchr(letters, code[0]) : NULL;
-    return found ? codes[found - letters] : code;
-}
-
 static int64_t word_size(const cleave_dtype *dtype) {
     switch (cleave_dtype_kind(dtype)) {
     case CLEAVE_KIND_BYTES:
@@ -57,11 +50,35 @@ static int64_t word_size(const cleave_dtype *dtype) {
 /* Each reader below gives a dtype, which the caller releases even after a failure, and appends at
  * most one outermost step to `swaps`. */
 
+static cleave_status read_descr(const literal *descr, swap_plan *swaps, const cleave_dtype **dtype);
+
+static cleave_status read_compound_string(const char *text, swap_plan *swaps,
+                                          const cleave_dtype **dtype) {
+    char *expansion = NULL;
+    literal_tree tree = {0};
+    cleave_status status = type_string_expand(text, &expansion);
+    if (status == CLEAVE_OK)
+        status = literal_parse(expansion, (int64_t)strlen(expansion), true, &tree);
+    if (status == CLEAVE_ERR_FORMAT)
+        cleave_fail(status, "unknown dtype '%.40s'", text);
+    if (status == CLEAVE_OK)
+        status = read_descr(tree.nodes.items, swaps, dtype);
+    literal_free(&tree);
+    free(expansion);
+    return status;
+}
+
+static bool has_order(const char *type_string) {
+    return type_string[0] != '\0' && strchr("<>|=", type_string[0]);
+}
+
 static cleave_status read_type_string(const char *text, swap_plan *swaps,
                                       const cleave_dtype **dtype) {
-    bool has_order = text[0] != '\0' && strchr("<>|=", text[0]);
+    if (type_string_is_compound(text))
+        return read_compound_string(text, swaps, dtype);
     bool is_foreign = (text[0] == '<' || text[0] == '>') && text[0] != NATIVE_ORDER;
-    CLEAVE_TRY(cleave_dtype_parse(spell_out(text + has_order), dtype));
+    type_code room;
+    CLEAVE_TRY(cleave_dtype_parse(type_string_spell_out(text + has_order(text), &room), dtype));
     int64_t word = word_size(*dtype), words = cleave_dtype_size(*dtype) / word;
     if (!is_foreign || word == 1 || words == 0)
         return CLEAVE_OK;
@@ -76,10 +93,22 @@ static void enclose_steps(swap_plan *swaps, int64_t self, int64_t count, int64_t
         swaps->count = self;
 }
 
-static cleave_status read_descr(const literal *descr, swap_plan *swaps, const cleave_dtype **dtype);
+/* A number after a string type without a size is its size, and no shape: ('S', 3) is 'S3'. */
+static bool gives_size(const literal *descr, const literal *number, type_code *sized) {
+    if (descr->kind != LITERAL_STRING || number->kind != LITERAL_INTEGER)
+        return false;
+    type_code room;
+    const char *code = type_string_spell_out(descr->text + has_order(descr->text), &room);
+    snprintf(sized->text, sizeof sized->text, "%.*s%c%" PRId64, has_order(descr->text), descr->text,
+             code[0], number->integer);
+    return strcmp(code, "S0") == 0 || strcmp(code, "U0") == 0 || strcmp(code, "V0") == 0;
+}
 
 static cleave_status read_subarray(const literal *descr, const literal *lengths, swap_plan *swaps,
                                    const cleave_dtype **dtype) {
+    type_code sized;
+    if (gives_size(descr, lengths, &sized))
+        return read_type_string(sized.text, swaps, dtype);
     int ndim = 0;
     int64_t shape[CLEAVE_MAX_DIMS], self = swaps->count;
     CLEAVE_TRY(read_lengths(lengths, &ndim, shape));
@@ -157,11 +186,29 @@ static cleave_status read_descr(const literal *descr, swap_plan *swaps,
     return malformed("a type must be a string, a list of fields or (type, shape)");
 }
 
-/* The dimensions of an outermost sub-array become the array's own. */
+/* Of the sub-arrays that a string spells, NumPy loads only those of one element, as that. */
+static cleave_status unwrap_element(const cleave_dtype **dtype) {
+    while (cleave_dtype_kind(*dtype) == CLEAVE_KIND_SUBARRAY) {
+        int ndim;
+        const int64_t *shape;
+        const cleave_dtype *outer = *dtype, *element = cleave_dtype_element(outer, &ndim, &shape);
+        if (shape_count(ndim, shape) != 1)
+            return malformed("the elements are sub-arrays, whose lengths belong in 'shape'");
+        *dtype = cleave_dtype_retain(element);
+        cleave_dtype_release(outer);
+    }
+    return CLEAVE_OK;
+}
+
+/* The dimensions of an outermost (type, shape) become the array's own. */
 static cleave_status read_element_type(const literal *descr, npy_header *header) {
     cleave_array_spec *spec = &header->spec;
-    if (descr->kind != LITERAL_TUPLE || descr->count != 2)
-        return read_descr(descr, &header->swaps, &spec->dtype);
+    type_code sized;
+    if (descr->kind != LITERAL_TUPLE || descr->count != 2 ||
+        gives_size(descr + 1, literal_next(descr + 1), &sized)) {
+        CLEAVE_TRY(read_descr(descr, &header->swaps, &spec->dtype));
+        return unwrap_element(&spec->dtype);
+    }
     int outer = spec->ndim;
     CLEAVE_TRY(read_lengths(literal_next(descr + 1), &spec->ndim, spec->shape));
     if (spec->fortran_order && spec->ndim > outer)
@@ -214,8 +261,6 @@ static cleave_status truncated(void) {
 cleave_status npy_header_size(const char *bytes, int64_t available, int64_t *size) {
     if (available == 0)
         return FAIL(CLEAVE_ERR_FORMAT, "not a .npy file: it is empty");
-    if (available >= 4 && memcmp(bytes, "PK\3\4", 4) == 0)
-        return FAIL(CLEAVE_ERR_FORMAT, "not a .npy file but a zip archive; unzip a .npz first");
     if (memcmp(bytes, NPY_MAGIC, (size_t)min64(available, NPY_MAGIC_SIZE)) != 0)
         return FAIL(CLEAVE_ERR_FORMAT, "not a .npy file: it lacks NumPy's magic string");
     if (available < NPY_PREFIX_SIZE)

@@ -106,6 +106,7 @@ ACCEPTED = {
     "padding": described("[('', '|V1'), ('a', '>i2'), ('', '>i2', (2,)), ('', '|V3')]"),
     "nameless field": described("[('', '>i2'), ('b', '>i2')]"),
     "sub-array forms": described("[('a', ('>i2', (2,)), (3,)), ('b', '>i2', 2), ('c', '>i2', ())]"),
+    "a size apart": described("('>U', 2)", data=b"\0\0\0a" * 4),
     "no fields": described("[]"),
     "16 dimensions": described(shape=str((1,) * 15 + (2,))),
     "32 levels": described(nested(32)),
@@ -120,6 +121,57 @@ def test_what_numpy_reads_but_seldom_writes(cleave_host, name):
     (cleave_host.folder / "in.npy").write_bytes(ACCEPTED[name])
     expected = np.load(cleave_host.folder / "in.npy", max_header_size=1 << 20)
     assert_same(cleave_host.result("slice", "in.npy", "..."), expected)
+
+
+TYPE_STRINGS = [
+    *"?bBhHiIlLqQnNpPefdgFDGcSUVMma",
+    *(name for name in np.sctypeDict if "object" not in name),
+    *["i04", "i+4", "f 8", "a3", "U+2", "M08", "M8[generic]", "M8[μs]", "m8[+2s]", "M8[0002D]"],
+    *["datetime64[s]", "timedelta64[3h]", "M8[s/1000]", "M8[2D/3]", "M8[Y/5]", "m8[ms/2000]"],
+    *["i4,f8", "i4,", "i4 , >f8 ", "u1,>l,<h", "float32,int8", "M8[s],>i2", "i2,V3", "i4,S"],
+    *["3i2", "1i4", "0i4,u1", "()i4", "(2,3)u2", "(2,)>i2", "2,3i2", "3 i2", "3S", "2U", "3S2"],
+    *["(2, 3) f4, >i2", "2>i2,3>U", "3>2i2", "=3<i2", "3bytes", "(1,1)>i2"],
+]
+NOT_TYPE_STRINGS = [
+    *["", "<", "l4", "d8", "b2", "?1", "c1", "f12", "i4 ", "i-4", "S-1", "M4", "M[s]", "M8[]"],
+    *["M8[B]", "M8[s/7]", "M8[as/2]", "M8[s]]", "M8[s/2],i4", "int0", "x", ",", ",i4", "i4,,f8"],
+    *["i4,>", "i4;f8", "(2,i4", "2)i4", "(2 3)i4", ">3<i4", "3", "(-1,)i4", "i4,f8'", "i4,x"],
+]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_type_strings_are_read_as_numpy_reads_them(start_runtime, rng, tmp_path):
+    runtime, path = start_runtime("host"), tmp_path / "in.npy"
+    # Each four bytes are a character in either order.
+    data = b"".join(bytes([0, *rng.integers(0, 2, 2), 0]) for _ in range(200))
+    for text in TYPE_STRINGS:
+        for order in ["", "<", ">", "=", "|"]:
+            for descr in [
+                order + text,
+                [("a", order + text)],
+                [("a", order + text, 2), ("b", "B")],
+            ]:
+                path.write_bytes(described(repr(descr), data=data, version=3))
+                try:
+                    expected = np.load(path)
+                except (ValueError, TypeError):
+                    assert order or isinstance(descr, str), descr
+                    continue
+                view = load(runtime, path)
+                assert runtime.numpy_dtype(view.dtype) == expected.dtype.newbyteorder("="), descr
+                if expected.nbytes > 0:
+                    assert_same(runtime.numpy(view), expected)
+                runtime.call("array_destroy", view)
+
+
+@pytest.mark.parametrize("text", NOT_TYPE_STRINGS)
+def test_type_strings_that_numpy_refuses(start_runtime, tmp_path, text):
+    with pytest.raises((ValueError, TypeError, SyntaxError)):
+        np.dtype(text)
+    (tmp_path / "in.npy").write_bytes(described(repr([("a", text)])))
+    with pytest.raises(CleaveError, match="unknown dtype") as raised:
+        load(start_runtime("host"), tmp_path / "in.npy")
+    assert raised.value.status == FORMAT
 
 
 def test_titles_that_are_no_strings_are_dropped(cleave_host):
@@ -163,6 +215,8 @@ REFUSED = {
     "field 'a' occurs twice": described("[('a', '<i2'), (('a', 'b'), '<i2')]"),
     "expected a comma": described(shape="(2L,)", version=3),
     "expected UTF-8": described("[('größe', '<i2')]", version=2).replace(b"Y\2", b"Y\3"),
+    "belong in 'shape'": described("'3i2'"),
+    "not values": described("'i4,object'"),
     "NUL": described(r"[('a\0', '<i2')]"),
     "expected a value": described("__import__('os')"),
 }

@@ -82,6 +82,18 @@ def test_strided_results_and_tight_budgets(three, rng):
     assert "match" in three("cholesky", "--size", 150, "--tile", 32, "--policy", "starpu:lws")
 
 
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_archives(three, save):
+    data = np.arange(4_400_000, dtype="u4").reshape(2, -1).T.astype("u8") // 997
+    path = three.folder / "in.npz"
+    save(path, rows=data[:9], columns=data)  # in Fortran order, with columns longer than a slab
+    assert_same(three.result("slice", "in.npz:columns", "::997"), data[::997])
+    content = bytearray(path.read_bytes())
+    content[content.rindex(b"PK\1\2") + 16] ^= 1
+    path.write_bytes(content)
+    three.fails("slice", "in.npz:columns", ":1", "-o", "out.npy", says="CRC")
+
+
 def test_a_pipe_gets_the_whole_output_from_rank_0(three):
     data = np.arange(5000.0)
     written = three("slice", data, "::-1", "-o", "/dev/stdout", text=False)

@@ -150,7 +150,9 @@ need_build_tools() {
     need_starpu_workers
 }
 
-need_fuzzer() { need_packages clang libclang-rt-dev; }
+need_fuzzer() {
+    need_packages clang libclang-rt-dev uthash-dev libzip-dev libutf8proc-dev libcsv-dev
+}
 
 # Installs requirements/NAME.txt into .venv, unless that very list is there already.
 need_python() {

@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -17,5 +19,17 @@ static inline void require(bool holds, const char *claim) {
 }
 
 #define REQUIRE(claim) require(claim, #claim)
+
+/* The path of a file in memory, which holds the bytes until the next call. */
+static inline const char *file_holding(const uint8_t *data, size_t size) {
+    static char path[32];
+    static int fd;
+    if (!*path) {
+        fd = memfd_create("input", 0);
+        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    }
+    REQUIRE(ftruncate(fd, 0) == 0 && pwrite(fd, data, size, 0) == (ssize_t)size);
+    return path;
+}
 
 #endif

@@ -1,6 +1,7 @@
 /* Reads a file and decodes it to UTF-8. */
 #include "csv_text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -152,6 +153,8 @@ cleave_status csv_text_read(csv_text *text, csv_bytes *into) {
 }
 
 int32_t csv_next_character(const char **at) {
+    if (isascii(**at)) /* nearly every byte, so it is spared the call */
+        return *(*at)++;
     int32_t character;
     ptrdiff_t length = utf8proc_iterate((const uint8_t *)*at, -1, &character);
     if (length < 0)

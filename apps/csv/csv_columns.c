@@ -150,6 +150,7 @@ static cleave_status read_file(reader *r, const csv_request *request) {
     CLEAVE_TRY(csv_text_open(&r->text, request->path, request->encoding));
     CLEAVE_TRY(read_header(r, request));
     r->numbers.mark = request->decimal_mark;
+    r->numbers.offers_missing = request->missing != NULL;
     csv_rows rows = {.on_cell = keep_cell, .on_row = keep_row, .context = r};
     csv_rows_init(&rows, r->header.delimiter);
     cleave_status status = read_rows(r, request, &rows);

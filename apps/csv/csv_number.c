@@ -113,9 +113,9 @@ static cleave_status postpone(csv_numbers *column, const char *plain, int64_t li
 static cleave_status refuse(const csv_numbers *column, const char *cell, bool fits_other_mark) {
     const char *name = column->mark == '.' ? "point" : "comma";
     if (!fits_other_mark)
-        return cleave_fail(CLEAVE_ERR_FORMAT,
-                           "'%.60s' is not a number; if it stands for none, name it with --missing",
-                           cell);
+        return cleave_fail(
+            CLEAVE_ERR_FORMAT, "'%.60s' is not a number%s", cell,
+            column->offers_missing ? "; if it stands for none, name it with --missing" : "");
     if (column->mark_line == 0)
         return cleave_fail(CLEAVE_ERR_FORMAT, "'%.60s' is not a number with a decimal %s", cell,
                            name);

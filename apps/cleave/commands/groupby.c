@@ -31,7 +31,7 @@ static cleave_status load(app *a, csv_columns *columns) {
                            .delimiter = "\0,;\t|"[app_integer(a, "--delimiter")],
                            .decimal_mark = "\0.,"[app_integer(a, "--decimal")],
                            .encoding = encoding,
-                           .missing = app_text(a, "--missing"),
+                           .missing = app_given(a, "--missing") ? app_text(a, "--missing") : "",
                            .layout = a->layout,
                            .progress = app_progress};
     return csv_read_columns(a->runtime, &request, columns);

@@ -2,7 +2,7 @@
 #include "core/handle.h"
 
 #include <pthread.h>
-#include <stdlib.h>
+#include <sys/mman.h>
 
 _Static_assert(sizeof(uintptr_t) == 8, "a handle has 32 bits each for its slot and generation");
 
@@ -23,8 +23,12 @@ static handle_slot *new_slot(void) {
     uint32_t number = next_number;
     if ((number & (number - 1)) == 0) {
         int chunk = lowest_bit(number);
-        handle_slot *slots = chunk < HANDLE_CHUNKS ? calloc(number, sizeof *slots) : NULL;
-        if (!slots)
+        if (chunk == HANDLE_CHUNKS)
+            return NULL;
+        /* It lasts as long as the process, so it stays out of the heap. */
+        handle_slot *slots = mmap(NULL, number * sizeof *slots, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (slots == MAP_FAILED)
             return NULL;
         handle_chunks[chunk] = slots;
     }

@@ -8,8 +8,8 @@
 /* The model's numbers are all integers, whose sums are the same in any order. */
 MODEL_STEP(launch_that_accumulates, 3) {
     cleave_view total = model_view(m), in = model_view(m);
-    if (m->budget > 0 || cleave_dtype_kind(total.dtype) == CLEAVE_KIND_RECORD ||
-        views_overlap(&total, &in))
+    if (cleave_dtype_kind(total.dtype) == CLEAVE_KIND_RECORD || views_overlap(&total, &in) ||
+        model_skips(m, true))
         return;
     mix_params params = {random_bits(&m->random), MIX_REPLACE};
     cleave_arg arg = random_one_in(&m->random, 2) ? cleave_accumulate(total, CLEAVE_SUM)

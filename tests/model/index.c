@@ -157,3 +157,47 @@ MODEL_STEP(task_on_an_index_view, 3) {
     }
     OK(cleave_array_destroy(x.index));
 }
+
+/* A bad index lies among good ones, which must not be acted on either. */
+MODEL_STEP(bad_index_and_recovery, 4) {
+    indexing x = {.data = model_view(m)};
+    if (x.data.ndim == 0 || cleave_count(x.data) == 0 || cleave_count(x.data) > 300)
+        return;
+    x.axis = (int)random_between(&m->random, 0, x.data.ndim - 1);
+    int64_t length = x.data.shape[x.axis], kind = random_between(&m->random, 0, 3);
+    bool permutes = kind == 0 && length <= MOST_INDICES;
+    x.count = permutes ? length : random_between(&m->random, 1, MOST_INDICES);
+    for (int64_t i = 0; i < x.count; i++)
+        x.rows[i] = random_between(&m->random, -length, length - 1);
+    x.rows[random_between(&m->random, 0, x.count - 1)] =
+        random_one_in(&m->random, 2) ? length : -length - 1;
+    x.index = upload(m, CLEAVE_INT64, 1, &x.count, x.rows);
+    cleave_buffer values = selected_buffer(m, &x);
+    cleave_view uploaded = upload(m, values.dtype, values.ndim, values.shape, values.data);
+    free(values.data);
+    cleave_future *failed;
+    const cleave_options *options = &CLEAVE_OPTIONS(.done = &failed);
+    mix_params params = {1, MIX_UPDATE};
+    cleave_task on_index_view =
+        CLEAVE_TASK(.kernel = &mix_kernel, CLEAVE_PARAMS(params),
+                    CLEAVE_ARGS(cleave_indexed(cleave_inout(x.data), &x.index, x.axis)));
+    bool adds = kind == 1 && cleave_dtype_kind(values.dtype) != CLEAVE_KIND_RECORD;
+    cleave_status status;
+    if (permutes)
+        status = cleave_permute(x.data, x.index, x.axis, options);
+    else if (adds)
+        status = cleave_scatter_add(x.data, x.index, uploaded, x.axis, options);
+    else if (kind == 2)
+        status = cleave_submit(m->runtime, &on_index_view, &failed);
+    else
+        status = cleave_scatter(x.data, x.index, uploaded, x.axis, options);
+    if (model_accepted(m, status)) {
+        model_recover(m, x.data, failed, CLEAVE_ERR_INDEX, "is out of range");
+    } else { /* What was submitted before the refusal may have met the bad index. */
+        OK(cleave_clear_failure(x.data, NULL));
+        status = cleave_wait(m->runtime);
+        assert_true(status == CLEAVE_OK || status == CLEAVE_ERR_INDEX);
+    }
+    OK(cleave_array_destroy(uploaded));
+    OK(cleave_array_destroy(x.index));
+}

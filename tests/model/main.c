@@ -42,8 +42,14 @@ cleave_stream *model_stream(model *m) {
     return choice < MODEL_STREAMS ? m->streams[choice] : NULL;
 }
 
-bool model_accepted(const model *m, cleave_status status) {
-    if (m->budget > 0 && status == CLEAVE_ERR_MEMORY && strstr(cleave_error_message(), "budget"))
+bool model_skips(model *m, bool is_too_much) {
+    bool skips = m->budget > 0 && is_too_much;
+    m->tally->skipped_steps += skips;
+    return skips;
+}
+
+bool model_accepted(model *m, cleave_status status) {
+    if (model_skips(m, status == CLEAVE_ERR_MEMORY && strstr(cleave_error_message(), "budget")))
         return false;
     OK(status);
     return true;
@@ -104,9 +110,10 @@ static void finish(model *m) {
     OK(cleave_runtime_destroy(m->runtime));
 }
 
-static void run_program(int64_t seed, const char *stock_policy) {
+static void run_program(int64_t seed, const char *stock_policy, model_tally *tally) {
     running_seed = seed;
-    model m = {.random = {(uint64_t)seed << 20}};
+    int64_t skipped_before = tally->skipped_steps;
+    model m = {.tally = tally, .random = {(uint64_t)seed << 20}};
     start(&m, stock_policy);
     for (int64_t steps = random_between(&m.random, 10, 60); steps > 0; steps--) {
         const struct step_kind *kind = kinds;
@@ -115,19 +122,31 @@ static void run_program(int64_t seed, const char *stock_policy) {
         if (getenv("MODEL_VERBOSE"))
             fprintf(stderr, "seed %" PRId64 ": %s\n", seed, kind->name);
         kind->run(&m);
+        tally->steps++;
         for (int i = 0; i < MODEL_ARRAYS && getenv("MODEL_STEPWISE"); i++)
             model_check(&m, m.arrays[i].whole);
     }
     finish(&m);
+    tally->programs_with_skips += tally->skipped_steps > skipped_before;
     running_seed = -1;
 }
 
 static void run_programs(int64_t count, const char *stock_policy) {
     cleave_runtime *anchor; /* keeps StarPU running between programs */
     OK(cleave_runtime_create(&CLEAVE_CONFIG(.devices = "host", .policy = stock_policy), &anchor));
+    model_tally tally = {0};
     for (int64_t i = 0; i < count; i++)
-        run_program(setting("MODEL_SEED", 1) + i, stock_policy);
+        run_program(setting("MODEL_SEED", 1) + i, stock_policy, &tally);
     OK(cleave_runtime_destroy(anchor));
+    print_message("%" PRId64 " programs, %" PRId64 " steps, %" PRId64 " injected failures; %" PRId64
+                  " programs skipped %" PRId64 " steps for their budget\n",
+                  count, tally.steps, tally.failures, tally.programs_with_skips,
+                  tally.skipped_steps);
+    /* A product that refused too much would pass every comparison. */
+    if (count >= 20) {
+        assert_in_range(tally.skipped_steps, 0, tally.steps / 15);
+        assert_true(tally.failures > 0);
+    }
 }
 
 static void random_programs_match_a_serial_run(void **state) {

@@ -17,7 +17,13 @@ typedef struct model_array {
     size_t bytes;
 } model_array;
 
+/* What a run of programs has done and left out. */
+typedef struct model_tally {
+    int64_t steps, failures, skipped_steps, programs_with_skips;
+} model_tally;
+
 typedef struct model {
+    model_tally *tally;
     random_source random;
     cleave_runtime *runtime;
     int device_count;
@@ -85,6 +91,14 @@ cleave_stream *model_stream(model *m);
                      .priority = (int)random_between(&(m)->random, -1, 1)))
 
 /* Whether a submission went ahead. It may be refused only for a budget that is too small. */
-bool model_accepted(const model *m, cleave_status status);
+bool model_accepted(model *m, cleave_status status);
+
+/* Counts a step that is left out because the program has a budget, if `is_too_much`. */
+bool model_skips(model *m, bool is_too_much);
+
+/* After work that must fail with `status` and `cause`, and poison a view that is not empty: submits
+ * more that must be skipped, checks the reports, clears every array, and releases the future. */
+void model_recover(model *m, cleave_view poisoned, cleave_future *failed, cleave_status status,
+                   const char *cause);
 
 #endif

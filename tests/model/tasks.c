@@ -75,8 +75,8 @@ MODEL_STEP(task_over_several_devices, 3) {
 
 MODEL_STEP(launch_with_halo_and_shared_input, 6) {
     cleave_view out = model_view(m), in = model_view(m), shared = model_view(m);
-    if (m->budget > 0 || !model_fit(m, &in, &out) || views_overlap(&in, &out) ||
-        views_overlap(&shared, &out))
+    if (!model_fit(m, &in, &out) || views_overlap(&in, &out) || views_overlap(&shared, &out) ||
+        model_skips(m, true))
         return;
     int64_t halo = random_between(&m->random, 0, 2);
     mix_task t = {
@@ -134,7 +134,7 @@ MODEL_STEP_FOR(IN_ONE_PROCESS, child_tasks, 5) {
     family f = {.territory = m->arrays[random_between(&m->random, 0, MODEL_ARRAYS - 1)].whole};
     f.generations = (int)random_between(&m->random, 1, 3);
     int64_t bytes = cleave_count(f.territory) * cleave_dtype_size(f.territory.dtype);
-    if (m->budget > 0 && bytes * (1 + MIX_MAX_INPUTS) > m->budget)
+    if (model_skips(m, bytes * (1 + MIX_MAX_INPUTS) > m->budget))
         return;
     for (int64_t count = random_between(&m->random, 1, MOST_CHILDREN); f.count < count; f.count++) {
         f.children[f.count] = random_mix(m, model_subview(m, f.territory), &f.territory);

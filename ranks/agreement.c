@@ -4,6 +4,7 @@
 #include "device/gpu_work.h"
 #include "ranks/cluster.h"
 #include "ranks/network.h"
+#include "ranks/tags.h"
 #include "scheduler/graph/task.h"
 
 #include <inttypes.h>
@@ -14,7 +15,8 @@
  * up. */
 typedef struct record {
     uint64_t fingerprint, submissions;
-    int64_t last_tag;
+    uint64_t last_message;
+    epoch_set busy_epochs;
     char what[104];
     packed_error error;
     alignas(max_align_t) char note[AGREEMENT_NOTE_SIZE];
@@ -24,16 +26,17 @@ static struct {
     list clusters;
     pthread_t thread;
     uint64_t serials, fingerprint;
-    int64_t last_tag; /* where this is the same on all ranks, so is every message before it */
+    uint64_t last_message; /* where this is the same on all ranks, so is every message before it */
     packed_error refusal;
     record records[MOST_RANKS];
 } state = {.clusters = {&state.clusters, &state.clusters}};
 
 cleave_status agreement_enrol(cluster *c) {
     if (list_is_empty(&state.clusters)) {
+        CLEAVE_TRY(tags_open(c->position.count));
         state.thread = pthread_self();
         state.fingerprint = 0;
-        state.last_tag = 0;
+        state.last_message = 0;
         state.refusal.status = CLEAVE_OK;
     }
     CLEAVE_TRY(agreement_may_join("creating a runtime"));
@@ -44,6 +47,8 @@ cleave_status agreement_enrol(cluster *c) {
 
 void agreement_withdraw(cluster *c) {
     list_remove(&c->link);
+    if (list_is_empty(&state.clusters))
+        tags_close();
 }
 
 list *agreement_clusters(void) {
@@ -75,9 +80,9 @@ void fingerprint_add_text(const char *text) {
         fingerprint_add(*text);
 }
 
-int64_t fingerprint_tag(void) {
-    state.last_tag = (int64_t)(scramble(state.fingerprint) % (uint64_t)NETWORK_TAGS);
-    return state.last_tag;
+uint64_t fingerprint_message(void) {
+    state.last_message = state.fingerprint;
+    return state.last_message;
 }
 
 /* Some messages may never come, so every task that is left fails. */
@@ -92,6 +97,13 @@ static void abandon(cluster *c) {
     }
     list_move_all(&m->due, &c->senders);
     runtime_unlock(c->runtime);
+}
+
+static cleave_status refuse_from_now_on(void) {
+    LIST_EACH (cluster, c, &state.clusters, link)
+        if (network_is_broken() && c->runtime->cluster)
+            abandon(c);
+    return error_unpack(&state.refusal);
 }
 
 static const record *earliest_failure(int count) {
@@ -115,12 +127,9 @@ static cleave_status part_ways(int count, const record *other) {
             " submissions rank 0 is at %.104s, and after %" PRIu64 " rank %td is at %.104s",
             first->submissions, first->what, other->submissions, other - first, other->what));
     for (const record *r = first; r < first + count; r++)
-        if (r->last_tag != first->last_tag)
+        if (r->last_message != first->last_message)
             network_break();
-    LIST_EACH (cluster, c, &state.clusters, link)
-        if (network_is_broken() && c->runtime->cluster)
-            abandon(c);
-    return error_unpack(&state.refusal);
+    return refuse_from_now_on();
 }
 
 cleave_status agreement_exchange(const cluster *c, const char *what, cleave_status status,
@@ -131,14 +140,23 @@ cleave_status agreement_exchange(const cluster *c, const char *what, cleave_stat
     fingerprint_add((int64_t)c->serial);
     fingerprint_add_text(what);
     record *mine = &state.records[c->position.rank];
-    *mine = (record){state.fingerprint, c->submissions, state.last_tag, .error = own};
+    *mine = (record){state.fingerprint, c->submissions, state.last_message, tags_busy_epochs(),
+                     .error = own};
     snprintf(mine->what, sizeof mine->what, "%s", what);
     if (note)
         memcpy(mine->note, note, size);
-    network_all_gather(state.records, sizeof(record));
-    for (const record *r = state.records; r < state.records + c->position.count; r++)
+    cleave_status gathered = network_all_gather(state.records, sizeof(record));
+    if (gathered != CLEAVE_OK) {
+        agreement_close(gathered);
+        return refuse_from_now_on();
+    }
+    epoch_set busy = 0;
+    for (const record *r = state.records; r < state.records + c->position.count; r++) {
         if (r->fingerprint != state.records[0].fingerprint)
             return part_ways(c->position.count, r);
+        busy |= r->busy_epochs;
+    }
+    tags_begin_epoch(busy);
     const record *failed = earliest_failure(c->position.count);
     return failed ? error_unpack(&failed->error) : CLEAVE_OK;
 }

@@ -30,9 +30,9 @@ void agreement_close(cleave_status status);
 void fingerprint_add(int64_t word);
 void fingerprint_add_text(const char *text);
 
-/* The tag for a message that the fingerprint has just been told of. A message of a program that
- * differs then matches no receive. */
-int64_t fingerprint_tag(void);
+/* Identifies a message that the fingerprint has just been told of, with the program that led to it.
+ */
+uint64_t fingerprint_message(void);
 
 /* Blocks until every rank is here. Returns the earliest failure that any brings as `status`.
  * `what` names the call. `note` may be NULL; agreement_note then gives each rank's. */

@@ -3,11 +3,13 @@
 
 #include "ranks/agreement.h"
 #include "ranks/network.h"
+#include "ranks/tags.h"
 #include "scheduler/execute/submit.h"
 
 #define POISON_SPANS 20
 
 typedef struct header {
+    uint64_t fingerprint;
     packed_error error;
     int64_t poisoned_count; /* the regions that the error is for */
     span poisoned[POISON_SPANS];
@@ -19,6 +21,8 @@ typedef struct message {
     parcel parcel;
     cluster *cluster;
     int references; /* under the lock: its task's, and the network's */
+    uint64_t fingerprint;
+    int64_t size; /* of the values, without their padding */
     job post;
     pending_receive receive;
     header header; /* this and the values are what is sent */
@@ -27,10 +31,6 @@ typedef struct message {
 
 static message *message_in(const void *params) {
     return *(message *const *)params;
-}
-
-static int64_t values_size(const message *m) {
-    return (int64_t)(m->parcel.size - sizeof m->header);
 }
 
 static void free_message(job *self) {
@@ -52,9 +52,13 @@ static cleave_status pack(const cleave_call *call) {
     return CLEAVE_OK;
 }
 
+/* No kernel may run on what was meant for another. The next agreement check says more. */
 static cleave_status unpack(const cleave_call *call) {
+    const message *m = message_in(call->params);
+    if (m->header.fingerprint != m->fingerprint)
+        return FAIL(CLEAVE_ERR_INVALID, "the message that it expected has not come");
     if (call->arg_count > 0)
-        strided_unpack(&call->args[0], message_in(call->params)->values);
+        strided_unpack(&call->args[0], m->values);
     return CLEAVE_OK;
 }
 
@@ -83,7 +87,9 @@ static cleave_status prepare_to_send(task *t, obstacle *o) {
 }
 
 static void post(job *self) {
-    network_send(&CONTAINER_OF(self, message, post)->parcel);
+    message *m = CONTAINER_OF(self, message, post);
+    memset(m->values + m->size, 0, m->parcel.size - sizeof m->header - (size_t)m->size);
+    network_send(&m->parcel);
 }
 
 /* A sender that has failed itself has packed nothing. */
@@ -109,9 +115,10 @@ static void after_packing(task *t) {
         message_release(m);
         return;
     }
+    m->header.fingerprint = m->fingerprint;
     fill_header(t, &m->header);
     m->cluster->sends++;
-    t->runtime->machine.stats.bytes_between_ranks += values_size(m);
+    t->runtime->machine.stats.bytes_between_ranks += m->size;
     m->post.run = post;
     list_append(&t->runtime->machine.due, &m->post.link);
 }
@@ -119,6 +126,7 @@ static void after_packing(task *t) {
 static void has_come(parcel *p) {
     message *m = CONTAINER_OF(p, message, parcel);
     cleave_runtime *rt = m->cluster->runtime;
+    tags_note_arrival(p->tag);
     runtime_lock(rt);
     list_remove(&m->receive.link);
     fence_complete(&rt->machine, m->receive.fence);
@@ -137,7 +145,7 @@ static void after_unpacking(task *t) {
         memcpy(part.axis, m->header.poisoned + i * part.axes, (size_t)part.axes * sizeof(span));
         store_poison(t->needs[0].store, &part, cause);
     }
-    m->cluster->awaited_bytes -= values_size(m);
+    m->cluster->awaited_bytes -= m->size;
     failure_release(cause);
     message_release(m);
 }
@@ -145,7 +153,7 @@ static void after_unpacking(task *t) {
 static void expect(task *t) {
     message *m = message_in(t->params);
     m->references++;
-    m->cluster->awaited_bytes += values_size(m);
+    m->cluster->awaited_bytes += m->size;
     list_append(&m->cluster->receives, &m->receive.link);
 }
 
@@ -159,6 +167,7 @@ static cleave_status submit_send(message *m, const envelope *e, submission s) {
     const cleave_kernel kernel =
         CLEAVE_KERNEL(.name = m->cluster->task_names[e->to].send, .cpu = pack);
     m->parcel.peer = e->to;
+    m->parcel.tag = tags_for_send(e->to, m->size);
     m->parcel.done = has_left;
     s.ignores_failed_precedents = !e->earlier.passes_failure;
     s.task.kernel = &kernel;
@@ -173,6 +182,7 @@ static cleave_status submit_receive(message *m, const envelope *e, submission s,
     const cleave_kernel kernel =
         CLEAVE_KERNEL(.name = m->cluster->task_names[e->from].receive, .cpu = unpack);
     m->parcel.peer = e->from;
+    m->parcel.tag = tags_for_receive(e->from, m->size);
     m->parcel.done = has_come;
     CLEAVE_TRY(fence_create(&m->receive.fence));
     s.received = m->receive.fence;
@@ -187,7 +197,7 @@ static cleave_status submit_receive(message *m, const envelope *e, submission s,
 /* The next agreement check must see that this rank's messages are not the others'. */
 static cleave_status left_out(cleave_status status) {
     fingerprint_add(status);
-    (void)fingerprint_tag();
+    (void)fingerprint_message();
     return status;
 }
 
@@ -196,17 +206,20 @@ static cleave_status submit_own_half(cluster *c, const envelope *e, task **recei
     bool sends = e->from == c->position.rank, receives = e->to == c->position.rank;
     fingerprint_add(size);
     fingerprint_add((int64_t)e->from * MOST_RANKS + e->to);
-    int64_t tag = fingerprint_tag();
+    uint64_t fingerprint = fingerprint_message();
     c->inbound_bytes[e->to] += size;
     c->is_agreement_due |= c->inbound_bytes[e->to] > MOST_AWAITED_BYTES;
     if (!sends && !receives)
         return CLEAVE_OK;
-    message *m = malloc(sizeof *m + (size_t)size);
+    size_t padded = (size_t)tags_padded_size(size);
+    message *m = malloc(sizeof *m + padded);
     if (!m)
         return left_out(out_of_memory());
-    *m = (message){.parcel = {&m->header, sizeof m->header + (size_t)size, .tag = tag},
+    *m = (message){.parcel = {&m->header, sizeof m->header + padded},
                    .cluster = c,
-                   .references = 1};
+                   .references = 1,
+                   .fingerprint = fingerprint,
+                   .size = size};
     cleave_arg arg = {.mode = sends ? CLEAVE_IN : CLEAVE_OUT};
     if (e->view)
         arg.view = *e->view;

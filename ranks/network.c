@@ -16,7 +16,7 @@ static struct {
     job_position position;
     int references;
     int64_t gathers;
-    atomic_bool is_broken;
+    atomic_bool is_broken, has_lost_parcel;
 } network;
 
 static int number_from(const char *variable, int otherwise) {
@@ -24,15 +24,28 @@ static int number_from(const char *variable, int otherwise) {
     return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
+/* In order of precedence, since Open MPI's mpirun may run within a step of Slurm's. */
+static const struct launcher {
+    const char *count, *rank;
+} launchers[] = {
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+    {"PMI_SIZE", "PMI_RANK"}, /* MPICH, Intel MPI, MVAPICH, and srun with PMI-2 */
+    {"MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"},
+    {"SLURM_STEP_NUM_TASKS", "PMIX_RANK"},
+};
+
 /* Slurm sets its own variables in any job step, so they count only beside PMIx's. */
+static const struct launcher *find_launcher(void) {
+    for (const struct launcher *l = launchers; l < launchers + COUNT_OF(launchers); l++)
+        if (number_from(l->count, 0) > 0 && (strncmp(l->count, "SLURM", 5) != 0 || getenv(l->rank)))
+            return l;
+    return NULL;
+}
+
 job_position network_launched(void) {
-    job_position launched = {.count = 1};
-    if (getenv("PMIX_RANK"))
-        launched.count = number_from("SLURM_STEP_NUM_TASKS", 1);
-    launched.count = number_from("OMPI_COMM_WORLD_SIZE", launched.count);
-    if (launched.count > 1)
-        launched.rank = number_from("OMPI_COMM_WORLD_RANK", number_from("PMIX_RANK", 0));
-    return launched;
+    const struct launcher *l = find_launcher();
+    int count = l ? number_from(l->count, 1) : 1;
+    return (job_position){.rank = count > 1 ? number_from(l->rank, 0) : 0, .count = count};
 }
 
 cleave_status network_is_wanted(const char *setting, bool *is_wanted) {
@@ -79,12 +92,24 @@ static cleave_status join(void *unused) {
     return report(network.module->join(&network.position));
 }
 
+/* A process that another MPI's launcher started is rank 0 of 1, and would run the whole job. */
+static cleave_status check_launcher(void) {
+    const struct launcher *l = find_launcher();
+    int count = network_launched().count;
+    if (!l || count == network.position.count)
+        return CLEAVE_OK;
+    return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                "the launcher started %d ranks (%s), but MPI sees %d: use the launcher of the MPI "
+                "that Cleave was built with, or CLEAVE_RANKS=alone to run each process by itself",
+                count, l->count, network.position.count);
+}
+
 cleave_status network_join(void) {
     if (!network.module)
         CLEAVE_TRY(load_module());
     if (network.references == 0)
         CLEAVE_TRY(startup_run_mpi(join, NULL));
-    return CLEAVE_OK;
+    return check_launcher();
 }
 
 const job_position *network_position(void) {
@@ -103,18 +128,24 @@ cleave_status network_open(void) {
     return CLEAVE_OK;
 }
 
+/* The program's results are complete by now, and at exit there is no caller to tell. */
+static void warn(const char *problem) {
+    if (problem)
+        fprintf(stderr, "cleave: cannot end MPI: %s\n", problem);
+}
+
 void network_close(void) {
     if (network.references > 0 && !network.is_broken && --network.references == 0)
-        network.module->stop();
+        warn(network.module->stop());
 }
 
 void network_leave(void) {
     if (network.is_broken)
         return;
     if (network.references > 0)
-        network.module->stop();
+        warn(network.module->stop());
     network.references = 0;
-    network.module->leave();
+    warn(network.module->leave());
 }
 
 void network_break(void) {
@@ -125,12 +156,23 @@ bool network_is_broken(void) {
     return network.is_broken;
 }
 
+static void lose(parcel *p) {
+    network.has_lost_parcel = network.is_broken = true;
+    p->done(p);
+}
+
+static cleave_status report_loss(void) {
+    return report(network.has_lost_parcel ? "StarPU-MPI refused a message" : NULL);
+}
+
 void network_send(parcel *p) {
-    network.module->send(p);
+    if (!network.module->send(p))
+        lose(p);
 }
 
 void network_receive(parcel *p) {
-    network.module->receive(p);
+    if (!network.module->receive(p))
+        lose(p);
 }
 
 typedef struct awaited_parcel {
@@ -142,12 +184,14 @@ static void count_finished(parcel *p) {
     sem_post(CONTAINER_OF(p, awaited_parcel, parcel)->finished);
 }
 
-void network_all_gather(void *records, size_t size) {
+cleave_status network_all_gather(void *records, size_t size) {
     static awaited_parcel parcels[2 * CLEAVE_MAX_DEVICES];
     static sem_t finished;
+    CLEAVE_TRY(report_loss());
     if (network.gathers == 0)
         sem_init(&finished, 0, 0);
-    int64_t tag = NETWORK_TAGS + network.gathers++;
+    /* No rank gets two rounds ahead of another. */
+    int64_t tag = NETWORK_TAGS + network.gathers++ % 2;
     int posted = 0, own = network.position.rank;
     for (int peer = 0; peer < network.position.count; peer++) {
         for (int sends = 0; sends <= 1 && peer != own; sends++) {
@@ -161,4 +205,5 @@ void network_all_gather(void *records, size_t size) {
     }
     while (posted > 0)
         posted -= sem_wait(&finished) == 0;
+    return report_loss();
 }

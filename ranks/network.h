@@ -11,7 +11,8 @@ job_position network_launched(void);
 /* Reads the `ranks` setting, which may be NULL. */
 cleave_status network_is_wanted(const char *setting, bool *is_wanted);
 
-/* Loads the module and starts MPI, if that has not been done. */
+/* Loads the module and starts MPI, if that has not been done. Fails if MPI and the launcher count
+ * the ranks differently. */
 cleave_status network_join(void);
 const job_position *network_position(void); /* once it has joined */
 
@@ -27,12 +28,14 @@ void network_leave(void);
 void network_break(void);
 bool network_is_broken(void);
 
-/* From any thread, without a runtime's lock. Tags are below NETWORK_TAGS. */
+/* From any thread, without a runtime's lock. Tags are below NETWORK_TAGS. A parcel that cannot be
+ * posted is done at once, and breaks the network. */
 #define NETWORK_TAGS ((int64_t)1 << 62)
 void network_send(parcel *p);
 void network_receive(parcel *p);
 
-/* Collective and blocking: fills the other ranks' `size` bytes of `records` from theirs. */
-void network_all_gather(void *records, size_t size);
+/* Collective and blocking: fills the other ranks' `size` bytes of `records` from theirs. It fails,
+ * on this rank alone, once a parcel could not be posted. */
+cleave_status network_all_gather(void *records, size_t size);
 
 #endif

@@ -5,6 +5,7 @@
 #include "ranks/message.h"
 #include "ranks/network.h"
 #include "ranks/owner.h"
+#include "ranks/same_values.h"
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
 
@@ -59,6 +60,14 @@ static void add_to_fingerprint(const submission *s) {
     }
 }
 
+/* An operation that fails, or is skipped, leaves its destination as it was. The directory cannot
+ * wait to see whether it does, so a rank that takes cells over gets their old values first. That
+ * moves nothing for a new array, or for cells that the rank wrote or read last. */
+static bool must_keep_values(const submission *s) {
+    const task *group = group_of(s->task.group);
+    return s->action == TASK_KERNEL && group && group->traits.is_built_in;
+}
+
 /* Fills the lists. The directory's writes wait until the task has been accepted. */
 static cleave_status plan(spreading *p) {
     cluster *c = p->cluster;
@@ -71,7 +80,7 @@ static cleave_status plan(spreading *p) {
         used.ranks = owner_of_argument(c, p->given, arg, p->runners);
         if (!used.ranks || !directory_cells(&arg->view, &used.cells, &is_exact))
             continue;
-        if (arg->mode != CLEAVE_OUT || !is_exact)
+        if (arg->mode != CLEAVE_OUT || !is_exact || must_keep_values(p->given))
             CLEAVE_TRY(directory_fetch(c, used.array, &used.cells, used.ranks, &p->shipments));
         if (arg->mode != CLEAVE_IN)
             CLEAVE_TRY(VECTOR_PUSH(&p->writes, used));
@@ -241,6 +250,8 @@ cleave_status spread_submit(cluster *c, const submission *s, task **result) {
         return FAIL(status, "task '%s': %s", name_of(s), cleave_error_message());
     add_to_fingerprint(s);
     CLEAVE_TRY(keep_in_step(c, s));
+    if (c->runtime->checks)
+        CLEAVE_TRY(same_values_check_bound_inputs(c, &s->task));
     c->submissions++;
     status = spread(c, s, result);
     /* A rank that alone runs out of memory has left the others' program. */

@@ -3,6 +3,7 @@
 
 #include "core/view.h"
 #include "ranks/agreement.h"
+#include "ranks/same_values.h"
 #include "runtime/dispatch.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/graph/array.h"
@@ -13,6 +14,22 @@ static bool is_answered(const cleave_runtime *rt, const void *context) {
     (void)rt;
     const task *t = context;
     return ((const held_view *)t->params)->is_granted || t->retired;
+}
+
+static held_view *held_view_of(const cleave_buffer *buffer) {
+    return CONTAINER_OF(buffer, const held_view, buffer)->hold.task->params;
+}
+
+/* Elements that nothing has written yet may differ among the ranks through no fault of theirs. */
+static cleave_status decide_on_comparison(const cleave_runtime *rt, cleave_mode mode,
+                                          held_view *held) {
+    int odd_rank = 0;
+    if (!rt->cluster || !rt->checks || mode == CLEAVE_IN)
+        return CLEAVE_OK;
+    if (mode != CLEAVE_OUT)
+        CLEAVE_TRY(same_values_find_odd_rank(rt->cluster, &held->buffer, &odd_rank));
+    held->is_compared = odd_rank == 0;
+    return CLEAVE_OK;
 }
 
 static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
@@ -43,6 +60,8 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
     runtime_unlock(rt);
     task_release(t);
     status = agreement_on_status(rt, status);
+    if (status == CLEAVE_OK && held && !drains)
+        status = decide_on_comparison(rt, mode, held_view_of(held));
     if (status == CLEAVE_OK)
         *buffer = held;
     else
@@ -58,14 +77,34 @@ cleave_status acquire_for_refill(cleave_view view, const cleave_buffer **buffer)
     return acquire(view, CLEAVE_OUT, true, buffer);
 }
 
+/* Values that differ among the ranks are poisoned, as a failed kernel's are. */
+static cleave_status release(const held_view *held) {
+    task *t = held->hold.task;
+    cleave_runtime *rt = t->runtime;
+    cleave_status status = CLEAVE_OK;
+    if (held->is_compared && agreement_thread_may_join("comparing values") == CLEAVE_OK)
+        status =
+            same_values_check(rt->cluster, &held->buffer, array_of_store(t->needs[0].store)->name);
+    runtime_lock(rt);
+    if (status != CLEAVE_OK)
+        task_fail_here(t, status);
+    execute_end_hold(t);
+    runtime_unlock(rt);
+    return status;
+}
+
+/* The caller may be on its way to reporting an error of its own. */
 void cleave_release(const cleave_buffer *buffer) {
     if (!buffer)
         return;
-    task *t = CONTAINER_OF(buffer, const held_view, buffer)->hold.task;
-    cleave_runtime *rt = t->runtime;
-    runtime_lock(rt);
-    execute_end_hold(t);
-    runtime_unlock(rt);
+    const held_view *held = held_view_of(buffer);
+    bool may_fail = held->is_compared;
+    packed_error callers;
+    if (may_fail)
+        error_pack(CLEAVE_ERR_TASK, &callers);
+    (void)release(held);
+    if (may_fail)
+        (void)error_unpack(&callers);
 }
 
 static cleave_status copy_values(const cleave_view *view, cleave_mode mode, char *values,
@@ -81,8 +120,7 @@ static cleave_status copy_values(const cleave_view *view, cleave_mode mode, char
         strided_pack(values, held);
     else
         strided_unpack(held, values);
-    cleave_release(held);
-    return CLEAVE_OK;
+    return release(held_view_of(held));
 }
 
 cleave_status cleave_read(cleave_view view, void *values, size_t size) {

@@ -78,6 +78,7 @@ static cleave_status create_borrowed(cleave_runtime *rt, const cleave_array_spec
     array_object *array = array_of(&whole);
     array->lender = &from->lender;
     array->is_bound = is_bound;
+    array->bound_memory = host_memory;
     array->is_adopted = !is_bound;
     array->has_release_callback = spec.release != NULL;
     runtime_lock(rt);

@@ -27,7 +27,9 @@ CLEAVE_API cleave_status cleave_evict(cleave_view view, cleave_devices devices,
                                       const cleave_options *options);
 
 /* Lifts the poison that failed tasks left on `view`. Its elements are then whatever those tasks
- * left: unchanged if they failed before writing, as a scatter with a bad index does. */
+ * left: unchanged if they failed before writing, as a scatter with a bad index does.
+ * Nothing is fetched for a task's CLEAVE_OUT argument, so that is undefined if its kernel was
+ * called, or if the task was skipped on another rank. */
 CLEAVE_API cleave_status cleave_clear_failure(cleave_view view, const cleave_options *options);
 
 /* Where all of a view is valid. */

@@ -29,6 +29,7 @@ typedef struct array_object {
     region_map history;  /* see trace.c */
     region_map holders;  /* see ranks/directory.h */
     lender *lender;      /* if the memory is the caller's; the array counts as an instance */
+    void *bound_memory;
     bool is_bound, is_adopted, has_release_callback;
     bool is_read_only; /* imported so; set before anything uses the array */
 } array_object;

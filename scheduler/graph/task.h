@@ -165,6 +165,7 @@ struct cleave_future {
 typedef struct held_view {
     hold hold;
     bool is_granted;
+    bool is_compared; /* among the ranks, when it is released */
     cleave_buffer buffer;
 } held_view;
 

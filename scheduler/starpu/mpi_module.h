@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #define MPI_MODULE_FILE "libcleave-mpi.so"
-#define MPI_MODULE_SYMBOL "cleave_mpi_module_1"
+#define MPI_MODULE_SYMBOL "cleave_mpi_module_2"
 
 typedef struct job_position {
     int rank, count;
@@ -31,11 +31,12 @@ typedef struct mpi_module {
     const char *(*join)(job_position *position);
     /* Collective. They start and stop StarPU-MPI, while StarPU is running. */
     const char *(*start)(void);
-    void (*stop)(void);
+    const char *(*stop)(void);
     /* Collective: ends MPI for good, if it was `join` that started it. */
-    void (*leave)(void);
-    void (*send)(parcel *p);
-    void (*receive)(parcel *p);
+    const char *(*leave)(void);
+    /* False if the parcel was not taken, and so will never be done. */
+    bool (*send)(parcel *p);
+    bool (*receive)(parcel *p);
 } mpi_module;
 
 #endif

@@ -165,6 +165,7 @@ def ending(name, **environment):
 def test_jobs_that_end_well():
     assert ending("own-mpi") == (0, ["499500 on 3"] * 3)
     assert ending("forks") == (0, ["499500 on 3"] * 3)
+    assert ending("on-a-thread") == (0, ["499500 on 3"] * 3)
     assert ending("work-queued") == (0, [])
     assert ending("plain", CLEAVE_RANKS="alone") == (0, ["499500 on 1"] * 3)
 
@@ -174,10 +175,15 @@ def test_jobs_that_end_well():
     ("name", "says"),
     [
         ("differs", "the ranks have submitted different programs"),
+        ("differs-alike", "the ranks have submitted different programs"),
         ("one-exits", "rank 1 is at exit"),
         ("one-fails", "rank 1: its disk is gone"),
         ("one-goes-on", "another rank has exited"),
         ("own-mpi-without-threads", "MPI_THREAD_MULTIPLE"),
+        ("MPI_Init_thread", "MPI_Init_thread failed"),
+        ("MPI_Comm_dup", "MPI_Comm_dup failed: MPI_ERR_NO_MEM"),
+        ("MPI_Allreduce", "MPI_Allreduce failed: MPI_ERR_INTERN"),
+        ("send-refused", "StarPU-MPI refused a message"),
     ],
 )
 def test_jobs_that_end_badly_say_why(name, says):
@@ -189,6 +195,16 @@ def test_jobs_that_end_badly_say_why(name, says):
 @needs_mpi
 def test_a_killed_rank_ends_the_job():
     assert ending("killed") == (128 + 9, [])
+
+
+@needs_mpi
+def test_another_mpis_launcher_is_refused(three, cleave_host):
+    # One process of Open MPI's own job sees what each of MPICH's would.
+    as_mpich = ["env", "-u", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE=2", "PMI_RANK=0"]
+    three.launcher = [str(MPIRUN), "shm", "1", "--quiet", *as_mpich]
+    three.fails("sort", "--size", 10, says="started 2 ranks (PMI_SIZE), but MPI sees 1")
+    alone = os.environ | {"PMI_SIZE": "2", "PMI_RANK": "1", "CLEAVE_RANKS": "alone"}
+    assert cleave_host.stats("sort", "--size", 10, env=alone)["ranks"] == 1
 
 
 def test_a_single_process_does_not_load_mpi(cleave_host):

@@ -2,8 +2,10 @@
  * prints one line: its first failure, or the sum that it read. */
 #include <cleave/cleave.h>
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,9 +19,64 @@ static bool is(const char *name) {
     return strcmp(ending, name) == 0;
 }
 
+/* These take the place of MPI's own, through its profiling interface. */
+static _Thread_local bool is_the_starter;
+
+int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
+    is_the_starter = true;
+    return is("MPI_Init_thread") ? MPI_ERR_OTHER : PMPI_Init_thread(argc, argv, required, provided);
+}
+
+int MPI_Finalize(void) {
+    if (!is_the_starter)
+        printf("finalised on another thread\n");
+    return PMPI_Finalize();
+}
+
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm) {
+    return is("MPI_Comm_dup") ? MPI_ERR_NO_MEM : PMPI_Comm_dup(comm, newcomm);
+}
+
+int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                  MPI_Comm comm) {
+    return is("MPI_Allreduce") ? MPI_ERR_INTERN
+                               : PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+}
+
+typedef int send_function(void *data, int peer, int64_t tag, MPI_Comm comm, void (*done)(void *),
+                          void *context);
+__attribute__((visibility("default"))) send_function starpu_mpi_isend_detached;
+
+/* The first message with values is refused; agreement checks have the highest tags. */
+int starpu_mpi_isend_detached(void *data, int peer, int64_t tag, MPI_Comm comm,
+                              void (*done)(void *), void *context) {
+    send_function *real;
+    *(void **)&real = dlsym(RTLD_NEXT, "starpu_mpi_isend_detached");
+    bool refuses = is("send-refused") && tag < INT64_C(1) << 62;
+    return refuses ? -1 : real(data, peer, tag, comm, done, context);
+}
+
 static cleave_status die(const cleave_call *call) {
     (void)call;
     return raise(SIGKILL) == 0 ? CLEAVE_OK : CLEAVE_ERR_TASK;
+}
+
+static cleave_status expect_last(const cleave_call *call) {
+    if (*(const int64_t *)call->args[0].data != 999)
+        printf("a kernel got the message of another program\n");
+    return CLEAVE_OK;
+}
+
+/* The message has the size that rank 0 expects, and time to arrive before the ranks compare. */
+static cleave_status send_another_element(cleave_view a, bool is_odd_one) {
+    static const cleave_kernel reader = CLEAVE_KERNEL(.cpu = expect_last);
+    cleave_view element = cleave_at(a, 0, is_odd_one ? -2 : -1);
+    cleave_status status = cleave_submit(
+        cleave_runtime_of(a),
+        &CLEAVE_TASK(.kernel = &reader, .home = CLEAVE_ON(0), CLEAVE_ARGS(cleave_in(element))),
+        NULL);
+    usleep(200000);
+    return status;
 }
 
 static cleave_status work(cleave_runtime *rt) {
@@ -32,6 +89,8 @@ static cleave_status work(cleave_runtime *rt) {
         CLEAVE_TRY(cleave_submit(
             rt, &CLEAVE_TASK(.kernel = &fatal, CLEAVE_ARGS(cleave_inout(cleave_index(a, "-1:")))),
             NULL));
+    if (is("differs-alike"))
+        CLEAVE_TRY(send_another_element(a, cleave_rank(rt) == 2));
     pid_t child = is("forks") ? fork() : -1;
     if (child == 0)
         exit(0);
@@ -71,6 +130,11 @@ static bool own_messages_pass(void) {
     return ones == count;
 }
 
+static void *run_on_this_thread(void *succeeds) {
+    *(bool *)succeeds = run() == CLEAVE_OK;
+    return NULL;
+}
+
 int main(int argc, char **argv) {
     ending = argc > 1 ? argv[1] : "";
     bool starts_mpi = is("own-mpi") || is("own-mpi-without-threads");
@@ -78,7 +142,12 @@ int main(int argc, char **argv) {
     if (starts_mpi)
         MPI_Init_thread(&argc, &argv, is("own-mpi") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
                         &level);
-    bool succeeds = run() == CLEAVE_OK;
+    bool succeeds = false;
+    pthread_t thread;
+    if (!is("on-a-thread"))
+        run_on_this_thread(&succeeds);
+    else if (pthread_create(&thread, NULL, run_on_this_thread, &succeeds) == 0)
+        pthread_join(thread, NULL);
     if (starts_mpi)
         succeeds &= own_messages_pass() && MPI_Finalize() == MPI_SUCCESS;
     if (is("one-goes-on") && cleave_rank(NULL) == 1)

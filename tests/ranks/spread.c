@@ -5,6 +5,7 @@
 
 #include <cleave/dlpack.h>
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -321,6 +322,110 @@ static void a_bad_index_on_one_rank_fails_all_and_writes_nothing(void **state) {
     HOLDS(cleave_index(data, "::20000"), int64_t, 0, 20000, 40000);
 }
 
+/* 2 in every element, which other ranks than those of the next operation's tasks hold. */
+static cleave_view make_twos(cleave_runtime *rt, cleave_layout layout, bool fortran_order) {
+    cleave_view a;
+    OK(cleave_ones(rt,
+                   &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(64, 30), .layout = layout,
+                                 .fortran_order = fortran_order),
+                   &a, NULL));
+    OK(cleave_add(&a, a, cleave_int(1), NULL));
+    OK(cleave_submit(rt,
+                     &CLEAVE_TASK(.kernel = &idle_kernel, .home = CLEAVE_ON(last_device(rt)),
+
+                                  CLEAVE_ARGS(cleave_inout(cleave_rows(a, 0, 40)))),
+                     NULL));
+    return a;
+}
+
+static void a_failed_operation_leaves_its_destination_in_any_layout(void **state) {
+    static const cleave_layout layouts[] = {
+        {.replicated = true}, {0}, {.axis = 1}, {.block = 5}, {.tile = {16, 8}}};
+    int64_t twos[64 * 30];
+    for (int i = 0; i < COUNT_OF(twos); i++)
+        twos[i] = 2;
+    for (int i = 0; i < COUNT_OF(layouts) * 2 * 3; i++) {
+        int axis = i % 2, kind = i / 2 % 3;
+        cleave_view a = make_twos(*state, layouts[i / 6], i % 4 == 3);
+        cleave_view index = make_spread(*state, a.shape[axis]);
+        OK(submit_set(cleave_rows(index, 7, 8), kind == 2 ? -1 : 99, 0));
+        if (kind == 0)
+            OK(cleave_scatter(a, index, cleave_int(5), axis, NULL));
+        else if (kind == 1)
+            OK(cleave_permute(a, index, axis, NULL));
+        else
+            OK(cleave_pow(&a, cleave_int(3), cleave_new_axis(index, !axis), NULL));
+        FAILS(cleave_wait(*state), kind == 2 ? CLEAVE_ERR_INVALID : CLEAVE_ERR_INDEX,
+              kind == 2 ? "the power -1" : "index 99");
+        OK(cleave_clear_failure(a, NULL));
+        check_bytes(a, twos, sizeof twos, __FILE__, __LINE__);
+    }
+}
+
+static void check_mode_finds_values_that_differ_among_the_ranks(void **state) {
+    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.check = true));
+    const char *complaint = "ranks 0 and 1 give array";
+    cleave_view x = make_spread(rt, 600), first = cleave_at(x, 0, 0), bound, sum = {0};
+    int64_t own = cleave_rank(rt), value;
+    const cleave_buffer *held;
+    FAILS(cleave_write(first, &own, sizeof own), CLEAVE_ERR_INVALID, complaint);
+    FAILS(cleave_read(first, &value, sizeof value), CLEAVE_ERR_INVALID, complaint);
+    FAILS(cleave_wait(rt), CLEAVE_ERR_INVALID, complaint);
+    OK(submit_set(first, 0, 0));
+    OK(cleave_acquire(x, CLEAVE_INOUT, &held));
+    CLEAVE_AT(int64_t, *held, 599) = own;
+    cleave_release(held);
+    FAILS(cleave_wait(rt), CLEAVE_ERR_INVALID, complaint);
+
+    int64_t memory[] = {1, 2, own};
+    OK(cleave_array_bind(rt, &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(3)), memory,
+                         &bound));
+    HOLDS(cleave_rows(bound, 0, 2), int64_t, 1, 2);
+    FAILS(cleave_reduce(&sum, bound, CLEAVE_SUM, 0, NULL), CLEAVE_ERR_INVALID, complaint);
+    OK(cleave_array_destroy(bound));
+}
+
+static void check_mode_passes_over_padding_and_unwritten_elements(void **state) {
+    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.check = true));
+    const cleave_dtype *padded;
+    OK(cleave_dtype_record((cleave_member[]){{"x", CLEAVE_UINT8, 1}}, 1, 2, &padded));
+    uint8_t memory[] = {(uint8_t)cleave_rank(rt), 7};
+    HOLDS(cleave_field(make_vector(rt, padded, 1, 1, memory), "x"), uint8_t, 7);
+    cleave_dtype_release(padded);
+
+    cleave_view output;
+    const cleave_buffer *held;
+    OK(cleave_array_bind(rt, &CLEAVE_ARRAY(.dtype = CLEAVE_UINT8, CLEAVE_SHAPE(2)), memory,
+                         &output));
+    OK(cleave_acquire(output, CLEAVE_INOUT, &held));
+    CLEAVE_AT(uint8_t, *held, 1) = 8;
+    cleave_release(held);
+    HOLDS(cleave_at(output, 0, 1), uint8_t, 8);
+    OK(cleave_array_destroy(output));
+}
+
+static int64_t heap_in_use(void) {
+    return (int64_t)mallinfo2().uordblks;
+}
+
+static void exchange_and_wait(cleave_view a, int turns) {
+    for (int turn = 0; turn < turns; turn++) {
+        OK(submit_affine(cleave_at(a, 0, 0), cleave_at(a, 0, -1), 1, 1, 0));
+        OK(submit_affine(cleave_at(a, 0, -1), cleave_at(a, 0, 0), 1, 1, 0));
+        OK(cleave_wait(cleave_runtime_of(a)));
+    }
+}
+
+/* A new tag for each wait or message would take 100 bytes. */
+static void a_long_loop_takes_no_more_memory(void **state) {
+    cleave_view a = make_spread(*state, 600);
+    exchange_and_wait(a, 50);
+    int64_t before = heap_in_use();
+    exchange_and_wait(a, 1500);
+    assert_in_range(max64(heap_in_use() - before, 0), 0, 1500 * 50);
+    HOLDS(cleave_at(a, 0, -1), int64_t, 599 + 2 * 1550);
+}
+
 static double random_sum(cleave_runtime *rt, int64_t parts) {
     cleave_view values = make_vector(rt, CLEAVE_FLOAT64, 100003, parts, NULL), sum = {0};
     double result;
@@ -438,5 +543,9 @@ UNIT_MAIN(SUITE_TEST(a_task_runs_where_its_output_is_at_home),
           SUITE_TEST(only_the_failed_cells_of_a_message_are_poisoned),
           SUITE_TEST(a_sender_does_not_run_far_ahead_of_its_receiver),
           SUITE_TEST(a_bad_index_on_one_rank_fails_all_and_writes_nothing),
+          SUITE_TEST(a_failed_operation_leaves_its_destination_in_any_layout),
+          SUITE_TEST(check_mode_finds_values_that_differ_among_the_ranks),
+          SUITE_TEST(check_mode_passes_over_padding_and_unwritten_elements),
+          SUITE_TEST(a_long_loop_takes_no_more_memory),
           SUITE_TEST(a_sum_has_the_bits_of_a_single_process),
           SUITE_TEST(what_cannot_cross_ranks_is_refused))

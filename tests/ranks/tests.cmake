@@ -6,6 +6,7 @@ set(ranks_folder ${CMAKE_CURRENT_LIST_DIR})
 
 add_executable(ranks_endings ${ranks_folder}/endings.c)
 target_link_libraries(ranks_endings PRIVATE cleave_for_tests MPI::MPI_C)
+set_target_properties(ranks_endings PROPERTIES ENABLE_EXPORTS ON) # it stands in for MPI calls
 add_executable(ranks_spread ${ranks_folder}/spread.c)
 target_link_libraries(ranks_spread PRIVATE cleave_for_tests)
 add_dependencies(ranks_spread cleave-mpi)

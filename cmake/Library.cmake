@@ -42,10 +42,10 @@ if(CLEAVE_WITH_CUDA)
                                                               ${NCCL_INCLUDE_DIR})
   # What kernels that are compiled at run time may include. The library carries their text.
   set(embedded_headers
-      include/cleave/status.h include/cleave/dtype.h core/base.h
+      include/cleave/status.h include/cleave/dtype.h core/base.h core/time_unit.h
       ops/base/number.h ops/base/arithmetic.h ops/base/arithmetic_float.inc ops/base/loop_nest.h
-      ops/base/divider.h ops/map/layout.h ops/map/item.cuh ops/map/staging.cuh ops/map/tile.cuh
-      ops/elementwise/element.h ops/create/random.h ops/create/generator.h)
+      ops/base/calendar.h ops/base/divider.h ops/map/layout.h ops/map/item.cuh ops/map/staging.cuh
+      ops/map/tile.cuh ops/elementwise/element.h ops/create/random.h ops/create/generator.h)
   set(embedder ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake)
   add_custom_command(OUTPUT embedded_headers.c DEPENDS ${embedder} ${embedded_headers} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DHEADERS=${embedded_headers}"

@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/shape.h"
+#include "core/time_unit.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -67,33 +68,6 @@ cleave_status dtype_opaque(int64_t size, const cleave_dtype **dtype) {
     return *dtype ? CLEAVE_OK : out_of_memory();
 }
 
-/* "" or "[25ms]". Writes the form that NumPy prints, so that equal types have equal codes. */
-static bool parse_time_unit(const char *text, char *canonical, size_t capacity) {
-    static const char *const units[] = {"Y]",  "M]",  "W]",  "D]",  "h]",  "m]", "s]",
-                                        "ms]", "us]", "ns]", "ps]", "fs]", "as]"};
-    canonical[0] = '\0';
-    if (*text == '\0')
-        return true;
-    if (*text++ != '[')
-        return false;
-    long long multiple = 1;
-    if (isdigit((unsigned char)*text)) {
-        char *end;
-        multiple = strtoll(text, &end, 10);
-        text = end;
-    }
-    for (int i = 0; i < COUNT_OF(units) && multiple >= 1 && multiple <= INT32_MAX; i++) {
-        if (strcmp(text, units[i]) != 0)
-            continue;
-        if (multiple == 1)
-            snprintf(canonical, capacity, "[%s", units[i]);
-        else
-            snprintf(canonical, capacity, "[%d%s", (int)multiple, units[i]);
-        return true;
-    }
-    return false;
-}
-
 cleave_status cleave_dtype_parse(const char *text, const cleave_dtype **dtype) {
     if (!text || !dtype)
         return FAIL(CLEAVE_ERR_INVALID, "cleave_dtype_parse needs a text and an output");
@@ -105,15 +79,16 @@ cleave_status cleave_dtype_parse(const char *text, const cleave_dtype **dtype) {
     cleave_kind kind = (cleave_kind)text[0];
     if (text[0] == 'O')
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "the object dtype holds Python objects, not values");
-    bool is_time = kind == CLEAVE_KIND_DATETIME || kind == CLEAVE_KIND_TIMEDELTA;
+    bool is_time = kind_is_time(kind);
     bool is_text =
         kind == CLEAVE_KIND_BYTES || kind == CLEAVE_KIND_UNICODE || kind == CLEAVE_KIND_VOID;
     if (!(is_time || is_text) || !isdigit((unsigned char)text[1]))
         return FAIL(CLEAVE_ERR_INVALID, "unknown dtype '%.40s'", text);
 
-    char *rest, unit[16] = "";
+    char *rest;
+    time_unit unit = {TIME_GENERIC};
     int64_t length = strtoll(text + 1, &rest, 10);
-    if (is_time ? length != 8 || !parse_time_unit(rest, unit, sizeof unit) : *rest != '\0')
+    if (is_time ? length != 8 || !time_unit_parse(rest, &unit) : *rest != '\0')
         return FAIL(CLEAVE_ERR_INVALID, "unknown dtype '%.40s'", text);
     int64_t character = kind == CLEAVE_KIND_UNICODE ? 4 : 1;
     if (length > INT32_MAX / character)
@@ -122,7 +97,10 @@ cleave_status cleave_dtype_parse(const char *text, const cleave_dtype **dtype) {
     cleave_dtype *result = dtype_new(kind, length * character, is_time ? 8 : character);
     if (!result)
         return out_of_memory();
-    snprintf(result->code, sizeof result->code, "%c%d%s", text[0], (int)length, unit);
+    if (is_time)
+        snprintf(result->code, sizeof result->code, "%s", time_code_of(kind, unit).text);
+    else
+        snprintf(result->code, sizeof result->code, "%c%d", text[0], (int)length);
     *dtype = result;
     return CLEAVE_OK;
 }

@@ -7,6 +7,9 @@
  * broadcast to, and any type of the result's kind or a later one in the order boolean, unsigned,
  * signed, float, complex.
  *
+ * Add, subtract, negative, abs, minimum, maximum, the comparisons, where and cast take times too,
+ * of any units, and treat NaT like NaN. An existing output of a time may have another unit.
+ *
  * Integers wrap, and give 0 when divided by 0. Every device gives the same bits, except in the
  * payload of a NaN and in the last places of a non-integer pow or of a complex abs or sqrt. */
 #ifndef CLEAVE_ELEMENTWISE_H
@@ -80,7 +83,8 @@ CLEAVE_API cleave_status cleave_where(cleave_view *out, cleave_view condition, c
 
 /* NumPy's astype. `dtype` may be NULL for that of an existing *out, which must otherwise match.
  * To integers, floats truncate and then wrap; NaN and what exceeds 64 bits count as -2^63. To real
- * types, complex numbers lose their imaginary part. Other dtypes cast only to themselves. */
+ * types, complex numbers lose their imaginary part. Times cast to and from numbers as their int64
+ * counts do, and round down to a longer unit. Other dtypes cast only to themselves. */
 CLEAVE_API cleave_status cleave_cast(cleave_view *out, cleave_view in, const cleave_dtype *dtype,
                                      const cleave_options *options);
 

@@ -19,6 +19,7 @@ typedef enum cleave_reduction {
 /* Reduces booleans or numbers along `axis`, which disappears, or along CLEAVE_ALL_AXES to no
  * dimensions. The result has NumPy's dtype and follows its rules: integers wrap, a NaN wins, and of
  * equal extremes the first in C order wins. An extreme of no elements is CLEAVE_ERR_INVALID.
+ * Times have extremes too, and there NaT wins.
  *
  * Its bits depend on the values and their positions in `in` alone, never on the devices, the
  * partitions, the layout in memory or the budget. */

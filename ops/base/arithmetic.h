@@ -2,6 +2,8 @@
 #ifndef CLEAVE_OPS_BASE_ARITHMETIC_H
 #define CLEAVE_OPS_BASE_ARITHMETIC_H
 
+#include "core/time_unit.h"
+#include "ops/base/calendar.h"
 #include "ops/base/number.h"
 
 #include <math.h>
@@ -25,8 +27,24 @@ typedef enum opcode {
     OP_FLOOR_DIVIDE,
     OP_REMAINDER,
     OP_POW,
-    OP_COMPARE_SIGNED_TO_UNSIGNED
+    OP_POW_OR_SQRT, /* NumPy's for a single exponent: 0.5 takes a root, which differs at -inf and -0
+                     */
+    OP_COMPARE_SIGNED_TO_UNSIGNED,
+    /* For times, as int64. NaT gives NaT, or is unordered. */
+    OP_TIME_ADD,
+    OP_TIME_SUBTRACT,
+    OP_TIME_MULTIPLY,
+    OP_TIME_FLOOR_DIVIDE,
+    OP_TIME_MAXIMUM,
+    OP_TIME_COMPARE,
+    OP_TIME_DAYS_FROM_MONTHS,
+    OP_TIME_MONTHS_FROM_DAYS,
+    OP_COUNT
 } opcode;
+
+ELEMENT_FUNCTION bool is_for_times(opcode op) {
+    return op >= OP_TIME_ADD;
+}
 
 /* All six comparisons are one operator, which is given the outcomes that count as true. */
 enum outcome {
@@ -110,14 +128,36 @@ ELEMENT_FUNCTION uint64_t integer_arithmetic(opcode op, bool is_signed, uint64_t
     }
 }
 
-/* These two lose nothing by serving complex64 as well. */
+ELEMENT_FUNCTION uint64_t time_arithmetic(opcode op, unsigned outcomes, uint64_t a, uint64_t b) {
+    const bool is_ordered = ((int64_t)a != NAT) & ((int64_t)b != NAT);
+    const bool less = integer_less(true, a, b), greater = integer_less(true, b, a);
+    if (op == OP_TIME_COMPARE)
+        return outcome_counts(outcomes, is_ordered & less, is_ordered & (a == b),
+                              is_ordered & greater);
+    const uint64_t time = op == OP_TIME_ADD                ? a + b
+                          : op == OP_TIME_SUBTRACT         ? a - b
+                          : op == OP_TIME_MULTIPLY         ? a * b
+                          : op == OP_TIME_FLOOR_DIVIDE     ? integer_divide(false, true, a, b)
+                          : op == OP_TIME_DAYS_FROM_MONTHS ? days_from_months(a)
+                          : op == OP_TIME_MONTHS_FROM_DAYS ? months_from_days(a)
+                          : less                           ? b
+                                                           : a;
+    return is_ordered ? time : (uint64_t)NAT;
+}
+
+/* The following lose nothing by serving complex64 as well. */
+
+/* An even power of two that keeps the parts' hypotenuse from overflowing or losing digits. */
+ELEMENT_FUNCTION double complex_scale(double re, double im) {
+    double larger = fmax(fabs(re), fabs(im));
+    return larger > 0x1p1020 ? 0x1p-2 : larger < 0x1p-1000 ? 0x1p100 : 1;
+}
+
 ELEMENT_FUNCTION complex128 complex_sqrt(double re, double im) {
     complex128 root = {INFINITY, im};
     if (isinf(im))
         return root;
-    /* Scaled by an even power of two, so that the sum neither overflows nor loses digits. */
-    double larger = fmax(fabs(re), fabs(im));
-    double scale = larger > 0x1p1020 ? 0x1p-2 : larger < 0x1p-1000 ? 0x1p100 : 1;
+    double scale = complex_scale(re, im);
     double major = sqrt((fabs(re * scale) + hypot(re * scale, im * scale)) / 2) / sqrt(scale);
     double minor = major == 0 ? 0 : fabs(im) / (2 * major);
     root.re = re < 0 ? minor : major;
@@ -125,11 +165,33 @@ ELEMENT_FUNCTION complex128 complex_sqrt(double re, double im) {
     return root;
 }
 
+/* Where a number points, if it is infinite. A part that is NaN counts as 0. */
+ELEMENT_FUNCTION complex128 complex_direction(complex128 z) {
+    bool is_infinite = isinf(z.re) || isinf(z.im);
+    complex128 direction = {
+        is_infinite || isnan(z.re) ? copysign(isinf(z.re) ? 1.0 : 0.0, z.re) : z.re,
+        is_infinite || isnan(z.im) ? copysign(isinf(z.im) ? 1.0 : 0.0, z.im) : z.im};
+    return direction;
+}
+
+/* exp(b log a), with the special values of C's annex G: an infinite factor makes the product
+ * infinite, and a length of 0 or infinity does without an angle. */
 ELEMENT_FUNCTION complex128 complex_power_by_logarithm(complex128 a, complex128 b) {
-    double log_length = log(hypot(a.re, a.im)), angle = atan2(a.im, a.re);
-    double length = exp(b.re * log_length - b.im * angle);
-    double turn = b.im * log_length + b.re * angle;
+    double scale = complex_scale(a.re, a.im);
+    complex128 l = {log(hypot(a.re * scale, a.im * scale)) - log(scale), atan2(a.im, a.re)};
+    double growth = b.re * l.re - b.im * l.im, turn = b.im * l.re + b.re * l.im;
+    if (isnan(growth) && isnan(turn) && (isinf(l.re) || isinf(b.re) || isinf(b.im))) {
+        l = complex_direction(l);
+        b = complex_direction(b);
+        growth = (double)INFINITY * (b.re * l.re - b.im * l.im);
+        turn = (double)INFINITY * (b.im * l.re + b.re * l.im);
+    }
+    double length = exp(growth);
     complex128 power = {length * cos(turn), turn == 0 ? turn : length * sin(turn)};
+    if (isinf(growth) && !isfinite(turn)) {
+        power.re = length;
+        power.im = growth < 0 ? 0 : power.im;
+    }
     return power;
 }
 
@@ -145,7 +207,7 @@ ELEMENT_FUNCTION complex128 complex_power_by_logarithm(complex128 a, complex128 
 
 /* The type in which `op` gives its result, when it computes in a wide type. */
 ELEMENT_FUNCTION number_type made_type(opcode op, number_type wide) {
-    if (op == OP_COMPARE || op == OP_COMPARE_SIGNED_TO_UNSIGNED)
+    if (op == OP_COMPARE || op == OP_COMPARE_SIGNED_TO_UNSIGNED || op == OP_TIME_COMPARE)
         return NUMBER_BOOL;
     if (op == OP_ABS && wide >= NUMBER_COMPLEX64)
         return wide == NUMBER_COMPLEX64 ? NUMBER_FLOAT32 : NUMBER_FLOAT64;
@@ -177,6 +239,8 @@ ELEMENT_FUNCTION number evaluate(opcode op, unsigned outcomes, number_type wide,
         n.i = compare(outcomes, wide, a, b);
     else if (op == OP_COMPARE_SIGNED_TO_UNSIGNED)
         n.i = a.i < 0 ? (outcomes & IS_LESS) != 0 : compare(outcomes, NUMBER_UINT64, a, b);
+    else if (wide == NUMBER_INT64 && is_for_times(op))
+        n.u = time_arithmetic(op, outcomes, a.u, b.u);
     else if (wide == NUMBER_FLOAT32)
         n.f = real_arithmeticf(op, op == OP_WHERE && !condition ? b.f : a.f, b.f);
     else if (wide == NUMBER_FLOAT64)

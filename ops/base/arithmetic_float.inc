@@ -40,6 +40,9 @@ ELEMENT_FUNCTION REAL TYPED(real_arithmetic)(opcode op, REAL a, REAL b) {
     case OP_REMAINDER:
         return TYPED(real_divide)(op == OP_REMAINDER, a, b);
     case OP_POW:
+    case OP_POW_OR_SQRT:
+        if (op == OP_POW_OR_SQRT && b == (REAL)0.5)
+            return TYPED(sqrt)(a);
         return b == 2 ? a * a : TYPED(pow)(a, b);
     default:
         return a;
@@ -86,7 +89,8 @@ ELEMENT_FUNCTION COMPLEX TYPED(complex_power)(COMPLEX a, COMPLEX b) {
         return TYPED(complex_of)((REAL)power.re, (REAL)power.im);
     }
     COMPLEX power = one;
-    bool has_factor = false; /* multiplying by one would turn an infinity into a NaN */
+    /* Multiplying by one turns an infinity into a NaN. NumPy spares only the powers 1 to 3 that. */
+    bool has_factor = b.re < 0 || b.re > 3;
     for (int left = (int)TYPED(fabs)(b.re); left > 0; left >>= 1) {
         if (left & 1)
             power = has_factor ? TYPED(complex_multiply)(power, a) : a;

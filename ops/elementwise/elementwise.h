@@ -2,11 +2,26 @@
 #ifndef CLEAVE_OPS_ELEMENTWISE_ELEMENTWISE_H
 #define CLEAVE_OPS_ELEMENTWISE_ELEMENTWISE_H
 
+#include "ops/base/operation.h"
 #include "ops/elementwise/formula.h"
 
 /* Each function has a kernel of its own, so that messages name it and placement times it. */
 #define FORMULA_KERNEL(function)                                                                   \
     CLEAVE_KERNEL(.name = #function, .cpu = formula_cpu, .cuda = IF_CUDA(formula_cuda))
+
+static inline bool output_is_new(const cleave_view *out) {
+    return !out->array && out->status == CLEAVE_OK;
+}
+
+/* operation_begin for operands that may be scalars, and an output that may be new. */
+cleave_status elementwise_begin(operation *op, const char *name, const cleave_view *out,
+                                const cleave_view *operands, int count,
+                                const cleave_options *options);
+
+/* Creates a new *out, of the shape that the operands broadcast to. */
+cleave_status elementwise_create_output(operation *op, cleave_view *out,
+                                        const cleave_view *operands, int count,
+                                        const cleave_dtype *dtype);
 
 /* A whole operation. `f` and the operands are as formula_resolve takes them. */
 cleave_status elementwise(const cleave_kernel *kernel, formula f, cleave_view *out,

@@ -38,20 +38,25 @@ typedef void (*run_function)(const run *r);
 #define FOR_INEXACT(X, wide) FOR_ANY(X, wide) X(SQRT, wide) X(DIVIDE, wide)
 #define SLOW_FOR_REALS(X, wide) X(FLOOR_DIVIDE, wide) X(REMAINDER, wide) X(POW, wide)
 
-#define EACH_VECTOR_RUN(X) FOR_INTEGERS(X, INT64) FOR_INEXACT(X, FLOAT32) FOR_INEXACT(X, FLOAT64)
+#define EACH_VECTOR_RUN(X)                                                                         \
+    FOR_INTEGERS(X, INT64) FOR_INEXACT(X, FLOAT32) FOR_INEXACT(X, FLOAT64)                         \
+    X(TIME_ADD, INT64) X(TIME_SUBTRACT, INT64) X(TIME_MAXIMUM, INT64) X(TIME_COMPARE, INT64)
 #define EACH_PLAIN_RUN(X)                                                                          \
     FOR_INTEGERS(X, UINT64) FOR_INEXACT(X, COMPLEX64) FOR_INEXACT(X, COMPLEX128)                   \
     SLOW_FOR_REALS(X, INT64) SLOW_FOR_REALS(X, UINT64)                                             \
     SLOW_FOR_REALS(X, FLOAT32) SLOW_FOR_REALS(X, FLOAT64)                                          \
-    X(POW, COMPLEX64) X(POW, COMPLEX128) X(COMPARE_SIGNED_TO_UNSIGNED, UINT64)
+    X(POW, COMPLEX64) X(POW, COMPLEX128) X(COMPARE_SIGNED_TO_UNSIGNED, UINT64)                     \
+    X(POW_OR_SQRT, FLOAT32) X(POW_OR_SQRT, FLOAT64)                                                \
+    X(TIME_MULTIPLY, INT64) X(TIME_FLOOR_DIVIDE, INT64)                                            \
+    X(TIME_DAYS_FROM_MONTHS, INT64) X(TIME_MONTHS_FROM_DAYS, INT64)
 /* clang-format on */
 
 EACH_VECTOR_RUN(DEFINE_VECTOR_RUN)
 EACH_PLAIN_RUN(DEFINE_PLAIN_RUN)
 
 #define TABLE_ENTRY(op, wide) [OP_##op][NUMBER_##wide] = op##_##wide,
-static const run_function runs[OP_COMPARE_SIGNED_TO_UNSIGNED + 1][NUMBER_NONE] = {
-    EACH_VECTOR_RUN(TABLE_ENTRY) EACH_PLAIN_RUN(TABLE_ENTRY)};
+static const run_function runs[OP_COUNT][NUMBER_NONE] = {EACH_VECTOR_RUN(TABLE_ENTRY)
+                                                             EACH_PLAIN_RUN(TABLE_ENTRY)};
 
 typedef struct workspace {
     block_storage operands[FORMULA_OPERANDS], spare[2];

@@ -84,7 +84,7 @@ static number_type working_type(opcode op, number_type common) {
     case OP_POW:
         return common == NUMBER_BOOL ? NUMBER_INT8 : common;
     default:
-        return common;
+        return is_for_times(op) ? NUMBER_INT64 : common;
     }
 }
 
@@ -118,6 +118,17 @@ static cleave_status settle_scalar_exponent(formula *f) {
     return CLEAVE_OK;
 }
 
+/* NumPy's arithmetic takes an integer scalar to a float by way of a double, and so rounds twice. */
+static cleave_status convert_scalar(opcode op, cleave_view scalar, number_type type,
+                                    number *value) {
+    if (op != OP_COPY && op != OP_WHERE && type >= NUMBER_FLOAT16 &&
+        number_is_integer(number_type_of(scalar.dtype))) {
+        CLEAVE_TRY(scalar_convert(&scalar, NUMBER_FLOAT64, value));
+        scalar = cleave_float(value->d);
+    }
+    return scalar_convert(&scalar, type, value);
+}
+
 cleave_status formula_resolve(formula *f, const char *name, const cleave_view *operands,
                               int count) {
     for (int k = 0, arrays = 0; k < count; k++) {
@@ -140,11 +151,16 @@ cleave_status formula_resolve(formula *f, const char *name, const cleave_view *o
                                                : working;
         operand->as = k == CONDITION ? type : number_wide(type);
         if (k < count && operand->arg == 0)
-            CLEAVE_TRY(scalar_convert(&operands[k], type, &operand->scalar));
+            CLEAVE_TRY(convert_scalar(f->op, operands[k], type, &operand->scalar));
     }
     if (f->op != OP_COPY)
         f->result = made_type(f->op, f->wide) == f->wide ? working : made_type(f->op, f->wide);
     if (compares_integers)
         compare_integers_exactly(f);
-    return f->op == OP_POW && f->operands[SECOND].arg == 0 ? settle_scalar_exponent(f) : CLEAVE_OK;
+    if (f->op == OP_POW && f->operands[SECOND].arg == 0)
+        CLEAVE_TRY(settle_scalar_exponent(f));
+    if (f->op == OP_POW && operands[SECOND].ndim == 0 &&
+        (working == NUMBER_FLOAT32 || working == NUMBER_FLOAT64))
+        f->op = OP_POW_OR_SQRT;
+    return CLEAVE_OK;
 }

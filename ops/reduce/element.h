@@ -145,7 +145,15 @@ DEFINE_INTEGER_KEY(BOOL, uint8_t, int8_t, x != 0)
 DEFINE_INTEGER_KEY(INT8, int8_t, int8_t, x)
 DEFINE_INTEGER_KEY(INT16, int16_t, int16_t, x)
 DEFINE_INTEGER_KEY(INT32, int32_t, int32_t, x)
-DEFINE_INTEGER_KEY(INT64, int64_t, int64_t, x)
+
+/* Times are read as int64, of which NaT is the least. To go downwards they are negated instead of
+ * inverted, which leaves it there. */
+#define FLIP_TIMES (-2)
+
+ELEMENT_FUNCTION int64_t INT64_key(int64_t x, int64_t flip) {
+    const int64_t negates = flip == FLIP_TIMES;
+    return (int64_t)((uint64_t)(x ^ (flip + negates)) + (uint64_t)negates);
+}
 
 #define DEFINE_FLOAT_KEY(name, type, width, infinity)                                              \
     ELEMENT_FUNCTION int##width##_t name##_key(type x, int64_t flip) {                             \

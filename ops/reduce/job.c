@@ -47,7 +47,8 @@ void describe_reduction(const cleave_call *call, reduce_job *job) {
                         .kept = {1, {{.count = 1}}},
                         .along = {1, {{.count = 1, .in_stride = item_size}}}};
     job->key_type = step->in_type;
-    job->flip = step->op == CLEAVE_MAX || step->op == CLEAVE_ARGMAX ? -1 : 0;
+    if (step->op == CLEAVE_MAX || step->op == CLEAVE_ARGMAX)
+        job->flip = step->is_time ? FLIP_TIMES : -1;
     if (number_kind(step->in_type) == CLEAVE_KIND_UINT) {
         job->key_type = number_type_of(cleave_dtype_number(CLEAVE_KIND_INT, item_size));
         job->flip ^= (int64_t)((uint64_t)1 << (8 * item_size - 1));

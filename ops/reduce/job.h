@@ -28,6 +28,7 @@ typedef struct reduce_step {
     number_type in_type, result_type;
     int axis;               /* or CLEAVE_ALL_AXES, and then the values have one axis */
     bool is_first, is_last; /* level */
+    bool is_time;           /* the elements are times, and `in_type` is int64 */
     int64_t block;
     int64_t skip, length; /* the part of each sequence to reduce, which starts a block */
     int64_t total;        /* the elements behind one final result */

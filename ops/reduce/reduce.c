@@ -2,6 +2,7 @@
 #include "ops/reduce/reduce.h"
 
 #include "core/shape.h"
+#include "core/time_unit.h"
 #include "core/view.h"
 #include "ops/copy/copy.h"
 #include "scheduler/graph/array.h"
@@ -27,7 +28,8 @@ static const cleave_dtype *result_dtype(const cleave_dtype *dtype, cleave_reduct
 static cleave_status partial_dtype(const reduce_step *step, const cleave_dtype *dtype,
                                    const cleave_dtype **partial) {
     if (!gives_index(step->op)) {
-        *partial = finds_extreme(step->op) ? dtype : number_dtype(wide_type_of(step->result_type));
+        *partial = finds_extreme(step->op) ? cleave_dtype_retain(dtype)
+                                           : number_dtype(wide_type_of(step->result_type));
         return CLEAVE_OK;
     }
     int64_t offset = index_offset(cleave_dtype_size(dtype));
@@ -39,9 +41,11 @@ cleave_status reduction_init(reduction *r, const cleave_view *in, const char *na
                              cleave_reduction op, int axis) {
     if (op < CLEAVE_SUM || op > CLEAVE_ARGMAX)
         return FAIL(CLEAVE_ERR_INVALID, "%d is no reduction", (int)op);
-    if (number_type_of(in->dtype) == NUMBER_NONE)
-        return FAIL(CLEAVE_ERR_INVALID, "%s needs booleans or numbers, but '%s' holds %s",
-                    reduction_names[op], name, cleave_dtype_name(in->dtype));
+    bool is_time = finds_extreme(op) && kind_is_time(cleave_dtype_kind(in->dtype));
+    if (number_type_of(in->dtype) == NUMBER_NONE && !is_time)
+        return FAIL(CLEAVE_ERR_INVALID, "%s needs booleans or numbers%s, but '%s' holds %s",
+                    reduction_names[op], finds_extreme(op) ? " or times" : "", name,
+                    cleave_dtype_name(in->dtype));
     if (axis != CLEAVE_ALL_AXES)
         CLEAVE_TRY(shape_resolve_axis(in->ndim, &axis));
     bool whole = axis == CLEAVE_ALL_AXES || in->ndim == 1;
@@ -54,13 +58,15 @@ cleave_status reduction_init(reduction *r, const cleave_view *in, const char *na
     for (int d = 0; !whole && d < in->ndim; d++)
         if (d != axis)
             r->result.shape[r->result.ndim++] = in->shape[d];
-    r->first = (reduce_step){.op = op,
-                             .in_type = number_type_of(in->dtype),
-                             .result_type = number_type_of(r->result.dtype),
-                             .axis = whole ? CLEAVE_ALL_AXES : axis,
-                             .is_first = true,
-                             .block = whole ? LONG_BLOCK : SHORT_BLOCK,
-                             .total = total};
+    r->first =
+        (reduce_step){.op = op,
+                      .is_time = is_time,
+                      .in_type = is_time ? NUMBER_INT64 : number_type_of(in->dtype),
+                      .result_type = is_time ? NUMBER_INT64 : number_type_of(r->result.dtype),
+                      .axis = whole ? CLEAVE_ALL_AXES : axis,
+                      .is_first = true,
+                      .block = whole ? LONG_BLOCK : SHORT_BLOCK,
+                      .total = total};
     return partial_dtype(&r->first, in->dtype, &r->partial);
 }
 

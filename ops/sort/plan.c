@@ -2,6 +2,7 @@
 #include "ops/sort/plan.h"
 
 #include "core/error.h"
+#include "core/time_unit.h"
 #include "ops/base/gpu_sort.h"
 
 #include <inttypes.h>
@@ -17,7 +18,7 @@
 
 static cleave_status choose_format(const cleave_dtype *dtype, bool merges_equals, key_format *f) {
     cleave_kind kind = cleave_dtype_kind(dtype);
-    bool is_time = kind == CLEAVE_KIND_DATETIME || kind == CLEAVE_KIND_TIMEDELTA;
+    bool is_time = kind_is_time(kind);
     bool is_signed = is_time || kind == CLEAVE_KIND_INT || kind == CLEAVE_KIND_FLOAT;
     if ((!is_signed && kind != CLEAVE_KIND_UINT && kind != CLEAVE_KIND_BOOL) ||
         cleave_dtype_size(dtype) > 8)

@@ -109,6 +109,42 @@ def test_scalars_take_the_precision_of_the_array(device, rng, name):
                 check(device, name, [value, values], [scalar, view])
 
 
+@pytest.mark.parametrize("name", [*ARITHMETIC, "minimum", "equal"])
+def test_edge_values_as_scalars(device, rng, name):
+    scalars = [0.0, -0.0, 0.5, -0.5, 1, -1.0, np.inf, -np.inf, 2**63 - 1, 2**60 + 2**36 + 1]
+    for dtype, value in itertools.product(["i1", "i8", "u8", "f2", "f4", "f8"], scalars):
+        values = edge_values(rng, dtype)
+        view, scalar = device.array(values), operand(device, value)
+        check(device, name, [values, value], [view, scalar])
+        if name != "pow" or values.dtype.kind == "f":
+            check(device, name, [value, values], [scalar, view])
+
+
+def test_a_single_exponent_of_a_half_takes_a_square_root(device):
+    for dtype in ["f2", "f4", "f8"]:
+        values = np.array([-np.inf, -0.0], dtype)
+        for exponent in (0.5, np.array(0.5, dtype), np.full(2, 0.5, dtype)):
+            view = operand(device, 0.5) if np.isscalar(exponent) else device.array(exponent)
+            out = device.output("pow", device.array(values), view, None)
+            is_root = dtype != "f2" and np.ndim(exponent) == 0
+            expected = np.array([np.nan, -0.0] if is_root else [np.inf, 0], dtype)
+            assert_equal_numbers(device.numpy(out), expected)
+
+
+def test_complex_powers_of_special_values(device):
+    parts = [0.0, 1, -1, 0.5, -3, 4, np.inf, -np.inf, np.nan]
+    values = np.array([complex(*pair) for pair in itertools.product(parts, parts)])
+    a, b = (each.ravel() for each in np.meshgrid(values, values))
+    actual = device.numpy(device.output("pow", device.array(a), device.array(b), None))
+    expected = np.power(a, b)
+    special = ~np.isfinite(expected) | (expected == 0)
+    assert_equal_numbers(actual[special], expected[special], signed_zeros=False)
+    assert_close(actual, expected, 200)
+    tiny = np.array([5e-324 + 5e-324j])
+    out = device.output("pow", device.array(tiny), operand(device, 0.5), None)
+    assert_close(device.numpy(out), np.sqrt(tiny), 2000)
+
+
 def test_where_on_every_pair_of_types(device, rng):
     samples = [rng.choice(edge_values(rng, dtype), 40) for dtype in NUMBERS]
     arrays = [(values, device.array(values)) for values in samples]

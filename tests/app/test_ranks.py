@@ -60,6 +60,13 @@ def test_reduce_prints_the_bits_of_one_process_once(job, cleave_host, rng):
     assert job("reduce", data, "--op", "sum") == cleave_host("reduce", data, "--op", "sum")
 
 
+def test_the_first_nat_is_the_latest_time(three, rng):
+    data = rng.integers(-9999, 9999, (9001, 2)).astype(">M8[D]")
+    data[[7000, 8000], 1] = np.datetime64("NaT")
+    assert three("reduce", data, "--op", "max", "--axis", 0) == f"{data[:, 0].max()}\nNaT\n"
+    assert three("reduce", data, "--op", "argmax") == "14001\n"
+
+
 def test_sort(job, rng):
     data = rng.integers(0, 500, 40000).astype("f4")
     assert_same(job.result("sort", "--argsort", data), np.argsort(data, kind="stable"))

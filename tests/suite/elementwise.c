@@ -52,6 +52,13 @@ static void a_nan_wins_and_equals_nothing(void **state) {
     HOLDS(apply(cleave_less_equal, a, b), bool, 0, 0, 1);
 }
 
+static void a_scalar_half_as_exponent_takes_a_square_root(void **state) {
+    cleave_view a = VECTOR_OF(CLEAVE_FLOAT64, double, -HUGE_VAL, 4);
+    cleave_view root = apply(cleave_pow, a, cleave_float(0.5));
+    HOLDS(apply(cleave_equal, root, root), bool, 0, 1);
+    HOLDS(apply(cleave_pow, a, VECTOR_OF(CLEAVE_FLOAT64, double, 0.5, 0)), double, HUGE_VAL, 1);
+}
+
 static void casts_truncate_and_wrap_on_every_device(void **state) {
     cleave_view a = VECTOR_OF(CLEAVE_FLOAT64, double, -1.9, 300.5, NAN, 1e19, -1e30);
     cleave_view octets = {0}, words = {0};
@@ -259,6 +266,7 @@ static void every_device_agrees_with_the_host(void **state) {
 SUITE_MAIN(SUITE_TEST(integers_wrap_and_divide_downward),
            SUITE_TEST(signed_and_unsigned_compare_exactly),
            SUITE_TEST(a_nan_wins_and_equals_nothing),
+           SUITE_TEST(a_scalar_half_as_exponent_takes_a_square_root),
            SUITE_TEST(casts_truncate_and_wrap_on_every_device),
            SUITE_TEST(a_column_and_a_row_broadcast),
            SUITE_TEST(overlapping_operands_are_read_first),

@@ -133,6 +133,7 @@ static void operators_and_types(void **state) {
         binary function;
         const char *out, *a, *b;
     } typed[] = {{cleave_add, "i4", "i4", "i4"},
+                 {cleave_maximum, "M8[D]", "M8[M]", "M8[D]"},
                  {cleave_subtract, "f2", "f2", "f2"},
                  {cleave_multiply, "c8", "c8", "i2"},
                  {cleave_divide, "f4", "u8", "f8"},

@@ -1,5 +1,6 @@
 /* cleave reduce: sum, prod, min, max, mean, argmin or argmax, whole or along an axis. */
 #include "app.h"
+#include "reduce/time_text.h"
 
 #include <cleave/create.h>
 #include <cleave/elementwise.h>
@@ -193,6 +194,10 @@ static void print_element(app *a, const cleave_dtype *dtype, const void *wide) {
     case CLEAVE_KIND_UINT:
         app_print(a, "%" PRIu64, *(const uint64_t *)wide);
         break;
+    case CLEAVE_KIND_DATETIME:
+    case CLEAVE_KIND_TIMEDELTA:
+        print_time(a, dtype, *(const int64_t *)wide);
+        break;
     case CLEAVE_KIND_FLOAT:
         print_real(a, parts[0], size == 8, "");
         break;
@@ -236,7 +241,8 @@ const app_command reduce_command = {
     .summary = "sum an array, or find its product, mean or extremes",
     .details = "Without -o the result is printed. A large file is streamed, unless --repeat keeps\n"
                "it in place. --size makes a vector of float64.",
-    .parameters = {{"DATA", APP_INPUT, .help = "a .npy file of booleans, numbers or records"},
+    .parameters = {{"DATA", APP_INPUT,
+                    .help = "a .npy file of booleans, numbers, times or records"},
                    {"--op", APP_CHOICE, "OP", "the reduction", .required = true,
                     .choices = "sum prod min max mean argmin argmax"},
                    {"--axis", APP_INTEGER, "K", "reduce along this axis only",

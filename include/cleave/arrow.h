@@ -21,7 +21,8 @@ typedef struct cleave_column {
  * exchange.h describes. The caller releases the schema and the array, each by its own callback.
  *
  * Contiguous views are not copied. Other views, the fields of records, booleans and masks are.
- * Fails with CLEAVE_ERR_UNSUPPORTED for a type that Arrow lacks. */
+ * NaT becomes a null. M8[D] is copied to date32, and the call waits for its values even on a GPU.
+ * Fails with CLEAVE_ERR_UNSUPPORTED for a type that Arrow lacks, or a date beyond 32 bits. */
 CLEAVE_API cleave_status cleave_arrow_export(const cleave_column *columns, int count,
                                              const cleave_export_options *options,
                                              struct ArrowSchema *schema,
@@ -40,7 +41,9 @@ typedef struct cleave_table {
 
 /* Makes read-only arrays in the memory of `array`: one column, or one for each field of a struct,
  * with nested names joined as "p.x". Tasks that use them wait for its sync_event. Booleans, masks
- * and misaligned values are copied. The caller destroys the table.
+ * and misaligned values are copied, as are times that have 32 bits or nulls, which become NaT. A
+ * dictionary-encoded column gives its codes. The call blocks only for a dictionary of strings, as
+ * cleave_read does. Any thread may make it. The caller destroys the table.
  *
  * The schema stays the caller's. The array is moved out of the caller's struct, even if the call
  * fails, and released once, from any thread, when nothing uses its memory. Fails with
@@ -49,6 +52,30 @@ typedef struct cleave_table {
 CLEAVE_API cleave_status cleave_arrow_import(cleave_runtime *runtime,
                                              const struct ArrowSchema *schema,
                                              struct ArrowDeviceArray *array, cleave_table *table);
+
+typedef struct cleave_import_options {
+    size_t size;
+    /* The names of the columns to import, in the table's order, and then NULL. A struct's name
+     * stands for all its fields. The other columns are not looked at. Default: all. */
+    const char *const *columns;
+} cleave_import_options;
+
+#define CLEAVE_IMPORT(...)                                                                         \
+    ((cleave_import_options){.size = sizeof(cleave_import_options), __VA_ARGS__})
+
+/* cleave_arrow_import with options, which may be NULL. A name that no column has is
+ * CLEAVE_ERR_INVALID. */
+CLEAVE_API cleave_status cleave_arrow_import_with(cleave_runtime *runtime,
+                                                  const struct ArrowSchema *schema,
+                                                  struct ArrowDeviceArray *array,
+                                                  const cleave_import_options *options,
+                                                  cleave_table *table);
+
+/* What the codes in a column of an imported table stand for, or NULL if it has no dictionary or
+ * there is no such column. Code i means row i. It has one column without a name, unless its values
+ * are structs; strings come as S<n>, padded to the longest. It belongs to `table` and is destroyed
+ * with it. Any thread may ask, and the call does not block. */
+CLEAVE_API const cleave_table *cleave_table_dictionary(const cleave_table *table, int column);
 
 /* Destroys the names and arrays of an imported table, and zeroes it. To keep an array, copy its
  * view and zero it in the table first. Accepts NULL. Call it before the runtime is destroyed. */

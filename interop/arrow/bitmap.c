@@ -27,6 +27,13 @@ cleave_status bitmap_pack(cleave_view bytes, cleave_view booleans) {
     return operation_end(&op, tile_each(&op, &bytes, 9, 0, submit_packing, &booleans));
 }
 
+int64_t bitmap_count(const uint8_t *bytes, int64_t length) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < ceil_div(length, 8); i++)
+        count += __builtin_popcount(bytes[i]);
+    return count;
+}
+
 static cleave_status unpack_bits_cpu(const cleave_call *call) {
     unpack_params params = *(const unpack_params *)call->params;
     for (int64_t i = 0; i < call->args[0].count; i++)

@@ -1,8 +1,10 @@
 /* Exports columns to Arrow. */
 #include "interop/arrow/export.h"
 
+#include "core/time_unit.h"
 #include "core/view.h"
 #include "interop/arrow/bitmap.h"
+#include "interop/arrow/times.h"
 
 #include <cleave/copy.h>
 
@@ -52,28 +54,43 @@ static cleave_status pack(outgoing *out, cleave_view *view) {
     return bitmap_pack(*view, flat);
 }
 
-static cleave_status add_buffer(view_list *buffers, outgoing *out, cleave_view view, int64_t begin,
-                                int64_t end) {
+static cleave_status add_buffer(view_list *buffers, outgoing *out, cleave_view view) {
     if (!view.array)
         return CLEAVE_OK;
-    view_narrow(&view, 0, begin, end);
     if (cleave_dtype_kind(view.dtype) == CLEAVE_KIND_BOOL)
         CLEAVE_TRY(pack(out, &view));
-    else if (out->must_copy || !cleave_is_contiguous(view))
-        CLEAVE_TRY(outgoing_copy(out, &view));
     return VECTOR_PUSH(buffers, view);
 }
 
-/* Each node's mask, then its values, where it has them. */
+static bool holds_times(const arrow_node *node) {
+    return node->values.array && dtype_is_time(node->values.dtype);
+}
+
+/* A node's mask, then its values, where it has them. Times always have a mask. */
+static cleave_status add_buffers(view_list *buffers, outgoing *out, const arrow_node *node,
+                                 int64_t begin, int64_t end) {
+    cleave_view mask = node->mask, values = node->values;
+    if (mask.array)
+        view_narrow(&mask, 0, begin, end);
+    if (values.array)
+        view_narrow(&values, 0, begin, end);
+    if (values.array && cleave_dtype_kind(values.dtype) != CLEAVE_KIND_BOOL &&
+        (out->must_copy || !cleave_is_contiguous(values)))
+        CLEAVE_TRY(outgoing_copy(out, &values));
+    if (holds_times(node))
+        CLEAVE_TRY(times_mask_nat(out, values, &mask));
+    if (arrow_format_is_narrow_time(node->format))
+        CLEAVE_TRY(times_narrow(out, cleave_name_of(node->values), mask, &values));
+    CLEAVE_TRY(add_buffer(buffers, out, mask));
+    return add_buffer(buffers, out, values);
+}
+
 static cleave_status export_buffers(const arrow_layout *layout, outgoing *out, int64_t begin,
                                     int64_t end, exported **data) {
     view_list buffers = {0};
     cleave_status status = CLEAVE_OK;
-    for (int64_t i = 0; i < layout->nodes.count && status == CLEAVE_OK; i++) {
-        status = add_buffer(&buffers, out, layout->nodes.items[i].mask, begin, end);
-        if (status == CLEAVE_OK)
-            status = add_buffer(&buffers, out, layout->nodes.items[i].values, begin, end);
-    }
+    for (int64_t i = 0; i < layout->nodes.count && status == CLEAVE_OK; i++)
+        status = add_buffers(&buffers, out, &layout->nodes.items[i], begin, end);
     if (status == CLEAVE_OK)
         status = export_views(out->runtime, buffers.items, (int)buffers.count, out->device, data);
     VECTOR_FREE(&buffers);
@@ -95,14 +112,17 @@ static cleave_status build_array(builder *b, struct ArrowArray *array) {
         return out_of_memory();
     block->shared = b->shared;
     b->shared->references++;
-    if (node->mask.array)
+    if (node->mask.array || holds_times(node))
         block->buffers[0] = (b->next_buffer++)->buffer.data;
     if (node->values.array)
         block->buffers[1] = (b->next_buffer++)->buffer.data;
-    /* Counting the nulls would mean waiting for the GPU, so their number is left unknown. */
+    int64_t length = b->rows * node->per_row, nulls = block->buffers[0] ? -1 : 0;
+    /* On a GPU, counting would mean waiting. Elsewhere it tells that times have no NaT. */
+    if (nulls != 0 && holds_times(node) && !device_is_gpu(b->shared->data->device))
+        nulls = length - bitmap_count(block->buffers[0], length);
     *array =
-        (struct ArrowArray){.length = b->rows * node->per_row,
-                            .null_count = block->buffers[0] ? -1 : 0,
+        (struct ArrowArray){.length = length,
+                            .null_count = nulls,
                             .n_buffers = node->values.array ? 2 : 1,
                             .buffers = block->buffers,
                             .children = (struct ArrowArray **)(void *)(block->children + count),

@@ -10,14 +10,26 @@
 
 #define BYTES_PREFIX "w:"
 
-/* A timestamp's format goes on with its time zone. */
+/* A timestamp's format goes on with its time zone. Of equal codes, exports take the first. */
 static const struct {
     const char *format, *code;
 } types[] = {{"b", "b1"},       {"c", "i1"},        {"s", "i2"},        {"i", "i4"},
              {"l", "i8"},       {"C", "u1"},        {"S", "u2"},        {"I", "u4"},
              {"L", "u8"},       {"e", "f2"},        {"f", "f4"},        {"g", "f8"},
              {"tss:", "M8[s]"}, {"tsm:", "M8[ms]"}, {"tsu:", "M8[us]"}, {"tsn:", "M8[ns]"},
-             {"tDs", "m8[s]"},  {"tDm", "m8[ms]"},  {"tDu", "m8[us]"},  {"tDn", "m8[ns]"}};
+             {"tDs", "m8[s]"},  {"tDm", "m8[ms]"},  {"tDu", "m8[us]"},  {"tDn", "m8[ns]"},
+             {"tts", "m8[s]"},  {"ttm", "m8[ms]"},  {"ttu", "m8[us]"},  {"ttn", "m8[ns]"},
+             {"tdD", "M8[D]"},  {"tdm", "M8[ms]"}};
+
+bool arrow_format_is_narrow_time(const char *format) {
+    return strcmp(format, "tdD") == 0 || strcmp(format, "tts") == 0 || strcmp(format, "ttm") == 0;
+}
+
+const cleave_dtype *arrow_format_string_offsets(const char *format) {
+    if (strlen(format) != 1)
+        return NULL;
+    return strchr("uz", *format) ? CLEAVE_INT32 : strchr("UZ", *format) ? CLEAVE_INT64 : NULL;
+}
 
 bool arrow_format_of(const cleave_dtype *dtype, char format[ARROW_FORMAT_SIZE]) {
     cleave_kind kind = cleave_dtype_kind(dtype);
@@ -57,7 +69,7 @@ cleave_status arrow_format_dtype(const char *format, const cleave_dtype **dtype)
             return cleave_dtype_parse(types[i].code, dtype);
     }
     return FAIL(CLEAVE_ERR_UNSUPPORTED,
-                "format '%.40s' is no number, boolean, timestamp, duration, fixed-size binary, "
+                "format '%.40s' is no number, boolean, date, time, duration, fixed-size binary, "
                 "fixed-size list or struct",
                 format);
 }

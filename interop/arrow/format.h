@@ -17,6 +17,12 @@ bool arrow_format_of(const cleave_dtype *dtype, char format[ARROW_FORMAT_SIZE]);
 /* For a format without children. The caller gets a reference. */
 cleave_status arrow_format_dtype(const char *format, const cleave_dtype **dtype);
 
+/* Whether it is a time that Arrow keeps in 32 bits. */
+bool arrow_format_is_narrow_time(const char *format);
+
+/* The type of the offsets if it is text or bytes of varying length, else NULL. */
+const cleave_dtype *arrow_format_string_offsets(const char *format);
+
 /* The number after the colon of "w:N" or "+w:N". */
 cleave_status arrow_format_width(const char *format, int64_t *width);
 

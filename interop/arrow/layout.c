@@ -2,6 +2,7 @@
 #include "interop/arrow/layout.h"
 
 #include "core/shape.h"
+#include "core/time_unit.h"
 #include "core/view.h"
 
 #include <inttypes.h>
@@ -43,8 +44,9 @@ static cleave_status add_type(arrow_layout *layout, cleave_column column, int ax
     else if (arrow_format_of(values->dtype, node.format))
         node.values = *values;
     else
-        return FAIL(CLEAVE_ERR_UNSUPPORTED, "Arrow has no type for the %s in array '%s'",
-                    cleave_dtype_name(values->dtype), cleave_name_of(*values));
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "Arrow has no type for the %s in array '%s'%s",
+                    cleave_dtype_name(values->dtype), cleave_name_of(*values),
+                    dtype_is_time(values->dtype) ? "; cast it to s, ms, us or ns" : "");
     CLEAVE_TRY(add_node(layout, column.name, node));
     for (int i = 0; i < node.child_count; i++) {
         cleave_column field = {members[i].name, *values};

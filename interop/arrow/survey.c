@@ -13,6 +13,8 @@ typedef struct visit {
     const struct ArrowSchema *schema;
     const struct ArrowArray *array;
     int depth;
+    const char *wanted; /* the rest of a chosen column's name, or NULL for all below the node */
+    bool is_in_dictionary;
     arrow_leaf leaf;
 } visit;
 
@@ -23,8 +25,12 @@ static cleave_status check_node(const visit *v) {
         return FAIL(CLEAVE_ERR_FORMAT, "its schema, format or array is NULL or has been released");
     if (v->depth > CLEAVE_MAX_NESTING)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "it is nested more than %d deep", CLEAVE_MAX_NESTING);
-    if (schema->dictionary || array->dictionary)
-        return FAIL(CLEAVE_ERR_UNSUPPORTED, "it is dictionary-encoded; import its indices");
+    if (!schema->dictionary != !array->dictionary)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "only one of its schema and array has a dictionary");
+    if (schema->dictionary && (strlen(schema->format) != 1 || !strchr("csilCSIL", *schema->format)))
+        return FAIL(CLEAVE_ERR_FORMAT,
+                    "the codes of its dictionary have format '%.40s', not that of integers",
+                    schema->format);
     if (array->length < 0 || array->offset < 0 || array->length > SHAPE_MAX_BYTES ||
         array->offset > SHAPE_MAX_BYTES - array->length)
         return FAIL(CLEAVE_ERR_FORMAT, "length %" PRId64 " at offset %" PRId64 " is impossible",
@@ -57,10 +63,34 @@ static cleave_status enter_node(visit *v, int64_t buffers, int64_t children) {
     return CLEAVE_OK;
 }
 
+static visit visit_root(const struct ArrowSchema *schema, const struct ArrowArray *array) {
+    return (visit){schema, array,
+                   .leaf = {.ndim = 1, .shape = {array->length}, .values.count = array->length}};
+}
+
+static cleave_status survey(visit *v, arrow_leaves *leaves);
+
+static cleave_status add_dictionary(const visit *codes, arrow_leaf *leaf) {
+    leaf->dictionary = calloc(1, sizeof *leaf->dictionary);
+    if (!leaf->dictionary)
+        return out_of_memory();
+    visit root = visit_root(codes->schema->dictionary, codes->array->dictionary);
+    root.depth = codes->depth + 1;
+    root.is_in_dictionary = true;
+    cleave_status status = survey(&root, leaf->dictionary);
+    return status == CLEAVE_OK || codes->is_in_dictionary ? status
+                                                          : arrow_fail_in_dictionary(status);
+}
+
 static cleave_status add_leaf(visit *v, arrow_leaves *leaves) {
     CLEAVE_TRY(VECTOR_RESERVE(leaves, 1));
-    CLEAVE_TRY(arrow_format_dtype(v->schema->format, &v->leaf.dtype));
-    cleave_status status = enter_node(v, 2, 0);
+    const char *format = v->schema->format;
+    v->leaf.dtype = v->is_in_dictionary ? arrow_format_string_offsets(format) : NULL;
+    v->leaf.is_strings = v->leaf.dtype != NULL;
+    v->leaf.is_narrow_time = arrow_format_is_narrow_time(format);
+    if (!v->leaf.is_strings)
+        CLEAVE_TRY(arrow_format_dtype(format, &v->leaf.dtype));
+    cleave_status status = enter_node(v, v->leaf.is_strings ? 3 : 2, 0);
     arrow_leaf *leaf = &leaves->items[leaves->count++];
     *leaf = v->leaf;
     leaf->name = v->leaf.name ? strdup(v->leaf.name) : NULL;
@@ -69,11 +99,12 @@ static cleave_status add_leaf(visit *v, arrow_leaves *leaves) {
         return out_of_memory();
     int64_t item_size = cleave_dtype_size(leaf->dtype);
     leaf->values.buffer = v->array->buffers[1];
+    leaf->characters = leaf->is_strings ? v->array->buffers[2] : NULL;
     if (item_size > 0 && leaf->values.first + leaf->values.count > SHAPE_MAX_BYTES / item_size)
         return FAIL(CLEAVE_ERR_FORMAT, "its size in bytes overflows");
     if (item_size > 0 && leaf->values.count > 0 && !leaf->values.buffer)
         return FAIL(CLEAVE_ERR_FORMAT, "its buffer of values is NULL");
-    return CLEAVE_OK;
+    return v->schema->dictionary ? add_dictionary(v, leaf) : CLEAVE_OK;
 }
 
 static cleave_status enter_list(visit *v) {
@@ -91,19 +122,35 @@ static cleave_status enter_list(visit *v) {
     return CLEAVE_OK;
 }
 
-/* Checks one node. Sets *is_struct if its children's names count. */
-static cleave_status read_node(visit *v, arrow_leaves *leaves, bool *is_struct) {
-    CLEAVE_TRY(check_node(v));
-    const char *format = v->schema->format;
-    *is_struct = strcmp(format, ARROW_STRUCT_FORMAT) == 0;
-    if (*is_struct)
-        return enter_node(v, 1, v->schema->n_children);
-    bool is_list = strncmp(format, ARROW_LIST_PREFIX, strlen(ARROW_LIST_PREFIX)) == 0;
-    return is_list ? enter_list(v) : add_leaf(v, leaves);
+static bool is_struct(const struct ArrowSchema *schema) {
+    return strcmp(schema->format, ARROW_STRUCT_FORMAT) == 0;
 }
 
-static cleave_status name_field(const char *path, const struct ArrowSchema *field, char **result) {
-    const char *name = field && field->name ? field->name : "";
+static bool is_list(const struct ArrowSchema *schema) {
+    return strncmp(schema->format, ARROW_LIST_PREFIX, strlen(ARROW_LIST_PREFIX)) == 0;
+}
+
+/* Checks one node. Sets *children to the number of those that are to be visited. */
+static cleave_status read_node(visit *v, arrow_leaves *leaves, int64_t *children) {
+    CLEAVE_TRY(check_node(v));
+    if (!is_struct(v->schema) && !is_list(v->schema))
+        return v->wanted ? CLEAVE_OK : add_leaf(v, leaves);
+    *children = v->schema->n_children;
+    return is_list(v->schema) ? enter_list(v) : enter_node(v, 1, *children);
+}
+
+/* Whether a field is wanted, or may hold what is. If so, takes its name off *wanted. */
+static bool select_field(const char *name, const char **wanted) {
+    if (!*wanted)
+        return true;
+    size_t length = strlen(name);
+    if (strncmp(*wanted, name, length) != 0 || ((*wanted)[length] && (*wanted)[length] != '.'))
+        return false;
+    *wanted = (*wanted)[length] ? *wanted + length + 1 : NULL;
+    return true;
+}
+
+static cleave_status name_field(const char *path, const char *name, char **result) {
     size_t size = (path ? strlen(path) + 1 : 0) + strlen(name) + 1;
     *result = malloc(size);
     if (!*result)
@@ -112,34 +159,64 @@ static cleave_status name_field(const char *path, const struct ArrowSchema *fiel
     return CLEAVE_OK;
 }
 
+cleave_status arrow_fail_in_field(cleave_status status, const char *name) {
+    if (!name)
+        return status;
+    return cleave_fail(status, "field '%.100s': %s%s", name, cleave_error_message(),
+                       status == CLEAVE_ERR_UNSUPPORTED
+                           ? "; to leave it out, name the other columns to cleave_arrow_import_with"
+                           : "");
+}
+
+cleave_status arrow_fail_in_dictionary(cleave_status status) {
+    return cleave_fail(status, "in its dictionary, %s", cleave_error_message());
+}
+
 static cleave_status survey(visit *v, arrow_leaves *leaves) {
-    bool is_struct = false;
-    const char *path = v->leaf.name;
-    cleave_status status = read_node(v, leaves, &is_struct);
-    if (status != CLEAVE_OK && path)
-        cleave_fail(status, "field '%.100s': %s", path, cleave_error_message());
-    for (int64_t i = 0; status == CLEAVE_OK && i < v->schema->n_children; i++) {
-        visit child = {v->schema->children[i], v->array->children[i], v->depth + 1, v->leaf};
-        if (is_struct)
-            CLEAVE_TRY(name_field(path, child.schema, &child.leaf.name));
+    int64_t children = 0;
+    cleave_status status = read_node(v, leaves, &children);
+    if (status != CLEAVE_OK)
+        return v->is_in_dictionary ? status : arrow_fail_in_field(status, v->leaf.name);
+    for (int64_t i = 0; status == CLEAVE_OK && i < children; i++) {
+        const struct ArrowSchema *field = v->schema->children[i];
+        const char *name = field && field->name ? field->name : "", *wanted = v->wanted;
+        bool is_named = is_struct(v->schema);
+        if (is_named && !select_field(name, &wanted))
+            continue;
+        visit child = {field,  v->array->children[i], v->depth + 1,
+                       wanted, v->is_in_dictionary,   v->leaf};
+        if (is_named)
+            CLEAVE_TRY(name_field(v->leaf.name, name, &child.leaf.name));
         status = survey(&child, leaves);
-        if (is_struct)
+        if (is_named)
             free(child.leaf.name);
     }
     return status;
 }
 
 cleave_status arrow_survey(const struct ArrowSchema *schema, const struct ArrowArray *array,
-                           arrow_leaves *leaves) {
-    visit root = {
-        schema, array, 0, {.ndim = 1, .shape = {array->length}, .values.count = array->length}};
-    return survey(&root, leaves);
+                           const char *const *wanted, arrow_leaves *leaves) {
+    visit root = visit_root(schema, array);
+    if (!wanted)
+        return survey(&root, leaves);
+    for (; *wanted; wanted++) {
+        visit search = root;
+        search.wanted = *wanted;
+        int64_t before = leaves->count;
+        CLEAVE_TRY(survey(&search, leaves));
+        if (leaves->count == before)
+            return FAIL(CLEAVE_ERR_INVALID, "it has no column '%.100s'", *wanted);
+    }
+    return CLEAVE_OK;
 }
 
 void arrow_leaves_free(arrow_leaves *leaves) {
     for (int64_t i = 0; i < leaves->count; i++) {
         free(leaves->items[i].name);
         cleave_dtype_release(leaves->items[i].dtype);
+        if (leaves->items[i].dictionary)
+            arrow_leaves_free(leaves->items[i].dictionary);
+        free(leaves->items[i].dictionary);
     }
     VECTOR_FREE(leaves);
 }

@@ -167,6 +167,15 @@ static cleave_status copy_misaligned(foreign *f, const foreign_elements *e, clea
     return status;
 }
 
+cleave_status foreign_create(const foreign *f, const char *name, const cleave_dtype *dtype,
+                             int ndim, const int64_t *shape, cleave_view *array) {
+    cleave_array_spec spec = CLEAVE_ARRAY(.name = name, .dtype = dtype, .ndim = ndim,
+                                          .layout.devices = f->is_on_gpu ? CLEAVE_ON(f->gpu) : 0);
+    for (int d = 0; d < ndim; d++)
+        spec.shape[d] = shape[d];
+    return cleave_array_create(f->runtime, &spec, array);
+}
+
 cleave_status foreign_view(foreign *f, const foreign_elements *e, cleave_view *view) {
     cleave_array_spec spec = CLEAVE_ARRAY(.name = e->name, .dtype = e->dtype, .ndim = e->ndim);
     for (int d = 0; d < e->ndim; d++)
@@ -176,8 +185,7 @@ cleave_status foreign_view(foreign *f, const foreign_elements *e, cleave_view *v
         return view_in_place(f, e, spec, view);
 
     cleave_view copy;
-    spec.layout.devices = f->is_on_gpu ? CLEAVE_ON(f->gpu) : 0;
-    CLEAVE_TRY(cleave_array_create(f->runtime, &spec, &copy));
+    CLEAVE_TRY(foreign_create(f, e->name, e->dtype, e->ndim, e->shape, &copy));
     cleave_status status = is_empty ? CLEAVE_OK : copy_misaligned(f, e, spec, copy);
     array_of(&copy)->is_read_only = e->is_read_only;
     if (status == CLEAVE_OK)

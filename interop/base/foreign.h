@@ -35,6 +35,10 @@ typedef struct foreign_elements {
     bool is_read_only;
 } foreign_elements;
 
+/* A new array for what must be copied, at home where the memory is. */
+cleave_status foreign_create(const foreign *f, const char *name, const cleave_dtype *dtype,
+                             int ndim, const int64_t *shape, cleave_view *array);
+
 /* A view of a new array that lies there, or that holds a copy if they are misaligned. */
 cleave_status foreign_view(foreign *f, const foreign_elements *elements, cleave_view *view);
 

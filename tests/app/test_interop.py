@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from compare import assert_same, random_array
-from libcleave import UNSUPPORTED, CleaveError, View
+from libcleave import INVALID, UNSUPPORTED, CleaveError, View
 
 ROOT = Path(__file__).parents[2]
 NUMBERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
@@ -42,6 +42,10 @@ class Column(c.Structure):
 
 class Table(c.Structure):
     _fields_ = (("columns", c.POINTER(Column)), ("count", c.c_int))
+
+
+class ImportOptions(c.Structure):
+    _fields_ = (("size", c.c_size_t), ("columns", c.POINTER(c.c_char_p)))
 
 
 class DeviceStream(c.Structure):
@@ -81,15 +85,46 @@ def to_arrow(runtime, *columns, kind=pa.Array):
     return result
 
 
-def from_arrow(runtime, source):
+def from_arrow(runtime, source, names=None):
     """The arrays are left to the runtime, unless the test destroys the table."""
     schema, array, table = blank(), blank(), Table()
     source._export_to_c_device(c.addressof(array), c.addressof(schema))
     try:
-        runtime.call("arrow_import", runtime.handle, schema, array, c.byref(table))
+        if names is None:
+            runtime.call("arrow_import", runtime.handle, schema, array, c.byref(table))
+        else:
+            options = ImportOptions(
+                c.sizeof(ImportOptions), (c.c_char_p * (len(names) + 1))(*names)
+            )
+            arguments = (schema, array, c.byref(options), c.byref(table))
+            runtime.call("arrow_import_with", runtime.handle, *arguments)
     finally:
         pa.Field._import_from_c(c.addressof(schema))
     return table
+
+
+def to_batches(runtime, column):
+    stream, batches = DeviceStream(), []
+    runtime.call("arrow_export_stream", c.byref(column), 1, on_host(), c.byref(stream))
+    while stream.get_next(c.byref(stream), array := blank()) == 0 and any(array):
+        schema = blank()
+        assert stream.get_schema(c.byref(stream), schema) == 0
+        batches.append(
+            pa.RecordBatch._import_from_c_device(c.addressof(array), c.addressof(schema))
+        )
+    stream.release(c.byref(stream))
+    return batches
+
+
+def dictionary_of(runtime, table, column):
+    found = runtime.raw(c.POINTER(Table), "table_dictionary", c.byref(table), column)
+    return found[0] if found else None
+
+
+def listed(runtime, column):
+    """As pyarrow's to_pylist."""
+    present = runtime.numpy(column.mask) if column.mask.array else True
+    return np.where(present, runtime.numpy(column.values).astype(object), None).tolist()
 
 
 def to_numpy(runtime, view, name=VERSIONED, copy=False):
@@ -243,19 +278,117 @@ def test_empty_columns(runtime, shape):
 
 def test_a_stream_has_a_chunk_for_each_partition(runtime):
     values = np.arange(14).reshape(7, 2)
-    view, stream = runtime.array(values, parts=3), DeviceStream()
-    runtime.call("arrow_export_stream", c.byref(Column(b"x", view)), 1, on_host(), c.byref(stream))
-    batches = []
-    while stream.get_next(c.byref(stream), array := blank()) == 0 and any(array):
-        schema = blank()
-        assert stream.get_schema(c.byref(stream), schema) == 0
-        batches.append(
-            pa.RecordBatch._import_from_c_device(c.addressof(array), c.addressof(schema))
-        )
-    stream.release(c.byref(stream))
+    view = runtime.array(values, parts=3)
+    batches = to_batches(runtime, Column(b"x", view))
     assert [len(batch) for batch in batches] == [3, 2, 2]
     assert pa.Table.from_batches(batches)["x"].to_pylist() == values.tolist()
     assert batches[1]["x"].buffers()[-1].address == host_address(runtime, view) + 3 * 16
+
+
+def test_nat_goes_out_as_a_null(runtime):
+    for dtype in ["M8[D]", "M8[s]", "m8[ns]"]:
+        values = np.array(["NaT", 18262, -3] * 7, object).astype(dtype)
+        view = runtime.array(values, parts=4)
+        assert to_arrow(runtime, Column(None, view)).equals(pa.array(values))
+        assert to_arrow(runtime, Column(None, runtime.view("index", view, ":0"))).to_pylist() == []
+        records = np.zeros(21, [("flag", "?"), ("at", dtype, (2,))])
+        records["at"][:, 1] = values
+        batches = to_batches(runtime, Column(b"r", runtime.array(records, parts=3)))
+        field = pa.Table.from_batches(batches)["r"].combine_chunks().field("at")
+        assert field.flatten().equals(pa.array(records["at"].ravel()))
+
+
+def test_only_dates_that_count_must_fit_32_bits(runtime):
+    days = runtime.array(np.array([-(2**31), 2**31 - 1, 2**31]).view("M8[D]"))
+    column = to_arrow(runtime, Column(None, days, runtime.array(np.array([True, True, False]))))
+    assert column.view("int32").to_pylist() == [-(2**31), 2**31 - 1, None]
+    with pytest.raises(CleaveError, match="beyond the 32 bits"):
+        to_arrow(runtime, Column(None, days))
+    with pytest.raises(CleaveError, match=r"no type for the M8\[Y\].*cast it"):
+        to_arrow(runtime, Column(None, runtime.array(np.zeros(1, "M8[Y]"))))
+
+
+def check_times(runtime, batch):
+    table = from_arrow(runtime, batch)
+    for column, source in zip(table.columns[: table.count], batch.columns, strict=True):
+        kind = source.type
+        unit = {pa.date32(): "D", pa.date64(): "ms"}.get(kind) or kind.unit
+        is_span = pa.types.is_time(kind) or pa.types.is_duration(kind)
+        counts = source.view(f"int{kind.bit_width}").cast("int64").fill_null(-(2**63)).to_numpy()
+        assert_same(
+            runtime.numpy(column.values), counts.view(f"{'m' if is_span else 'M'}8[{unit}]")
+        )
+        present = runtime.numpy(column.mask).tolist() if column.mask.array else [True] * len(source)
+        assert present == source.is_valid().to_pylist()
+        with pytest.raises(CleaveError, match="read-only"):
+            runtime.call("fill", column.values, None, 0, None)
+
+
+def test_dates_and_times_come_in_with_nat_for_nulls(runtime):
+    kinds = [pa.date32(), pa.date64(), pa.time32("s"), pa.time32("ms"), pa.time64("us")]
+    kinds += [pa.time64("ns"), pa.duration("ms"), pa.timestamp("us", "Europe/Paris")]
+    for counts in ([9, -1, None, 0] * 5, [9, -1, 86399]):
+        columns = {str(kind): pa.array(counts, f"int{kind.bit_width}").view(kind) for kind in kinds}
+        check_times(runtime, pa.record_batch(columns).slice(1))
+
+
+def check_dictionaries(runtime, batch):
+    table = from_arrow(runtime, batch)
+    assert table.count == batch.num_columns
+    for i, source in enumerate(batch.columns):
+        assert listed(runtime, table.columns[i]) == source.indices.to_pylist()
+        dictionary, expected = dictionary_of(runtime, table, i), source.dictionary.to_pylist()
+        assert dictionary.count == 1
+        expected = [each.encode() if isinstance(each, str) else each for each in expected]
+        assert listed(runtime, dictionary.columns[0]) == expected
+    runtime.raw(None, "table_destroy", c.byref(table))
+
+
+def test_categories_come_in_as_codes_with_their_dictionary(runtime):
+    words = ["skipped", "Zürich", "", None, "a"]
+    dictionaries = [pa.array(words, kind) for kind in ("string", "large_string", "binary")]
+    dictionaries += [pa.array([0, 7, None, 9, -1]), pa.array([0, 7, None, 9, -1], pa.date32())]
+    dictionaries += [pa.array([""] * 5)]
+    columns = {
+        str(i): pa.DictionaryArray.from_arrays(pa.array([1, 3, None, 0, 2], codes), each.slice(1))
+        for i, (each, codes) in enumerate(
+            zip(dictionaries, ["int8", "uint32", "int64"] * 2, strict=True)
+        )
+    }
+    check_dictionaries(runtime, pa.record_batch(columns).slice(1))
+    check_dictionaries(
+        runtime, pa.record_batch({"none": pa.array([], "string").dictionary_encode()})
+    )
+    plain = from_arrow(runtime, pa.array([1]))
+    assert [dictionary_of(runtime, plain, column) for column in (-1, 0, 1)] == [None] * 3
+
+
+def test_the_samples_of_arrow_import(runtime, samples):
+    for name, check in [("datetime", check_times), ("dictionary", check_dictionaries)]:
+        reader = pa.ipc.open_file(samples / f"generated_{name}.arrow_file")
+        for i in range(reader.num_record_batches):
+            check(runtime, reader.get_batch(i))
+
+
+def test_the_caller_chooses_columns(runtime):
+    point = pa.array([{"x": 1.5, "label": "a", "y": 2.5}])
+    uneven = pa.DictionaryArray.from_arrays([0], pa.array(["x" * 2**20] + [""] * 2**20))
+    batch = pa.record_batch(
+        {"id": [7], "note": ["text"], "p": point, "note.n": [3], "q": [{"a": 1}], "uneven": uneven}
+    )
+    table = from_arrow(runtime, batch, [b"p.y", b"q", b"note.n", b"id"])
+    found = [(each.name, *listed(runtime, each)) for each in table.columns[: table.count]]
+    assert found == [(b"p.y", 2.5), (b"q.a", 1), (b"note.n", 3), (b"id", 7)]
+    advice = ".*to leave it out.*cleave_arrow_import_with"
+    for names, status, cause in [
+        (None, UNSUPPORTED, "field 'note': format 'u'" + advice),
+        ([b"p"], UNSUPPORTED, "field 'p.label'" + advice),
+        ([b"uneven"], UNSUPPORTED, "field 'uneven': in its dictionary, padding" + advice),
+        ([b"id", b"i"], INVALID, "no column 'i'"),
+    ]:
+        with pytest.raises(CleaveError, match=cause) as failure:
+            from_arrow(runtime, batch, names)
+        assert failure.value.status == status
 
 
 def test_pyarrow_gets_its_memory_back(runtime):
@@ -265,6 +398,7 @@ def test_pyarrow_gets_its_memory_back(runtime):
     assert pa.total_allocated_bytes() > before
     assert runtime.numpy(table.columns[0].mask).tolist() == [True, False, True] * 100
     runtime.raw(None, "table_destroy", c.byref(table))
+    check_dictionaries(runtime, pa.record_batch([pa.array(["a", None]).dictionary_encode()], ["k"]))
     runtime.call("wait", runtime.handle)
     for refused, cause in [(["a"], "format 'u'"), ([[1]], "format '[+]l'")]:
         with pytest.raises(CleaveError, match=cause) as failure:

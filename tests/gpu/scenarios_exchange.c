@@ -49,6 +49,38 @@ SCENARIO(arrow_out_and_in, 0) {
     return status;
 }
 
+static cleave_status check_days(const cleave_table *table) {
+    TRY_HOLDS(table->columns[0].values, int64_t, 0, 365);
+    return CLEAVE_OK;
+}
+
+SCENARIO(dates_out_and_in, 0) {
+    cleave_view counts, years = {0};
+    cleave_column days = {0};
+    const cleave_dtype *year = NULL, *day = NULL;
+    CLEAVE_TRY(try_counting(rt, 2, &counts));
+    cleave_status status = cleave_dtype_parse("M8[Y]", &year);
+    if (status == CLEAVE_OK)
+        status = cleave_dtype_parse("M8[D]", &day);
+    if (status == CLEAVE_OK)
+        status = cleave_cast(&years, counts, year, NULL);
+    if (status == CLEAVE_OK)
+        status = cleave_cast(&days.values, years, day, NULL);
+    cleave_dtype_release(year);
+    cleave_dtype_release(day);
+    CLEAVE_TRY(status);
+    struct ArrowDeviceArray array;
+    struct ArrowSchema schema;
+    cleave_table table;
+    CLEAVE_TRY(cleave_arrow_export(&days, 1, NULL, &schema, &array));
+    status = cleave_arrow_import(rt, &schema, &array, &table);
+    schema.release(&schema);
+    CLEAVE_TRY(status);
+    status = check_days(&table);
+    cleave_table_destroy(&table);
+    return status;
+}
+
 SCENARIO(grouped_sum, 0) {
     cleave_view x, sums = {0};
     CLEAVE_TRY(try_counting(rt, 2, &x));

@@ -224,7 +224,54 @@ static void a_refused_array_is_released(void **state) {
     assert_int_equal(releases, 1);
 }
 
-SUITE_MAIN(SUITE_TEST(strided_elements_are_read_and_written_alone),
+/* Makes the nest's items codes for two strings. */
+static void add_dictionary(nest *n, const int32_t *offsets, const char *characters) {
+    static const void *buffers[3];
+    static struct ArrowSchema schema = {"u", .release = release_schema};
+    static struct ArrowArray words = {2, .n_buffers = 3, .buffers = buffers,
+                                      .release = release_array};
+    buffers[1] = offsets;
+    buffers[2] = characters;
+    n->schemas[2].dictionary = &schema;
+    n->items.dictionary = &words;
+}
+
+/* Offsets are checked after tasks have begun to use the memory, so the release may come later. */
+static void refuse_strings(cleave_runtime *rt, const int32_t *offsets, const char *characters,
+                           const char *cause) {
+    nest n;
+    cleave_table table;
+    make_nest(&n);
+    add_dictionary(&n, offsets, characters);
+    FAILS(cleave_arrow_import(rt, n.schemas, &n.top, &table), CLEAVE_ERR_FORMAT, cause);
+    OK(cleave_wait(rt));
+    assert_int_equal(releases, 1);
+}
+
+static void a_dictionary_of_strings_is_checked_and_padded(void **state) {
+    static const int32_t good[] = {1, 2, 5};
+    nest n;
+    cleave_table table;
+    refuse_strings(*state, (int32_t[]){2, 1, 3}, "abc", "lie from 2 to 1");
+    refuse_strings(*state, (int32_t[]){-1, 0, 1}, "abc", "lie from -1 to 0");
+    refuse_strings(*state, good, NULL, "field 'v': in its dictionary");
+    ARRAY_REFUSED(add_dictionary(&n, NULL, "abc"), CLEAVE_ERR_FORMAT, "values is NULL");
+    ARRAY_REFUSED((add_dictionary(&n, good, "abcde"), n.schemas[2].format = "e"), CLEAVE_ERR_FORMAT,
+                  "not that of integers");
+    ARRAY_REFUSED((n.schemas[2].dictionary = &n.schemas[2], n.items.dictionary = &n.items),
+                  CLEAVE_ERR_UNSUPPORTED, "nested");
+    make_nest(&n);
+    add_dictionary(&n, good, "abcde");
+    OK(cleave_arrow_import_with(*state, n.schemas, &n.top,
+                                &CLEAVE_IMPORT(.columns = (const char *[]){"v", NULL}), &table));
+    HOLDS(cleave_table_dictionary(&table, 0)->columns[0].values, char, 'b', 0, 0, 'c', 'd', 'e');
+    cleave_table_destroy(&table);
+    OK(cleave_wait(*state));
+    assert_int_equal(releases, 1);
+}
+
+SUITE_MAIN(SUITE_TEST(a_dictionary_of_strings_is_checked_and_padded),
+           SUITE_TEST(strided_elements_are_read_and_written_alone),
            SUITE_TEST(two_halves_of_each_row_are_independent),
            SUITE_TEST(null_overlapping_and_misaligned_layouts),
            SUITE_TEST(a_refused_tensor_is_deleted),

@@ -141,6 +141,10 @@ typedef struct cleave_options {
     cleave_future **done; /* receives a future to release */
     int priority;
     bool no_plan_cache; /* gather and scatter start from the raw indices, and keep no plan */
+    /* Non-zero lets floating-point sums, products, means and scatter-adds combine their terms in
+     * any order, so that only partial results travel. The last bits may then depend on the devices.
+     */
+    int64_t any_order;
 } cleave_options;
 
 #define CLEAVE_OPTIONS(...) ((cleave_options){.size = sizeof(cleave_options), __VA_ARGS__})

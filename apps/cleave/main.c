@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,6 +22,8 @@ static void prepare_process(void) {
     /* A closed pipe and a limit on file sizes become failed writes, with a message. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* Or cholesky's library would start a thread for each core, and die if it could not. */
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
     /* An output file must not take the number of a closed stdout or stderr. Writes still fail. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)

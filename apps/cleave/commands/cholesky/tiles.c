@@ -3,9 +3,13 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #ifdef TILES_WITH_CUDA
 #define IF_CUDA(function) function
@@ -38,7 +42,7 @@ static const routines *routines_for(const cleave_call *call) {
 cleave_status tiles_load(const char *file, const char *symbol) {
     if (dlsym(RTLD_DEFAULT, symbol) || dlopen(file, RTLD_LAZY | RTLD_GLOBAL))
         return CLEAVE_OK;
-    return cleave_fail(CLEAVE_ERR_UNSUPPORTED, "cholesky needs a library that is missing: %s",
+    return cleave_fail(CLEAVE_ERR_UNSUPPORTED, "cholesky needs a library that cannot be loaded: %s",
                        dlerror());
 }
 
@@ -51,14 +55,59 @@ static cleave_status find(void *function, const char *prefix, const char *routin
                    : cleave_fail(CLEAVE_ERR_UNSUPPORTED, "the LAPACK library lacks %s", name);
 }
 
+/* OpenBLAS maps this much for each call that runs at once, and tries for ever if it cannot. */
+#define BLAS_BUFFER_BYTES ((size_t)128 << 20)
+#define MOST_BLAS_BUFFERS 64
+
+static sem_t blas_buffers;
+
+static bool can_map(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+}
+
+static bool is_limited(int resource) {
+    struct rlimit limit;
+    return getrlimit((__rlimit_resource_t)resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+/* It keeps its buffers, so under a limit they are made now. Those after the first must leave most
+ * of the room to the matrix. */
+static cleave_status make_blas_buffers(int workers) {
+    void *(*take)(int), (*give_back)(void *), *buffers[MOST_BLAS_BUFFERS];
+    int count = SEM_VALUE_MAX;
+    if ((is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) &&
+        find(&take, "blas_", "memory_alloc") == CLEAVE_OK &&
+        find(&give_back, "blas_", "memory_free") == CLEAVE_OK) {
+        size_t room = BLAS_BUFFER_BYTES + BLAS_BUFFER_BYTES / 8;
+        for (count = 0; count < workers && count < MOST_BLAS_BUFFERS && can_map(room); count++) {
+            buffers[count] = take(0);
+            room += 4 * BLAS_BUFFER_BYTES;
+        }
+        for (int i = 0; i < count; i++)
+            give_back(buffers[i]);
+    }
+    sem_init(&blas_buffers, 0, (unsigned)count);
+    return count > 0 ? CLEAVE_OK
+                     : cleave_fail(CLEAVE_ERR_MEMORY, "OpenBLAS needs 128 MiB, which the limit on "
+                                                      "memory (ulimit -v or -d) does not leave");
+}
+
+static void await_blas_buffer(void) {
+    while (sem_wait(&blas_buffers) != 0)
+        continue;
+}
+
 static cleave_status load_lapack(void) {
     const char *chosen = getenv("CLEAVE_LAPACK");
     if (chosen && *chosen)
         CLEAVE_TRY(tiles_load(chosen, "dpotrf_"));
     else if (tiles_load("libopenblas.so.0", "dpotrf_") != CLEAVE_OK &&
              tiles_load("liblapack.so.3", "dpotrf_") != CLEAVE_OK)
-        return cleave_fail(CLEAVE_ERR_UNSUPPORTED, "cholesky needs libopenblas.so.0 or "
-                                                   "liblapack.so.3, and neither can be loaded");
+        return cleave_fail(CLEAVE_ERR_UNSUPPORTED,
+                           "%s (libopenblas.so.0 or liblapack.so.3 will do)",
+                           cleave_error_message());
     for (int i = 0; i < 2; i++) {
         const char *prefix = i == 0 ? "s" : "d";
         CLEAVE_TRY(find(&lapack[i].potrf, prefix, "potrf_"));
@@ -81,7 +130,10 @@ cleave_status tiles_load_libraries(const cleave_runtime *runtime) {
                                            "cholesky was built without cuBLAS and cuSOLVER"));
     bool uses_cpu = cleave_devices_of_kind(runtime, CLEAVE_DEVICE_HOST) ||
                     cleave_devices_of_kind(runtime, CLEAVE_DEVICE_EMU);
-    return uses_cpu ? load_lapack() : CLEAVE_OK;
+    if (!uses_cpu)
+        return CLEAVE_OK;
+    CLEAVE_TRY(load_lapack());
+    return make_blas_buffers(cleave_worker_count(runtime));
 }
 
 static cleave_status verdict(int64_t first_row, int flaw) {
@@ -102,7 +154,9 @@ static cleave_status potrf_cpu(const cleave_call *call) {
     const cleave_buffer *tile = &call->args[0];
     transposed a = transposed_tile(tile);
     int *flaw = call->args[1].data;
+    await_blas_buffer();
     routines_for(call)->potrf("U", &a.rows, tile->data, &a.pitch, flaw, 1);
+    sem_post(&blas_buffers);
     for (int i = 0; i < (*flaw ? *flaw : a.rows); i++)
         if (!finish_row(tile, i))
             *flaw = i + 1;
@@ -112,16 +166,20 @@ static cleave_status potrf_cpu(const cleave_call *call) {
 static cleave_status trsm_cpu(const cleave_call *call) {
     const routines *r = routines_for(call);
     transposed x = transposed_tile(&call->args[0]), l = transposed_tile(&call->args[1]);
+    await_blas_buffer();
     r->trsm("L", "U", "T", "N", &x.rows, &x.columns, r->one, call->args[1].data, &l.pitch,
             call->args[0].data, &x.pitch, 1, 1, 1, 1);
+    sem_post(&blas_buffers);
     return CLEAVE_OK;
 }
 
 static cleave_status syrk_cpu(const cleave_call *call) {
     const routines *r = routines_for(call);
     transposed c = transposed_tile(&call->args[0]), a = transposed_tile(&call->args[1]);
+    await_blas_buffer();
     r->syrk("U", "T", &c.rows, &a.rows, r->minus_one, call->args[1].data, &a.pitch, r->one,
             call->args[0].data, &c.pitch, 1, 1);
+    sem_post(&blas_buffers);
     return CLEAVE_OK;
 }
 
@@ -129,8 +187,10 @@ static cleave_status gemm_cpu(const cleave_call *call) {
     const routines *r = routines_for(call);
     transposed c = transposed_tile(&call->args[0]), b = transposed_tile(&call->args[1]);
     transposed a = transposed_tile(&call->args[2]);
+    await_blas_buffer();
     r->gemm("T", "N", &c.rows, &c.columns, &a.rows, r->minus_one, call->args[1].data, &b.pitch,
             call->args[2].data, &a.pitch, r->one, call->args[0].data, &c.pitch, 1, 1);
+    sem_post(&blas_buffers);
     return CLEAVE_OK;
 }
 

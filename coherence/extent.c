@@ -78,6 +78,6 @@ cleave_status extent_create_on_host(store *s, heap *host, const region *wanted,
                                     memory_block **orders, instance **result) {
     region whole;
     geometry_whole(&s->geometry, &whole);
-    bool too_large = geometry_bytes(&s->geometry) > host_memory_size();
+    bool too_large = geometry_bytes(&s->geometry) > host->device->memory;
     return instance_create(s, host, too_large ? wanted : &whole, orders, result);
 }

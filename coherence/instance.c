@@ -9,6 +9,9 @@
  * far behind it that the GPU loses nothing by the order. */
 #define MOST_DYING_ALIKE (2 * COMPUTE_STREAMS)
 
+/* About what an instance takes beside its data, with its pieces and slices. */
+#define SMALL_OVERHEAD KIB
+
 /* Its region follows it in the same block. */
 typedef struct access {
     tree_node node;
@@ -196,6 +199,8 @@ static cleave_status take_block(instance *i, memory_block **orders) {
 /* Leaves `data` NULL if it fails or has ordered a block. */
 static cleave_status allocate(instance *i, memory_block **orders) {
     if (block_is_needless(instance_device(i), i->host_memory, i->bytes)) {
+        if (!room_allows_small(i->bytes + SMALL_OVERHEAD, ROOM_BEHIND_SMALL_DATA))
+            return room_refuse(i->bytes);
         i->data = aligned_alloc(64, (size_t)round_up(i->bytes, 64));
         return i->data ? CLEAVE_OK : out_of_memory();
     }

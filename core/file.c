@@ -3,6 +3,8 @@
 #include "core/file.h"
 
 #include "core/error.h"
+#include "core/file_limit.h"
+#include "core/fork.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,6 +28,7 @@ struct cleave_file {
     mode_t mode;   /* to create with */
     bool replaces; /* `old` describes the file that was there */
     struct stat old;
+    pid_t process;          /* that began it */
     char access_list[4096]; /* of that file */
     ssize_t access_list_size;
     atomic_bool has_temporary;
@@ -37,6 +40,11 @@ struct cleave_file {
 
 static cleave_status cannot_write(const char *path, int error) {
     return FAIL(CLEAVE_ERR_IO, "cannot write '%.300s': %s", path, strerror(error));
+}
+
+/* The parent's workers may still be writing it. */
+static bool is_parents(const cleave_file *file) {
+    return forked_from_live_runtime && file->process != getpid();
 }
 
 /* Moves file->folder and file->name to `path`, which is relative to the folder. */
@@ -173,6 +181,7 @@ cleave_status cleave_file_begin(const char *path, cleave_file **result) {
     if (!file)
         return out_of_memory();
     file->fd = file->folder = -1;
+    file->process = getpid();
     memcpy(file->path, path, strlen(path) + 1);
     int error = open_target(file);
     if (error) {
@@ -186,8 +195,11 @@ cleave_status cleave_file_begin(const char *path, cleave_file **result) {
 cleave_status cleave_file_write(cleave_file *file, const void *bytes, size_t size) {
     if (!file || (size > 0 && !bytes))
         return FAIL(CLEAVE_ERR_INVALID, "writing needs a file and bytes");
+    if (is_parents(file))
+        return fork_refuse();
     if (!file->error && file->fd < 0)
         file->error = take_temporary_name(file);
+    bool has_muted = file_limit_mute();
     for (size_t done = 0; done < size && !file->error;) {
         ssize_t written = write(file->fd, (const char *)bytes + done, size - done);
         if (written > 0)
@@ -197,6 +209,7 @@ cleave_status cleave_file_write(cleave_file *file, const void *bytes, size_t siz
         else if (written == 0 || errno != EINTR)
             file->error = written == 0 ? ENOSPC : errno;
     }
+    file_limit_unmute(has_muted);
     return file->error ? cannot_write(file->path, file->error) : CLEAVE_OK;
 }
 
@@ -287,6 +300,6 @@ cleave_status cleave_file_end(cleave_file *file, cleave_status status) {
 }
 
 void cleave_file_abandon(const cleave_file *file) {
-    if (file && file->has_temporary)
+    if (file && file->has_temporary && !is_parents(file))
         unlinkat(file->folder, file->temporary, 0);
 }

@@ -2,6 +2,7 @@
 #include "core/view.h"
 
 #include "core/error.h"
+#include "core/fork.h"
 #include "core/handle.h"
 #include "core/shape.h"
 
@@ -16,6 +17,7 @@ bool view_is_live(const cleave_view *view) {
 }
 
 cleave_status view_check(const cleave_view *view) {
+    CLEAVE_TRY(fork_check());
     if (view->status != CLEAVE_OK)
         return FAIL(view->status, "%.*s", (int)sizeof view->error, view->error);
     if (!view->array && view->dtype && view->ndim == 0)

@@ -3,7 +3,12 @@
 
 #include "device/gpu_work.h"
 
+#include <unistd.h>
+
 #define MOST_IDLE_BLOCKS 1024
+/* So little is not worth asking the kernel about the limits. */
+#define ALWAYS_KEPT_BYTES (2 * MIB)
+#define PATIENCE_FOR_FREES_MS 100
 /* A block may be this fraction too large, which the margin over a GPU's budget covers. */
 #define SLACK_DIVISOR 16
 
@@ -27,6 +32,10 @@ static memory_block describe(device *d, cleave_host_memory kind, int64_t bytes) 
 
 static bool is_from_cuda(const memory_block *b) {
     return b->kind != CLEAVE_HOST_PAGEABLE;
+}
+
+static bool is_plain_host_memory(const memory_block *b) {
+    return !is_from_cuda(b) && !device_is_gpu(b->device);
 }
 
 bool block_is_needless(const device *d, cleave_host_memory kind, int64_t bytes) {
@@ -59,6 +68,7 @@ static void free_block(job *self) {
         gpu->ops->free_host(gpu, b->kind, b->memory);
     else
         b->device->ops->free(b->device, b->memory, b->size);
+    b->device->machine->host_frees -= is_plain_host_memory(b);
     free(b);
 }
 
@@ -86,6 +96,7 @@ static void release(memory_block *b) {
     machine *m = b->device->machine;
     fence_release(b->allocated);
     b->release.run = free_block;
+    m->host_frees += is_plain_host_memory(b);
     list_append(is_from_cuda(b) ? &m->slow_frees.waiting : &m->due, &b->release.link);
     if (!is_from_cuda(b) || m->slow_frees.is_busy)
         return;
@@ -100,6 +111,16 @@ static void trim(block_pool *pool, int64_t most_bytes) {
         take_idle(oldest);
         release(oldest);
     }
+}
+
+/* The program needs memory too, and cannot ask for this back. */
+void blocks_keep_within_limits(machine *m) {
+    block_pool *pool = &m->host->pool;
+    if (pool->idle_bytes <= ALWAYS_KEPT_BYTES)
+        return;
+    int64_t unmapped = min64(address_room(), INT64_MAX - pool->idle_bytes) + pool->idle_bytes;
+    int64_t spare = min64(unmapped, m->host_memory.group_limit - pool->live_bytes);
+    trim(pool, max64(spare / 2, ALWAYS_KEPT_BYTES));
 }
 
 memory_block *block_reuse(device *d, cleave_host_memory kind, int64_t bytes) {
@@ -122,13 +143,16 @@ memory_block *block_reuse(device *d, cleave_host_memory kind, int64_t bytes) {
 
 /* Pinned and managed memory is too dear to the system to keep. */
 void block_return(memory_block *b) {
-    block_pool *pool = &b->device->pool;
+    device *d = b->device;
+    block_pool *pool = &d->pool;
     pool->live_bytes -= b->size;
     if (is_from_cuda(b))
         release(b);
     else
         keep(b);
     trim(pool, pool->peak_bytes);
+    if (!device_is_gpu(d))
+        blocks_keep_within_limits(d->machine);
 }
 
 cleave_status block_order(device *d, cleave_host_memory kind, int64_t bytes,
@@ -169,6 +193,18 @@ list *blocks_admit(machine *m, memory_block **orders) {
     return &m->behind_pinning;
 }
 
+/* Another thread may be about to unmap a block. So may this one, after its present job. */
+static void await_host_frees(const machine *m) {
+    for (int waited = 0; m->host_frees > 0 && waited < PATIENCE_FOR_FREES_MS; waited++)
+        usleep(1000);
+}
+
+bool blocks_lack_host_memory(const memory_block *orders) {
+    while (orders && orders->memory)
+        orders = orders->next_order;
+    return orders && is_plain_host_memory(orders);
+}
+
 cleave_status blocks_allocate(memory_block *orders, bool is_last_resort) {
     for (memory_block *b = orders; b; b = b->next_order) {
         device *d = b->device, *gpu = d->machine->gpu;
@@ -177,6 +213,8 @@ cleave_status blocks_allocate(memory_block *orders, bool is_last_resort) {
             continue;
         if (is_last_resort && d->ops->trim)
             d->ops->trim(d);
+        if (is_last_resort && is_plain_host_memory(b))
+            await_host_frees(d->machine);
         CLEAVE_TRY(is_from_cuda(b) ? gpu->ops->allocate_host(gpu, b->kind, b->size, &memory)
                                    : d->ops->allocate(d, b->size, &memory));
         b->memory = memory;

@@ -40,12 +40,18 @@ list *blocks_admit(machine *m, memory_block **orders);
 /* Without the lock: allocates what the orders still lack. The last resort trims first (C19). */
 cleave_status blocks_allocate(memory_block *orders, bool is_last_resort);
 
+/* Whether what could not be allocated is the host's ordinary memory. */
+bool blocks_lack_host_memory(const memory_block *orders);
+
 /* Puts the orders that were allocated in stock, and forgets the others. */
 cleave_status blocks_stock(memory_block *orders);
 
 /* Gets pinned memory that lasts as long as the machine; or orders it, and gives NULL. */
 cleave_status block_take_lasting(machine *m, cleave_host_memory kind, int64_t bytes,
                                  memory_block **orders, char **memory);
+
+/* Lets go of the host's kept blocks, as far as they take over half of what the job has spare. */
+void blocks_keep_within_limits(machine *m);
 
 /* Lets go of every kept block. */
 void blocks_release_idle(machine *m);

@@ -139,7 +139,6 @@ extern _Thread_local bool thread_may_switch_device;
  * select another clears it. */
 extern _Thread_local void *thread_context;
 
-int64_t host_memory_size(void);
 /* Eight sizes to each doubling, so that similar requests share blocks. */
 int64_t host_block_size(int64_t bytes);
 

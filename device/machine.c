@@ -58,7 +58,8 @@ static cleave_status open_devices(machine *m, const device_list *wanted, int fir
 
 cleave_status machine_open_part(machine *m, const device_list *wanted, int first, int count,
                                 int64_t budget) {
-    *m = (machine){0};
+    *m = (machine){.host_memory = job_memory_read()};
+    m->host_capacity = m->host_memory.capacity;
     list_init(&m->due);
     list_init(&m->errands);
     list_init(&m->lasting_blocks);
@@ -107,6 +108,13 @@ void machine_trim(machine *m) {
     for (device *d = m->devices; d < m->devices + m->total; d++)
         if (d->ops && d->ops->trim)
             d->ops->trim(d);
+}
+
+int64_t machine_capacity(const machine *m) {
+    int64_t bytes = m->host_capacity;
+    for (const device *d = m->devices; d < m->devices + m->count; d++)
+        bytes += device_is_gpu(d) ? d->memory : 0;
+    return bytes;
 }
 
 void device_count_used(device *d, int64_t bytes) {

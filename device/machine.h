@@ -3,6 +3,7 @@
 #define CLEAVE_DEVICE_MACHINE_H
 
 #include "core/error.h"
+#include "core/job_memory.h"
 #include "core/list.h"
 #include "core/vector.h"
 #include "device/device.h"
@@ -39,6 +40,8 @@ struct machine {
     device *host;
     device *gpu;   /* this process's first, or NULL */
     int gpu_count; /* this process's */
+    job_memory host_memory;
+    int64_t host_capacity; /* of every rank's host together */
     list due, errands;
     failure *lost; /* a device failed for good; nothing more runs */
     cleave_stats stats;
@@ -47,6 +50,7 @@ struct machine {
 
     /* See block.h. */
     list lasting_blocks;
+    atomic_int host_frees; /* of blocks that have been let go of, and are still mapped */
     bool is_pinning;
     list behind_pinning; /* jobs that fall due when it no longer is */
     struct {
@@ -90,6 +94,9 @@ void machine_close(machine *m);
 
 /* Without the lock: gives the memory that has been freed back to the drivers. */
 void machine_trim(machine *m);
+
+/* The most data that the hosts and the GPUs could hold at once. Needs no lock. */
+int64_t machine_capacity(const machine *m);
 
 /* Counts memory, or less of it, against the device's budget. */
 void device_count_used(device *d, int64_t bytes);

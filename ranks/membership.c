@@ -109,7 +109,14 @@ static cleave_status open_machine(cluster *c, const char *spec, int64_t budget) 
     CLEAVE_TRY(number_devices(c, &wanted, status, &count));
     cleave_status opened =
         machine_open_part(m, &wanted, lowest_bit(c->devices[c->position.rank]), count, budget);
-    status = agreement_exchange(c, "opening devices", opened, NULL, 0);
+    status = agreement_exchange(c, "opening devices", opened, &m->host_capacity,
+                                sizeof m->host_capacity);
+    m->host_capacity = 0;
+    for (int rank = 0; status == CLEAVE_OK && rank < c->position.count; rank++) {
+        int64_t its;
+        memcpy(&its, agreement_note(rank), sizeof its);
+        m->host_capacity += its;
+    }
     if (status == CLEAVE_OK)
         status = describe_devices(c);
     if (status != CLEAVE_OK && opened == CLEAVE_OK)

@@ -1,6 +1,7 @@
 /* Host access. An acquire is a task on the host whose kernel is the user's own code. */
 #include "runtime/acquire.h"
 
+#include "core/fork.h"
 #include "core/view.h"
 #include "ranks/agreement.h"
 #include "ranks/same_values.h"
@@ -95,6 +96,8 @@ static cleave_status release(const held_view *held) {
 
 /* The caller may be on its way to reporting an error of its own. */
 void cleave_release(const cleave_buffer *buffer) {
+    if (forked_from_live_runtime)
+        return;
     if (!buffer)
         return;
     const held_view *held = held_view_of(buffer);

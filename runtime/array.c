@@ -1,4 +1,5 @@
 /* Creating and destroying arrays. Those in the caller's memory are made in borrow.c. */
+#include "core/fork.h"
 #include "core/options.h"
 #include "core/view.h"
 #include "runtime/borrow.h"
@@ -19,6 +20,7 @@ cleave_status cleave_array_create(cleave_runtime *rt, const cleave_array_spec *g
 }
 
 cleave_status cleave_array_destroy(cleave_view view) {
+    CLEAVE_TRY(fork_check());
     if (!view.array)
         return view.status == CLEAVE_OK ? CLEAVE_OK : view_check(&view);
     array_object *array = handle_find(view.array);

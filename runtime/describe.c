@@ -1,8 +1,8 @@
 /* Questions about a runtime. */
+#include "core/fork.h"
+#include "core/job_memory.h"
 #include "core/options.h"
 #include "scheduler/graph/runtime.h"
-
-#include <sys/resource.h>
 
 int cleave_device_count(const cleave_runtime *rt) {
     return rt ? rt->machine.count : 0;
@@ -20,6 +20,7 @@ cleave_devices cleave_devices_of_kind(const cleave_runtime *rt, cleave_device_ki
 }
 
 static cleave_status check_runtime(const cleave_runtime *rt) {
+    CLEAVE_TRY(fork_check());
     return rt ? CLEAVE_OK : FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
 }
 
@@ -52,8 +53,6 @@ cleave_status cleave_runtime_stats(cleave_runtime *rt, cleave_stats *stats) {
     runtime_lock(rt);
     cleave_stats ours = rt->machine.stats;
     runtime_unlock(rt);
-    struct rusage usage;
-    if (getrusage(RUSAGE_SELF, &usage) == 0)
-        ours.peak_process_bytes = usage.ru_maxrss * KIB;
+    ours.peak_process_bytes = peak_resident_bytes();
     return options_write(stats, &ours, sizeof ours, "cleave_stats");
 }

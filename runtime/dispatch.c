@@ -1,9 +1,11 @@
 /* Sends a task to this process's graph, or to every rank's. */
 #include "runtime/dispatch.h"
 
+#include "core/fork.h"
 #include "ranks/spread.h"
 
 cleave_status dispatch_submit(cleave_runtime *rt, const submission *s, task **result) {
+    CLEAVE_TRY(fork_check());
     if (!rt)
         return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
     return rt->cluster ? spread_submit(rt->cluster, s, result) : submit_here(rt, s, result);

@@ -1,8 +1,10 @@
 /* Futures. */
+#include "core/fork.h"
 #include "ranks/outcome.h"
 #include "scheduler/graph/task.h"
 
 cleave_status cleave_future_wait(cleave_future *future) {
+    CLEAVE_TRY(fork_check());
     if (!future)
         return FAIL(CLEAVE_ERR_INVALID, "the future is NULL");
     if (current_recording)
@@ -22,6 +24,8 @@ cleave_status cleave_future_get(cleave_future *future, void *result, size_t size
 }
 
 bool cleave_future_ready(const cleave_future *future) {
+    if (forked_from_live_runtime) /* a wait would fail at once */
+        return future != NULL;
     return future && (outcome_is_unsettled(future) ? outcome_is_ready(future) : future->retired);
 }
 

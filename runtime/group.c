@@ -1,6 +1,7 @@
 /* Opening, ending and waiting for groups. */
 #include "runtime/group.h"
 
+#include "core/fork.h"
 #include "runtime/dispatch.h"
 #include "scheduler/execute/execute.h"
 
@@ -50,6 +51,7 @@ static cleave_status refuse(const cleave_group *group) {
 }
 
 cleave_status cleave_group_end(cleave_group *group, cleave_status status) {
+    CLEAVE_TRY(fork_check());
     task *t = group_of(group);
     if (!t)
         return status == CLEAVE_OK ? refuse(group) : status;
@@ -63,6 +65,7 @@ cleave_status cleave_group_end(cleave_group *group, cleave_status status) {
 }
 
 cleave_status cleave_group_wait(cleave_group *group) {
+    CLEAVE_TRY(fork_check());
     task *t = group_of(group);
     if (!t)
         return refuse(group);

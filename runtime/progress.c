@@ -51,8 +51,8 @@ static void *make_progress(void *runtime) {
 cleave_status progress_thread_start(cleave_runtime *rt) {
     if (!rt->machine.gpu)
         return CLEAVE_OK;
-    if (pthread_create(&rt->progress_thread, NULL, make_progress, rt) != 0)
-        return FAIL(CLEAVE_ERR_MEMORY, "cannot start the progress thread");
+    if (!thread_start(&rt->progress_thread, make_progress, rt))
+        return threads_refuse("polling the GPUs");
     rt->has_progress_thread = true;
     return CLEAVE_OK;
 }

@@ -1,6 +1,7 @@
 /* The public calls about ranks, and their part in starting and stopping a runtime. */
 #include "runtime/ranks.h"
 
+#include "core/fork.h"
 #include "device/gpu_work.h"
 #include "ranks/agreement.h"
 #include "ranks/membership.h"
@@ -29,6 +30,7 @@ int cleave_rank_count(const cleave_runtime *rt) {
 }
 
 cleave_status cleave_agree(cleave_runtime *rt, cleave_status status) {
+    CLEAVE_TRY(fork_check());
     if (!rt)
         return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
     return agreement_on_status(rt, status);
@@ -57,10 +59,16 @@ static void leave_at_exit(int exit_status, void *joined_process) {
     network_leave();
 }
 
+static pid_t joined_process;
+
 cleave_status ranks_join(cleave_config *config, bool *has_joined) {
     CLEAVE_TRY(network_is_wanted(config->ranks, has_joined));
     if (!*has_joined)
         return CLEAVE_OK;
+    if (joined_process && joined_process != getpid())
+        return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                    "this process was forked from a rank, and cannot use its MPI; set ranks to "
+                    "'alone'");
     CLEAVE_TRY(network_join());
     if (config->workers == 0)
         config->workers = cluster_default_workers(network_position());
@@ -69,7 +77,6 @@ cleave_status ranks_join(cleave_config *config, bool *has_joined) {
 
 /* The handler is added after the engine's, so that it runs before that stops the workers. */
 cleave_status ranks_open_devices(cleave_runtime *rt, const cleave_config *config, bool has_joined) {
-    static pid_t joined_process;
     if (has_joined) {
         if (!joined_process && on_exit(leave_at_exit, &joined_process) != 0)
             return out_of_memory();

@@ -1,4 +1,5 @@
 /* The public calls for recording a loop body and replaying it. */
+#include "core/fork.h"
 #include "core/view.h"
 #include "runtime/dispatch.h"
 #include "runtime/ranks.h"
@@ -26,6 +27,7 @@ static cleave_status mark_recorded_pass(recording_object *r) {
 
 cleave_status cleave_record(cleave_runtime *rt, cleave_loop_body body, void *context,
                             cleave_recording **result) {
+    CLEAVE_TRY(fork_check());
     if (!rt || !body || !result)
         return FAIL(CLEAVE_ERR_INVALID, "recording needs a runtime, a body and an output");
     if (!runtime_may_wait() || current_recording)
@@ -68,6 +70,7 @@ static void join_earlier_passes(task *replay) {
 
 cleave_status cleave_replay(cleave_recording *handle, int64_t times,
                             const cleave_options *options) {
+    CLEAVE_TRY(fork_check());
     recording_object *r = handle_find(handle);
     if (handle && !r)
         return FAIL(CLEAVE_ERR_INVALID, "the recording has been destroyed");
@@ -96,6 +99,8 @@ cleave_status cleave_replay(cleave_recording *handle, int64_t times,
 }
 
 void cleave_recording_destroy(cleave_recording *handle) {
+    if (forked_from_live_runtime)
+        return;
     if (!handle_close(handle))
         return;
     recording_object *r = handle_object(handle);

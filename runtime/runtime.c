@@ -1,4 +1,5 @@
 /* Starting and stopping a runtime. */
+#include "core/float_mode.h"
 #include "core/options.h"
 #include "ranks/agreement.h"
 #include "runtime/borrow.h"
@@ -11,6 +12,9 @@
 #include "scheduler/graph/recording.h"
 
 #define DEFAULT_WINDOW 2048
+
+/* For polling, brief work, moves to the host, and exports. */
+#define THREADS_BESIDE_GPUS 4
 
 static void close_devices(cleave_runtime *rt) {
     coherence_free(&rt->coherence);
@@ -72,10 +76,13 @@ static int count_gpus(const char *spec) {
 static cleave_status start(cleave_runtime *rt, cleave_config *config) {
     const char *stock_policy;
     bool has_joined;
+    CLEAVE_TRY(threads_check_own_stack());
     CLEAVE_TRY(read_settings(rt, config));
     CLEAVE_TRY(placement_init(&rt->placement, &rt->machine, config, &stock_policy));
     CLEAVE_TRY(ranks_join(config, &has_joined));
-    CLEAVE_TRY(engine_start(stock_policy, config->workers, count_gpus(config->devices)));
+    int gpus = count_gpus(config->devices);
+    int other_threads = (gpus > 0 ? THREADS_BESIDE_GPUS : 0) + has_joined;
+    CLEAVE_TRY(engine_start(stock_policy, config->workers, gpus, other_threads));
     rt->placement.workers = engine_worker_count();
     cleave_status status = ranks_open_devices(rt, config, has_joined);
     if (status == CLEAVE_OK)
@@ -86,6 +93,7 @@ static cleave_status start(cleave_runtime *rt, cleave_config *config) {
 }
 
 cleave_status cleave_runtime_create(const cleave_config *given, cleave_runtime **runtime) {
+    USE_STANDARD_FLOAT_MODE();
     cleave_config config;
     CLEAVE_TRY(options_read(&config, sizeof config, given, "cleave_config"));
     CLEAVE_TRY(runtime_check_may_wait("creating a runtime"));
@@ -100,6 +108,7 @@ cleave_status cleave_runtime_create(const cleave_config *given, cleave_runtime *
     list_init(&rt->recordings);
     list_init(&rt->sleepers);
     list_init(&rt->startable);
+    list_init(&rt->short_of_memory);
     list_init(&rt->holds.live);
     cleave_status status = start(rt, &config);
     if (status == CLEAVE_OK)
@@ -168,6 +177,7 @@ static void free_runtime(cleave_runtime *rt) {
 cleave_status cleave_runtime_destroy(cleave_runtime *rt) {
     if (!rt)
         return CLEAVE_OK;
+    USE_STANDARD_FLOAT_MODE();
     CLEAVE_TRY(runtime_check_may_wait("destroying a runtime"));
     if (rt->cluster)
         CLEAVE_TRY(agreement_thread_may_join("destroying a runtime"));

@@ -1,11 +1,13 @@
 /* Users' streams. */
 #include "runtime/stream.h"
 
+#include "core/fork.h"
 #include "device/gpu_work.h"
 #include "ranks/agreement.h"
 
 static cleave_status stream_open(cleave_runtime *rt, int index, bool adopts, void *native,
                                  cleave_stream **result) {
+    CLEAVE_TRY(fork_check());
     if (!rt || !result)
         return FAIL(CLEAVE_ERR_INVALID, "creating a stream needs a runtime and an output");
     CLEAVE_TRY(runtime_check_device(rt, index));
@@ -100,6 +102,7 @@ static cleave_status refuse(const cleave_stream *handle) {
 
 /* Runs one of the waits here with the lock. */
 static cleave_status with_lock(cleave_stream *handle, cleave_status (*function)(stream_object *)) {
+    CLEAVE_TRY(fork_check());
     stream_object *stream = stream_of(handle);
     if (!stream)
         return refuse(handle);
@@ -171,6 +174,7 @@ int cleave_stream_device(const cleave_stream *handle) {
 }
 
 static cleave_status pass_event(cleave_stream *handle, void *event, bool records) {
+    CLEAVE_TRY(fork_check());
     const stream_object *stream = stream_of(handle);
     if (!stream)
         return refuse(handle);

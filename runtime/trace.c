@@ -1,10 +1,12 @@
 /* Beginning and ending a trace. */
 #include "scheduler/execute/trace.h"
+#include "core/fork.h"
 
 #include "ranks/agreement.h"
 #include "runtime/wait.h"
 
 cleave_status cleave_trace_begin(cleave_runtime *rt) {
+    CLEAVE_TRY(fork_check());
     if (!rt)
         return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
     return trace_start(rt);

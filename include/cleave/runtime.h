@@ -43,10 +43,12 @@ typedef struct cleave_config {
     cleave_placer placer; /* your own policy, in place of `policy` */
     void *placer_context;
     /* Bytes that each emu or cuda device may hold. Default: 90% of a GPU's free memory, shared
-     * among its logical devices; for emu, the host's memory. */
+     * among its logical devices; for emu, the host's memory, as far as the job may use it. */
     int64_t device_memory;
-    int64_t workers; /* default $CLEAVE_WORKERS, or one per core; the first live runtime decides */
-    int64_t window;  /* submission waits while this many tasks are unfinished; default 2048 */
+    /* Default: $CLEAVE_WORKERS, or one per core. The first live runtime decides, and starts fewer
+     * if the job's limits demand it. */
+    int64_t workers;
+    int64_t window; /* submission waits while this many tasks are unfinished; default 2048 */
     /* Runs `cpu` kernels on guarded copies, and fails a task that misuses an argument. Also on if
      * $CLEAVE_CHECK is 1. */
     int64_t check;
@@ -62,13 +64,18 @@ typedef struct cleave_config {
  * none. The first joins the program's StarPU, or else changes some environment variables while it
  * starts one, so no other thread may use the environment meanwhile. Fails with CLEAVE_ERR_INVALID
  * for a malformed setting, CLEAVE_ERR_DEVICE for a missing device, and CLEAVE_ERR_UNSUPPORTED if
- * the program's StarPU has no CPU workers or limits its submitted tasks. Not for kernels. */
+ * the program's StarPU has no CPU workers or limits its submitted tasks. A limit of the job's that
+ * leaves too little gives CLEAVE_ERR_MEMORY or CLEAVE_ERR_IO. Not for kernels.
+ *
+ * In a child that was forked while a runtime was live, this and every call that uses a runtime
+ * fail with CLEAVE_ERR_UNSUPPORTED. */
 CLEAVE_API cleave_status cleave_runtime_create(const cleave_config *config,
                                                cleave_runtime **runtime);
 
 /* Releases acquired views, ends open groups, waits for every task, then frees the runtime with
  * its remaining arrays and streams. Returns what cleave_wait would. No other thread may be using
- * the runtime. Accepts NULL. From a kernel it fails with CLEAVE_ERR_DEADLOCK and does nothing. */
+ * the runtime. Accepts NULL. From a kernel it fails with CLEAVE_ERR_DEADLOCK and does nothing.
+ * The last runtime briefly unsets any STARPU_ variable that would abort StarPU's shutdown. */
 CLEAVE_API cleave_status cleave_runtime_destroy(cleave_runtime *runtime);
 
 /* Blocks until no task is left. Returns the earliest failure since the last such wait. Fails with
@@ -105,7 +112,7 @@ typedef struct cleave_runtime_info {
     int nccl_version; /* as 22809 for 2.28.9; 0 if the library is missing */
     int workers;
     int worker_limit; /* the most that this build of StarPU allows */
-    int cores;        /* that the process may use */
+    int cores;        /* that the job may use, within its quota of CPU time */
 } cleave_runtime_info;
 
 /* Fills `info`, whose size the caller has set. Loads NCCL to learn its version. */

@@ -1,5 +1,6 @@
 /* Writing a .npy file across ranks. Rank 0 owns the file, and lets the others write into it. */
 #include "core/file.h"
+#include "core/file_limit.h"
 #include "interop/npy/file_parts.h"
 #include "interop/npy/output.h"
 #include "ranks/agreement.h"
@@ -45,6 +46,7 @@ typedef struct shared_output {
 static cleave_status write_run(void *context, int64_t first, int64_t count, void *values) {
     shared_output *to = context;
     int64_t position = to->first_byte + first * to->item_size, size = count * to->item_size;
+    bool has_muted = file_limit_mute();
     for (int64_t done = 0; done < size && !to->error;) {
         ssize_t written =
             pwrite(to->fd, (char *)values + done, (size_t)(size - done), position + done);
@@ -53,6 +55,7 @@ static cleave_status write_run(void *context, int64_t first, int64_t count, void
         else if (written == 0 || errno != EINTR)
             to->error = written == 0 ? ENOSPC : errno;
     }
+    file_limit_unmute(has_muted);
     return CLEAVE_OK;
 }
 

@@ -9,6 +9,8 @@
 #include "runtime/group.h"
 #include "scheduler/graph/array.h"
 
+#include <inttypes.h>
+
 cleave_status operation_begin(operation *op, const cleave_view *views, int count,
                               const cleave_options *options) {
     for (int i = 0; i < count; i++) {
@@ -62,11 +64,23 @@ cleave_status operation_temporary_like(operation *op, cleave_view like, const cl
     return operation_own(op, *array);
 }
 
+cleave_status operation_check_size(const cleave_runtime *rt, int ndim, const int64_t *shape,
+                                   const cleave_dtype *dtype) {
+    int64_t bytes, capacity = machine_capacity(&rt->machine);
+    CLEAVE_TRY(shape_check(ndim, shape, cleave_dtype_size(dtype), &bytes));
+    if (bytes <= capacity)
+        return CLEAVE_OK;
+    return FAIL(CLEAVE_ERR_MEMORY,
+                "%s of shape %s needs %" PRId64 " bytes, but all of the job's memory is %" PRId64,
+                cleave_dtype_name(dtype), shape_format(ndim, shape).text, bytes, capacity);
+}
+
 cleave_status operation_output(operation *op, cleave_view *out, const cleave_array_spec *spec,
                                const cleave_view *like) {
     if (!out)
         return FAIL(CLEAVE_ERR_INVALID, "the output is NULL");
     if (!out->array && out->status == CLEAVE_OK) {
+        CLEAVE_TRY(operation_check_size(op->runtime, spec->ndim, spec->shape, spec->dtype));
         CLEAVE_TRY(like ? cleave_array_create_like(*like, spec->dtype, out)
                         : cleave_array_create(op->runtime, spec, out));
         op->new_output = out;

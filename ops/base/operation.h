@@ -42,6 +42,10 @@ cleave_status operation_temporary(operation *op, const cleave_array_spec *spec, 
 cleave_status operation_temporary_like(operation *op, cleave_view like, const cleave_dtype *dtype,
                                        cleave_view *array);
 
+/* Refuses data that no memory of the job's could hold, before any task is made for it. */
+cleave_status operation_check_size(const cleave_runtime *rt, int ndim, const int64_t *shape,
+                                   const cleave_dtype *dtype);
+
 /* Creates *out from `spec`, or split like `like` if that is given, when *out is a zeroed view.
  * Otherwise checks that it is writable and has the spec's dtype and shape. */
 cleave_status operation_output(operation *op, cleave_view *out, const cleave_array_spec *spec,

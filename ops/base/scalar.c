@@ -2,6 +2,7 @@
 #include "ops/base/scalar.h"
 
 #include "core/error.h"
+#include "core/float_mode.h"
 #include "core/view.h"
 
 #include <cleave/array.h>
@@ -50,6 +51,7 @@ cleave_status operand_type(const cleave_view *operand, const char *what, number_
 }
 
 cleave_status scalar_convert(const cleave_view *scalar, number_type type, number *value) {
+    USE_STANDARD_FLOAT_MODE();
     number_type own = number_type_of(scalar->dtype);
     number given;
     memcpy(&given, scalar->strides, sizeof given);

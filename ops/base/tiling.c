@@ -3,6 +3,7 @@
 
 #include "core/view.h"
 #include "scheduler/graph/admit.h"
+#include "scheduler/graph/array.h"
 
 /* Below this, a task costs more than another core gains. */
 #define SMALLEST_SHARED_BYTES (512 * KIB)
@@ -47,8 +48,16 @@ static cleave_status cut_and_visit(const tiler *t, const cleave_part *tile, int6
     return CLEAVE_OK;
 }
 
+/* Every element will be touched. The caller's own memory may be a mapped file of any size. */
+static cleave_status check_size(const operation *op, const cleave_view *leader) {
+    if (array_of(leader)->lender || view_has_repeats(leader))
+        return CLEAVE_OK;
+    return operation_check_size(op->runtime, leader->ndim, leader->shape, leader->dtype);
+}
+
 cleave_status tile_each(const operation *op, const cleave_view *leader, int64_t bytes_per_element,
                         unsigned uncut_axes, tile_visitor visit, void *context) {
+    CLEAVE_TRY(check_size(op, leader));
     bytes_per_element = max64(bytes_per_element, 1);
     tiler t = {op, uncut_axes, visit, context};
     for (cleave_part part = {0}; cleave_next_part(*leader, &part);) {
@@ -64,6 +73,7 @@ cleave_status tile_each(const operation *op, const cleave_view *leader, int64_t 
 
 cleave_status tile_each_of_at_most(const operation *op, const cleave_view *leader, int64_t most,
                                    tile_visitor visit, void *context) {
+    CLEAVE_TRY(check_size(op, leader));
     for (cleave_part part = {0}; cleave_next_part(*leader, &part);)
         CLEAVE_TRY(cut_and_visit(&(tiler){op, 0, visit, context}, &part, most));
     return CLEAVE_OK;

@@ -1,6 +1,7 @@
 /* Assignment and filling, for any dtype. */
 #include "ops/copy/copy.h"
 #include "core/dtype.h"
+#include "core/float_mode.h"
 #include "core/view.h"
 #include "ops/base/scalar.h"
 #include "ops/copy/copy_kernel.h"
@@ -201,6 +202,7 @@ cleave_status cleave_fill(cleave_view view, const void *value, size_t size,
 
 /* A time takes an integer as a count of its unit. */
 static cleave_status assign_scalar(operation *op, cleave_view to, const cleave_view *scalar) {
+    USE_STANDARD_FLOAT_MODE();
     cleave_kind kind = cleave_dtype_kind(to.dtype), given = cleave_dtype_kind(scalar->dtype);
     bool is_time = kind == CLEAVE_KIND_DATETIME || kind == CLEAVE_KIND_TIMEDELTA;
     number_type type =

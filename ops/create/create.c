@@ -1,7 +1,9 @@
 /* Constructors: each creates an array and submits what fills it. */
 #include "core/error.h"
+#include "core/float_mode.h"
 #include "core/options.h"
 #include "core/shape.h"
+#include "ops/base/operation.h"
 #include "ops/base/scalar.h"
 #include "ops/create/generate.h"
 
@@ -46,6 +48,9 @@ static cleave_status create_filled_like(cleave_view like, const cleave_dtype *dt
                                         const cleave_options *options) {
     cleave_view made;
     CLEAVE_TRY(check_output(array));
+    CLEAVE_TRY(cleave_view_check(like));
+    CLEAVE_TRY(operation_check_size(cleave_runtime_of(like), like.ndim, like.shape,
+                                    dtype ? dtype : like.dtype));
     CLEAVE_TRY(cleave_array_create_like(like, dtype, &made));
     return fill_and_return(made, value, array, options);
 }
@@ -140,6 +145,7 @@ static cleave_status describe_steps(const cleave_view *start, const cleave_view 
 
 cleave_status cleave_iota(cleave_view out, cleave_view start, cleave_view step,
                           const cleave_options *options) {
+    USE_STANDARD_FLOAT_MODE();
     CLEAVE_TRY(cleave_view_check(out));
     generator g = {.kind = GENERATE_STEPS, .type = number_type_of(out.dtype)};
     if (g.type == NUMBER_NONE || g.type == NUMBER_BOOL)
@@ -170,6 +176,7 @@ static cleave_status count_range(range_term from, range_term to, range_term by, 
 cleave_status cleave_arange(cleave_runtime *runtime, const cleave_array_spec *given,
                             cleave_view start, cleave_view stop, cleave_view step,
                             cleave_view *array, const cleave_options *options) {
+    USE_STANDARD_FLOAT_MODE();
     cleave_array_spec spec;
     range_term from, to, by;
     int64_t count;

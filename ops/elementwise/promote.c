@@ -2,6 +2,7 @@
 #include "ops/elementwise/promote.h"
 
 #include "core/error.h"
+#include "core/float_mode.h"
 #include "ops/base/scalar.h"
 
 #include <inttypes.h>
@@ -131,6 +132,7 @@ static cleave_status convert_scalar(opcode op, cleave_view scalar, number_type t
 
 cleave_status formula_resolve(formula *f, const char *name, const cleave_view *operands,
                               int count) {
+    USE_STANDARD_FLOAT_MODE();
     for (int k = 0, arrays = 0; k < count; k++) {
         CLEAVE_TRY(operand_type(&operands[k], name, &f->operands[k].stored));
         f->operands[k].arg = view_is_scalar(&operands[k]) ? 0 : ++arrays;

@@ -1,6 +1,7 @@
 /* The runtime's kept plans. The table has a lock of its own, which is never held across a call. */
 #include "ops/index/plan.h"
 
+#include "core/fork.h"
 #include "scheduler/graph/array.h"
 
 #include <cleave/index.h>
@@ -53,6 +54,8 @@ static void destroy_cache(runtime_extension *self) {
 }
 
 void cleave_drop_plans(cleave_runtime *rt) {
+    if (forked_from_live_runtime)
+        return;
     runtime_extension *extension = rt ? rt->extension : NULL;
     if (extension)
         forget_array(extension, 0);

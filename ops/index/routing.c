@@ -1,6 +1,7 @@
 #include "ops/index/routing.h"
 
 #include "core/error.h"
+#include "core/float_mode.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -288,6 +289,7 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
 }
 
 cleave_status routing_decide(const routing_problem *p, routing **result) {
+    USE_STANDARD_FLOAT_MODE();
     if (goes_direct(p))
         return route_by_copies(p, true, result);
     CLEAVE_TRY(route_among_peers(p, result));

@@ -1,6 +1,7 @@
 /* Reduces a view, one level after another. */
 #include "ops/reduce/reduce.h"
 
+#include "core/float_mode.h"
 #include "core/shape.h"
 #include "core/time_unit.h"
 #include "core/view.h"
@@ -84,6 +85,7 @@ reduce_step reduction_next(const reduce_step *step) {
 }
 
 cleave_status reduction_fill_empty(operation *op, const reduction *r, cleave_view out) {
+    USE_STANDARD_FLOAT_MODE();
     reduce_step step = r->first;
     wide_value identity = {.pair = complex_identity(step.op == CLEAVE_PROD)}, result;
     if (step.result_type < NUMBER_FLOAT16)

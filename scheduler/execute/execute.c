@@ -6,6 +6,8 @@
 #include "scheduler/execute/kernel_call.h"
 #include "scheduler/execute/trace.h"
 
+#define MOST_MEMORY_RETRIES 4096
+
 /* Fails the task with the earliest failure among what it depends on. */
 static void inherit_failure(task *t) {
     failure *cause = failure_retain(t->runtime->machine.lost);
@@ -103,34 +105,68 @@ static cleave_status allocate_unlocked(cleave_runtime *rt, const obstacle *o, bo
     return status;
 }
 
-static cleave_status fill_orders(cleave_runtime *rt, const obstacle *o) {
+/* Host memory that is missing now may come with other tasks: they allocate the same array, or are
+ * the last to use one that has been destroyed. A runtime that never rests must not keep a failure
+ * back for ever, so the retries are counted. */
+static bool may_get_memory_later(task *t, uint64_t runs_ended_before) {
+    const cleave_runtime *rt = t->runtime;
+    return (rt->runnable > 1 || rt->runs_ended != runs_ended_before) &&
+           t->memory_retries++ < MOST_MEMORY_RETRIES;
+}
+
+/* Returns false if the task should wait for other tasks, and then try again. */
+static bool fill_orders(task *t, const obstacle *o, uint64_t runs_ended_before) {
+    cleave_runtime *rt = t->runtime;
     cleave_status status = allocate_unlocked(rt, o, false);
     if (status == CLEAVE_ERR_MEMORY) {
         blocks_release_idle(&rt->machine);
         status = allocate_unlocked(rt, o, true);
     }
+    bool is_put_off = status == CLEAVE_ERR_MEMORY && blocks_lack_host_memory(o->orders) &&
+                      !t->is_doomed && may_get_memory_later(t, runs_ended_before);
     cleave_status stocked = blocks_stock(o->orders);
-    return stocked != CLEAVE_OK ? stocked : status;
+    if (stocked != CLEAVE_OK || (status != CLEAVE_OK && !is_put_off))
+        task_fail_here(t, stocked != CLEAVE_OK ? stocked : status);
+    return !is_put_off;
 }
 
-/* Does, without the lock, what an attempt has decided. That is due even if it has failed. */
-static void carry_out(task *t, obstacle *o) {
+/* Does, without the lock, what an attempt has decided. That is due even if it has failed. Returns
+ * false if the task has been set aside for want of memory. */
+static bool carry_out(task *t, obstacle *o) {
     cleave_runtime *rt = t->runtime;
+    uint64_t runs_ended = rt->runs_ended;
     if (o->copies_done) {
         runtime_unlock(rt);
         obstacle_run_copies(o);
         runtime_lock(rt);
         obstacle_finish_copies(&rt->coherence, o);
     }
-    cleave_status status = o->orders ? fill_orders(rt, o) : CLEAVE_OK;
-    if (status != CLEAVE_OK)
-        task_fail_here(t, status);
+    bool goes_on = !o->orders || fill_orders(t, o, runs_ended);
     runtime_run_errands(rt);
+    if (goes_on || rt->runnable == 1)
+        return true;
+    task_set_runnable(t, false);
+    list_append(&rt->short_of_memory, &t->item.link);
+    return false;
+}
+
+/* One that is short of memory tries again, and its own end brings the next. */
+static void end_run(task *t) {
+    cleave_runtime *rt = t->runtime;
+    task_set_runnable(t, false);
+    rt->runs_ended++;
+    if (list_is_empty(&rt->short_of_memory))
+        return;
+    task *next = LIST_FIRST(&rt->short_of_memory, task, item.link);
+    list_remove(&next->item.link);
+    task_make_startable(next);
 }
 
 /* Returns false if the task has been set aside. */
 static bool attempt_until_blocked(task *t) {
     cleave_runtime *rt = t->runtime;
+    bool has_ordered = false;
+    task_set_runnable(t, true);
     for (inherit_failure(t); !t->is_doomed; inherit_failure(t)) {
         obstacle o = {0};
         cleave_status status = attempt(t, &o);
@@ -144,14 +180,20 @@ static bool attempt_until_blocked(task *t) {
             o.is_gpu_work = false;
         }
         if (obstacle_has_work(&o) || !list_is_empty(&rt->machine.errands)) {
-            carry_out(t, &o);
+            has_ordered |= o.orders != NULL;
+            if (!carry_out(t, &o))
+                return false;
         } else if (status == CLEAVE_OK) {
             t->wakeup.run = t->action == TASK_HOLD && o.is_gpu_work ? try_hold_at_once : try_again;
             list_append(o.waiters, &t->wakeup.link);
             rt->machine.stats.host_waits += o.is_gpu_work;
+            end_run(t);
             return false;
         }
     }
+    if (has_ordered) /* another task may have been quicker with the same block */
+        blocks_keep_within_limits(&rt->machine);
+    end_run(t);
     return true;
 }
 

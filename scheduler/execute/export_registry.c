@@ -4,6 +4,8 @@
 #include "device/gpu_work.h"
 #include "scheduler/execute/kernel_call.h"
 
+#include <unistd.h>
+
 /* A runtime gets one with its first export. Its lock is held around nothing that could block. */
 struct export_registry {
     cleave_runtime *runtime;
@@ -11,7 +13,9 @@ struct export_registry {
     pthread_cond_t changed;
     list released;
     atomic_bool has_released;
+    pid_t process;
     int64_t live;  /* granted and not yet ended */
+    int64_t held;  /* granted and not yet released */
     int64_t users; /* the runtime, and the collector or else each export */
     bool has_collector;
     pthread_t collector;
@@ -145,12 +149,18 @@ static void *run_collector(void *context) {
 
 void export_release(exported *e) {
     export_registry *registry = e->registry;
+    if (registry->process != getpid())
+        return; /* in a forked child, where the locks may never be free */
     pthread_mutex_lock(&registry->lock);
     bool has_collector = registry->has_collector;
+    bool ends_collector = --registry->held == 0 && registry->free_runtime && has_collector;
+    pthread_t collector = registry->collector;
     list_append(&registry->released, &e->link);
     registry->has_released = true;
     pthread_cond_signal(&registry->changed);
     pthread_mutex_unlock(&registry->lock);
+    if (ends_collector)
+        exit_guard_await(collector);
     if (!has_collector) {
         lock_and_collect(registry->runtime, false);
         leave(registry);
@@ -162,15 +172,15 @@ static cleave_status open_registry(cleave_runtime *rt) {
     if (!registry)
         return out_of_memory();
     *registry = (export_registry){.runtime = rt,
+                                  .process = getpid(),
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .changed = PTHREAD_COND_INITIALIZER,
                                   .has_collector = rt->machine.gpu != NULL,
                                   .users = rt->machine.gpu ? 2 : 1};
     list_init(&registry->released);
-    if (registry->has_collector &&
-        pthread_create(&registry->collector, NULL, run_collector, registry) != 0) {
+    if (registry->has_collector && !thread_start(&registry->collector, run_collector, registry)) {
         free(registry);
-        return FAIL(CLEAVE_ERR_MEMORY, "cannot start the thread that ends exports");
+        return threads_refuse("ending exports");
     }
     rt->exports = registry;
     return CLEAVE_OK;
@@ -222,6 +232,7 @@ cleave_status export_grant(task *t) {
     e->registry = rt->exports;
     pthread_mutex_lock(&e->registry->lock);
     e->registry->live++;
+    e->registry->held++;
     e->registry->users += !e->registry->has_collector;
     pthread_mutex_unlock(&e->registry->lock);
     return CLEAVE_OK;
@@ -250,13 +261,11 @@ void export_close(cleave_runtime *rt, void (*free_runtime)(cleave_runtime *rt)) 
 
     pthread_mutex_lock(&registry->lock);
     registry->free_runtime = free_runtime;
-    bool is_outlived = registry->live > 0;
+    bool is_outlived = registry->held > 0;
     pthread_cond_signal(&registry->changed);
     pthread_mutex_unlock(&registry->lock);
     void *not_left = NULL;
-    if (registry->has_collector && is_outlived)
-        pthread_detach(registry->collector);
-    else if (registry->has_collector)
+    if (registry->has_collector && !is_outlived)
         pthread_join(registry->collector, &not_left);
     if (not_left)
         leave(not_left);

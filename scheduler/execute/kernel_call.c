@@ -2,6 +2,7 @@
 #include "scheduler/execute/kernel_call.h"
 
 #include "core/clock.h"
+#include "core/float_mode.h"
 #include "core/shape.h"
 #include "core/view.h"
 #include "scheduler/execute/check.h"
@@ -58,6 +59,7 @@ static cleave_status call_function(task *t, const cleave_call *call, gpu_stream 
         status = check_call(t, call);
     else
         status = gs ? t->kernel.cuda(call) : t->kernel.cpu(call);
+    float_mode_reset();
     profiler_range_end();
     if (started && status == CLEAVE_OK)
         t->ticket.measured_seconds = (double)(monotonic_nanoseconds() - started) * 1e-9;

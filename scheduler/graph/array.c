@@ -1,6 +1,7 @@
 /* An array object's life, and the public questions about it. */
 #include "scheduler/graph/array.h"
 
+#include "core/fork.h"
 #include "core/shape.h"
 #include "core/view.h"
 #include "scheduler/graph/access_list.h"
@@ -34,6 +35,7 @@ static cleave_status resolve_shape(const cleave_array_spec *spec, cleave_view *o
 }
 
 cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleave_view *whole) {
+    CLEAVE_TRY(fork_check());
     cleave_view outline;
     CLEAVE_TRY(resolve_shape(spec, &outline));
     array_object *array = malloc(sizeof *array);

@@ -1,4 +1,6 @@
 /* What happens around the runtime's lock: deferred jobs, and sleeping until something is true. */
+#include "core/float_mode.h"
+#include "core/fork.h"
 #include "scheduler/graph/runtime.h"
 
 #include "core/clock.h"
@@ -61,6 +63,7 @@ static void *run_long_errand(void *context) {
     e->finish(e);
     rt->running_jobs--;
     runtime_unlock(rt);
+    exit_guard_await(pthread_self());
     engine_leave();
     return NULL;
 }
@@ -94,6 +97,7 @@ static void run_jobs(list *jobs) {
 /* Starts and ends with the lock. The runtime cannot be destroyed while running_jobs counts us, or
  * an errand that has a thread of its own. Errands go alone, since others wait for their fences. */
 static void run_due_work(cleave_runtime *rt) {
+    USE_STANDARD_FLOAT_MODE();
     list errands, jobs;
     list_init(&errands);
     list_init(&jobs);
@@ -141,6 +145,7 @@ void runtime_run_errands(cleave_runtime *rt) {
 
 /* For a sleeper it asks until there is news, it is woken, or it has spun for too long. */
 static bool poll_gpus(cleave_runtime *rt, sleeper *s) {
+    USE_STANDARD_FLOAT_MODE();
     machine *m = &rt->machine;
     gpu_poll p;
     poll_begin(m, &p);
@@ -220,6 +225,7 @@ bool runtime_may_wait(void) {
 }
 
 cleave_status runtime_check_may_wait(const char *what) {
+    CLEAVE_TRY(fork_check());
     if (!runtime_may_wait())
         return FAIL(CLEAVE_ERR_DEADLOCK, "%s would block a worker; submit a child task instead",
                     what);

@@ -43,6 +43,9 @@ struct cleave_runtime {
     int64_t running_jobs; /* threads that are working through jobs that fell due */
     failure *unreported;  /* the earliest since the last cleave_wait */
     list startable;       /* engine items, which whoever unlocks next submits */
+    list short_of_memory; /* the items of tasks that wait for others to free the host's */
+    int64_t runnable;     /* tasks; see task.h */
+    uint64_t runs_ended;  /* how often one has been issued or set aside for another reason */
     fence_set waits;      /* scratch for execution */
     _Atomic(runtime_extension *) extension;
     export_registry *exports; /* NULL until the first export */

@@ -15,7 +15,12 @@ cleave_status task_new(cleave_runtime *rt, task_sizes sizes, task **result) {
     size_t annex_at = aligned(needs_at + (size_t)sizes.args * sizeof(need));
     size_t result_at = aligned(annex_at + sizes.annex);
     size_t params_at = aligned(result_at + sizes.result);
-    char *block = sizes.params < SIZE_MAX / 2 ? malloc(params_at + sizes.params) : NULL;
+    if (sizes.params >= SIZE_MAX / 4)
+        return out_of_memory();
+    size_t bytes = params_at + sizes.params;
+    if (!room_allows_small((int64_t)bytes, ROOM_BEHIND_TASKS))
+        return room_refuse((int64_t)bytes);
+    char *block = malloc(bytes);
     if (!block)
         return out_of_memory();
     task *t = memset(block, 0, params_at);
@@ -186,9 +191,19 @@ static void deactivate(task *t) {
     }
 }
 
+void task_set_runnable(task *t, bool is_runnable) {
+    t->runtime->runnable += is_runnable - t->is_runnable;
+    t->is_runnable = is_runnable;
+}
+
+void task_make_startable(task *t) {
+    task_set_runnable(t, true);
+    list_append(&t->runtime->startable, &t->item.link);
+}
+
 void task_satisfy_one(task *t) {
     if (--t->unmet == 0)
-        list_append(&t->runtime->startable, &t->item.link);
+        task_make_startable(t);
 }
 
 static void end(task *t) {

@@ -144,7 +144,8 @@ struct cleave_future {
     task_driver *driver;
     void *annex; /* zeroed bytes for the layer that submitted it, or NULL */
 
-    bool is_placed, has_waited;
+    bool is_placed, has_waited, is_runnable;
+    int memory_retries;
     bool is_doomed;  /* it has failed itself, as opposed to one of its members */
     fence *done;     /* of its own kernel or hold */
     fence_set taken; /* fences of others that it finishes with, having no kernel */
@@ -200,6 +201,10 @@ void task_let_go(task *t);
 
 /* Gives the task its device, where the arguments that have none go too. */
 void task_assign(task *t, device *d);
+
+/* A task is runnable while it waits for nothing but a worker, or has one. */
+void task_set_runnable(task *t, bool is_runnable);
+void task_make_startable(task *t);
 
 /* Takes one from `unmet`, and at the last makes the task startable. */
 void task_satisfy_one(task *t);

@@ -1,6 +1,7 @@
 /* Gathers what a policy needs to know of each device, and keeps the devices' backlogs. */
 #include "scheduler/placement/placement.h"
 
+#include "core/float_mode.h"
 #include "device/link.h"
 
 #define STOCK_PREFIX "starpu:"
@@ -134,8 +135,10 @@ cleave_status placement_choose(placement *p, const char *kernel, const cleave_ca
     if (p->has_users_placer)
         pthread_mutex_lock(&p->placer_lock);
     int choice = p->policy.place(kernel, candidates, count, p->context);
-    if (p->has_users_placer)
+    if (p->has_users_placer) {
         pthread_mutex_unlock(&p->placer_lock);
+        float_mode_reset();
+    }
     if (choice < 0 || choice >= count)
         return FAIL(CLEAVE_ERR_INVALID, "the placer chose candidate %d of %d", choice, count);
     *chosen = &p->machine->devices[candidates[choice].device];
@@ -180,6 +183,9 @@ void placement_enqueue(placement *p, const placement_request *request, const dev
 }
 
 void placement_finish(placement *p, placement_ticket *ticket, const device *d) {
+    if (!ticket->is_timed && !ticket->queued)
+        return;
+    USE_STANDARD_FLOAT_MODE();
     if (ticket->is_timed && ticket->measured_seconds > 0)
         timing_record(ticket->timing, d, ticket->sampling, ticket->measured_seconds);
     if (!ticket->queued)

@@ -2,15 +2,20 @@
  * of it with the last. */
 #include "scheduler/starpu/engine.h"
 
-#include "core/error.h"
+#include "core/file_limit.h"
+#include "core/float_mode.h"
+#include "core/fork.h"
+#include "scheduler/starpu/cores.h"
 #include "scheduler/starpu/startup.h"
+#include "scheduler/starpu/variables.h"
 #include "scheduler/starpu/workers.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+
+/* A guess at what CUDA starts for each context. */
+#define DRIVER_THREADS_PER_GPU 2
 
 static struct {
     pthread_mutex_t lock;
@@ -18,11 +23,27 @@ static struct {
     char stock_policy[64]; /* empty for Cleave's */
 } engine = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* A StarPU that the program has started is as much beyond a child's reach as Cleave's. */
+static _Thread_local bool starpu_runs_at_fork;
+
+static void before_fork(void) {
+    starpu_runs_at_fork = !forked_from_live_runtime && starpu_is_initialized();
+}
+
+static void in_forked_child(void) {
+    bool is_changing = pthread_mutex_trylock(&engine.lock) != 0;
+    if (!is_changing)
+        pthread_mutex_unlock(&engine.lock);
+    forked_from_live_runtime |= starpu_runs_at_fork || is_changing || engine.references > 0;
+    exit_guard_forget_threads();
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    pthread_atfork(before_fork, NULL, in_forked_child);
+}
+
 int engine_usable_cores(void) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return CPU_COUNT(&allowed);
-    return (int)sysconf(_SC_NPROCESSORS_ONLN);
+    return cores_usable();
 }
 
 /* The others expect data handles or parallel workers, and assert without. */
@@ -39,11 +60,16 @@ static cleave_status check_stock_policy(const char *name) {
 }
 
 /* Under StarPU's cap CPU work comes first, since a GPU does as well with a plain thread. But a
- * stock policy needs one worker that stands for the GPUs. */
-static cleave_status start_starpu(int64_t workers, int gpus) {
+ * stock policy needs one worker that stands for the GPUs. Under the job's limits CPU work comes
+ * last, since only the number of CPU workers is free. */
+static cleave_status start_starpu(int64_t workers, int gpus, int other_threads) {
     bool keeps_one_for_gpus = roster.has_stock_policy && gpus > 0 && STARPU_MAXCPUS > 1;
-    roster.cpu_count = (int)min64(workers > 0 ? workers : engine_usable_cores(),
-                                  STARPU_MAXCPUS - keeps_one_for_gpus);
+    workers = min64(workers > 0 ? workers : cores_usable(), STARPU_MAXCPUS - keeps_one_for_gpus);
+    int needed = gpus + other_threads, beside_workers = needed + gpus * DRIVER_THREADS_PER_GPU;
+    int allowed = threads_plan(needed + 1, beside_workers + (int)workers);
+    if (allowed <= needed)
+        return threads_refuse("a worker");
+    roster.cpu_count = (int)max64(allowed - beside_workers, 1);
     roster.gpu_count = (int)min64(gpus, STARPU_MAXCPUS - roster.cpu_count);
     for (int i = 0; i < roster.cpu_count + roster.gpu_count; i++)
         roster.ids[i] = i;
@@ -65,35 +91,39 @@ static cleave_status join_starpu(int64_t workers) {
     if (found <= 0)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "the program has started StarPU without CPU workers");
     roster.cpu_count = (int)(workers > 0 ? min64(workers, found) : found);
+    (void)threads_plan(0, 0);
     int error = starpu_init(NULL); /* which now only counts a reference */
     if (error != 0)
         return FAIL(CLEAVE_ERR_DEVICE, "StarPU did not start: %s", strerror(-error));
-    if (roster.has_stock_policy)
-        roster.context =
-            starpu_sched_ctx_create(roster.ids, roster.cpu_count, "cleave",
-                                    STARPU_SCHED_CTX_POLICY_NAME, engine.stock_policy, 0);
+    if (!roster.has_stock_policy)
+        return CLEAVE_OK;
+    environment_changes changes = {0};
+    variables_hide_harmful(&changes, true);
+    roster.context = starpu_sched_ctx_create(roster.ids, roster.cpu_count, "cleave",
+                                             STARPU_SCHED_CTX_POLICY_NAME, engine.stock_policy, 0);
+    environment_restore(&changes);
     return CLEAVE_OK;
 }
 
-static cleave_status start(const char *stock_policy, int64_t workers, int gpus) {
+static cleave_status start(const char *stock_policy, int64_t workers, int gpus, int other_threads) {
     CLEAVE_TRY(exit_guard_install());
     snprintf(engine.stock_policy, sizeof engine.stock_policy, "%s", stock_policy);
     roster = (struct worker_roster){.is_guest = starpu_is_initialized(),
                                     .has_stock_policy = *stock_policy != '\0'};
-    CLEAVE_TRY(roster.is_guest ? join_starpu(workers) : start_starpu(workers, gpus));
+    CLEAVE_TRY(roster.is_guest ? join_starpu(workers) : start_starpu(workers, gpus, other_threads));
     for (int i = 0; i < roster.cpu_count; i++)
         worker_set_add(&roster.cpu_set, roster.ids[i]);
     return CLEAVE_OK;
 }
 
-cleave_status engine_start(const char *stock_policy, int64_t workers, int gpus) {
+cleave_status engine_start(const char *stock_policy, int64_t workers, int gpus, int other_threads) {
     if (stock_policy)
         CLEAVE_TRY(check_stock_policy(stock_policy));
     const char *wanted = stock_policy ? stock_policy : "";
     cleave_status status = CLEAVE_OK;
     pthread_mutex_lock(&engine.lock);
     if (engine.references == 0)
-        status = start(wanted, workers, gpus);
+        status = start(wanted, workers, gpus, other_threads);
     else if (strcmp(wanted, engine.stock_policy) != 0)
         status =
             FAIL(CLEAVE_ERR_UNSUPPORTED, "another live runtime has fixed StarPU's policy as %s",
@@ -110,7 +140,12 @@ static void stop(void) {
         starpu_task_wait_for_all_in_ctx(roster.context);
         starpu_sched_ctx_delete(roster.context);
     }
+    environment_changes changes = {0};
+    variables_hide_harmful(&changes, roster.is_guest);
+    bool has_muted = file_limit_mute();
     workers_shut_down();
+    file_limit_unmute(has_muted);
+    environment_restore(&changes);
 }
 
 void engine_stop(void) {
@@ -142,6 +177,7 @@ void engine_describe(cleave_runtime_info *info) {
 }
 
 void engine_submit(engine_item *item) {
+    USE_STANDARD_FLOAT_MODE();
     if (item->place)
         item->place(item);
     if (item->offer)

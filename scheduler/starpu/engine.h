@@ -5,10 +5,12 @@
 #include "scheduler/starpu/exit_guard.h"
 #include "scheduler/starpu/offer.h"
 #include "scheduler/starpu/queue.h"
+#include "scheduler/starpu/threads.h"
 
 /* Takes a reference to the engine. `stock_policy` is NULL for Cleave's, and `workers` 0 for one on
- * each core. The first call starts that many for CPU work, and one more for each of `gpus`. */
-cleave_status engine_start(const char *stock_policy, int64_t workers, int gpus);
+ * each core. The first call starts that many for CPU work, and one more for each of `gpus`. If
+ * the job's limits are tight it starts fewer, and leaves room for `other_threads`. */
+cleave_status engine_start(const char *stock_policy, int64_t workers, int gpus, int other_threads);
 void engine_stop(void);
 void engine_describe(cleave_runtime_info *info);
 int engine_usable_cores(void);

@@ -23,26 +23,17 @@ cleave_status environment_set(environment_changes *changes, const char *name, co
     return out_of_memory();
 }
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-static const char *find_entry(const char *prefix, const char *const *exceptions) {
-    for (char **entry = environ; entry && *entry; entry++) {
-        const char *const *exception = exceptions;
-        if (!starts_with(*entry, prefix) || !strchr(*entry, '='))
-            continue;
-        while (*exception && !starts_with(*entry, *exception))
-            exception++;
-        if (!*exception)
+static const char *find_unwanted(const char *prefix, environment_filter is_wanted) {
+    for (char **entry = environ; entry && *entry; entry++)
+        if (strncmp(*entry, prefix, strlen(prefix)) == 0 && strchr(*entry, '=') &&
+            !is_wanted(*entry))
             return *entry;
-    }
     return NULL;
 }
 
 cleave_status environment_hide(environment_changes *changes, const char *prefix,
-                               const char *const *exceptions) {
-    for (const char *entry; (entry = find_entry(prefix, exceptions));)
+                               environment_filter is_wanted) {
+    for (const char *entry; (entry = find_unwanted(prefix, is_wanted));)
         CLEAVE_TRY(environment_set(changes, entry, NULL));
     return CLEAVE_OK;
 }

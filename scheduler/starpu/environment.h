@@ -13,10 +13,10 @@ typedef VECTOR(struct saved_variable {
 /* A NULL value unsets the variable. */
 cleave_status environment_set(environment_changes *changes, const char *name, const char *value);
 
-/* Unsets the variables that start with `prefix`, unless they start with one of a NULL-ended list.
- */
+/* Unsets the variables that start with `prefix`, unless the filter wants their "NAME=value". */
+typedef bool (*environment_filter)(const char *entry);
 cleave_status environment_hide(environment_changes *changes, const char *prefix,
-                               const char *const *exceptions);
+                               environment_filter is_wanted);
 
 /* Undoes the changes, even after a failure, and frees their record. */
 void environment_restore(environment_changes *changes);

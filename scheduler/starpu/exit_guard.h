@@ -4,6 +4,8 @@
 
 #include <cleave/status.h>
 
+#include <pthread.h>
+
 /* One thread at a time. Only the first call does anything. */
 cleave_status exit_guard_install(void);
 bool process_is_exiting(void);
@@ -12,7 +14,15 @@ bool process_is_exiting(void);
 bool engine_try_enter(void);
 void engine_leave(void);
 
-/* Starts a detached thread that has entered already, and must leave. Fails during exit. */
+/* Starts a thread that has entered already. It must have itself awaited, and then leave. Fails
+ * during exit. */
 bool engine_start_entered(void *(*function)(void *), void *argument);
+
+/* In place of detaching a thread that will end by itself soon: it is joined by exit at the latest.
+ */
+void exit_guard_await(pthread_t thread);
+
+/* For the child of a fork, which has none of them. */
+void exit_guard_forget_threads(void);
 
 #endif

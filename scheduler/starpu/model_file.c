@@ -3,6 +3,7 @@
 #include "scheduler/starpu/model_file.h"
 
 #include "core/clock.h"
+#include "core/file_limit.h"
 #include "scheduler/starpu/model_folder.h"
 
 #include <fcntl.h>
@@ -176,10 +177,12 @@ void model_file_write(const char *symbol, model_rows *rows) {
              (long long)monotonic_nanoseconds());
     FILE *file = open_in(folder, &draft, O_WRONLY | O_CREAT | O_EXCL, "w");
     if (file) {
+        bool has_muted = file_limit_mute();
         write_model(file, rows);
         bool is_whole = !ferror(file);
         if (fclose(file) != 0 || !is_whole || renameat(folder, draft.text, folder, name.text) != 0)
             unlinkat(folder, draft.text, 0);
+        file_limit_unmute(has_muted);
     }
     close(folder);
 }

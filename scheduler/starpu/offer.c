@@ -2,6 +2,7 @@
 #include "scheduler/starpu/offer.h"
 
 #include "core/base.h"
+#include "core/float_mode.h"
 #include "scheduler/starpu/exit_guard.h"
 #include "scheduler/starpu/tsan.h"
 #include "scheduler/starpu/workers.h"
@@ -48,6 +49,7 @@ static double expected_microseconds(struct starpu_task *task, struct starpu_perf
 
 static void run_offer(void *buffers[], void *argument) {
     (void)buffers;
+    USE_STANDARD_FLOAT_MODE(); /* the worker may be the program's */
     HAPPENS_AFTER(starpu_task_get_current());
     engine_offer *offer = argument;
     engine_item *item = offer->item;

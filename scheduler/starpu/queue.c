@@ -5,7 +5,9 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "core/float_mode.h"
 #include "scheduler/starpu/exit_guard.h"
+#include "scheduler/starpu/threads.h"
 #include "scheduler/starpu/tsan.h"
 #include "scheduler/starpu/workers.h"
 
@@ -140,6 +142,7 @@ static struct starpu_task *create_turn(engine_queue *q, int priority) {
 /* A turn that makes way goes through the policy, since a pinned one would come first again. */
 static void run_turn(void *buffers[], void *queue) {
     (void)buffers;
+    USE_STANDARD_FLOAT_MODE(); /* the worker may be the program's */
     HAPPENS_AFTER(starpu_task_get_current());
     engine_queue *q = queue;
     workers_forget_current_gpu();
@@ -180,9 +183,12 @@ void engine_push(engine_item *item) {
         pthread_cond_signal(&q->changed);
     int priority = q->top->priority;
     pthread_mutex_unlock(&q->lock);
-    if (needs_worker && q == &cpu_queue)
+    if (!needs_worker)
+        return;
+    USE_STANDARD_FLOAT_MODE(); /* StarPU's policies compare NaNs */
+    if (q == &cpu_queue)
         workers_submit_among(create_turn(q, priority), &roster.cpu_set);
-    else if (needs_worker)
+    else
         workers_submit_to(create_turn(q, priority), q->worker);
 }
 
@@ -219,9 +225,9 @@ cleave_status engine_queue_open(engine_queue **result) {
     q->worker = claim_worker(q);
     if (q->worker >= 0)
         worker_set_add(&q->only_worker, q->worker);
-    if (q->worker < 0 && pthread_create(&q->thread, NULL, serve_without_starpu, q) != 0) {
+    if (q->worker < 0 && !thread_start(&q->thread, serve_without_starpu, q)) {
         free(q);
-        return FAIL(CLEAVE_ERR_MEMORY, "cannot start a thread for a GPU");
+        return threads_refuse("a GPU");
     }
     *result = q;
     return CLEAVE_OK;

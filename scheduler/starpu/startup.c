@@ -2,14 +2,16 @@
 #include "scheduler/starpu/startup.h"
 
 #include "core/error.h"
-#include "scheduler/starpu/environment.h"
+#include "core/file_limit.h"
 #include "scheduler/starpu/model_folder.h"
+#include "scheduler/starpu/threads.h"
+#include "scheduler/starpu/variables.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <limits.h>
-#include <pthread.h>
 #include <sched.h>
 #include <starpu.h>
 #include <stdio.h>
@@ -17,6 +19,9 @@
 #include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+
+/* For the private folder, and for one file at a time. */
+#define DESCRIPTORS_TO_START 2
 
 /* StarPU aborts if it cannot write its calibration files, and when it reads some that another
  * process is still writing. Cleave uses none of them, so it starts in a private folder. */
@@ -81,62 +86,60 @@ static int start_quietly(struct starpu_conf *conf) {
 }
 #endif
 
-static void *wait_to_be_released(void *gate) {
-    pthread_mutex_lock(gate);
-    pthread_mutex_unlock(gate);
-    return NULL;
-}
-
-/* StarPU aborts if it cannot start a worker, so as many threads are tried first. */
-static cleave_status check_room_for_threads(int count) {
-    pthread_t threads[STARPU_MAXCPUS];
-    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
-    int started = 0;
-    pthread_mutex_lock(&gate);
-    while (started < count &&
-           pthread_create(&threads[started], NULL, wait_to_be_released, &gate) == 0)
-        started++;
-    pthread_mutex_unlock(&gate);
-    for (int i = 0; i < started; i++)
-        pthread_join(threads[i], NULL);
-    if (started < count)
-        return FAIL(CLEAVE_ERR_MEMORY, "the system lets only %d of %d workers start", started,
-                    count);
+/* StarPU aborts without descriptors, and if it cannot read back its table of each pair of memories.
+ * The other files that it writes may be cut short. */
+static cleave_status check_file_limits(void) {
+    const int64_t table_bytes = STARPU_MAXNODES * (4 * STARPU_MAXNODES + 32) + 256;
+    if (file_size_limit() < table_bytes)
+        return FAIL(CLEAVE_ERR_IO,
+                    "StarPU needs to write files of %" PRId64
+                    " bytes, but the limit on file size (ulimit -f) is %" PRId64,
+                    table_bytes, file_size_limit());
+    int descriptors[DESCRIPTORS_TO_START], opened = 0;
+    while (opened < COUNT_OF(descriptors) &&
+           (descriptors[opened] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        opened++;
+    for (int i = 0; i < opened; i++)
+        close(descriptors[i]);
+    if (opened < COUNT_OF(descriptors))
+        return FAIL(CLEAVE_ERR_IO,
+                    "StarPU needs to open %d files, but the limit on open files (ulimit -n) "
+                    "leaves %d",
+                    COUNT_OF(descriptors), opened);
     return CLEAVE_OK;
 }
 
-static cleave_status initialise(struct starpu_sched_policy *policy, int workers) {
+typedef struct starpu_wanted {
+    struct starpu_sched_policy *policy;
+    int workers;
+} starpu_wanted;
+
+static cleave_status initialise(void *context) {
+    const starpu_wanted *wanted = context;
     struct starpu_conf conf;
     starpu_conf_init(&conf);
     switch_workers_off(&conf);
     conf.precedence_over_environment_variables = 1;
     conf.catch_signals = 0;
     conf.reserve_ncpus = 0;
-    conf.ncpus = workers;
-    conf.sched_policy = policy;
+    conf.ncpus = wanted->workers;
+    conf.sched_policy = wanted->policy;
+    bool has_muted = file_limit_mute();
     cpu_set_t allowed;
     bool knows_mask = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
     int error = start_quietly(&conf);
     if (knows_mask)
         sched_setaffinity(0, sizeof allowed, &allowed);
+    file_limit_unmute(has_muted);
     if (error != 0)
         return FAIL(CLEAVE_ERR_DEVICE, "StarPU did not start: %s", strerror(-error));
     return CLEAVE_OK;
 }
 
-/* Many of StarPU's variables would abort or hang Cleave, so it sees only those that observe it or
- * tune its models. Unbound workers inherit the process's CPU mask, which StarPU 1.3 would ignore.
- * hwloc's plugins probe displays and OpenCL, which is slow and of no use here. */
+/* Unbound workers inherit the job's CPU mask, which StarPU 1.3 would ignore. hwloc's plugins probe
+ * displays and OpenCL, which is slow and of no use here. */
 static cleave_status prepare_environment(environment_changes *changes, const char *folder) {
-    static const char *const passed[] = {"STARPU_FXT_",
-                                         "STARPU_GENERATE_TRACE",
-                                         "STARPU_PROFILING",
-                                         "STARPU_CALIBRATE",
-                                         "STARPU_HISTORY_MAX_ERROR",
-                                         "STARPU_HOSTNAME",
-                                         "STARPU_SCHED_ALPHA",
-                                         NULL};
-    CLEAVE_TRY(environment_hide(changes, "STARPU_", passed));
+    CLEAVE_TRY(variables_hide_all_but_safe(changes));
     CLEAVE_TRY(environment_set(changes, "STARPU_PERF_MODEL_DIR", folder));
     CLEAVE_TRY(environment_set(changes, "STARPU_SILENT", "1"));
     CLEAVE_TRY(environment_set(changes, "STARPU_WORKERS_NOBIND", "1"));
@@ -151,7 +154,9 @@ static cleave_status prepare_environment(environment_changes *changes, const cha
 static int folder_descriptor = -1;
 
 static void name_through_descriptor(const char *folder, char *name, size_t capacity) {
-    if (folder_descriptor >= 0)
+    /* A child of a fork may have closed it, and have a file of its own by that number. */
+    int flags = fcntl(folder_descriptor, F_GETFL);
+    if (flags >= 0 && (flags & O_PATH))
         close(folder_descriptor);
     folder_descriptor = open(folder, O_PATH | O_CLOEXEC);
     snprintf(name, capacity, "/proc/self/fd/%d", folder_descriptor);
@@ -169,16 +174,16 @@ static void lead_descriptor_to_users_folder(void) {
 
 cleave_status startup_run(struct starpu_sched_policy *policy, int workers) {
     char folder[PATH_MAX], name[PATH_MAX];
-    CLEAVE_TRY(check_room_for_threads(workers));
+    CLEAVE_TRY(check_file_limits());
     CLEAVE_TRY(make_private_folder(folder, sizeof folder));
     name_through_descriptor(folder, name, sizeof name);
     environment_changes changes = {0};
     cleave_status status = prepare_environment(&changes, name);
     if (status == CLEAVE_OK)
-        status = initialise(policy, workers);
+        status = threads_lend_plan(initialise, &(starpu_wanted){policy, workers});
     environment_restore(&changes);
     lead_descriptor_to_users_folder();
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    nftw(folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
     return status;
 }
 
@@ -186,6 +191,7 @@ cleave_status startup_run(struct starpu_sched_policy *policy, int workers) {
  * unbound, and unless the user says otherwise Open MPI yields between polls. */
 static cleave_status prepare_mpi_environment(environment_changes *changes) {
     static const char yields[] = "OMPI_MCA_mpi_yield_when_idle";
+    CLEAVE_TRY(variables_hide_all_but_safe(changes));
     CLEAVE_TRY(environment_set(changes, "STARPU_MPI_NOBIND", "1"));
     CLEAVE_TRY(environment_set(changes, "STARPU_MPI_CACHE", "0"));
     return getenv(yields) ? CLEAVE_OK : environment_set(changes, yields, "1");
@@ -195,7 +201,7 @@ cleave_status startup_run_mpi(startup_function start, void *context) {
     environment_changes changes = {0};
     cleave_status status = prepare_mpi_environment(&changes);
     if (status == CLEAVE_OK)
-        status = start(context);
+        status = threads_lend_plan(start, context);
     environment_restore(&changes);
     return status;
 }

@@ -171,7 +171,8 @@ def ending(name, **environment):
 @needs_mpi
 def test_jobs_that_end_well():
     assert ending("own-mpi") == (0, ["499500 on 3"] * 3)
-    assert ending("forks") == (0, ["499500 on 3"] * 3)
+    harmful = {"STARPU_MPI_FAKE_SIZE": "7", "STARPU_MPI_PRIORITIES": "x", "STARPU_COMM_STATS": "x"}
+    assert ending("forks", **harmful) == (0, ["499500 on 3"] * 3)
     assert ending("on-a-thread") == (0, ["499500 on 3"] * 3)
     assert ending("work-queued") == (0, [])
     assert ending("plain", CLEAVE_RANKS="alone") == (0, ["499500 on 1"] * 3)

@@ -65,5 +65,22 @@ static void its_thread_for_exports_ends(void **state) {
     run_quietly(leave_collector_waiting);
 }
 
+/* The double fails a process that ends with anything of CUDA's left. */
+static cleave_status release_an_export_after_its_runtime(void) {
+    struct DLManagedTensorVersioned *tensor;
+    OK(cleave_runtime_create(NULL, &rt));
+    OK(cleave_dlpack_export(make_filled(rt, 2, 0, 0), NULL, NULL, &tensor));
+    OK(cleave_runtime_destroy(rt));
+    tensor->deleter(tensor);
+    return CLEAVE_OK;
+}
+
+static void exit_waits_for_the_end_of_the_last_export(void **state) {
+    (void)state;
+    for (int run = 0; run < 5; run++)
+        run_quietly(release_an_export_after_its_runtime);
+}
+
 UNIT_MAIN(cmocka_unit_test(its_thread_for_exports_ends),
+          cmocka_unit_test(exit_waits_for_the_end_of_the_last_export),
           cmocka_unit_test(its_pinned_memory_is_freed), cmocka_unit_test(its_progress_thread_ends))

@@ -135,6 +135,16 @@ static void *run_on_this_thread(void *succeeds) {
     return NULL;
 }
 
+static bool a_child_is_refused(void) {
+    cleave_runtime *rt;
+    int status;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(cleave_runtime_create(NULL, &rt) != CLEAVE_ERR_UNSUPPORTED ||
+              !strstr(cleave_error_message(), "forked"));
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
 int main(int argc, char **argv) {
     ending = argc > 1 ? argv[1] : "";
     bool starts_mpi = is("own-mpi") || is("own-mpi-without-threads");
@@ -152,5 +162,7 @@ int main(int argc, char **argv) {
         succeeds &= own_messages_pass() && MPI_Finalize() == MPI_SUCCESS;
     if (is("one-goes-on") && cleave_rank(NULL) == 1)
         succeeds &= run() == CLEAVE_OK;
+    if (is("forks"))
+        succeeds &= a_child_is_refused(); /* although no runtime is left */
     return !succeeds;
 }

@@ -1,5 +1,6 @@
 /* One runtime across the ranks of an mpirun. Every rank makes every assertion. */
 #include "core/clock.h"
+#include "scheduler/graph/runtime.h"
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 
@@ -528,6 +529,16 @@ static void operations_that_differ_in_an_operator_or_a_number_are_found(void **s
     }
 }
 
+/* These ranks share a machine and its limits. */
+static void the_ranks_memory_adds_up(void **state) {
+    cleave_runtime *rt = *state;
+    assert_int_equal(rt->machine.host_capacity, cleave_rank_count(rt) * job_memory_read().capacity);
+    cleave_view huge;
+    FAILS(cleave_zeros(rt, &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE((int64_t)1 << 47)),
+                       &huge, NULL),
+          CLEAVE_ERR_MEMORY, "all of the job's memory");
+}
+
 /* Each test starts StarPU and StarPU-MPI afresh. */
 UNIT_MAIN(SUITE_TEST(a_task_runs_where_its_output_is_at_home),
           SUITE_TEST(only_missing_regions_cross_and_only_once),
@@ -546,6 +557,6 @@ UNIT_MAIN(SUITE_TEST(a_task_runs_where_its_output_is_at_home),
           SUITE_TEST(a_failed_operation_leaves_its_destination_in_any_layout),
           SUITE_TEST(check_mode_finds_values_that_differ_among_the_ranks),
           SUITE_TEST(check_mode_passes_over_padding_and_unwritten_elements),
-          SUITE_TEST(a_long_loop_takes_no_more_memory),
+          SUITE_TEST(the_ranks_memory_adds_up), SUITE_TEST(a_long_loop_takes_no_more_memory),
           SUITE_TEST(a_sum_has_the_bits_of_a_single_process),
           SUITE_TEST(what_cannot_cross_ranks_is_refused))

@@ -36,3 +36,11 @@ void run_quietly(cleave_status (*program)(void)) {
     assert_int_equal(length, 0);
     assert_int_equal(status, 0);
 }
+
+cleave_status end_without_leak_check(void) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    _exit(0);
+#else
+    return CLEAVE_OK;
+#endif
+}

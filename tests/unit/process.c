@@ -90,23 +90,6 @@ static void starpus_variables_do_no_harm_and_are_put_back(void **state) {
     run_quietly(start_under_starpus_variables);
 }
 
-static cleave_status start_without_room_for_threads(void) {
-    pthread_attr_t huge_stack;
-    pthread_attr_init(&huge_stack);
-    pthread_attr_setstacksize(&huge_stack, (size_t)1 << 47);
-    assert_int_equal(pthread_setattr_default_np(&huge_stack), 0);
-    pthread_attr_destroy(&huge_stack);
-    cleave_runtime *rt;
-    FAILS(cleave_runtime_create(&CLEAVE_CONFIG(.devices = "host"), &rt), CLEAVE_ERR_MEMORY,
-          "workers start");
-    return CLEAVE_OK;
-}
-
-static void it_is_an_error_if_workers_cannot_start(void **state) {
-    (void)state;
-    run_quietly(start_without_room_for_threads);
-}
-
 static cleave_status meet(const cleave_call *call) {
     pthread_barrier_wait(*(pthread_barrier_t *const *)call->params);
     return CLEAVE_OK;
@@ -271,7 +254,6 @@ static void a_gather_keeps_little_on_the_host(void **state) {
 UNIT_MAIN(cmocka_unit_test(returning_from_main_with_work_queued_succeeds),
           cmocka_unit_test(it_starts_quietly_without_a_writable_home),
           cmocka_unit_test(starpus_variables_do_no_harm_and_are_put_back),
-          cmocka_unit_test(it_is_an_error_if_workers_cannot_start),
           cmocka_unit_test(the_workers_asked_for_all_run_at_once),
           cmocka_unit_test(workers_keep_to_the_inherited_cores),
           cmocka_unit_test(runtimes_share_one_engine), cmocka_unit_test(idle_threads_sleep),

@@ -34,6 +34,25 @@ static void start_starpu(void) {
     assert_int_equal(starpu_init(&conf), 0);
 }
 
+static cleave_status try_to_join(void) {
+    cleave_runtime *rt;
+    FAILS(cleave_runtime_create(NULL, &rt), CLEAVE_ERR_UNSUPPORTED, "forked");
+    return end_without_leak_check();
+}
+
+static cleave_status fork_beside_starpu(void) {
+    setenv("STARPU_SILENT", "1", 1);
+    start_starpu();
+    run_quietly(try_to_join);
+    starpu_shutdown();
+    return CLEAVE_OK;
+}
+
+static void a_forked_child_cannot_join_its_parents_starpu(void **state) {
+    (void)state;
+    run_quietly(fork_beside_starpu);
+}
+
 /* A chain of tasks: free, pinned to each worker, and in a context of their own. */
 static void use_starpu(void) {
     int count = 0, workers[] = {0, 1};
@@ -158,6 +177,7 @@ static void a_starpu_whose_workers_cannot_submit_is_refused(void **state) {
     run_quietly(join_a_throttled_starpu);
 }
 
-UNIT_MAIN(MODELS_TEST(either_may_start_first_and_either_end_first),
+UNIT_MAIN(MODELS_TEST(a_forked_child_cannot_join_its_parents_starpu),
+          MODELS_TEST(either_may_start_first_and_either_end_first),
           MODELS_TEST(cleave_does_not_wait_for_the_programs_tasks),
           MODELS_TEST(a_starpu_whose_workers_cannot_submit_is_refused))

@@ -3,12 +3,14 @@
 
 #include "core/error.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zip.h>
 
 #define SUFFIX ".npy"
@@ -16,6 +18,17 @@
 
 /* Deflate spends at least two bits on 258 bytes. */
 #define MOST_EXPANSION 1032
+
+#define MOST_MEMBERS ((uint64_t)1 << 20)
+
+/* Zip64's locator gives the offset of its end record, which counts the members. Only an end record
+ * of the older kind and a comment may follow the locator. */
+enum {
+    LOCATOR_BYTES = 20,
+    LOCATOR_OFFSET_AT = 8,
+    END_COUNT_AT = 32,
+    TAIL_BYTES = LOCATOR_BYTES + 22 + 65536
+};
 
 /* libzip sums what it has just read, so a step should stay in the cache. */
 #define STEP_BYTES (256 * KIB)
@@ -123,6 +136,40 @@ static cleave_status check_claims(const zip_stat_t *entry, uint64_t archive_size
     return CLEAVE_OK;
 }
 
+static uint64_t integer_at(const char *bytes) {
+    uint64_t integer;
+    memcpy(&integer, bytes, sizeof integer);
+    return le64toh(integer);
+}
+
+static uint64_t members_claimed(int fd, const char *locator) {
+    char end[END_COUNT_AT + sizeof(uint64_t)];
+    off_t offset = (off_t)integer_at(locator + LOCATOR_OFFSET_AT);
+    bool is_end = pread(fd, end, sizeof end, offset) == sizeof end && memcmp(end, "PK\6\6", 4) == 0;
+    return is_end ? integer_at(end + END_COUNT_AT) : 0;
+}
+
+/* libzip has no limit of its own. It fills a table for each count that it finds near the end,
+ * before it reads any entry, and a sparse file makes any count plausible. */
+static cleave_status check_member_count(int fd, int64_t file_size) {
+    char *tail = malloc(TAIL_BYTES);
+    if (!tail)
+        return out_of_memory();
+    int64_t size = pread(fd, tail, TAIL_BYTES, max64(file_size - TAIL_BYTES, 0));
+    uint64_t members = 0;
+    for (int64_t at = 0; at + LOCATOR_BYTES <= size && members <= MOST_MEMBERS; at++)
+        if (memcmp(tail + at, "PK\6\7", 4) == 0 &&
+            __builtin_add_overflow(members, members_claimed(fd, tail + at), &members))
+            members = UINT64_MAX;
+    free(tail);
+    if (members <= MOST_MEMBERS)
+        return CLEAVE_OK;
+    return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                "the archive claims %" PRIu64 " members, so it is damaged or over the limit of "
+                "%" PRIu64,
+                members, MOST_MEMBERS);
+}
+
 static cleave_status open_archive(const char *path, zip_t **archive) {
     int code;
     *archive = zip_open(path, ZIP_RDONLY, &code);
@@ -135,13 +182,14 @@ static cleave_status open_archive(const char *path, zip_t **archive) {
     return status;
 }
 
-static cleave_status open_member(npz_member *member, const char *path, const char *name) {
+static cleave_status open_member(npz_member *member, int fd, const char *path, const char *name) {
     struct stat about;
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+    if (fstat(fd, &about) != 0 || !S_ISREG(about.st_mode))
         return FAIL(CLEAVE_ERR_UNSUPPORTED,
                     "a zip archive has its directory at the end, so it must be a regular file");
     zip_uint64_t index;
     zip_stat_t entry;
+    CLEAVE_TRY(check_member_count(fd, about.st_size));
     CLEAVE_TRY(open_archive(path, &member->archive));
     CLEAVE_TRY(find_member(member->archive, name, &index));
     if (zip_stat_index(member->archive, index, 0, &entry) != 0)
@@ -153,12 +201,12 @@ static cleave_status open_member(npz_member *member, const char *path, const cha
     return member->file ? CLEAVE_OK : library_error(zip_get_error(member->archive));
 }
 
-cleave_status npz_open(const char *path, const char *name, npz_member **result) {
+cleave_status npz_open(int fd, const char *path, const char *name, npz_member **result) {
     npz_member *member = calloc(1, sizeof *member);
     if (!member)
         return out_of_memory();
     pthread_mutex_init(&member->lock, NULL);
-    cleave_status status = open_member(member, path, name);
+    cleave_status status = open_member(member, fd, path, name);
     if (status == CLEAVE_OK)
         *result = member;
     else

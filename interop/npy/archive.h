@@ -9,9 +9,9 @@ typedef struct npz_member npz_member;
 /* From a file's first bytes. */
 bool npz_is_archive(const char *bytes, int64_t available);
 
-/* Opens the array `name`, or with NULL the only one. A size that the archive's bytes could not
- * expand to is refused here. */
-cleave_status npz_open(const char *path, const char *name, npz_member **result);
+/* Opens the array `name`, or with NULL the only one. `fd` is open on `path`, and stays the
+ * caller's. A size that the archive's bytes could not expand to is refused here. */
+cleave_status npz_open(int fd, const char *path, const char *name, npz_member **result);
 void npz_close(npz_member *member); /* accepts NULL */
 
 int64_t npz_size(const npz_member *member);

@@ -97,7 +97,7 @@ static cleave_status check_length(const cleave_npy *file, int64_t length) {
 }
 
 static cleave_status open_member(cleave_npy *file, const char *archive, const char *name) {
-    CLEAVE_TRY(npz_open(archive, name, &file->member));
+    CLEAVE_TRY(npz_open(file->fd, archive, name, &file->member));
     file->is_sequential = npz_is_compressed(file->member);
     char prefix[NPY_PREFIX_SIZE];
     int64_t got, length = npz_size(file->member);
@@ -172,6 +172,10 @@ const cleave_array_spec *cleave_npy_spec(const cleave_npy *file) {
 
 bool cleave_npy_is_sequential(const cleave_npy *file) {
     return file && file->is_sequential;
+}
+
+cleave_status npy_name_file(const cleave_npy *file, cleave_status status) {
+    return name_file(file->path, status);
 }
 
 bool npy_reads_in_parallel(const cleave_npy *file) {

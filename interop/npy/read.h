@@ -4,6 +4,9 @@
 
 #include <cleave/npy.h>
 
+/* Returns `status`. A failure's message then names the file. */
+cleave_status npy_name_file(const cleave_npy *file, cleave_status status);
+
 /* Whether several threads read it faster than one. */
 bool npy_reads_in_parallel(const cleave_npy *file);
 

@@ -143,12 +143,27 @@ def test_no_damage_gives_other_values(start_runtime, tmp_path, method):
         runtime.call("array_destroy", view)
 
 
+def ending(entries, start, size, at):
+    """The records that end an archive, for the offset `at`."""
+    end = struct.pack("<4sQHHIIQQQQ", b"PK\6\6", 44, 45, 45, 0, 0, entries, entries, size, start)
+    locator = struct.pack("<4sIQI", b"PK\6\7", 0, at, 1)
+    return end + locator + b"PK\5\6" + bytes(4) + b"\xff" * 12 + bytes(2)
+
+
 def with_directory_of(entries, size):
     body = archive({"a.npy": SMALL})[:-22]
-    start = body.rindex(b"PK\1\2")
-    end = struct.pack("<4sQHHIIQQQQ", b"PK\6\6", 44, 45, 45, 0, 0, entries, entries, size, start)
-    locator = struct.pack("<4sIQI", b"PK\6\7", 0, len(body), 1)
-    return body + end + locator + b"PK\5\6" + bytes(4) + b"\xff" * 12 + bytes(2)
+    return body + ending(entries, body.rindex(b"PK\1\2"), size, len(body))
+
+
+@pytest.mark.parametrize(("entries", "endings"), [(1 << 25, 1), (1 << 20, 600)])
+def test_a_sparse_directory_is_refused_for_its_count(cleave_host, entries, endings):
+    size = 46 * entries
+    with (cleave_host.folder / "in.npz").open("wb") as file:
+        file.write(b"PK\3\4")
+        file.seek(4 + size)
+        for _ in range(endings):
+            file.write(ending(entries, 4, size, file.tell()))
+    cleave_host.fails("reduce", "in.npz", "--op", "sum", says="over the limit of 1048576")
 
 
 HUGE = described("'u1'", f"({1 << 40},)", data=b"")
@@ -165,6 +180,7 @@ REFUSED = {
     "huge sizes": (archive({"a.npy": HUGE}, file_size=1 << 41, compress_size=1 << 41), "damaged"),
     "huge count": (with_directory_of(1 << 28, 51), "damaged"),
     "huge directory": (with_directory_of(1 << 28, 1 << 40), "damaged"),
+    "few in a huge directory": (with_directory_of(1 << 10, 1 << 40), "damaged"),
     "huge tail": (archive({"a.npy": SMALL + bytes(2 << 20)}, DEFLATED), "after the data"),
     "objects": (archive({"a.npy": npy_bytes(np.array([{}]))}), "Python objects"),
     "bzip2": (archive({"a.npy": SMALL}, zipfile.ZIP_BZIP2), "method 12"),

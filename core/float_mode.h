@@ -25,6 +25,28 @@ static inline void float_mode_reset(void) {
         fesetenv(FE_DFL_ENV);
 }
 
+/* What the program's own kernels start in. */
+typedef struct float_mode {
+    bool is_special;
+    fenv_t environment;
+} float_mode;
+
+/* The caller's, but without traps. */
+static inline float_mode float_mode_inherit(void) {
+    fenv_t callers;
+    feholdexcept(&callers);
+    float_mode mode = {.is_special = !float_mode_is_standard()};
+    fegetenv(&mode.environment);
+    fesetenv(&callers);
+    return mode;
+}
+
+/* From the standard mode, and until float_mode_reset. */
+static inline void float_mode_enter(const float_mode *mode) {
+    if (mode->is_special)
+        fesetenv(&mode->environment);
+}
+
 typedef struct float_scope {
     bool has_switched;
     fenv_t callers;

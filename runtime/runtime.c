@@ -93,6 +93,7 @@ static cleave_status start(cleave_runtime *rt, cleave_config *config) {
 }
 
 cleave_status cleave_runtime_create(const cleave_config *given, cleave_runtime **runtime) {
+    float_mode callers_mode = float_mode_inherit();
     USE_STANDARD_FLOAT_MODE();
     cleave_config config;
     CLEAVE_TRY(options_read(&config, sizeof config, given, "cleave_config"));
@@ -110,6 +111,7 @@ cleave_status cleave_runtime_create(const cleave_config *given, cleave_runtime *
     list_init(&rt->startable);
     list_init(&rt->short_of_memory);
     list_init(&rt->holds.live);
+    rt->kernels_float_mode = callers_mode;
     cleave_status status = start(rt, &config);
     if (status == CLEAVE_OK)
         *runtime = rt;

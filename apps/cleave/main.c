@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fenv.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,8 @@ static void prepare_process(void) {
     /* A closed pipe and a limit on file sizes become failed writes, with a message. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* A preloaded library may have changed the mode, which the commands' kernels would inherit. */
+    fesetenv(FE_DFL_ENV);
     /* Or cholesky's library would start a thread for each core, and die if it could not. */
     setenv("OPENBLAS_NUM_THREADS", "1", 1);
     /* An output file must not take the number of a closed stdout or stderr. Writes still fail. */

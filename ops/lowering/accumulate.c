@@ -1,6 +1,7 @@
 /* Accumulating arguments: their constructors, partial results and combining tasks. */
 #include "ops/lowering/accumulate.h"
 
+#include "core/float_mode.h"
 #include "core/options.h"
 #include "ops/elementwise/formula.h"
 
@@ -77,6 +78,7 @@ static cleave_status accumulate(const cleave_call *call, int total, const cleave
 }
 
 static cleave_status combine_or_start(const cleave_call *call) {
+    USE_STANDARD_FLOAT_MODE(); /* its task counts as a part of the program's */
     return accumulate(call, 0, call->arg_count > 1 ? &call->args[1] : NULL,
                       *(const accumulation *)call->params);
 }

@@ -54,6 +54,8 @@ static cleave_status call_function(task *t, const cleave_call *call, gpu_stream 
     thread_context = NULL;
     thread_may_switch_device = false;
     profiler_range_begin(task_name(t));
+    if (!t->traits.is_built_in)
+        float_mode_enter(&t->runtime->kernels_float_mode);
     cleave_status status;
     if (task_is_checked(t))
         status = check_call(t, call);

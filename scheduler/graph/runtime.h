@@ -4,6 +4,7 @@
 #define CLEAVE_SCHEDULER_GRAPH_RUNTIME_H
 
 #include "coherence/coherence.h"
+#include "core/float_mode.h"
 #include "scheduler/graph/holds.h"
 #include "scheduler/placement/placement.h"
 #include "scheduler/starpu/engine.h"
@@ -37,6 +38,7 @@ struct cleave_runtime {
     hold_table holds;
     list arrays, streams, recordings, sleepers;
     uint64_t last_order, last_array_id;
+    float_mode kernels_float_mode;
     int64_t window;
     bool checks;          /* see check.h */
     int64_t unretired;    /* tasks of every kind */

@@ -1,8 +1,9 @@
-/* The caller's floating-point mode neither changes results nor is changed. The tests themselves do
- * no arithmetic while it is in force. */
+/* The caller's floating-point mode neither changes operations' results nor is changed. The tests
+ * themselves do no arithmetic while it is in force. */
 #include "tests/job/support.h"
 
 #include <fenv.h>
+#include <math.h>
 #include <string.h>
 
 #define COUNT 40000
@@ -132,5 +133,32 @@ TEST_IN_CHILD(a_kernel_cannot_change_the_mode_of_the_next) {
     OK(cleave_runtime_destroy(rt));
 }
 
+/* From its parameters 1 and 1e-310. */
+static cleave_status divide_in_own_mode(const cleave_call *call) {
+    const double *given = call->params;
+    double *results = call->args[0].data;
+    results[0] = given[0] / 3;
+    results[1] = given[1] / 2;
+    results[2] = given[0] / (given[0] - 1);
+    return CLEAVE_OK;
+}
+
+TEST_IN_CHILD(own_kernels_inherit_the_creators_mode_without_traps) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.cpu = divide_in_own_mode);
+    static const double given[] = {1, 1e-310};
+    for (int i = 0; i < COUNT_OF(modes); i++)
+        if (modes[i] != round_to_zero)
+            modes[i]();
+    cleave_runtime *rt = start_on("host", 2);
+    fesetenv(FE_DFL_ENV);
+    cleave_view x = make_vector(rt, CLEAVE_FLOAT64, 3, 1, NULL);
+    OK(cleave_submit(
+        rt, &CLEAVE_TASK(.kernel = &kernel, CLEAVE_PARAMS(given), CLEAVE_ARGS(cleave_out(x))),
+        NULL));
+    HOLDS(x, double, 0x1.5555555555556p-2, 0, INFINITY);
+    OK(cleave_runtime_destroy(rt));
+}
+
 UNIT_MAIN(cmocka_unit_test(results_do_not_depend_on_the_callers_mode),
+          cmocka_unit_test(own_kernels_inherit_the_creators_mode_without_traps),
           cmocka_unit_test(a_kernel_cannot_change_the_mode_of_the_next))

@@ -3,6 +3,7 @@
 #include "core/options.h"
 #include "interop/npy/file_parts.h"
 #include "interop/npy/read.h"
+#include "ops/base/operation.h"
 
 #include <cleave/npy.h>
 #include <cleave/ranks.h>
@@ -123,6 +124,7 @@ static cleave_status load(cleave_runtime *rt, cleave_npy *file, const cleave_arr
     spec.name = wanted->name ? wanted->name : spec.name;
     spec.layout = wanted->layout;
     spec.host_memory = wanted->host_memory;
+    CLEAVE_TRY(npy_name_file(file, operation_check_size(rt, spec.ndim, spec.shape, spec.dtype)));
     cleave_view array;
     CLEAVE_TRY(cleave_array_create(rt, &spec, &array));
     cleave_status status =

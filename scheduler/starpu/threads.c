@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <malloc.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -102,11 +103,17 @@ typedef struct trial {
     pthread_t thread;
     pid_t id;
     pthread_mutex_t *gate;
+    sem_t *arrivals;
+    void *first_memory;
 } trial;
 
+/* A thread's first allocation reserves a heap, which passes to a later thread. So the workers'
+ * heaps are there from the start, and do not take room that has been measured as free. */
 static void *wait_to_be_released(void *context) {
     trial *self = context;
     self->id = gettid();
+    self->first_memory = malloc(1);
+    sem_post(self->arrivals);
     pthread_mutex_lock(self->gate);
     pthread_mutex_unlock(self->gate);
     return NULL;
@@ -115,20 +122,27 @@ static void *wait_to_be_released(void *context) {
 static int try_threads(const struct thread_plan *p, int wanted) {
     trial *trials = calloc((size_t)wanted + 1, sizeof *trials), *t = trials;
     pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+    sem_t arrivals;
+    sem_init(&arrivals, 0, 0);
     int started = 0;
     pthread_mutex_lock(&gate);
     for (; trials && started < wanted; started++, t++) {
         t->gate = &gate;
+        t->arrivals = &arrivals;
         if (!start_as(p, &t->thread, wait_to_be_released, t))
             break;
     }
+    for (int arrived = 0; arrived < started;)
+        arrived += sem_wait(&arrivals) == 0;
     pthread_mutex_unlock(&gate);
     for (int i = 0; i < started; i++) {
         pthread_join(trials[i].thread, NULL);
+        free(trials[i].first_memory);
         for (int pauses = 0; pauses < MOST_PAUSES && tgkill(getpid(), trials[i].id, 0) == 0;
              pauses++)
             usleep(PAUSE_MICROSECONDS);
     }
+    sem_destroy(&arrivals);
     free(trials);
     return started;
 }

@@ -1,8 +1,13 @@
 /* Limits on memory: what still runs under them, and what is refused. */
 #include "tests/job/support.h"
 
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 static int64_t group_limit = INT64_MAX;
 
@@ -43,11 +48,35 @@ static cleave_status make_zeros(cleave_runtime *rt, int64_t bytes, cleave_view *
 }
 
 static const char *devices;
+static bool is_limited_from_the_start;
+
+static pthread_barrier_t all_workers;
+
+static cleave_status allocate_and_meet(const cleave_call *call) {
+    (void)call;
+    void *volatile memory = malloc(1);
+    free(memory);
+    pthread_barrier_wait(&all_workers);
+    return CLEAVE_OK;
+}
+
+static void occupy_every_worker(cleave_runtime *rt) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.cpu = allocate_and_meet);
+    pthread_barrier_init(&all_workers, NULL, (unsigned)cleave_worker_count(rt));
+    for (int i = 0; i < cleave_worker_count(rt); i++)
+        OK(cleave_submit(rt, &CLEAVE_TASK(.kernel = &kernel, .on_host = true), NULL));
+    OK(cleave_wait(rt));
+}
 
 /* Nothing waits in between, so the second array is wanted while the first is still being filled. */
 static cleave_status make_one_array_after_another(void) {
-    leave_room(450 * MIB);
+    if (is_limited_from_the_start)
+        leave_room(450 * MIB);
     cleave_runtime *rt = start_on(devices, 4);
+    if (!is_limited_from_the_start) {
+        leave_room(450 * MIB);
+        occupy_every_worker(rt);
+    }
     cleave_view first, second;
     OK(make_zeros(rt, 256 * MIB, &first));
     OK(cleave_array_destroy(first));
@@ -57,10 +86,11 @@ static cleave_status make_one_array_after_another(void) {
 
 static void a_destroyed_array_makes_room_for_the_next(void **state) {
     (void)state;
-    devices = "host";
-    under_each_limit(make_one_array_after_another);
-    devices = "emu:4";
-    under_each_limit(make_one_array_after_another);
+    for (int i = 0; i < 4; i++) {
+        devices = i % 2 ? "emu:4" : "host";
+        is_limited_from_the_start = i < 2;
+        under_each_limit(make_one_array_after_another);
+    }
 }
 
 static cleave_status allocate_after_an_array(void) {
@@ -146,6 +176,25 @@ TEST_IN_CHILD(a_control_groups_limit_counts_too) {
     OK(cleave_runtime_destroy(rt));
 }
 
+/* A control group refuses no allocation, so reading the file would end the process. */
+TEST_IN_CHILD(a_file_beyond_a_control_groups_limit_is_not_loaded) {
+    group_limit = 112 * MIB;
+    cleave_runtime *rt = start_on("host", 2);
+    struct sysinfo machine;
+    assert_int_equal(sysinfo(&machine), 0);
+    int64_t bytes = group_limit + (int64_t)machine.totalswap * machine.mem_unit + 1;
+    int file = memfd_create("sparse", 0);
+    dprintf(file,
+            "\x93NUMPY\1%c%c%c{'descr':'u1','fortran_order':False,'shape':(%20" PRId64 ",)}\n", 0,
+            69, 0, bytes);
+    assert_int_equal(ftruncate(file, bytes + KIB), 0);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    cleave_view array;
+    FAILS(cleave_npy_load(rt, path, NULL, &array), CLEAVE_ERR_MEMORY, "all of the job's memory");
+    OK(cleave_runtime_destroy(rt));
+}
+
 static cleave_status destroy_an_array_in_a_small_group(void) {
     group_limit = 112 * MIB;
     cleave_runtime *rt = start_on("host", 2);
@@ -227,6 +276,7 @@ UNIT_MAIN(cmocka_unit_test(a_destroyed_array_makes_room_for_the_next),
           cmocka_unit_test(running_out_is_an_error_from_which_it_recovers),
           cmocka_unit_test(budgets_follow_the_limit),
           cmocka_unit_test(a_control_groups_limit_counts_too),
+          cmocka_unit_test(a_file_beyond_a_control_groups_limit_is_not_loaded),
           cmocka_unit_test(a_control_group_gets_a_destroyed_arrays_memory),
           cmocka_unit_test(an_impossible_size_is_refused_before_any_task),
           cmocka_unit_test(a_little_of_a_huge_array_can_be_used))

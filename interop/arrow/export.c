@@ -120,6 +120,8 @@ static cleave_status build_array(builder *b, struct ArrowArray *array) {
     /* On a GPU, counting would mean waiting. Elsewhere it tells that times have no NaT. */
     if (nulls != 0 && holds_times(node) && !device_is_gpu(b->shared->data->device))
         nulls = length - bitmap_count(block->buffers[0], length);
+    if (nulls == 0 && !node->mask.array)
+        block->buffers[0] = NULL;
     *array =
         (struct ArrowArray){.length = length,
                             .null_count = nulls,

@@ -298,6 +298,12 @@ def test_nat_goes_out_as_a_null(runtime):
         assert field.flatten().equals(pa.array(records["at"].ravel()))
 
 
+def test_times_without_nat_go_out_in_place_and_without_a_bitmap(runtime):
+    view = runtime.array(np.arange(9).view("M8[s]"))
+    bitmap, values = to_arrow(runtime, Column(None, view)).buffers()
+    assert bitmap is None and values.address == host_address(runtime, view)
+
+
 def test_only_dates_that_count_must_fit_32_bits(runtime):
     days = runtime.array(np.array([-(2**31), 2**31 - 1, 2**31]).view("M8[D]"))
     column = to_arrow(runtime, Column(None, days, runtime.array(np.array([True, True, False]))))

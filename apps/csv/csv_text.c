@@ -14,6 +14,7 @@
 #define USUAL_GROWTH 3
 #define SPARE_ROOM 64
 
+#define RAW_BYTES ((size_t)1 << 16)
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 cleave_status csv_bytes_reserve(csv_bytes *bytes, size_t extra) {
@@ -40,8 +41,7 @@ cleave_status csv_bytes_append(csv_bytes *bytes, const void *data, size_t size) 
 }
 
 static cleave_status fill_raw(csv_text *text) {
-    size_t size =
-        fread(text->raw + text->raw_size, 1, sizeof text->raw - text->raw_size, text->file);
+    size_t size = fread(text->raw + text->raw_size, 1, RAW_BYTES - text->raw_size, text->file);
     text->raw_size += size;
     text->bytes_read += (int64_t)size;
     return ferror(text->file) ? cleave_fail(CLEAVE_ERR_IO, "%s", strerror(errno)) : CLEAVE_OK;
@@ -85,6 +85,8 @@ cleave_status csv_text_open(csv_text *text, const char *path, const char *encodi
     *text = (csv_text){.file = fopen(path, "rb")};
     if (!text->file)
         return cleave_fail(CLEAVE_ERR_IO, "%s", strerror(errno));
+    if (!(text->raw = malloc(RAW_BYTES)))
+        return cleave_fail(CLEAVE_ERR_MEMORY, "out of host memory");
     struct stat about;
     if (fstat(fileno(text->file), &about) == 0 && S_ISREG(about.st_mode))
         text->file_size = about.st_size;
@@ -111,6 +113,7 @@ void csv_text_close(csv_text *text) {
         iconv_close(text->decoder);
     if (text->file)
         fclose(text->file);
+    free(text->raw);
 }
 
 /* Converts as much as it can, and leaves in *size what it could not. No bytes end the text. */

@@ -87,6 +87,15 @@ def test_other_limits(cleave_emu: Command, which: int, amounts: list[int], cause
 
 
 @without_sanitizer
+def test_reading_fits_the_least_stack(cleave_host: Command) -> None:
+    (cleave_host.folder / "in.csv").write_text("k,v\na,7\n")
+    np.savez_compressed(cleave_host.folder / "in.npz", [7])
+    for line in ["groupby in.csv --key k --mean v", "reduce in.npz --op sum"]:
+        done = cleave_host.run(*line.split(), preexec_fn=limited(resource.RLIMIT_STACK, 64 * KIB))
+        assert done.returncode == 0 and done.stdout.endswith("7\n"), done
+
+
+@without_sanitizer
 def test_the_kernels_limit_on_threads(cleave_host: Command) -> None:
     """It counts a user's threads in all processes and spares root, so an unused user is needed."""
     if os.geteuid() != 0:

@@ -30,8 +30,7 @@ void agreement_close(cleave_status status);
 void fingerprint_add(int64_t word);
 void fingerprint_add_text(const char *text);
 
-/* Identifies a message that the fingerprint has just been told of, with the program that led to it.
- */
+/* Identifies the message that was last added to the fingerprint, and the program before it. */
 uint64_t fingerprint_message(void);
 
 /* Blocks until every rank is here. Returns the earliest failure that any brings as `status`.

@@ -79,7 +79,10 @@ cleave_status acquire_for_refill(cleave_view view, const cleave_buffer **buffer)
 }
 
 /* Values that differ among the ranks are poisoned, as a failed kernel's are. */
-static cleave_status release(const held_view *held) {
+static cleave_status release(const cleave_buffer *buffer) {
+    if (!buffer || forked_from_live_runtime)
+        return CLEAVE_OK;
+    const held_view *held = held_view_of(buffer);
     task *t = held->hold.task;
     cleave_runtime *rt = t->runtime;
     cleave_status status = CLEAVE_OK;
@@ -96,16 +99,11 @@ static cleave_status release(const held_view *held) {
 
 /* The caller may be on its way to reporting an error of its own. */
 void cleave_release(const cleave_buffer *buffer) {
-    if (forked_from_live_runtime)
-        return;
-    if (!buffer)
-        return;
-    const held_view *held = held_view_of(buffer);
-    bool may_fail = held->is_compared;
+    bool may_fail = buffer && held_view_of(buffer)->is_compared;
     packed_error callers;
     if (may_fail)
         error_pack(CLEAVE_ERR_TASK, &callers);
-    (void)release(held);
+    (void)release(buffer);
     if (may_fail)
         (void)error_unpack(&callers);
 }
@@ -123,7 +121,7 @@ static cleave_status copy_values(const cleave_view *view, cleave_mode mode, char
         strided_pack(values, held);
     else
         strided_unpack(held, values);
-    return release(held_view_of(held));
+    return release(held);
 }
 
 cleave_status cleave_read(cleave_view view, void *values, size_t size) {

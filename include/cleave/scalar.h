@@ -2,9 +2,9 @@
  *
  * A scalar is a view without dimensions that carries its value instead of naming an array. The
  * functions in elementwise.h and create.h take one wherever they read a view, and cleave_assign and
- * the scatters as their values; no others do. Like a
- * Python number in NumPy 2, it takes on the precision of the array that it meets: float32 times
- * cleave_float(0.5) is float32. An integer that such a type cannot hold is CLEAVE_ERR_INVALID. */
+ * the scatters as their values; no others do. Like a Python number in NumPy 2, it takes on the
+ * precision of the array that it meets: float32 times cleave_float(0.5) is float32. An integer that
+ * such a type cannot hold is CLEAVE_ERR_INVALID. */
 #ifndef CLEAVE_SCALAR_H
 #define CLEAVE_SCALAR_H
 

@@ -18,8 +18,7 @@ void engine_leave(void);
  * during exit. */
 bool engine_start_entered(void *(*function)(void *), void *argument);
 
-/* In place of detaching a thread that will end by itself soon: it is joined by exit at the latest.
- */
+/* In place of detaching a thread that will soon end by itself: exit joins it at the latest. */
 void exit_guard_await(pthread_t thread);
 
 /* For the child of a fork, which has none of them. */

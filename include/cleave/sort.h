@@ -5,8 +5,8 @@
  * overlap the input, and if new is split like it. Each device ends up with one range of the result,
  * whose length depends on the values and is close to its share.
  *
- * Data of more than some tens of times a device's budget is refused with CLEAVE_ERR_MEMORY, before
- * anything is submitted. */
+ * No size is too large for the devices' budgets: what they could take only in tiny pieces is sorted
+ * on the host. */
 #ifndef CLEAVE_SORT_H
 #define CLEAVE_SORT_H
 

@@ -9,6 +9,7 @@
 #include <cleave/index.h>
 
 #define LONGEST_CHUNK ((int64_t)1 << 31)
+#define LONGEST_HOST_CHUNK ((int64_t)1 << 22)
 #define SHORTEST_STRIP 4096
 #define MOST_STRIPS 4096
 
@@ -51,6 +52,7 @@ typedef struct mask_work {
     VECTOR(mask_chunk) chunks;
     int64_t strips;
     cleave_share *shares;
+    bool on_host;
 } mask_work;
 
 static cleave_status add_chunks(const operation *op, const cleave_part *tile, void *context) {
@@ -72,8 +74,11 @@ static cleave_view counts_of(const mask_work *w, const mask_chunk *chunk) {
 }
 
 static cleave_status count_chunks(operation *op, mask_work *w) {
+    /* A mask that the devices cannot hold is on the host, and would have to go to them twice. */
+    w->on_host = w->mask.shape[0] / cleave_device_count(op->runtime) > operation_budget(op);
     /* One more byte than a mask and its positions take leaves room for the counts. */
-    CLEAVE_TRY(tile_each(op, &w->mask, 10, 0, add_chunks, w));
+    CLEAVE_TRY(w->on_host ? tile_each_of_at_most(op, &w->mask, LONGEST_HOST_CHUNK, add_chunks, w)
+                          : tile_each(op, &w->mask, 10, 0, add_chunks, w));
     CLEAVE_TRY(
         operation_temporary(op,
                             &CLEAVE_ARRAY(.name = "mask counts", .dtype = CLEAVE_UINT32,
@@ -83,6 +88,7 @@ static cleave_status count_chunks(operation *op, mask_work *w) {
         const mask_chunk *c = &w->chunks.items[i];
         CLEAVE_TRY(operation_submit(
             op, CLEAVE_TASK(.kernel = &count_kernel, .home = CLEAVE_ON(c->range.device),
+                            .on_host = w->on_host,
                             CLEAVE_ARGS(cleave_out(counts_of(w, c)),
                                         cleave_in(rows_in(w->mask, &c->range))))));
     }
@@ -109,7 +115,7 @@ static cleave_status list_chunks(const operation *op, const mask_work *w, cleave
         CLEAVE_TRY(operation_submit(
             op,
             CLEAVE_TASK(.kernel = &list_kernel, .home = CLEAVE_ON(c->range.device),
-                        CLEAVE_PARAMS(c->range.begin),
+                        .on_host = w->on_host, CLEAVE_PARAMS(c->range.begin),
                         CLEAVE_ARGS(
                             cleave_in(counts_of(w, c)), cleave_in(rows_in(w->mask, &c->range)),
                             cleave_out(cleave_rows(positions, at, at + w->shares[i].length))))));

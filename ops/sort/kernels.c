@@ -55,7 +55,8 @@ static key_run run_in(const cleave_buffer *scratch, int64_t count, int number, b
 }
 
 static cleave_status choose_cpu(const cleave_call *call) {
-    const sort_plan *plan = call->params;
+    const choice_params *p = call->params;
+    const sort_plan *plan = &p->plan;
     const cleave_buffer *scratch = &call->args[CHOOSE_SCRATCH];
     key_run samples = run_in(scratch, plan->samples, 0, true);
     memcpy(samples.keys, call->args[CHOOSE_SAMPLES].data, (size_t)plan->samples * sizeof(uint64_t));
@@ -66,7 +67,7 @@ static cleave_status choose_cpu(const cleave_call *call) {
     uint64_t *splitters = call->args[CHOOSE_SPLITTERS].data;
     memset(splitters, 0xFF, 2 * (size_t)plan->table_length * sizeof *splitters);
     for (int64_t bucket = 1; bucket < plan->buckets; bucket++) {
-        int64_t sample = plan->samples * bucket / plan->buckets;
+        int64_t sample = p->first_samples[bucket];
         splitters[bucket - 1] = samples.keys[sample];
         splitters[plan->table_length + bucket - 1] = (uint64_t)samples.positions[sample];
     }

@@ -18,6 +18,11 @@ enum {
 };
 
 /* On the host: sorts the samples and takes the splitters from them. */
+typedef struct choice_params {
+    sort_plan plan;
+    int32_t first_samples[SORT_MOST_BUCKETS]; /* of each bucket, among the sorted samples */
+} choice_params;
+
 enum {
     CHOOSE_SPLITTERS,
     CHOOSE_SAMPLES,

@@ -5,8 +5,6 @@
 #include "core/time_unit.h"
 #include "ops/base/gpu_sort.h"
 
-#include <inttypes.h>
-
 /* A bucket and its spare copy then stay in a core's share of the last-level cache. */
 #define CACHED_LENGTH ((int64_t)1 << 18)
 #define SHORTEST_SHARED_LENGTH ((int64_t)1 << 15)
@@ -15,6 +13,14 @@
 /* A bucket then strays from the mean by a sixth, and a device from its share by 3%. */
 #define SAMPLES_PER_BUCKET 32
 #define SAMPLES_PER_DEVICE 1024
+
+/* The pieces number chunks times buckets. Beyond a few buckets for each device they must be this
+ * long, which keeps their number in proportion to the elements. */
+#define FEW_BUCKETS_PER_DEVICE 8
+#define FEW_BUCKETS 16
+#define SHORTEST_PIECE 4096
+
+#define MOST_EVEN_BUCKETS (SORT_MOST_BUCKETS - SORT_MOST_PARTS)
 
 static cleave_status choose_format(const cleave_dtype *dtype, bool merges_equals, key_format *f) {
     cleave_kind kind = cleave_dtype_kind(dtype);
@@ -65,6 +71,50 @@ static int64_t longest_within(const sort_plan *plan, int64_t bytes) {
     return max64(bytes - fixed, 0) / per_eight * 8;
 }
 
+int64_t sort_most_output_parts(int64_t count, int devices) {
+    const int64_t worthwhile_piece = 256;
+    int64_t parts = SORT_MOST_PARTS;
+    while (parts > (int64_t)2 * devices && parts * parts * worthwhile_piece > count)
+        parts--;
+    return parts;
+}
+
+void sort_plan_set_buckets(sort_plan *plan, int64_t buckets, int devices) {
+    plan->buckets = buckets;
+    plan->samples = min64(
+        plan->count, max64(buckets * SAMPLES_PER_BUCKET, (int64_t)devices * SAMPLES_PER_DEVICE));
+    for (plan->table_length = 1; plan->table_length < plan->buckets;)
+        plan->table_length *= 2;
+}
+
+static bool suits_devices(const sort_request *r, int64_t longest) {
+    if (longest == 0)
+        return false;
+    int64_t needed = ceil_div(r->count, longest);
+    bool are_few = needed <= max64(FEW_BUCKETS, (int64_t)r->devices * FEW_BUCKETS_PER_DEVICE);
+    return needed <= MOST_EVEN_BUCKETS && (are_few || longest / needed >= SHORTEST_PIECE);
+}
+
+/* Chooses chunks and buckets of at most `longest` elements. */
+static void cut_up(const sort_request *r, int64_t longest, sort_plan *plan) {
+    int64_t tasks = r->devices;
+    if (!plan->with_gpus)
+        tasks = max64(tasks, min64(ceil_div(r->count, SHORTEST_SHARED_LENGTH),
+                                   (int64_t)r->workers * TASKS_PER_WORKER));
+    int64_t wanted = plan->with_gpus ? tasks : max64(tasks, ceil_div(r->count, CACHED_LENGTH));
+    int64_t buckets = round_up(max64(ceil_div(r->count, longest), wanted), r->devices);
+    plan->longest_chunk = min64(longest, ceil_div(r->count, tasks));
+    plan->longest_bucket = ceil_div(r->count, min64(buckets, MOST_EVEN_BUCKETS));
+    sort_plan_set_buckets(plan, ceil_div(r->count, plan->longest_bucket), r->devices);
+}
+
+/* Beside a chunk, a device holds the splitters and one row of offsets. */
+static int64_t table_bytes(sort_plan plan, const sort_request *r) {
+    sort_plan_set_buckets(&plan, plan.buckets + sort_most_output_parts(r->count, r->devices),
+                          r->devices);
+    return 16 * plan.table_length + 8 * (plan.buckets + 1);
+}
+
 cleave_status sort_plan_make(const sort_request *r, sort_plan *plan) {
     *plan = (sort_plan){
         .with_positions = r->with_positions, .with_gpus = r->with_gpus, .count = r->count};
@@ -72,25 +122,15 @@ cleave_status sort_plan_make(const sort_request *r, sort_plan *plan) {
     if (r->count == 0)
         return CLEAVE_OK;
     int64_t longest = longest_within(plan, r->task_bytes);
-    int64_t needed = longest > 0 ? ceil_div(r->count, longest) : INT64_MAX;
-    int64_t tasks = r->devices;
-    if (!r->with_gpus)
-        tasks = max64(tasks, min64(ceil_div(r->count, SHORTEST_SHARED_LENGTH),
-                                   (int64_t)r->workers * TASKS_PER_WORKER));
-    int64_t wanted = r->with_gpus ? tasks : max64(tasks, ceil_div(r->count, CACHED_LENGTH));
-    plan->buckets = round_up(min64(max64(needed, wanted), SORT_MOST_BUCKETS), r->devices);
-    plan->buckets = min64(plan->buckets, min64(r->count, SORT_MOST_BUCKETS));
-    plan->longest_chunk = min64(longest, ceil_div(r->count, tasks));
-    plan->samples = min64(r->count, max64(plan->buckets * SAMPLES_PER_BUCKET,
-                                          (int64_t)r->devices * SAMPLES_PER_DEVICE));
-    for (plan->table_length = 1; plan->table_length < plan->buckets;)
-        plan->table_length *= 2;
-    /* Beside a chunk, a device holds the splitters and one row of offsets. */
-    int64_t tables = 16 * plan->table_length + 8 * (plan->buckets + 1);
-    if (needed > SORT_MOST_BUCKETS || tables > r->task_bytes)
-        return FAIL(CLEAVE_ERR_MEMORY,
-                    "the devices' memory budget is too small to sort %" PRId64 " elements of %s",
-                    r->count, cleave_dtype_name(r->dtype));
+    plan->samples_on_host = r->count / r->devices * plan->format.bytes / 3 > r->task_bytes;
+    if (suits_devices(r, longest)) {
+        cut_up(r, longest, plan);
+        if (table_bytes(*plan, r) <= r->task_bytes)
+            return CLEAVE_OK;
+    }
+    plan->on_host = plan->samples_on_host = true;
+    plan->with_gpus = false;
+    cut_up(r, r->count, plan);
     return CLEAVE_OK;
 }
 

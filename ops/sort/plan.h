@@ -1,8 +1,8 @@
 /* How a sort is cut up, and the arithmetic that its tasks share.
  *
  * The input is cut into *chunks*. A sample of it yields *splitters*, which divide the values into
- * *buckets* of about equal size. Each chunk is grouped by bucket; then each bucket collects its
- * piece of every chunk and sorts them into its range of the output. */
+ * *buckets*, each about as long as a range of the output that has one home. Each chunk is grouped
+ * by bucket; then each bucket collects its piece of every chunk and sorts them into the output. */
 #ifndef CLEAVE_OPS_SORT_PLAN_H
 #define CLEAVE_OPS_SORT_PLAN_H
 
@@ -12,6 +12,9 @@
 
 /* The pieces number chunks times buckets, and each is an argument of a task. */
 #define SORT_MOST_BUCKETS 1024
+
+/* Chunks end where partitions do, unless there are more than this many. */
+#define SORT_MOST_PARTS 64
 
 typedef struct sort_request {
     const cleave_dtype *dtype;
@@ -26,12 +29,20 @@ typedef struct sort_request {
 typedef struct sort_plan {
     key_format format;
     bool with_positions, with_gpus;
-    int64_t count, longest_chunk, buckets, samples;
+    bool on_host;         /* every task, since the devices could take only tiny pieces */
+    bool samples_on_host; /* where most of the input then is */
+    int64_t count, longest_chunk, longest_bucket, buckets, samples;
     int64_t table_length; /* of the splitters: the buckets, rounded up to a power of two */
 } sort_plan;
 
-/* Fails for a type that has no order here, or a budget that is too small. */
+/* Fails for a type that has no order here. */
 cleave_status sort_plan_make(const sort_request *request, sort_plan *plan);
+
+/* Buckets end where the output's partitions do, unless there are more than this many. */
+int64_t sort_most_output_parts(int64_t count, int devices);
+
+/* For when partitions have added buckets, at most one each. */
+void sort_plan_set_buckets(sort_plan *plan, int64_t buckets, int devices);
 
 /* count * sample / samples. Unlike even_cut it spreads the longer stretches, which would otherwise
  * leave the start of the input with too few samples. */

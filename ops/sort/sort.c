@@ -10,13 +10,25 @@
 
 #include <cleave/sort.h>
 
-/* Consecutive partitions share a chunk if there would otherwise be more than this many. */
-#define MOST_PARTITION_CHUNKS 64
+/* A view cut into ranges, of which number i is [cuts[i], cuts[i + 1]). */
+typedef struct ranges {
+    VECTOR(int64_t) cuts;
+    cleave_devices dealt; /* if they do not follow the partitions: the homes, which take turns */
+} ranges;
+
+static cleave_devices home_of_range(cleave_view range, cleave_devices dealt, int64_t number) {
+    if (!dealt)
+        return cleave_home(range);
+    for (number %= __builtin_popcountll(dealt); number > 0; number--)
+        dealt &= dealt - 1;
+    return CLEAVE_ON(lowest_bit(dealt));
+}
 
 /* What the buckets' parent needs, as its parameters. */
 typedef struct exchange {
     sort_plan plan;
     cleave_view out, grouped, positions;
+    cleave_devices dealt;
     cleave_group *group; /* see planner_group */
 } exchange;
 
@@ -24,7 +36,7 @@ typedef struct sorter {
     operation *op;
     exchange exchange;
     cleave_view values, samples, splitters, offsets;
-    VECTOR(int64_t) cuts; /* chunk c is [cuts[c], cuts[c + 1]) */
+    ranges chunks, buckets;
 } sorter;
 
 static cleave_task bucket_task(const sort_plan *plan, cleave_view out, cleave_arg *args,
@@ -32,7 +44,7 @@ static cleave_task bucket_task(const sort_plan *plan, cleave_view out, cleave_ar
     args[BUCKET_OUT] = cleave_out(out);
     args[BUCKET_SCRATCH] = cleave_scratch(bucket_scratch_bytes(plan, out.shape[0]));
     return CLEAVE_TASK(.kernel = &sort_bucket, .args = args, .arg_count = count,
-                       CLEAVE_PARAMS(*plan), .home = cleave_home(out));
+                       CLEAVE_PARAMS(*plan), .home = cleave_home(out), .on_host = plan->on_host);
 }
 
 /* Its range of the output starts at *begin, which is moved to its end. */
@@ -51,7 +63,10 @@ static cleave_status submit_bucket(const cleave_call *call, int64_t bucket, int6
             args[count++] = cleave_in(cleave_rows(x->positions, piece[0], piece[1]));
         end += piece[1] - piece[0];
     }
+    if (end == *begin)
+        return CLEAVE_OK;
     cleave_task child = bucket_task(&x->plan, cleave_rows(x->out, *begin, end), args, count);
+    child.home = home_of_range(args[BUCKET_OUT].view, x->dealt, bucket);
     child.group = x->group;
     *begin = end;
     cleave_status status = submit_plain(call->runtime, &child, NULL);
@@ -60,8 +75,7 @@ static cleave_status submit_bucket(const cleave_call *call, int64_t bucket, int6
     return child.on_host ? submit_plain(call->runtime, &child, NULL) : status;
 }
 
-/* The buckets' sizes are known only now, so their tasks are children. No bucket is empty: each
- * holds at least one sample. */
+/* The buckets' sizes are known only now, so their tasks are children. */
 static cleave_status exchange_cpu(const cleave_call *call) {
     const exchange *x = call->params;
     cleave_arg *args = malloc((size_t)(BUCKET_PIECES + 2 * call->args[0].shape[0]) * sizeof *args);
@@ -87,31 +101,38 @@ static cleave_status submit_exchange(const sorter *s) {
                                           .group = s->op->group, CLEAVE_PARAMS(*x))});
 }
 
-static cleave_status submit_samples(const sorter *s, int64_t begin, int64_t end) {
+static cleave_status submit_samples(const sorter *s, int64_t number) {
+    int64_t begin = s->chunks.cuts.items[number], end = s->chunks.cuts.items[number + 1];
     const sort_plan *plan = &s->exchange.plan;
     sort_params params = {*plan, begin, first_sample_from(plan, begin)};
     cleave_view keys = cleave_rows(s->samples, params.first_sample, first_sample_from(plan, end));
     cleave_view chunk = cleave_rows(s->values, begin, end);
     if (keys.shape[0] == 0)
         return CLEAVE_OK;
-    return operation_submit(s->op, CLEAVE_TASK(.kernel = &sort_sample, .home = cleave_home(chunk),
-                                               CLEAVE_ARGS(cleave_out(keys), cleave_in(chunk)),
-                                               CLEAVE_PARAMS(params)));
+    return operation_submit(
+        s->op,
+        CLEAVE_TASK(.kernel = &sort_sample, .home = home_of_range(chunk, s->chunks.dealt, number),
+                    .on_host = plan->samples_on_host,
+                    CLEAVE_ARGS(cleave_out(keys), cleave_in(chunk)), CLEAVE_PARAMS(params)));
 }
 
 static cleave_status submit_choice(const sorter *s) {
     const sort_plan *plan = &s->exchange.plan;
+    choice_params params = {*plan};
+    for (int64_t b = 0; b < plan->buckets; b++)
+        params.first_samples[b] =
+            (int32_t)min64(first_sample_from(plan, s->buckets.cuts.items[b]), plan->samples - 1);
     int64_t scratch_bytes = 4 * scratch_pitch(plan->samples) * (int64_t)sizeof(uint64_t);
     return operation_submit(s->op,
                             CLEAVE_TASK(.kernel = &sort_choose, .on_host = true,
                                         CLEAVE_ARGS(cleave_out(s->splitters), cleave_in(s->samples),
                                                     cleave_scratch(scratch_bytes)),
-                                        CLEAVE_PARAMS(*plan)));
+                                        CLEAVE_PARAMS(params)));
 }
 
 static cleave_status submit_grouping(const sorter *s, int64_t number) {
     const exchange *x = &s->exchange;
-    int64_t begin = s->cuts.items[number], end = s->cuts.items[number + 1];
+    int64_t begin = s->chunks.cuts.items[number], end = s->chunks.cuts.items[number + 1];
     cleave_view chunk = cleave_rows(s->values, begin, end);
     sort_params params = {x->plan, begin};
     cleave_arg args[] = {[GROUP_VALUES] = cleave_out(cleave_rows(x->grouped, begin, end)),
@@ -124,21 +145,37 @@ static cleave_status submit_grouping(const sorter *s, int64_t number) {
     return operation_submit(s->op,
                             CLEAVE_TASK(.kernel = &sort_group, .args = args,
                                         .arg_count = GROUP_POSITIONS + x->plan.with_positions,
-                                        CLEAVE_PARAMS(params), .home = cleave_home(chunk)));
+                                        CLEAVE_PARAMS(params),
+                                        .home = home_of_range(chunk, s->chunks.dealt, number),
+                                        .on_host = x->plan.on_host));
 }
 
-static cleave_status cut_into_chunks(sorter *s) {
-    const sort_plan *plan = &s->exchange.plan;
-    int64_t begin = 0;
-    CLEAVE_TRY(VECTOR_PUSH(&s->cuts, 0));
-    for (cleave_part part = {0}; cleave_next_part(s->values, &part);) {
-        int64_t length = part.end[0] - begin, pieces = ceil_div(length, plan->longest_chunk);
-        if (length < plan->count / MOST_PARTITION_CHUNKS && part.end[0] < plan->count)
-            continue;
-        for (int64_t i = 1; i <= pieces; i++)
-            CLEAVE_TRY(VECTOR_PUSH(&s->cuts, begin + even_cut(length, pieces, i)));
-        begin = part.end[0];
+static cleave_devices homes_of(cleave_view view) {
+    cleave_devices homes = 0;
+    for (cleave_part part = {0}; cleave_next_part(view, &part);)
+        homes |= part.device < 0 ? 0 : CLEAVE_ON(part.device);
+    return homes;
+}
+
+static cleave_status cut_evenly(ranges *r, int64_t begin, int64_t end, int64_t longest) {
+    int64_t pieces = ceil_div(end - begin, longest);
+    for (int64_t i = 1; i <= pieces; i++)
+        CLEAVE_TRY(VECTOR_PUSH(&r->cuts, begin + even_cut(end - begin, pieces, i)));
+    return CLEAVE_OK;
+}
+
+static cleave_status cut_into_ranges(ranges *r, cleave_view view, int64_t longest,
+                                     int64_t most_parts) {
+    int64_t parts = 0;
+    for (cleave_part part = {0}; parts <= most_parts && cleave_next_part(view, &part);)
+        parts++;
+    CLEAVE_TRY(VECTOR_PUSH(&r->cuts, 0));
+    if (parts > most_parts) {
+        r->dealt = homes_of(view);
+        return cut_evenly(r, 0, view.shape[0], longest);
     }
+    for (cleave_part part = {0}; cleave_next_part(view, &part);)
+        CLEAVE_TRY(cut_evenly(r, part.begin[0], part.end[0], longest));
     return CLEAVE_OK;
 }
 
@@ -150,10 +187,14 @@ static cleave_status create_table(const sorter *s, const char *name, int64_t cou
                                table);
 }
 
-static cleave_status sort_in_buckets(sorter *s) {
+static cleave_status sort_in_buckets(sorter *s, int devices) {
     exchange *x = &s->exchange;
-    CLEAVE_TRY(cut_into_chunks(s));
-    int64_t chunks = s->cuts.count - 1, row = x->plan.buckets + 1;
+    CLEAVE_TRY(cut_into_ranges(&s->chunks, s->values, x->plan.longest_chunk, SORT_MOST_PARTS));
+    CLEAVE_TRY(cut_into_ranges(&s->buckets, x->out, x->plan.longest_bucket,
+                               sort_most_output_parts(x->plan.count, devices)));
+    x->dealt = s->buckets.dealt;
+    sort_plan_set_buckets(&x->plan, s->buckets.cuts.count - 1, devices);
+    int64_t chunks = s->chunks.cuts.count - 1, row = x->plan.buckets + 1;
     CLEAVE_TRY(create_table(s, "samples", x->plan.samples, &s->samples));
     CLEAVE_TRY(create_table(s, "splitters", 2 * x->plan.table_length, &s->splitters));
     CLEAVE_TRY(create_table(s, "offsets", chunks * row, &s->offsets));
@@ -161,7 +202,7 @@ static cleave_status sort_in_buckets(sorter *s) {
     CLEAVE_TRY(operation_temporary_like(s->op, s->values, NULL, &x->grouped));
     CLEAVE_TRY(operation_temporary_like(s->op, s->values, CLEAVE_INT64, &x->positions));
     for (int64_t c = 0; c < chunks; c++)
-        CLEAVE_TRY(submit_samples(s, s->cuts.items[c], s->cuts.items[c + 1]));
+        CLEAVE_TRY(submit_samples(s, c));
     CLEAVE_TRY(submit_choice(s));
     for (int64_t c = 0; c < chunks; c++)
         CLEAVE_TRY(submit_grouping(s, c));
@@ -176,13 +217,6 @@ static cleave_status sort_in_one_task(operation *op, const sort_plan *plan, clea
     return operation_submit(op, bucket_task(plan, out, args, COUNT_OF(args)));
 }
 
-static int count_homes(cleave_view view) {
-    cleave_devices homes = 0;
-    for (cleave_part part = {0}; cleave_next_part(view, &part);)
-        homes |= part.device < 0 ? 0 : CLEAVE_ON(part.device);
-    return homes ? __builtin_popcountll(homes) : 1;
-}
-
 static cleave_status sort(operation *op, cleave_view *out, cleave_view values, bool positions) {
     if (values.ndim != 1)
         return FAIL(CLEAVE_ERR_INVALID, "sorting needs one dimension, but '%s' has shape %s",
@@ -191,12 +225,13 @@ static cleave_status sort(operation *op, cleave_view *out, cleave_view values, b
                                 &CLEAVE_ARRAY(.dtype = positions ? CLEAVE_INT64 : values.dtype,
                                               CLEAVE_SHAPE(values.shape[0])),
                                 &values));
+    cleave_devices homes = homes_of(*out);
     sort_request request = {.dtype = values.dtype,
                             .count = values.shape[0],
                             .with_positions = positions,
                             .with_gpus = cleave_devices_of_kind(op->runtime, CLEAVE_DEVICE_CUDA),
-                            .devices = count_homes(*out),
-                            .workers = operation_concurrency(op, 0),
+                            .devices = homes ? __builtin_popcountll(homes) : 1,
+                            .workers = op->runtime->placement.workers,
                             .task_bytes = operation_task_bytes(op)};
     sorter s = {.op = op,
                 .values = values,
@@ -205,8 +240,9 @@ static cleave_status sort(operation *op, cleave_view *out, cleave_view values, b
     CLEAVE_TRY(sort_plan_make(&request, &s.exchange.plan));
     if (plan->buckets <= 1)
         return plan->count == 0 ? CLEAVE_OK : sort_in_one_task(op, plan, *out, values);
-    cleave_status status = sort_in_buckets(&s);
-    VECTOR_FREE(&s.cuts);
+    cleave_status status = sort_in_buckets(&s, request.devices);
+    VECTOR_FREE(&s.chunks.cuts);
+    VECTOR_FREE(&s.buckets.cuts);
     return status;
 }
 

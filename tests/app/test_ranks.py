@@ -72,6 +72,14 @@ def test_sort(job, rng):
     assert_same(job.result("sort", "--argsort", data), np.argsort(data, kind="stable"))
 
 
+def test_sort_sends_a_value_once_whatever_the_budget(three, rng):
+    data = rng.normal(size=300_000)
+    for budget in ([], ["--device-memory", "64K"]):
+        stats = three.stats("sort", data, *budget, "-o", "out.npy")
+        assert_same(np.load(three.folder / "out.npy"), np.sort(data))
+        assert stats["bytes_between_ranks"] < 0.75 * data.nbytes  # two in three belong elsewhere
+
+
 def test_jacobi_and_kmeans_match_one_process(job, cleave_host, rng):
     grid = np.asfortranarray(rng.random((37, 19)))
     jacobi = ["jacobi", job.save(grid), "--steps", 9]

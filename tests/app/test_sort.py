@@ -39,6 +39,11 @@ def test_within_a_budget(cleave, rng):
     assert stats["peak_device_bytes"] <= 300 * 1024
 
 
+def test_no_size_is_too_large_for_the_budget(cleave_emu, rng):
+    data = rng.normal(size=100_000)
+    assert_same(cleave_emu.result("sort", data, "--device-memory", "1K"), np.sort(data))
+
+
 @pytest.mark.parametrize("data", [np.ones(100_000), np.arange(100_000.0)], ids=["equal", "sorted"])
 def test_keys_in_order_stay_where_they_are(cleave_emu, data):
     stats = cleave_emu.stats("sort", data, "-o", "out.npy")
@@ -51,14 +56,13 @@ def test_generated_input_is_checked(cleave, options):
 
 
 @pytest.mark.parametrize(
-    ("data", "options", "says"),
+    ("data", "says"),
     [
-        (np.zeros((2, 3)), [], "has shape (2, 3)"),
-        (np.array(1.0), [], "has shape ()"),
-        (np.zeros(3, "c16"), [], "cannot sort complex128"),
-        (np.zeros(3, "S4"), [], "cannot sort S4"),
-        (np.zeros(100_000), ["--device-memory", "1K"], "budget is too small"),
+        (np.zeros((2, 3)), "has shape (2, 3)"),
+        (np.array(1.0), "has shape ()"),
+        (np.zeros(3, "c16"), "cannot sort complex128"),
+        (np.zeros(3, "S4"), "cannot sort S4"),
     ],
 )
-def test_bad_input_is_named(cleave_emu, data, options, says):
-    cleave_emu.fails("sort", data, *options, "-o", "out.npy", says=says)
+def test_bad_input_is_named(cleave_emu, data, says):
+    cleave_emu.fails("sort", data, "-o", "out.npy", says=says)

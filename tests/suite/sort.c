@@ -135,8 +135,12 @@ static void devices_stay_balanced(void **state) {
 
 static void data_may_exceed_the_budget(void **state) {
     cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.device_memory = BUDGET));
-    int64_t count = 40000, *values = make_values(RANDOM, count);
-    check_sorts(make_vector(rt, CLEAVE_INT64, count, 1, values), values);
+    int64_t *values = make_values(RANDOM, 40000);
+    /* So few buckets still go to a device, each value once to be grouped and most again. */
+    check_sorts(make_vector(rt, CLEAVE_INT64, 15000, 1, values), values);
+    cleave_stats stats = settled_stats(rt);
+    assert_true(stats.peak_device_bytes == 0 || stats.bytes_to_device > (int64_t)2 * 15000 * 8);
+    check_sorts(make_vector(rt, CLEAVE_INT64, 40000, 1, values), values);
     free(values);
     assert_in_range(settled_stats(rt).peak_device_bytes, 0, BUDGET);
 }
@@ -156,14 +160,35 @@ static void a_misleading_sample_costs_only_time(void **state) {
     free(values);
 }
 
-static void too_small_a_budget_is_refused_at_once(void **state) {
-    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.device_memory = BUDGET));
-    require_private_devices(rt, 1);
-    cleave_view out = {0};
-    FAILS(cleave_sort(&out, make_vector(rt, CLEAVE_INT64, 100000000, 0, NULL), NULL),
-          CLEAVE_ERR_MEMORY, "budget is too small to sort 100000000 elements");
-    assert_null(out.array);
-    assert_int_equal(settled_stats(rt).tasks, 0);
+/* Its tasks do not multiply with the size, and none of them needs a device. */
+static void data_far_beyond_the_budget_is_sorted_on_the_host(void **state) {
+    const int64_t budgets[] = {KIB, 32 * KIB}, count = 200000;
+    int64_t *values = make_values(RANDOM, count);
+    for (int i = 0; i < COUNT_OF(budgets); i++) {
+        cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.device_memory = budgets[i]));
+        check_sorts(make_vector(rt, CLEAVE_INT64, count, 0, values), values);
+        cleave_stats stats = settled_stats(rt);
+        assert_int_equal(stats.bytes_to_device, 0);
+        assert_in_range(stats.tasks, 2, 100);
+    }
+    free(values);
+}
+
+static void pieces_grow_no_faster_than_the_data(void **state) {
+    (void)state;
+    int on_devices = 0;
+    for (int64_t budget = KIB; budget <= 64 * KIB * MIB; budget *= 8)
+        for (int64_t count = 40; count < (int64_t)1 << 40; count *= 10) {
+            sort_request request = {CLEAVE_INT64, count, .devices = 4, .workers = 8,
+                                    .task_bytes = budget / 3};
+            sort_plan plan;
+            OK(sort_plan_make(&request, &plan));
+            int64_t pieces = ceil_div(count, plan.longest_chunk) * plan.buckets;
+            assert_in_range(pieces, 1, max64(count / 2048, 1024));
+            assert_in_range(plan.buckets, 1, SORT_MOST_BUCKETS - SORT_MOST_PARTS);
+            on_devices += !plan.on_host && count * 8 > 4 * budget;
+        }
+    assert_true(on_devices > 0); /* long pieces are still worth the way to a GPU */
 }
 
 static void bad_arguments_are_refused(void **state) {
@@ -208,5 +233,6 @@ SUITE_MAIN(SUITE_TEST(nans_go_last), SUITE_TEST(zeros_and_nans_tie_but_keep_thei
            SUITE_TEST(every_type_sorts), SUITE_TEST(every_pattern_sorts),
            SUITE_TEST(views_may_be_strided_empty_or_overlapping), SUITE_TEST(devices_stay_balanced),
            SUITE_TEST(data_may_exceed_the_budget), SUITE_TEST(a_misleading_sample_costs_only_time),
-           SUITE_TEST(too_small_a_budget_is_refused_at_once), SUITE_TEST(bad_arguments_are_refused),
+           SUITE_TEST(data_far_beyond_the_budget_is_sorted_on_the_host),
+           SUITE_TEST(pieces_grow_no_faster_than_the_data), SUITE_TEST(bad_arguments_are_refused),
            SUITE_TEST(a_failed_input_poisons_the_result), SUITE_TEST(a_kernel_may_sort))

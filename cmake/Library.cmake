@@ -23,6 +23,9 @@ target_link_libraries(cleave_internal INTERFACE PkgConfig::STARPU CleaveNeeds::z
 
 add_library(cleave_objects OBJECT ${c_sources})
 target_link_libraries(cleave_objects PUBLIC cleave_internal)
+# Nothing reads the floating-point flags, and a vector loop computes both sides of a choice.
+set_source_files_properties(ops/base/number.c ops/elementwise/runs.c PROPERTIES COMPILE_OPTIONS
+                            -fno-trapping-math)
 
 add_library(cleave SHARED $<TARGET_OBJECTS:cleave_objects>)
 add_library(Cleave::cleave ALIAS cleave)
@@ -44,7 +47,8 @@ if(CLEAVE_WITH_CUDA)
   set(embedded_headers
       include/cleave/status.h include/cleave/dtype.h core/base.h core/time_unit.h
       ops/base/number.h ops/base/arithmetic.h ops/base/arithmetic_float.inc ops/base/loop_nest.h
-      ops/base/calendar.h ops/base/divider.h ops/map/layout.h ops/map/item.cuh ops/map/staging.cuh
+      ops/base/arithmetic_integer.inc ops/base/calendar.h ops/base/divider.h ops/map/layout.h
+      ops/map/item.cuh ops/map/staging.cuh
       ops/map/tile.cuh ops/elementwise/element.h ops/create/random.h ops/create/generator.h)
   set(embedder ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake)
   add_custom_command(OUTPUT embedded_headers.c DEPENDS ${embedder} ${embedded_headers} VERBATIM

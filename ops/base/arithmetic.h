@@ -60,11 +60,17 @@ ELEMENT_FUNCTION bool outcome_counts(unsigned outcomes, bool less, bool equal, b
            (!(less | equal | greater) & ((outcomes & IS_UNORDERED) != 0));
 }
 
-/* Narrow integers are computed in 64 bits, and wrap when they are stored. */
+/* Takes the exponent's lowest bit. */
+ELEMENT_FUNCTION void integer_power_step(uint64_t *power, uint64_t *base, uint64_t *exponent) {
+    *power *= *exponent & 1 ? *base : 1;
+    *exponent >>= 1;
+    *base *= *base;
+}
+
 ELEMENT_FUNCTION uint64_t integer_power(uint64_t base, uint64_t exponent) {
     uint64_t power = 1;
-    for (; exponent > 0; exponent >>= 1, base *= base)
-        power *= exponent & 1 ? base : 1;
+    while (exponent > 0)
+        integer_power_step(&power, &base, &exponent);
     return power;
 }
 
@@ -81,52 +87,37 @@ ELEMENT_FUNCTION uint64_t integer_divide(bool wants_remainder, bool is_signed, u
     return wants_remainder ? a - quotient * b : quotient;
 }
 
-/* The same for operands of at most 16 bits. A GPU has no integer divider, but half a unit away from
- * the whole quotients even its quick division of floats rounds down right. */
+/* The same for operands of at most 16 bits, in floats, since neither a GPU nor a CPU's vectors
+ * divide integers. Half a unit away from the whole quotients even a GPU's quick division rounds
+ * down right. */
 ELEMENT_FUNCTION int64_t small_integer_divide(bool wants_remainder, int32_t a, int32_t b) {
 #ifdef __CUDA_ARCH__
     const int32_t quotient = __float2int_rd(__fdividef(a + copysignf(0.5f, b), b));
-    return b == 0 ? 0 : wants_remainder ? a - quotient * b : quotient;
 #else
-    return (int64_t)integer_divide(wants_remainder, true, (uint64_t)a, (uint64_t)b);
+    const int32_t quotient = (int32_t)floorf((float)a / (float)(b + (b == 0)));
 #endif
+    return b == 0 ? 0 : wants_remainder ? a - quotient * b : quotient;
 }
 
-ELEMENT_FUNCTION bool integer_less(bool is_signed, uint64_t a, uint64_t b) {
-    return is_signed ? (int64_t)a < (int64_t)b : a < b;
-}
+#define WORD uint8_t
+#define SIGNED_WORD int8_t
+#define SIZED(name) name##_8
+#include "ops/base/arithmetic_integer.inc"
 
-ELEMENT_FUNCTION uint64_t integer_arithmetic(opcode op, bool is_signed, uint64_t a, uint64_t b) {
-    switch (op) {
-    case OP_NEGATIVE:
-        return 0 - a;
-    case OP_ABS:
-        return integer_less(is_signed, a, 0) ? 0 - a : a;
-    case OP_ADD:
-        return a + b;
-    case OP_SUBTRACT:
-        return a - b;
-    case OP_MULTIPLY:
-        return a * b;
-    case OP_MINIMUM:
-        return integer_less(is_signed, a, b) ? a : b;
-    case OP_MAXIMUM:
-        return integer_less(is_signed, a, b) ? b : a;
-    case OP_AND:
-        return a & b;
-    case OP_OR:
-        return a | b;
-    case OP_XOR:
-        return a ^ b;
-    case OP_FLOOR_DIVIDE:
-    case OP_REMAINDER:
-        return integer_divide(op == OP_REMAINDER, is_signed, a, b);
-    case OP_POW:
-        return integer_power(a, b);
-    default:
-        return a;
-    }
-}
+#define WORD uint16_t
+#define SIGNED_WORD int16_t
+#define SIZED(name) name##_16
+#include "ops/base/arithmetic_integer.inc"
+
+#define WORD uint32_t
+#define SIGNED_WORD int32_t
+#define SIZED(name) name##_32
+#include "ops/base/arithmetic_integer.inc"
+
+#define WORD uint64_t
+#define SIGNED_WORD int64_t
+#define SIZED(name) name
+#include "ops/base/arithmetic_integer.inc"
 
 ELEMENT_FUNCTION uint64_t time_arithmetic(opcode op, unsigned outcomes, uint64_t a, uint64_t b) {
     const bool is_ordered = ((int64_t)a != NAT) & ((int64_t)b != NAT);

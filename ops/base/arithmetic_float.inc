@@ -1,9 +1,22 @@
 /* The part of arithmetic.h that is included once for each precision. REAL and COMPLEX are the
  * types, and TYPED adds the suffix that <math.h> uses. */
 
+/* fmod, whose library version takes a step for each bit. While the quotient is an exact integer it
+ * is at most one too high, and what it leaves is exact as well. */
+ELEMENT_FUNCTION REAL TYPED(real_rest)(REAL a, REAL b) {
+#ifndef __CUDA_ARCH__
+    const REAL over = TYPED(fabs)(a), under = TYPED(fabs)(b), quotient = over / under;
+    if (quotient < (REAL)(sizeof(REAL) == 4 ? 0x1p23 : 0x1p52) && under < (REAL)INFINITY) {
+        const REAL rest = TYPED(fma)(-(REAL)(int64_t)quotient, under, over);
+        return TYPED(copysign)(rest < 0 ? rest + under : rest, a);
+    }
+#endif
+    return TYPED(fmod)(a, b);
+}
+
 /* Python's divmod: the quotient is the integer that goes with the exact remainder. */
 ELEMENT_FUNCTION REAL TYPED(real_divide)(bool wants_remainder, REAL a, REAL b) {
-    REAL rest = TYPED(fmod)(a, b);
+    REAL rest = TYPED(real_rest)(a, b);
     if (b == 0)
         return wants_remainder ? rest : a / b;
     bool has_wrong_sign = rest != 0 && (rest < 0) != (b < 0);

@@ -1,10 +1,7 @@
 /* Walks over several buffers at once, a block at a time. */
 #include "ops/base/loop.h"
 
-#include "core/strided.h"
-
-/* A transposed input is read in strips this wide, so that its lines stay in the cache. */
-#define STRIP_COLUMNS 64
+#include "ops/base/plane_copy.h"
 
 static bool continues(const loop_axis *outer, const loop_axis *inner) {
     for (int k = 0; k < LOOP_OPERANDS; k++)
@@ -36,44 +33,38 @@ void loop_init(loop_nest *nest, int ndim, const int64_t *shape,
     }
 }
 
-static bool is_transposed(const loop_axis *rows, const loop_axis *columns) {
-    for (int k = 1; k < LOOP_OPERANDS; k++)
-        if (rows->stride[k] != 0 && abs64(columns->stride[k]) > max64(abs64(rows->stride[k]), 64))
-            return true;
-    return false;
-}
-
-/* `strip` has any number of elements. */
-static void visit_strip(const loop_block *strip, int64_t most_elements, block_visitor visit,
+/* `plane` has any number of elements. */
+static void visit_plane(const loop_block *plane, int64_t most_elements, block_visitor visit,
                         void *context) {
-    const loop_axis *rows = &strip->rows, *columns = &strip->columns;
+    const loop_axis *rows = &plane->rows, *columns = &plane->columns;
     int64_t width = min64(columns->count, most_elements), height = most_elements / width;
-    loop_block block = *strip;
+    loop_block block = *plane;
     for (int64_t r = 0; r < rows->count; r += height) {
         block.rows.count = min64(height, rows->count - r);
         for (int64_t c = 0; c < columns->count; c += width) {
             block.columns.count = min64(width, columns->count - c);
             for (int k = 0; k < LOOP_OPERANDS; k++)
-                block.offset[k] = strip->offset[k] + r * rows->stride[k] + c * columns->stride[k];
+                block.offset[k] = plane->offset[k] + r * rows->stride[k] + c * columns->stride[k];
             visit(&block, context);
         }
     }
 }
 
-void loop_each_block(const loop_nest *nest, int64_t most_elements, block_visitor visit,
-                     void *context) {
-    loop_axis columns = nest->axis[nest->depth - 1];
-    loop_axis rows = nest->depth > 1 ? nest->axis[nest->depth - 2] : (loop_axis){.count = 1};
-    int64_t count = 1, width = is_transposed(&rows, &columns) ? STRIP_COLUMNS : columns.count;
+int64_t loop_count(const loop_nest *nest) {
+    int64_t count = 1;
     for (int a = 0; a < nest->depth; a++)
         count *= nest->axis[a].count;
-    loop_block strip = {.rows = rows, .columns = columns};
-    for (int64_t plane = 0; plane < count; plane += rows.count * columns.count) {
-        for (int64_t c = 0; c < columns.count; c += width) {
-            strip.columns.count = min64(width, columns.count - c);
-            loop_locate(nest, plane + c, strip.offset);
-            visit_strip(&strip, most_elements, visit, context);
-        }
+    return count;
+}
+
+void loop_each_block(const loop_nest *nest, int64_t most_elements, block_visitor visit,
+                     void *context) {
+    loop_block plane = {.rows =
+                            nest->depth > 1 ? nest->axis[nest->depth - 2] : (loop_axis){.count = 1},
+                        .columns = nest->axis[nest->depth - 1]};
+    for (int64_t at = 0, count = loop_count(nest); at < count; at += block_count(&plane)) {
+        loop_locate(nest, at, plane.offset);
+        visit_plane(&plane, most_elements, visit, context);
     }
 }
 
@@ -82,26 +73,8 @@ bool block_is_dense(const loop_block *block, int k, int64_t item_size) {
            (block->rows.count == 1 || block->rows.stride[k] == block->columns.count * item_size);
 }
 
-/* The inner loop follows the operand's memory, unless that would make it very short. */
-static void move_block(strided_copy *copy, struct strided_axis rows, struct strided_axis columns) {
-    const int64_t long_enough = 8;
-    bool columns_inside = min64(rows.count, columns.count) < long_enough
-                              ? columns.count >= rows.count
-                              : abs64(columns.to_stride) + abs64(columns.from_stride) <=
-                                    abs64(rows.to_stride) + abs64(rows.from_stride);
-    copy->depth = 2;
-    copy->axis[0] = columns_inside ? rows : columns;
-    copy->axis[1] = columns_inside ? columns : rows;
-    strided_simplify(copy);
-    strided_run(copy);
-}
-
 void block_gather(const loop_block *block, int k, const void *data, int64_t item_size, void *to) {
-    strided_copy copy;
-    copy.to = to;
-    copy.from = (const char *)data + block->offset[k];
-    copy.width = item_size;
-    move_block(&copy,
+    plane_copy(to, (const char *)data + block->offset[k], item_size,
                (struct strided_axis){block->rows.count, block->columns.count * item_size,
                                      block->rows.stride[k]},
                (struct strided_axis){block->columns.count, item_size, block->columns.stride[k]});
@@ -109,11 +82,7 @@ void block_gather(const loop_block *block, int k, const void *data, int64_t item
 
 void block_scatter(const loop_block *block, int k, void *data, int64_t item_size,
                    const void *from) {
-    strided_copy copy;
-    copy.to = (char *)data + block->offset[k];
-    copy.from = from;
-    copy.width = item_size;
-    move_block(&copy,
+    plane_copy((char *)data + block->offset[k], from, item_size,
                (struct strided_axis){block->rows.count, block->rows.stride[k],
                                      block->columns.count * item_size},
                (struct strided_axis){block->columns.count, block->columns.stride[k], item_size});

@@ -14,6 +14,8 @@ extern "C" {
 void loop_init(loop_nest *nest, int ndim, const int64_t *shape,
                const int64_t *const strides[LOOP_OPERANDS]);
 
+int64_t loop_count(const loop_nest *nest);
+
 /* Where each operand has the element that comes `position`th in the walk. */
 ELEMENT_FUNCTION void loop_locate(const loop_nest *nest, int64_t position,
                                   int64_t offsets[LOOP_OPERANDS]) {
@@ -64,6 +66,22 @@ void block_scatter(const loop_block *block, int k, void *data, int64_t item_size
 #define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
 #else
 #define WIDE_VECTORS
+#endif
+
+/* For AVX-512 as well, where memory is not the limit. That brings fused
+ * multiply-adds, so it is kept from floating-point arithmetic. */
+#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__clang__) &&                                \
+    !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
+#define WIDEST_VECTORS __attribute__((target_clones("arch=x86-64-v4", "avx2", "default")))
+#else
+#define WIDEST_VECTORS WIDE_VECTORS
+#endif
+
+/* Before a loop whose steps touch no element of another step. It spares the checks for overlap. */
+#ifdef __clang__
+#define INDEPENDENT_STEPS
+#else
+#define INDEPENDENT_STEPS _Pragma("GCC ivdep")
 #endif
 
 #ifdef __cplusplus

@@ -22,72 +22,95 @@ bool number_holds(number_type type, int64_t value) {
     return number_convert(type, NUMBER_INT64, (number){.i = value}).i == value;
 }
 
-/* Every conversion goes through a wide type, which takes a third of the loops of going directly. */
 typedef void (*convert_loop)(void *restrict to, const void *restrict from, int64_t count);
 
-#define CONSTANTS(name, kind, size, wide) SIZE_##name = (size), WIDE_##name = NUMBER_##wide,
-enum {
-    EACH_NUMBER_TYPE(CONSTANTS)
-};
-
-#define PLAIN_LOOP(to_type, from_type)                                                             \
-    static void to_type##_from_##from_type(void *restrict to, const void *restrict from,           \
-                                           int64_t count) {                                        \
-        for (int64_t i = 0; i < count; i++)                                                        \
-            number_store(                                                                          \
-                NUMBER_##to_type, (char *)to + i * SIZE_##to_type, (number_type)WIDE_##from_type,  \
-                number_load(NUMBER_##from_type, (const char *)from + i * SIZE_##from_type));       \
+/* Vectors convert floats only to 32-bit integers. This does so, and says whether that was right. */
+ELEMENT_FUNCTION bool truncate_small(number_type to_type, char *restrict to, number_type from_type,
+                                     const char *restrict from, int64_t count) {
+    const number_type wide = number_wide(from_type);
+    const bool is_single = wide == NUMBER_FLOAT32 || wide == NUMBER_COMPLEX64;
+    uint32_t singles_fit = UINT32_MAX;
+    uint64_t doubles_fit = UINT64_MAX;
+    for (int64_t i = 0; i < count; i++) {
+        number n = number_load(from_type, from + i * number_size(from_type)), whole = number_zero();
+        if (is_single) {
+            float value = number_to_float(wide, n);
+            uint32_t fits = 0u - (fabsf(value) < 0x1p31f);
+            whole.i = (int32_t)float_of_bits(bits_of_float(value) & fits);
+            singles_fit &= fits;
+        } else {
+            double value = number_to_double(wide, n);
+            uint64_t fits = (uint64_t)0 - (fabs(value) < 0x1p31);
+            whole.i = (int32_t)double_of_bits(bits_of_double(value) & fits);
+            doubles_fit &= fits;
+        }
+        number_store(to_type, to + i * number_size(to_type), NUMBER_INT64, whole);
     }
-#define VECTOR_LOOP(to_type, from_type) WIDE_VECTORS PLAIN_LOOP(to_type, from_type)
+    return singles_fit && doubles_fit;
+}
+
+/* An integer of up to 32 bits as a float that holds it, which vectors cannot make from 64 bits. */
+ELEMENT_FUNCTION number exact_real(number_type real, number_type type, number n) {
+    number exact = number_zero();
+    if (real == NUMBER_FLOAT32)
+        exact.f = (float)(int32_t)n.i;
+    else
+        exact.d = type == NUMBER_UINT32 ? (double)(uint32_t)n.i : (double)(int32_t)n.i;
+    return exact;
+}
+
+ELEMENT_FUNCTION void convert_as(number_type to_type, char *restrict to, number_type from_type,
+                                 const char *restrict from, int64_t count) {
+    if (number_is_integer(to_type) && from_type >= NUMBER_FLOAT16 &&
+        truncate_small(to_type, to, from_type, from, count))
+        return;
+    const bool is_double = to_type == NUMBER_FLOAT64 || to_type == NUMBER_COMPLEX128;
+    const number_type real =
+        is_double || number_size(from_type) == 4 ? NUMBER_FLOAT64 : NUMBER_FLOAT32;
+    for (int64_t i = 0; i < count; i++) {
+        number n = number_load(from_type, from + i * number_size(from_type));
+        if (from_type <= NUMBER_INT32 && to_type >= NUMBER_FLOAT16)
+            number_store(to_type, to + i * number_size(to_type), real,
+                         exact_real(real, from_type, n));
+        else
+            number_store(to_type, to + i * number_size(to_type), number_wide(from_type), n);
+    }
+}
 
 /* Signed integers are stored as unsigned ones are. */
 /* clang-format off */
-#define TO_INTEGERS(X, wide) X(UINT8, wide) X(UINT16, wide) X(UINT32, wide) X(UINT64, wide)
-#define TO_FLOATS(X, wide) X(FLOAT16, wide) X(FLOAT32, wide) X(FLOAT64, wide)
-#define TO_COMPLEX(X, wide) X(COMPLEX64, wide) X(COMPLEX128, wide)
-#define TO_ALL(X, wide) X(BOOL, wide) TO_INTEGERS(X, wide) TO_FLOATS(X, wide) TO_COMPLEX(X, wide)
-
-#define EACH_VECTOR_LOOP(X)                                                                        \
-    X(INT64, BOOL) X(INT64, UINT8) X(INT64, INT8) X(INT64, UINT16) X(INT64, INT16)                 \
-    X(INT64, UINT32) X(INT64, INT32) X(FLOAT32, FLOAT16) TO_INTEGERS(X, INT64)                     \
-    X(BOOL, INT64) X(BOOL, FLOAT32) X(BOOL, FLOAT64) TO_FLOATS(X, FLOAT32) TO_FLOATS(X, FLOAT64)
-#define EACH_PLAIN_LOOP(X)                                                                         \
-    TO_FLOATS(X, INT64) TO_INTEGERS(X, FLOAT32) TO_INTEGERS(X, FLOAT64)                            \
-    TO_COMPLEX(X, INT64) TO_COMPLEX(X, FLOAT32) TO_COMPLEX(X, FLOAT64)                             \
-    TO_ALL(X, UINT64) TO_ALL(X, COMPLEX64) TO_ALL(X, COMPLEX128)
+#define EACH_TARGET(X, from)                                                                       \
+    X(BOOL, from) X(UINT8, from) X(UINT16, from) X(UINT32, from) X(UINT64, from)                   \
+    X(FLOAT16, from) X(FLOAT32, from) X(FLOAT64, from) X(COMPLEX64, from) X(COMPLEX128, from)
 /* clang-format on */
 
-EACH_VECTOR_LOOP(VECTOR_LOOP)
-EACH_PLAIN_LOOP(PLAIN_LOOP)
+#define DEFINE_LOOP(to_type, from_type)                                                            \
+    WIDEST_VECTORS static void to_type##_from_##from_type(                                         \
+        void *restrict to, const void *restrict from, int64_t count) {                             \
+        convert_as(NUMBER_##to_type, to, NUMBER_##from_type, from, count);                         \
+    }
+#define DEFINE_LOOPS(name, kind, size, wide) EACH_TARGET(DEFINE_LOOP, name)
+EACH_NUMBER_TYPE(DEFINE_LOOPS)
 
 #define TABLE_ENTRY(to_type, from_type)                                                            \
     [NUMBER_##to_type][NUMBER_##from_type] = to_type##_from_##from_type,
-static const convert_loop loops[NUMBER_NONE][NUMBER_NONE] = {EACH_VECTOR_LOOP(TABLE_ENTRY)
-                                                                 EACH_PLAIN_LOOP(TABLE_ENTRY)};
+#define TABLE_ENTRIES(name, kind, size, wide) EACH_TARGET(TABLE_ENTRY, name)
+static const convert_loop loops[NUMBER_NONE][NUMBER_NONE] = {EACH_NUMBER_TYPE(TABLE_ENTRIES)};
 
 void number_convert_run(number_type to_type, void *to, number_type from_type, const void *from,
                         int64_t count) {
-    number_type wide = number_wide(from_type);
-    if (to_type >= NUMBER_NONE || wide >= NUMBER_NONE)
+    if (to_type >= NUMBER_NONE || from_type >= NUMBER_NONE)
         __builtin_unreachable(); /* operations refuse other dtypes before they submit */
-    if (to_type == from_type) {
+    if (number_same_bits(to_type, from_type))
         memcpy(to, from, (size_t)(count * number_size(to_type)));
-        return;
-    }
-    if (to_type == wide) {
-        loops[wide][from_type](to, from, count);
-        return;
-    }
-    convert_loop store =
-        loops[number_kind(to_type) == CLEAVE_KIND_INT ? to_type - 1 : to_type][wide];
-    if (from_type == wide) {
-        store(to, from, count);
-        return;
-    }
-    block_storage widened;
-    for (int64_t at = 0; at < count; at += BLOCK_LENGTH) {
-        int64_t length = min64(BLOCK_LENGTH, count - at);
-        loops[wide][from_type](&widened, (const char *)from + at * number_size(from_type), length);
-        store((char *)to + at * number_size(to_type), &widened, length);
-    }
+    else
+        loops[number_unsigned(to_type)][from_type](to, from, count);
+}
+
+void number_repeat(number_type type, void *to, const void *element, int64_t count) {
+    const int64_t size = number_size(type);
+    if (count > 0)
+        memcpy(to, element, (size_t)size);
+    for (int64_t done = 1; done < count; done *= 2)
+        memcpy((char *)to + done * size, to, (size_t)(min64(done, count - done) * size));
 }

@@ -322,11 +322,24 @@ ELEMENT_FUNCTION number number_convert(number_type type, number_type wide, numbe
 number_type number_type_of(const cleave_dtype *dtype);
 const cleave_dtype *number_dtype(number_type type);
 
+/* The unsigned twin of a signed integer type. Any other type stays. */
+ELEMENT_FUNCTION number_type number_unsigned(number_type type) {
+    return number_kind(type) == CLEAVE_KIND_INT ? (number_type)(type - 1) : type;
+}
+
+/* Whether a conversion between the two leaves every element's bytes as they are. */
+ELEMENT_FUNCTION bool number_same_bits(number_type a, number_type b) {
+    return a == b || number_unsigned(a) == number_unsigned(b);
+}
+
 /* Whether a boolean or integer type has this value. */
 bool number_holds(number_type type, int64_t value);
 
 /* Converts consecutive elements, at about the speed of the cache. The two must not overlap. */
 void number_convert_run(number_type to_type, void *to, number_type from_type, const void *from,
                         int64_t count);
+
+/* Fills consecutive elements with one that lies elsewhere. */
+void number_repeat(number_type type, void *to, const void *element, int64_t count);
 
 #endif

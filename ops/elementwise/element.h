@@ -1,7 +1,7 @@
 /* An elementwise task as plain data, and what it does to one element.
  *
  * Operands are converted to one of six wide types, in which the operator works, and its result is
- * converted to the output's type. So the code grows with operators plus types, not their product.
+ * converted to the output's type. That defines the results, which the CPU gets from narrower loops.
  */
 #ifndef CLEAVE_OPS_ELEMENTWISE_ELEMENT_H
 #define CLEAVE_OPS_ELEMENTWISE_ELEMENT_H

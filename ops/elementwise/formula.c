@@ -1,138 +1,159 @@
-/* The CPU works through blocks that fit its first cache. An operand that is dense and of the wide
- * type is used where it lies; any other is gathered and converted on its way in or out. */
+/* The CPU works through blocks that fit its first cache. An operand whose rows are dense and of the
+ * loop's type is used where it lies; any other is gathered and converted on its way in or out. */
 #include "ops/elementwise/formula.h"
 
-/* Consecutive elements of each operand. The output may be one of the inputs. */
-typedef struct run {
-    char *out;
-    const char *in[FORMULA_OPERANDS];
-    int64_t count;
-    unsigned outcomes;
-} run;
+#include "ops/base/loop_order.h"
+#include "ops/elementwise/run_plan.h"
 
-ELEMENT_FUNCTION void run_as(opcode op, number_type wide, run r) {
-    const number_type made = made_type(op, wide);
-    for (int64_t i = 0; i < r.count; i++)
-        number_store(made, r.out + i * number_size(made), number_wide(made),
-                     evaluate(op, r.outcomes, wide,
-                              number_load(wide, r.in[FIRST] + i * number_size(wide)),
-                              number_load(wide, r.in[SECOND] + i * number_size(wide)),
-                              r.in[CONDITION][i] != 0));
-}
+/* Shorter rows are gathered, so that one call of a loop takes several. */
+#define SHORTEST_ROW_BYTES 128
 
-typedef void (*run_function)(const run *r);
-
-#define DEFINE_RUN(attributes, op, wide)                                                           \
-    attributes static void op##_##wide(const run *r) {                                             \
-        run_as(OP_##op, NUMBER_##wide, *r);                                                        \
-    }
-#define DEFINE_VECTOR_RUN(op, wide) DEFINE_RUN(WIDE_VECTORS, op, wide)
-#define DEFINE_PLAIN_RUN(op, wide) DEFINE_RUN(, op, wide)
-
-/* The pairs that type resolution can arrive at. */
-/* clang-format off */
-#define FOR_ANY(X, wide)                                                                           \
-    X(NEGATIVE, wide) X(ABS, wide) X(ADD, wide) X(SUBTRACT, wide) X(MULTIPLY, wide)                \
-    X(MINIMUM, wide) X(MAXIMUM, wide) X(COMPARE, wide) X(WHERE, wide)
-#define FOR_INTEGERS(X, wide) FOR_ANY(X, wide) X(AND, wide) X(OR, wide) X(XOR, wide)
-#define FOR_INEXACT(X, wide) FOR_ANY(X, wide) X(SQRT, wide) X(DIVIDE, wide)
-#define SLOW_FOR_REALS(X, wide) X(FLOOR_DIVIDE, wide) X(REMAINDER, wide) X(POW, wide)
-
-#define EACH_VECTOR_RUN(X)                                                                         \
-    FOR_INTEGERS(X, INT64) FOR_INEXACT(X, FLOAT32) FOR_INEXACT(X, FLOAT64)                         \
-    X(TIME_ADD, INT64) X(TIME_SUBTRACT, INT64) X(TIME_MAXIMUM, INT64) X(TIME_COMPARE, INT64)
-#define EACH_PLAIN_RUN(X)                                                                          \
-    FOR_INTEGERS(X, UINT64) FOR_INEXACT(X, COMPLEX64) FOR_INEXACT(X, COMPLEX128)                   \
-    SLOW_FOR_REALS(X, INT64) SLOW_FOR_REALS(X, UINT64)                                             \
-    SLOW_FOR_REALS(X, FLOAT32) SLOW_FOR_REALS(X, FLOAT64)                                          \
-    X(POW, COMPLEX64) X(POW, COMPLEX128) X(COMPARE_SIGNED_TO_UNSIGNED, UINT64)                     \
-    X(POW_OR_SQRT, FLOAT32) X(POW_OR_SQRT, FLOAT64)                                                \
-    X(TIME_MULTIPLY, INT64) X(TIME_FLOOR_DIVIDE, INT64)                                            \
-    X(TIME_DAYS_FROM_MONTHS, INT64) X(TIME_MONTHS_FROM_DAYS, INT64)
-/* clang-format on */
-
-EACH_VECTOR_RUN(DEFINE_VECTOR_RUN)
-EACH_PLAIN_RUN(DEFINE_PLAIN_RUN)
-
-#define TABLE_ENTRY(op, wide) [OP_##op][NUMBER_##wide] = op##_##wide,
-static const run_function runs[OP_COUNT][NUMBER_NONE] = {EACH_VECTOR_RUN(TABLE_ENTRY)
-                                                             EACH_PLAIN_RUN(TABLE_ENTRY)};
-
-typedef struct workspace {
-    block_storage operands[FORMULA_OPERANDS], spare[2];
-    const cleave_call *call;
-} workspace;
-
-/* Consecutive elements of a block, somewhere on their way from the inputs to the output. */
+/* A block's elements, somewhere on their way from the inputs to the output. Each row is dense. */
 typedef struct values {
-    const void *data;
+    char *data;
+    int64_t pitch;
     number_type type;
 } values;
 
-static values convert(values from, number_type type, void *to, int64_t count) {
-    if (from.type == type)
-        return from;
-    number_convert_run(type, to, from.type, from.data, count);
-    return (values){to, type};
+/* What an operand's buffer holds, so that one which is broadcast is fetched only when it changes.
+ */
+typedef struct held {
+    int64_t offset, rows, columns;
+} held;
+
+typedef struct workspace {
+    block_storage inputs[FORMULA_OPERANDS], spare[2];
+    held holds[FORMULA_OPERANDS];
+    const formula *f;
+    run_plan plan;
+    const loop_operand *operands;
+} workspace;
+
+static values dense(void *data, const loop_block *block, number_type type) {
+    return (values){data, block->columns.count * number_size(type), type};
 }
 
-static values fetch(workspace *w, const loop_block *block, int k, number_type type) {
-    const formula_operand *operand = &((const formula *)w->call->params)->operands[k];
-    if (operand->arg == 0)
-        return (values){&w->operands[k], operand->as};
-    const cleave_buffer *in = &w->call->args[operand->arg];
-    values found = {(const char *)in->data + block->offset[1 + k], operand->stored};
-    if (!block_is_dense(block, 1 + k, in->item_size)) {
-        void *room = found.type == type ? &w->operands[k] : &w->spare[0];
-        block_gather(block, 1 + k, in->data, in->item_size, room);
-        found.data = room;
+static bool is_one_run(values v, const loop_block *block) {
+    return block->rows.count == 1 || v.pitch == block->columns.count * number_size(v.type);
+}
+
+/* Loop operand `k` where it lies. `data` is NULL if loops cannot use it there. */
+static values in_place(const workspace *w, const loop_block *block, int k, number_type type) {
+    const int64_t size = w->operands[k].item_size;
+    bool has_rows =
+        block->columns.stride[k] == size && block->columns.count * size >= SHORTEST_ROW_BYTES;
+    if (!has_rows && !block_is_dense(block, k, size))
+        return (values){NULL, 0, type};
+    return (values){w->operands[k].data + block->offset[k], block->rows.stride[k], type};
+}
+
+static values convert_into(values to, values from, const loop_block *block) {
+    if (is_one_run(to, block) && is_one_run(from, block))
+        number_convert_run(to.type, to.data, from.type, from.data, block_count(block));
+    else
+        for (int64_t r = 0; r < block->rows.count; r++)
+            number_convert_run(to.type, to.data + r * to.pitch, from.type,
+                               from.data + r * from.pitch, block->columns.count);
+    return to;
+}
+
+static values convert(values from, number_type type, void *room, const loop_block *block) {
+    if (number_same_bits(from.type, type))
+        return (values){from.data, from.pitch, type};
+    return convert_into(dense(room, block, type), from, block);
+}
+
+static values fetch(workspace *w, const loop_block *block, int k) {
+    const number_type stored = w->f->operands[k].stored, type = w->plan.takes[k];
+    const values buffered = dense(&w->inputs[k], block, type);
+    const held wanted = {block->offset[1 + k], block->rows.count, block->columns.count};
+    held *holds = &w->holds[k];
+    if (w->f->operands[k].arg == 0 ||
+        (holds->offset == wanted.offset && holds->columns == wanted.columns &&
+         holds->rows >= wanted.rows))
+        return buffered;
+    values found = in_place(w, block, 1 + k, stored);
+    if (!found.data) {
+        found = dense(number_same_bits(stored, type) ? &w->inputs[k] : w->spare, block, stored);
+        block_gather(block, 1 + k, w->operands[1 + k].data, number_size(stored), found.data);
     }
-    return convert(found, type, &w->operands[k], block_count(block));
+    found = convert(found, type, &w->inputs[k], block);
+    if (found.data == buffered.data)
+        *holds = wanted;
+    return found;
+}
+
+static void apply(workspace *w, const loop_block *block, values out) {
+    const bool by_row = block->rows.stride[1 + SECOND] != 0;
+    const bool is_constant = w->plan.by_constant && block->columns.stride[1 + SECOND] == 0 &&
+                             (!by_row || block->columns.count >= SHORTEST_ROW_BYTES);
+    values in[FORMULA_OPERANDS];
+    bool is_whole = is_one_run(out, block) && !(is_constant && by_row);
+    for (int k = 0; k < FORMULA_OPERANDS; k++) {
+        in[k] = fetch(w, block, k);
+        is_whole &= is_one_run(in[k], block);
+    }
+    run r = {.count = is_whole ? block_count(block) : block->columns.count,
+             .outcomes = w->plan.outcomes};
+    for (int64_t row = 0; row < (is_whole ? 1 : block->rows.count); row++) {
+        r.out = out.data + row * out.pitch;
+        for (int k = 0; k < FORMULA_OPERANDS; k++)
+            r.in[k] = in[k].data + row * in[k].pitch;
+        if (is_constant)
+            w->plan.by_constant(&r);
+        else
+            w->plan.each(&r);
+    }
 }
 
 static void compute_block(const loop_block *block, void *context) {
     workspace *w = context;
-    const formula *f = w->call->params;
-    const cleave_buffer *out = &w->call->args[0];
-    char *in_place =
-        block_is_dense(block, 0, out->item_size) ? (char *)out->data + block->offset[0] : NULL;
-    run r = {.count = block_count(block), .outcomes = f->outcomes};
-    values v;
-    if (f->op == OP_COPY) {
-        v = fetch(w, block, FIRST, f->operands[FIRST].stored);
+    const formula *f = w->f;
+    const values out = in_place(w, block, 0, f->out);
+    values v = dense(&w->spare[0], block, w->plan.makes);
+    if (!w->plan.each) {
+        v = fetch(w, block, FIRST);
+    } else if (out.data && v.type == f->result && number_same_bits(v.type, f->out)) {
+        apply(w, block, out);
+        return;
     } else {
-        for (int k = 0; k < FORMULA_OPERANDS; k++)
-            r.in[k] = fetch(w, block, k, f->operands[k].as).data;
-        v.type = made_type(f->op, f->wide);
-        bool is_final = v.type == f->result && v.type == f->out;
-        v.data = r.out = is_final && in_place ? in_place : (char *)&w->spare[0];
-        runs[f->op][f->wide](&r);
+        apply(w, block, v);
     }
     if (f->result != f->out)
-        v = convert(v, f->result, &w->spare[1], r.count);
-    void *spare = v.data == &w->spare[0] ? &w->spare[1] : &w->spare[0];
-    v = convert(v, f->out, in_place ? in_place : spare, r.count);
-    if (v.data != in_place)
-        block_scatter(block, 0, out->data, out->item_size, v.data);
+        v = convert(v, f->result, &w->spare[1], block);
+    if (!out.data) {
+        values room = dense(&w->spare[v.data == (char *)&w->spare[0]], block, f->out);
+        if (!number_same_bits(v.type, f->out) || !is_one_run(v, block))
+            v = convert_into(room, v, block);
+        block_scatter(block, 0, w->operands[0].data, number_size(f->out), v.data);
+    } else if (v.data != out.data) {
+        convert_into(out, v, block);
+    }
 }
 
-static void repeat_scalar(const formula_operand *operand, int64_t count, char *to) {
-    int64_t size = number_size(operand->as);
-    number_store(operand->as, to, number_wide(operand->as), operand->scalar);
-    for (int64_t done = 1; done < count; done *= 2)
-        memcpy(to + done * size, to, (size_t)(min64(done, count - done) * size));
+static void compute_nest(const loop_nest *nest, const loop_operand operands[LOOP_OPERANDS],
+                         void *context) {
+    workspace *w = context;
+    w->operands = operands;
+    memset(w->holds, 0, sizeof w->holds);
+    loop_each_block(nest, w->plan.block_length, compute_block, w);
 }
 
 cleave_status formula_cpu(const cleave_call *call) {
-    const formula *f = call->params;
     workspace w;
-    w.call = call;
-    for (int k = 0; k < FORMULA_OPERANDS; k++)
-        if (f->operands[k].arg == 0)
-            repeat_scalar(&f->operands[k], min64(call->args[0].count, BLOCK_LENGTH),
-                          (char *)&w.operands[k]);
+    w.f = call->params;
+    w.plan = run_plan_of(w.f);
+    loop_operand operands[LOOP_OPERANDS] = {{call->args[0].data, call->args[0].item_size}};
+    for (int k = 0; k < FORMULA_OPERANDS; k++) {
+        const cleave_buffer *in = &call->args[w.f->operands[k].arg];
+        if (w.f->operands[k].arg > 0)
+            operands[1 + k] = (loop_operand){in->data, in->item_size};
+        else
+            number_repeat(w.plan.takes[k], &w.inputs[k], &w.plan.scalars[k],
+                          min64(call->args[0].count, w.plan.block_length));
+    }
     loop_nest nest;
     formula_nest(call, &nest);
-    loop_each_block(&nest, BLOCK_LENGTH, compute_block, &w);
+    loop_in_memory_order(&nest, operands, compute_nest, &w);
     return CLEAVE_OK;
 }

@@ -224,3 +224,78 @@ def test_overlapping_views_of_differently_split_arrays(devices, start_runtime, r
             runtime.call(name, c.byref(out_view), a_view, b_view, None)
             getattr(np, name)(a.copy(), b.copy(), out=out)
         assert_equal_numbers(runtime.numpy(arrays[0][1]), bases[0])
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+def test_one_divisor_or_exponent_for_a_whole_row(device, rng, dtype):
+    info = np.iinfo(dtype)
+    random = rng.integers(info.min, info.max, 150, dtype) >> rng.integers(0, info.bits, 150, dtype)
+    powers = np.array([1 << bit for bit in range(info.bits - 1)], dtype)
+    values = np.concatenate([edge_values(rng, dtype), random, powers, powers + 1, ~powers, -powers])
+    values = np.arange(256).astype(dtype) if info.bits == 8 else values
+    column = values[:, None]
+    view, column_view = device.array(values), device.array(column)
+    for name in ("floor_divide", "remainder"):
+        check(device, name, [values, column], [view, column_view])
+        square = np.tile(column, len(values))
+        check(device, name, [values, square], [view, device.array(square)])
+    exponents = column[values >= 0]
+    check(device, "pow", [values, exponents], [view, device.array(exponents)])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_remainders_are_exact_beside_whole_quotients(device, rng, dtype):
+    b = (rng.normal(size=3000) * 2.0 ** rng.integers(-20, 20, 3000)).astype(dtype)
+    wholes = np.floor(2 ** rng.uniform(0, np.finfo(dtype).nmant + 3, 3000)).astype(dtype)
+    a = np.stack([b * wholes, np.nextafter(b * wholes, 0), np.nextafter(b * wholes, np.inf)])
+    for name in ("floor_divide", "remainder"):
+        for divisor in (b, -b):
+            check(device, name, [a, divisor], [device.array(a), device.array(divisor)])
+
+
+def test_complex_lengths_are_those_of_the_maths_library(start_runtime, rng):
+    host = start_runtime("host")
+    parts = (rng.normal(size=(3000, 2)) * 10.0 ** rng.integers(-30, 30, (3000, 1))).astype("f4")
+    parts[1000] = np.inf, np.nan
+    parts[2000] = 3 * (2**22 - 1), 4 * (2**22 - 1)  # halfway between two floats
+    out = host.output("abs", host.array(parts.view("c8")[:, 0]), None)
+    assert_equal_numbers(host.numpy(out), np.hypot(*parts.astype("f8").T).astype("f4"))
+
+
+@pytest.mark.parametrize("source", ["f4", "f8"])
+def test_one_large_float_among_small_ones_is_cast_right(device, rng, source):
+    for large in (2.0**31, -(2.0**31) - 256, 2.0**40 + 2.0**20):
+        values = rng.normal(0, 1000, 300).astype(source)
+        values[rng.integers(300)] = large
+        for target in ("i2", "u4", "i8"):
+            out = device.output("cast", device.array(values), device.dtype(target), None)
+            assert_equal_numbers(device.numpy(out), values.astype("i8").astype(target))
+
+
+def test_any_byte_but_zero_is_true(device, rng):
+    a, b = rng.choice(np.array([0, 1, 2, 128, 255], "u1"), (2, 200))
+    views = [device.empty(a.shape, "?") for _ in range(2)]
+    for view, values in zip(views, (a, b), strict=True):
+        device.call("write", view, c.c_void_p(values.ctypes.data), values.nbytes)
+    for name in ["add", "multiply", "minimum", "maximum", *COMPARISONS, *BITWISE]:
+        actual = device.numpy(device.output(name, *views, None))
+        assert_equal_numbers(actual.view("u1"), getattr(np, name)(a != 0, b != 0).view("u1"))
+
+
+@pytest.mark.parametrize("shape", [(333, 517), (1500, 3), (70, 3, 90), (2, 9000)], ids=str)
+def test_operands_in_any_orders(device, rng, shape):
+    """Large enough for whole squares of cache lines, and for several patches of the wider types."""
+    for first, second in [("u1", "u1"), ("i2", "i1"), ("f4", "f4"), ("i4", "f8"), ("c16", "u2")]:
+        a, b = (rng.integers(0, 100, shape).astype(dtype) for dtype in (first, second))
+        seconds = [b, np.asfortranarray(b), b[:1], b[..., :1]]
+        a_view, views = device.array(np.asfortranarray(a)), [*map(device.array, seconds)]
+        outs = [device.empty(shape, np.result_type(a, b), fortran) for fortran in (False, True)]
+        for (values, view), out in itertools.product(zip(seconds, views, strict=True), outs):
+            device.call("subtract", c.byref(out), a_view, view, None)
+            assert_equal_numbers(device.numpy(out), a - values)
+        device.call("where", c.byref(outs[1]), views[0], outs[1], views[0], None)
+        assert_equal_numbers(device.numpy(outs[1]), np.where(b, a - seconds[-1], b))
+        backwards = device.view("index", a_view, "::-1")
+        for view, values in ((a_view, a), (backwards, a[::-1])):
+            out = device.output("cast", view, device.dtype("c8"), None)
+            assert_equal_numbers(device.numpy(out), values.astype("c8"))

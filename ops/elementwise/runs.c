@@ -1,0 +1,164 @@
+/* The table of loops. Each is the shared element code with a constant operator and type. */
+#include "ops/elementwise/runs.h"
+
+#include "ops/base/loop.h"
+
+/* formula_evaluate, but for integers at their own width. */
+ELEMENT_FUNCTION number evaluate_as(opcode op, unsigned outcomes, number_type type, number a,
+                                    number b, number condition) {
+    const bool is_signed = number_kind(type) == CLEAVE_KIND_INT;
+    const bool divides = op == OP_FLOOR_DIVIDE || op == OP_REMAINDER;
+    if (type > NUMBER_INT32 || op == OP_COMPARE || op == OP_WHERE || divides)
+        return formula_evaluate(op, outcomes, number_wide(type), type, a, b, condition);
+    number n = number_zero();
+    n.u = number_size(type) == 1 ? integer_arithmetic_8(op, is_signed, (uint8_t)a.u, (uint8_t)b.u)
+          : number_size(type) == 2
+              ? integer_arithmetic_16(op, is_signed, (uint16_t)a.u, (uint16_t)b.u)
+              : integer_arithmetic_32(op, is_signed, (uint32_t)a.u, (uint32_t)b.u);
+    return n;
+}
+
+ELEMENT_FUNCTION number evaluate_at(opcode op, unsigned outcomes, number_type type, run r,
+                                    int64_t i) {
+    return evaluate_as(op, outcomes, type, number_load(type, r.in[FIRST] + i * number_size(type)),
+                       number_load(type, r.in[SECOND] + i * number_size(type)),
+                       number_load(NUMBER_BOOL, r.in[CONDITION] + i));
+}
+
+ELEMENT_FUNCTION void compare_as(opcode op, unsigned outcomes, uint8_t inverts, number_type type,
+                                 run r) {
+    INDEPENDENT_STEPS
+    for (int64_t i = 0; i < r.count; i++)
+        ((uint8_t *)r.out)[i] = (uint8_t)evaluate_at(op, outcomes, type, r, i).u ^ inverts;
+}
+
+/* Three loops serve the six comparisons. */
+ELEMENT_FUNCTION void compare_any(opcode op, number_type type, run r) {
+    if (r.outcomes == IS_EQUAL || r.outcomes & IS_UNORDERED) {
+        compare_as(op, IS_EQUAL, r.outcomes != IS_EQUAL, type, r);
+        return;
+    }
+    if (r.outcomes & IS_GREATER) {
+        const char *first = r.in[FIRST];
+        r.in[FIRST] = r.in[SECOND];
+        r.in[SECOND] = first;
+    }
+    if (r.outcomes & IS_EQUAL)
+        compare_as(op, IS_LESS | IS_EQUAL, 0, type, r);
+    else
+        compare_as(op, IS_LESS, 0, type, r);
+}
+
+/* A change of sign needs no conversion. NaNs end as half_from_float leaves them. */
+ELEMENT_FUNCTION void sign_halves(opcode op, run r) {
+    INDEPENDENT_STEPS
+    for (int64_t i = 0; i < r.count; i++) {
+        uint16_t half = ((const uint16_t *)r.in[FIRST])[i], magnitude = half & 0x7FFF;
+        uint16_t sign = op == OP_ABS ? 0 : ~half & 0x8000;
+        ((uint16_t *)r.out)[i] = sign | (magnitude > 0x7C00 ? 0x7E00 : magnitude);
+    }
+}
+
+/* The root of the sum of squares is within a few places of any library's hypot, in doubles. So they
+ * round to the same float, unless that is not normal or they are next to a tie. */
+ELEMENT_FUNCTION bool measure_quickly(run r) {
+    const uint64_t dropped = (1u << 29) - 1, margin = 16;
+    uint64_t doubts = 0;
+    INDEPENDENT_STEPS
+    for (int64_t i = 0; i < r.count; i++) {
+        const complex64 *z = (const complex64 *)r.in[FIRST] + i;
+        double re = z->re, im = z->im, length = sqrt(re * re + im * im);
+        uint64_t past_tie = (bits_of_double(length) + margin - dropped / 2) & dropped;
+        doubts |= (uint64_t)((int64_t)past_tie < 2 * (int64_t)margin) |
+                  (uint64_t)(!(length >= 0x1p-126) & (length != 0));
+        ((float *)r.out)[i] = (float)length;
+    }
+    return doubts == 0;
+}
+
+/* Several elements step together, since the end of each one's own loop could not be predicted. */
+ELEMENT_FUNCTION void raise_together(number_type type, run r) {
+    enum {
+        LANES = 32
+    };
+    const int64_t size = number_size(type);
+    for (int64_t at = 0; at < r.count; at += LANES) {
+        const int64_t count = min64(LANES, r.count - at);
+        uint64_t powers[LANES], bases[LANES], exponents[LANES], bits = 0;
+        for (int64_t i = 0; i < count; i++) {
+            powers[i] = 1;
+            bases[i] = number_load(type, r.in[FIRST] + (at + i) * size).u;
+            bits |= exponents[i] = number_load(type, r.in[SECOND] + (at + i) * size).u;
+        }
+        for (; bits > 0; bits >>= 1)
+            for (int64_t i = 0; i < count; i++)
+                integer_power_step(&powers[i], &bases[i], &exponents[i]);
+        for (int64_t i = 0; i < count; i++)
+            number_store(type, r.out + (at + i) * size, NUMBER_UINT64, (number){.u = powers[i]});
+    }
+}
+
+ELEMENT_FUNCTION void run_as(opcode op, number_type type, run r) {
+    const number_type made = made_type(op, type);
+    if (op == OP_COMPARE || op == OP_TIME_COMPARE) {
+        compare_any(op, type, r);
+    } else if (op == OP_POW && number_is_integer(type)) {
+        raise_together(type, r);
+    } else if (type == NUMBER_FLOAT16) {
+        sign_halves(op, r);
+    } else if (op != OP_ABS || type != NUMBER_COMPLEX64 || !measure_quickly(r)) {
+        INDEPENDENT_STEPS
+        for (int64_t i = 0; i < r.count; i++)
+            number_store(made, r.out + i * number_size(made), number_wide(made),
+                         evaluate_at(op, r.outcomes, type, r, i));
+    }
+}
+
+#define DEFINE_RUN(attributes, op, type)                                                           \
+    attributes static void op##_##type(const run *r) {                                             \
+        run_as(OP_##op, NUMBER_##type, *r);                                                        \
+    }
+#define DEFINE_VECTOR_RUN(op, type) DEFINE_RUN(WIDE_VECTORS, op, type)
+#define DEFINE_PLAIN_RUN(op, type) DEFINE_RUN(, op, type)
+
+/* A signed type without a loop uses its unsigned twin's. */
+/* clang-format off */
+#define UNSIGNED(X, op) X(op, UINT8) X(op, UINT16) X(op, UINT32) X(op, UINT64)
+#define SIGNED(X, op) X(op, INT8) X(op, INT16) X(op, INT32) X(op, INT64)
+#define INTEGERS(X, op) UNSIGNED(X, op) SIGNED(X, op)
+#define SHORT_INTEGERS(X, op) X(op, UINT8) X(op, INT8) X(op, UINT16) X(op, INT16)
+#define LONG_INTEGERS(X, op) X(op, UINT32) X(op, INT32) X(op, UINT64) X(op, INT64)
+#define FLOATS(X, op) X(op, FLOAT32) X(op, FLOAT64)
+#define COMPLEXES(X, op) X(op, COMPLEX64) X(op, COMPLEX128)
+#define REALS(X, op) X(op, BOOL) INTEGERS(X, op) FLOATS(X, op)
+#define ORDERED(X, op) REALS(X, op) COMPLEXES(X, op)
+#define WRAPPING(X, op) UNSIGNED(X, op) FLOATS(X, op) COMPLEXES(X, op)
+#define BITS(X, op) X(op, BOOL) UNSIGNED(X, op)
+
+#define EACH_VECTOR_RUN(X)                                                                         \
+    WRAPPING(X, NEGATIVE) X(NEGATIVE, FLOAT16) WRAPPING(X, SUBTRACT)                               \
+    REALS(X, ABS) X(ABS, FLOAT16) X(ABS, COMPLEX64)                                                \
+    WRAPPING(X, ADD) X(ADD, BOOL) WRAPPING(X, MULTIPLY) X(MULTIPLY, BOOL)                          \
+    WRAPPING(X, WHERE) X(WHERE, BOOL) ORDERED(X, MINIMUM) ORDERED(X, MAXIMUM)                      \
+    ORDERED(X, COMPARE) X(COMPARE_SIGNED_TO_UNSIGNED, UINT64) BITS(X, AND) BITS(X, OR) BITS(X, XOR)\
+    FLOATS(X, SQRT) FLOATS(X, DIVIDE) COMPLEXES(X, DIVIDE) UNSIGNED(X, POW)                        \
+    SHORT_INTEGERS(X, FLOOR_DIVIDE) SHORT_INTEGERS(X, REMAINDER)                                   \
+    X(TIME_ADD, INT64) X(TIME_SUBTRACT, INT64) X(TIME_MULTIPLY, INT64) X(TIME_MAXIMUM, INT64)      \
+    X(TIME_COMPARE, INT64)
+#define EACH_PLAIN_RUN(X)                                                                          \
+    LONG_INTEGERS(X, FLOOR_DIVIDE) LONG_INTEGERS(X, REMAINDER)                                     \
+    FLOATS(X, FLOOR_DIVIDE) FLOATS(X, REMAINDER) FLOATS(X, POW) FLOATS(X, POW_OR_SQRT)             \
+    COMPLEXES(X, POW) COMPLEXES(X, SQRT) X(ABS, COMPLEX128)                                        \
+    X(TIME_FLOOR_DIVIDE, INT64) X(TIME_DAYS_FROM_MONTHS, INT64) X(TIME_MONTHS_FROM_DAYS, INT64)
+/* clang-format on */
+
+EACH_VECTOR_RUN(DEFINE_VECTOR_RUN)
+EACH_PLAIN_RUN(DEFINE_PLAIN_RUN)
+
+#define TABLE_ENTRY(op, type) [OP_##op][NUMBER_##type] = op##_##type,
+static const run_function runs[OP_COUNT][NUMBER_NONE] = {EACH_VECTOR_RUN(TABLE_ENTRY)
+                                                             EACH_PLAIN_RUN(TABLE_ENTRY)};
+
+run_function run_for(opcode op, number_type type) {
+    return runs[op][type] ? runs[op][type] : runs[op][number_unsigned(type)];
+}

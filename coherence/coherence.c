@@ -79,6 +79,7 @@ static cleave_status commit_write(const need *n) {
         region_bounds(n->slice->region, &bounds);
     if (!need_is_known_valid(n) || !n->slice->hint.exclusive)
         CLEAVE_TRY(store_claim(n->store, n->instance, n->widened ? &bounds : n->slice->region));
+    n->store->writes++;
     return store_cure(n->store, n->slice->region);
 }
 

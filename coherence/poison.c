@@ -30,6 +30,7 @@ static poison *poison_for(store *s, failure *cause) {
 }
 
 void store_poison(store *s, const region *r, failure *cause) {
+    s->writes++;
     poison *p = poison_for(s, cause);
     if (!p || map_assign(&s->poisoned, r, &p->tag) != CLEAVE_OK)
         failure_keep_earliest(&s->wholly_poisoned, cause);

@@ -17,6 +17,7 @@ struct store {
     region_tree instances;
     region_map valid; /* cells that nothing has written have no tag */
     uint64_t version; /* changes with the instances or their validity */
+    uint64_t writes;  /* counts whatever changes values, or poisons them */
 
     region_map poisoned;
     list poisons;

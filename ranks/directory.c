@@ -30,21 +30,6 @@ static int choose_sender(rank_set holders, int to) {
     return best;
 }
 
-/* A record's cells are its bytes. Axes without a second position are left out. */
-static cleave_view view_of(array_object *array, const region *r) {
-    const geometry *g = &array->store.geometry;
-    bool is_record = cleave_dtype_kind(array->dtype) == CLEAVE_KIND_RECORD;
-    cleave_view view = {.array = array->handle, .dtype = is_record ? CLEAVE_UINT8 : array->dtype};
-    for (int a = 0; a < r->axes; a++) {
-        view.offset += r->axis[a].start * g->pitch[a];
-        if (r->axis[a].count == 1)
-            continue;
-        view.shape[view.ndim] = r->axis[a].count;
-        view.strides[view.ndim++] = r->axis[a].step * g->pitch[a];
-    }
-    return view;
-}
-
 /* A record in 16 dimensions has one axis more than a view may, so it is cut for that too. */
 static cleave_status add_shipments(array_object *array, const region *r, int from, int to,
                                    shipment_list *shipments) {
@@ -56,7 +41,7 @@ static cleave_status add_shipments(array_object *array, const region *r, int fro
         }
     int64_t bytes = region_volume(r) * array->store.geometry.cell_size;
     if (axes == 0 || (bytes <= LARGEST_MESSAGE && axes <= CLEAVE_MAX_DIMS))
-        return VECTOR_PUSH(shipments, ((shipment){view_of(array, r), from, to}));
+        return VECTOR_PUSH(shipments, ((shipment){array_region_view(array, r), from, to}));
     span whole = r->axis[outermost];
     int64_t pieces = min64(max64(ceil_div(bytes, LARGEST_MESSAGE), 2), whole.count);
     region piece;

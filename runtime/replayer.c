@@ -46,8 +46,20 @@ static bool pass_may_begin(const replayer *p) {
     return p->unended == 0 && p->passes_left > 0 && p->unretired < p->replay->runtime->window;
 }
 
+/* What it wrote in an earlier pass still holds, so it only passes the order on. */
+static void skip_if_memoised(const replayer *p, task *t) {
+    if (!t->traits.is_memoised || t->action != TASK_KERNEL ||
+        step_of_clone(p, t)->pattern->inputs_version != task_inputs_version(t))
+        return;
+    t->action = TASK_MOVE;
+    t->runtime->machine.stats.tasks--;
+    for (need *n = t->needs; n < t->needs + t->arg_count; n++)
+        n->reads = n->writes = false;
+}
+
 /* With GPUs a runner is on the first one's worker, and leaves other steps to their own workers. */
 static void make_ready(replayer *p, task *t) {
+    skip_if_memoised(p, t);
     if (place_queue(t) != p->runners->item.queue) {
         list_append(&t->runtime->startable, &t->item.link);
         return;
@@ -63,6 +75,8 @@ static void make_ready(replayer *p, task *t) {
 static void step_ended(task_driver *self, task *t) {
     replayer *p = CONTAINER_OF(self, replayer, driver);
     const step *s = step_of_clone(p, t);
+    if (t->traits.is_memoised)
+        s->pattern->inputs_version = t->inputs_version;
     for (int64_t i = 0; i < s->successors.count; i++) {
         live_step *successor = &p->live[s->successors.items[i]];
         if (--successor->unmet == 0)

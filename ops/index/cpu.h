@@ -23,6 +23,27 @@ int64_t resolve_batch(const index_params *p, const void *indices, int64_t first,
 const int64_t *widen_batch(const index_params *p, const void *indices, int64_t first, int64_t count,
                            int64_t *room);
 
+/* The rows between which some indices lie, and how many of those are not the device's own. */
+typedef struct row_span {
+    int64_t low, high, foreign, count;
+} row_span;
+
+typedef struct chunk_sample {
+    row_span span;
+    double distinct; /* the rows that the whole chunk seems to name; too few if it is skewed */
+} chunk_sample;
+
+/* cpu_survey.c. A range is cheap if fetching it moves little more than the rows that are wanted,
+ * and if it can be read in the indices' order. Finding one also shows that all are in range. */
+bool has_locality(const index_params *p, const cleave_buffer *index);
+cleave_status sample_chunk(const index_params *p, const cleave_buffer *index, chunk_sample *sample);
+bool find_cheap_range(const index_params *p, const cleave_buffer *index, const chunk_sample *sample,
+                      row_span *span);
+
+/* cpu_chunk.c: a direct gather, which returns the first bad position, or NO_BAD_INDEX. */
+uint32_t gather_directly(const index_params *p, const cleave_buffer *out, const cleave_buffer *data,
+                         const cleave_buffer *index);
+
 /* One chunk being sorted. */
 typedef struct sorter {
     const index_params *params;

@@ -1,31 +1,15 @@
 /* Checking a chunk of indices and sorting it into buckets, on a CPU. */
 #include "core/error.h"
 #include "ops/index/cpu.h"
+#include "ops/index/row_set.h"
 
 #include <stdlib.h>
 
-#define LOCALITY_SAMPLES 256
-/* A step this short finds its cache line fetched already. */
-#define NEAR_BYTES 256
+/* A chunk's rows are numbered if it seems to have at most this share of distinct ones, and that is
+ * given up past half. */
+#define DISTINCT_SHARE 0.57
 /* With this many, few hold the end of a bucket, and so the lookup's branch is predicted. */
 #define FEWEST_STRETCHES 1024
-
-/* Whether the cache would serve the chunk as it is: nearly all indices are close to the one before,
- * as sorted and blocked ones are, or they crowd into a few blocks, as skewed ones do. */
-static bool has_locality(const index_params *p, const cleave_buffer *index) {
-    uint64_t reach = (uint64_t)(NEAR_BYTES / p->row_bytes), last_block = UINT64_MAX;
-    int near = 0, crowded = 0;
-    for (uint64_t sample = 0; sample < LOCALITY_SAMPLES && index->count > 1; sample++) {
-        int64_t at = (int64_t)(scramble(sample) % (uint64_t)(index->count - 1));
-        uint64_t row = index_resolve(index_load(p->index_type, index->data, at), index_wrap(p));
-        uint64_t next =
-            index_resolve(index_load(p->index_type, index->data, at + 1), index_wrap(p));
-        near += next - row + reach <= 2 * reach;
-        crowded += row >> p->shift == last_block;
-        last_block = row >> p->shift;
-    }
-    return near >= LOCALITY_SAMPLES * 7 / 8 || crowded >= LOCALITY_SAMPLES / 4;
-}
 
 static uint32_t find_bad_index(const index_params *p, const cleave_buffer *index) {
     uint64_t rows[BATCH];
@@ -57,14 +41,19 @@ static bool count_buckets(const sorter *s) {
 }
 
 /* Each bucket's cursor ends where the next one starts, so the cursors become the table's row. */
-static void assign_slots(const sorter *s) {
-    const cleave_buffer *index = &s->args[SORT_INDEX];
-    uint32_t *route = s->args[SORT_ROUTE].data, *offsets = s->args[SORT_OFFSETS].data;
+static uint32_t *turn_counts_into_cursors(const sorter *s) {
     uint32_t *cursors = s->starts + 1, total = 0;
     for (int64_t b = 0; b < s->params->bucket_count; b++) {
         total += cursors[b];
         cursors[b] = total - cursors[b];
     }
+    return cursors;
+}
+
+static void assign_slots(const sorter *s) {
+    const cleave_buffer *index = &s->args[SORT_INDEX];
+    uint32_t *route = s->args[SORT_ROUTE].data, *offsets = s->args[SORT_OFFSETS].data;
+    uint32_t *cursors = turn_counts_into_cursors(s);
     uint64_t rows[BATCH], mask = ((uint64_t)1 << s->params->shift) - 1;
     for (int64_t first = 0; first < index->count; first += BATCH) {
         int64_t count = min64(BATCH, index->count - first);
@@ -77,7 +66,62 @@ static void assign_slots(const sorter *s) {
     }
 }
 
-static cleave_status sort_chunk(const cleave_call *call, bool *are_all_good) {
+/* The route holds each index's number among the rows, which become their slots. */
+static void assign_distinct_slots(const sorter *s, uint64_t *rows, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        s->starts[bucket_of_row(s, rows[i]) + 1]++;
+    uint32_t *cursors = turn_counts_into_cursors(s), *route = s->args[SORT_ROUTE].data;
+    uint64_t mask = ((uint64_t)1 << s->params->shift) - 1;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t slot = cursors[bucket_of_row(s, rows[i])]++;
+        if (s->params->offset_size == 2)
+            ((uint16_t *)s->args[SORT_OFFSETS].data)[slot] = (uint16_t)(rows[i] & mask);
+        else
+            ((uint32_t *)s->args[SORT_OFFSETS].data)[slot] = (uint32_t)(rows[i] & mask);
+        rows[i] = slot;
+    }
+    for (int64_t i = 0; i < s->args[SORT_INDEX].count; i++)
+        route[i] = (uint32_t)rows[route[i]];
+}
+
+/* Leaves *is_done false if an index is bad, or too many rows are distinct. */
+static cleave_status sort_distinct(const sorter *s, bool *is_done) {
+    const cleave_buffer *index = &s->args[SORT_INDEX];
+    uint32_t *route = s->args[SORT_ROUTE].data;
+    uint64_t rows[BATCH];
+    row_set set = {0};
+    cleave_status status = CLEAVE_OK;
+    int64_t first = 0;
+    while (first < index->count && status == CLEAVE_OK && set.rows.count <= index->count / 2) {
+        int64_t count = min64(BATCH, index->count - first);
+        if (resolve_batch(s->params, index->data, first, count, rows) < count)
+            break;
+        status = row_set_number(&set, rows, count, route + first);
+        first += count;
+    }
+    *is_done = first == index->count && status == CLEAVE_OK;
+    if (*is_done)
+        assign_distinct_slots(s, set.rows.items, set.rows.count);
+    row_set_free(&set);
+    return status;
+}
+
+/* *way is WAY_DISTINCT if that is worth trying, and becomes the way that was taken. */
+static cleave_status sort_rows(const sorter *s, uint32_t *way, bool *are_all_good) {
+    if (*way == WAY_DISTINCT)
+        CLEAVE_TRY(sort_distinct(s, are_all_good));
+    if (*are_all_good)
+        return CLEAVE_OK;
+    *way = WAY_SORTED;
+    if (s->params->tile_length > 0)
+        return sort_in_tiles(s, are_all_good);
+    *are_all_good = count_buckets(s);
+    if (*are_all_good)
+        assign_slots(s);
+    return CLEAVE_OK;
+}
+
+static cleave_status sort_chunk(const cleave_call *call, uint32_t *way, bool *are_all_good) {
     const index_params *p = call->params;
     int64_t bits = p->shift;
     while (bits > 0 && p->rows >> bits < min64(FEWEST_STRETCHES, call->args[SORT_INDEX].count / 16))
@@ -96,29 +140,53 @@ static cleave_status sort_chunk(const cleave_call *call, bool *are_all_good) {
             bucket++;
         s.first_bucket[stretch] = (uint16_t)bucket;
     }
-    cleave_status status = CLEAVE_OK;
-    if (p->tile_length > 0) {
-        status = sort_in_tiles(&s, are_all_good);
-    } else {
-        *are_all_good = count_buckets(&s);
-        if (*are_all_good)
-            assign_slots(&s);
-    }
+    cleave_status status = sort_rows(&s, way, are_all_good);
     free(s.first_bucket);
     return status;
 }
 
+static void note_range(uint32_t *tail, int64_t begin, int64_t end) {
+    const int64_t range[] = {begin, end};
+    tail[TAIL_WAY] = WAY_RANGE;
+    memcpy(&tail[TAIL_RANGE], range, sizeof range);
+}
+
+/* Fills the tail, but for the value of a bad index. */
+static cleave_status plan_chunk(const cleave_call *call, uint32_t *tail) {
+    const index_params *p = call->params;
+    const cleave_buffer *args = call->args, *index = &args[SORT_INDEX];
+    if (p->skips_local_chunks && has_locality(p, index)) {
+        note_range(tail, 0, p->rows);
+        tail[TAIL_BAD_POSITION] = call->arg_count > SORT_DATA
+                                      ? gather_directly(p, &args[SORT_OUT], &args[SORT_DATA], index)
+                                      : find_bad_index(p, index);
+        return CLEAVE_OK;
+    }
+    tail[TAIL_BAD_POSITION] = NO_BAD_INDEX;
+    if (p->combines) {
+        chunk_sample sample;
+        row_span span;
+        CLEAVE_TRY(sample_chunk(p, index, &sample));
+        if (!p->scatters && find_cheap_range(p, index, &sample, &span)) {
+            note_range(tail, span.low, span.high + 1);
+            return CLEAVE_OK;
+        }
+        if (sample.distinct <= DISTINCT_SHARE * (double)index->count)
+            tail[TAIL_WAY] = WAY_DISTINCT;
+    }
+    bool are_all_good = false;
+    CLEAVE_TRY(sort_chunk(call, &tail[TAIL_WAY], &are_all_good));
+    if (!are_all_good)
+        tail[TAIL_BAD_POSITION] = find_bad_index(p, index);
+    return CLEAVE_OK;
+}
+
 static cleave_status sort_cpu(const cleave_call *call) {
     const index_params *p = call->params;
-    const cleave_buffer *index = &call->args[SORT_INDEX];
     uint32_t *starts = call->args[SORT_TABLE].data, *tail = starts + p->bucket_count + 1;
-    memset(starts, 0, (size_t)(p->bucket_count + 1) * sizeof *starts);
-    bool is_local = p->skips_local_chunks && has_locality(p, index), are_all_good = false;
-    if (!is_local)
-        CLEAVE_TRY(sort_chunk(call, &are_all_good));
-    tail[TAIL_BAD_POSITION] = are_all_good ? NO_BAD_INDEX : find_bad_index(p, index);
-    tail_note_value(tail, p->index_type, index->data);
-    tail[TAIL_IS_LOCAL] = is_local;
+    memset(starts, 0, (size_t)(p->bucket_count + 1 + TAIL_WORDS) * sizeof *starts);
+    CLEAVE_TRY(plan_chunk(call, tail));
+    tail_note_value(tail, p->index_type, call->args[SORT_INDEX].data);
     return CLEAVE_OK;
 }
 

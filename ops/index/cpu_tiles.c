@@ -200,8 +200,6 @@ cleave_status sort_in_tiles(const sorter *s, bool *are_all_good) {
     }
     if (*are_all_good)
         merge_tiles(s, counts, tiles, t.keys);
-    int64_t used = (tiles - 1) * p->bucket_count;
-    memset(counts + used, 0, (size_t)(s->args[SORT_ROUTE].count - count - used) * sizeof *counts);
     free(t.keys);
     return CLEAVE_OK;
 }

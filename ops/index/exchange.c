@@ -2,12 +2,14 @@
  * move the values. Chunks go in rounds, so that the values in transit stay within a cap.
  *
  * A row that changes device is written three times: by the shard that serves it, by the copy, and
- * in order. Sorted indices get no shorter way. A plain loop on one memory beats both. */
+ * in order. A chunk that is gathered from a range of the data, or from a replica, spares one. */
 #include "ops/base/planner.h"
 #include "ops/index/job.h"
 #include "runtime/dispatch.h"
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
+
+#include <cleave/transfer.h>
 
 #include <inttypes.h>
 
@@ -18,12 +20,14 @@ typedef struct exchange {
     const routing *routing;
     const cleave_buffer *table;
     cleave_runtime *runtime;
+    bool uses_replicas;
     /* The current round. */
     int64_t first, end;
     cleave_array *
         *staged; /* for each of its chunks: the values in bucket order, as rows of bytes */
     cleave_group *group;
-    cleave_future *arrival; /* of the latest all-to-all, which the tasks after it follow */
+    cleave_future *broadcast; /* of the replicas */
+    cleave_future *arrival;   /* of the latest all-to-all, which the tasks after it follow */
     VECTOR(cleave_arg) args;
 } exchange;
 
@@ -33,6 +37,14 @@ static const uint32_t *table_row(const exchange *x, int64_t chunk) {
 
 static const uint32_t *tail_of(const exchange *x, int64_t chunk) {
     return table_row(x, chunk) + x->routing->bucket_count + 1;
+}
+
+static uint32_t way_of(const exchange *x, int64_t chunk) {
+    return x->uses_replicas ? WAY_RANGE : tail_of(x, chunk)[TAIL_WAY];
+}
+
+static int64_t slot_count(const exchange *x, int64_t chunk) {
+    return x->uses_replicas ? 0 : table_row(x, chunk)[x->routing->bucket_count];
 }
 
 cleave_status refuse_index(const index_params *p, int64_t position, uint64_t value) {
@@ -70,11 +82,18 @@ cleave_task job_direct_task(const index_job *work, const row_range *chunk, cleav
 }
 
 /* A task that ran ahead of the all-to-all would fetch its pieces one by one. */
-static cleave_status submit(const exchange *x, cleave_task description) {
+static cleave_status submit(const exchange *x, cleave_task description, bool takes_data) {
+    cleave_future *after[] = {x->arrival, x->broadcast};
     description.group = x->group;
-    description.after = &x->arrival;
-    description.after_count = 1;
-    return submit_plain(x->runtime, &description, NULL);
+    description.after = after;
+    description.after_count = COUNT_OF(after);
+    description.on_host = x->work->is_on_host;
+    bool follows_data =
+        takes_data && !x->work->has_only_gpus && is_sparse(x->routing->rows, x->routing->indices);
+    return dispatch_submit(
+        x->runtime,
+        &(submission){.task = description, .hooks.prepare = follows_data ? job_follow_data : NULL},
+        NULL);
 }
 
 /* On the host, a chunk's values wait in the output of an earlier chunk, which is restored later.
@@ -84,41 +103,69 @@ static const row_range *borrowed_chunk(const exchange *x, int64_t c) {
     if (!x->routing->skips_local_chunks || c - x->routing->shard_count < x->first)
         return NULL;
     const row_range *earlier = chunk - x->routing->shard_count;
+    if (x->work->has_gathered_ranges && way_of(x, earlier - x->routing->ranges) == WAY_RANGE)
+        return NULL;
     return earlier->end - earlier->begin >= chunk->end - chunk->begin ? earlier : NULL;
 }
 
 static cleave_view staged_values(const exchange *x, int64_t chunk) {
-    const row_range *earlier = borrowed_chunk(x, chunk), *own = &x->routing->ranges[chunk];
+    const row_range *earlier = borrowed_chunk(x, chunk);
     if (earlier)
-        return cleave_rows(x->work->values, earlier->begin, earlier->begin + own->end - own->begin);
+        return cleave_rows(x->work->values, earlier->begin, earlier->begin + slot_count(x, chunk));
     return array_whole_view(handle_object(x->staged[chunk - x->first]));
 }
 
 /* The slots of a sorted chunk that belong to a shard. */
 static row_range segment_of(const exchange *x, int64_t chunk, const row_range *shard) {
     const uint32_t *starts = table_row(x, chunk) + shard->first_bucket;
-    return (row_range){starts[0], starts[shard->bucket_count], shard->device};
+    return (row_range){starts[0], starts[x->uses_replicas ? 0 : shard->bucket_count],
+                       shard->device};
 }
 
 static cleave_view segment_offsets(const exchange *x, int64_t chunk, const row_range *segment) {
     return rows_in(rows_in(x->work->offsets, &x->routing->ranges[chunk]), segment);
 }
 
+/* Into bucket order for a scatter, and out of it for a gather. */
 static cleave_status submit_reorder(const exchange *x, int64_t c) {
     const index_job *work = x->work;
-    const row_range *chunk = &x->routing->ranges[c];
-    row_range route = route_range(x->routing, chunk);
+    const routing *r = x->routing;
+    const row_range *chunk = &r->ranges[c], route_rows = route_range(r, chunk);
     cleave_view in_order = rows_in(work->values, chunk), sorted = staged_values(x, c);
-    cleave_arg args[] = {[REORDER_TO] = cleave_out(gathers(work) ? in_order : sorted),
-                         [REORDER_FROM] = cleave_in(gathers(work) ? sorted : in_order),
-                         [REORDER_ROUTE] = cleave_in(rows_in(work->route, &route)),
-                         [REORDER_TABLE] = cleave_in(cleave_at(work->table, 0, c))};
-    if (tail_of(x, c)[TAIL_IS_LOCAL])
-        return submit(x, job_direct_task(work, chunk, args));
-    return submit(x,
-                  CLEAVE_TASK(.kernel = gathers(work) ? &index_restore_kernel : &index_pack_kernel,
-                              .args = args, .arg_count = COUNT_OF(args), .devices = work->sorters,
-                              .home = CLEAVE_ON(chunk->device), CLEAVE_PARAMS(work->params)));
+    cleave_view route = rows_in(work->route, &route_rows);
+    cleave_arg args[COMBINE_ARGUMENTS] = {
+        [REORDER_TO] = cleave_out(gathers(work) ? in_order : sorted),
+        [REORDER_FROM] = cleave_in(gathers(work) ? sorted : in_order),
+        [REORDER_ROUTE] = cleave_in(route),
+        [REORDER_TABLE] = cleave_in(cleave_at(work->table, 0, c))};
+    bool is_in_tiles = r->tile_length > 0 && way_of(x, c) == WAY_SORTED;
+    cleave_task description =
+        CLEAVE_TASK(.kernel = gathers(work) ? &index_restore_kernel : &index_pack_kernel,
+                    .args = args, .arg_count = REORDER_TABLE + is_in_tiles,
+                    .devices = work->sorters, .home = CLEAVE_ON(chunk->device),
+                    CLEAVE_PARAMS(work->params));
+    bool combines = work->action == INDEX_SCATTER_ADD && slot_count(x, c) < in_order.shape[0];
+    if (combines && r->sorts_rows)
+        job_combine_by_positions(work, route, args, &description);
+    else if (combines)
+        description.kernel = &index_combine_kernel;
+    return submit(x, description, false);
+}
+
+/* The last task of a gather's chunk. */
+static cleave_status submit_finish(const exchange *x, int64_t c) {
+    if (way_of(x, c) != WAY_RANGE)
+        return submit_reorder(x, c);
+    if (x->work->has_gathered_ranges)
+        return CLEAVE_OK;
+    int64_t range[] = {0, x->routing->rows};
+    if (!x->uses_replicas)
+        memcpy(range, &tail_of(x, c)[TAIL_RANGE], sizeof range);
+    index_job narrowed = *x->work;
+    narrowed.data = cleave_rows(narrowed.data, range[0], range[1]);
+    narrowed.params.first_row = range[0];
+    cleave_arg args[DIRECT_TABLE + 1];
+    return submit(x, job_direct_task(&narrowed, &x->routing->ranges[c], args), true);
 }
 
 /* One task for as many chunks from *next on as fit beside the shard. */
@@ -159,7 +206,8 @@ static cleave_status submit_shard_task(exchange *x, const row_range *shard, int6
     return submit(x,
                   CLEAVE_TASK(.kernel = gathers(work) ? &index_serve_kernel : &index_apply_kernel,
                               .args = args, .arg_count = count, .home = CLEAVE_ON(shard->device),
-                              CLEAVE_PARAMS(params)));
+                              CLEAVE_PARAMS(params)),
+                  true);
 }
 
 /* NCCL is slow on unaligned addresses (N16). What arrives gets an instance of its own, which is
@@ -210,14 +258,8 @@ static cleave_status submit_all_to_all(exchange *x, bool to_shards) {
 
 static cleave_status submit_round(exchange *x) {
     for (int64_t c = x->first; c < x->end; c++) {
-        const row_range *chunk = &x->routing->ranges[c];
         cleave_view staged;
-        CLEAVE_TRY(cleave_array_create(
-            x->runtime,
-            &CLEAVE_ARRAY(.name = "values in transit", .dtype = CLEAVE_UINT8,
-                          CLEAVE_SHAPE(chunk->end - chunk->begin, x->work->params.row_bytes),
-                          .layout.replicated = true),
-            &staged));
+        CLEAVE_TRY(job_create_staging(x->work, slot_count(x, c), &staged));
         x->staged[c - x->first] = staged.array;
         if (!gathers(x->work))
             CLEAVE_TRY(submit_reorder(x, c));
@@ -232,7 +274,7 @@ static cleave_status submit_round(exchange *x) {
         CLEAVE_TRY(submit_all_to_all(x, false));
     for (int64_t c = x->first; c < x->end && gathers(x->work); c++)
         CLEAVE_TRY(
-            submit_reorder(x, x->routing->skips_local_chunks ? x->end - 1 - (c - x->first) : c));
+            submit_finish(x, x->routing->skips_local_chunks ? x->end - 1 - (c - x->first) : c));
     return CLEAVE_OK;
 }
 
@@ -255,12 +297,39 @@ static cleave_status run_round(exchange *x, cleave_future **earlier) {
     return status;
 }
 
+/* Sends out the whole data instead, if that moves fewer bytes than the slots would. */
+static cleave_status consider_replicas(exchange *x) {
+    const index_job *work = x->work;
+    const routing *r = x->routing;
+    const row_range *shards = routing_shards(r);
+    int64_t row_bytes = work->params.row_bytes, exchanged = 0, replicated = 0;
+    cleave_devices users = 0;
+    for (int64_t c = 0; c < r->chunk_count; c++) {
+        bool is_new_user = !(users & CLEAVE_ON(r->ranges[c].device));
+        users |= CLEAVE_ON(r->ranges[c].device);
+        for (const row_range *s = shards; s < shards + r->shard_count; s++) {
+            row_range segment = segment_of(x, c, s);
+            if (s->device == r->ranges[c].device)
+                continue;
+            exchanged += (segment.end - segment.begin) * (row_bytes + r->offset_size);
+            replicated += is_new_user ? (s->end - s->begin) * row_bytes : 0;
+        }
+    }
+    x->uses_replicas = replicated < exchanged && r->rows <= work->params.longest_range;
+    if (!x->uses_replicas || !work->uses_all_to_all)
+        return CLEAVE_OK;
+    return cleave_replicate(work->data, users,
+                            &CLEAVE_OPTIONS(.group = work->group, .done = &x->broadcast));
+}
+
 static cleave_status run_exchange(const cleave_call *call) {
     const index_job *work = call->params;
     exchange x = {work, (const routing *)(const void *)(work + 1), &call->args[0], call->runtime};
     CLEAVE_TRY(check_indices(&x));
     if (x.routing->bucket_count == 0)
         return CLEAVE_OK;
+    if (gathers(work) && x.routing->combines)
+        CLEAVE_TRY(consider_replicas(&x));
     x.staged = calloc((size_t)x.routing->chunk_count, sizeof(cleave_array *));
     cleave_status status = x.staged ? CLEAVE_OK : out_of_memory();
     cleave_future *rounds[2] = {0};
@@ -269,6 +338,7 @@ static cleave_status run_exchange(const cleave_call *call) {
         x.end = min64(x.first + x.routing->chunks_per_round, x.routing->chunk_count);
         status = run_round(&x, &rounds[turn]);
     }
+    cleave_future_release(x.broadcast);
     cleave_future_release(rounds[0]);
     cleave_future_release(rounds[1]);
     VECTOR_FREE(&x.args);
@@ -288,7 +358,7 @@ cleave_status job_submit_exchange(const operation *op, const index_job *work, co
         args[count++] = cleave_in(work->route);
         args[count++] = cleave_in(work->offsets);
     }
-    if (r->skips_local_chunks)
+    if (r->finds_ranges)
         args[count++] = cleave_in(work->index);
     for (int i = 1; i < count; i++)
         args[i] = cleave_for_children(args[i]);

@@ -71,6 +71,12 @@ index_array uint32_indices(const void *data, int64_t rows, uint32_t bias) {
     return {data, rows, 0, sizeof(uint32_t), 0, bias};
 }
 
+cleave_status take_by_route(const cleave_call *call, void *to, int64_t count, const void *route) {
+    const cleave_buffer &from = call->args[REORDER_FROM];
+    return launch_move(call, {to, from.data, uint32_indices(route, from.shape[0], 0),
+                              uint32_t(count), false, nullptr});
+}
+
 sorted_segment segment_of(const cleave_call *call, int64_t chunk) {
     const cleave_buffer &data = call->args[SHARD_DATA];
     const cleave_buffer *pair = &call->args[SHARD_SEGMENTS + 2 * chunk];
@@ -94,7 +100,8 @@ CUDA_VARIANT(index_direct_cuda) {
     const index_params &p = params_of(call);
     const cleave_buffer &index = call->args[DIRECT_INDEX];
     row_move m = {call->args[DIRECT_OUT].data,
-                  call->args[DIRECT_DATA].data,
+                  reinterpret_cast<void *>(uintptr_t(call->args[DIRECT_DATA].data) -
+                                           uintptr_t(p.first_row * p.row_bytes)),
                   callers_indices(p, index),
                   uint32_t(index.count),
                   false,
@@ -110,10 +117,21 @@ CUDA_VARIANT(index_direct_cuda) {
 
 /* Either way the route names the rows to read, since scattered reads are faster than writes. */
 CUDA_VARIANT(index_reorder_cuda) {
-    const cleave_buffer &route = call->args[REORDER_ROUTE];
-    return launch_move(call, {call->args[REORDER_TO].data, call->args[REORDER_FROM].data,
-                              uint32_indices(route.data, route.count, 0), uint32_t(route.count),
-                              false, nullptr});
+    return take_by_route(call, call->args[REORDER_TO].data, call->args[REORDER_TO].shape[0],
+                         call->args[REORDER_ROUTE].data);
+}
+
+/* The scratch has the values in order of slot, and then the sums of their windows. */
+CUDA_VARIANT(index_combine_cuda) {
+    const index_params &p = params_of(call);
+    const cleave_buffer &to = call->args[REORDER_TO], &slots = call->args[COMBINE_SLOTS];
+    char *sorted = data_of<char>(call, COMBINE_SCRATCH);
+    CLEAVE_TRY(take_by_route(call, sorted, slots.count, call->args[COMBINE_POSITIONS].data));
+    CLEAVE_TRY(clear_bytes(call, to.data, to.count));
+    return fold_segment(call,
+                        {static_cast<const uint32_t *>(slots.data), sorted, to.data,
+                         uint32_t(slots.count), uint32_t(to.shape[0]), 0},
+                        sorted + slots.count * p.row_bytes);
 }
 
 CUDA_VARIANT(index_serve_cuda) {

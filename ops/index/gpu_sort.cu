@@ -1,5 +1,6 @@
 /* Checking a chunk of indices and sorting it into buckets, on a GPU. CUB sorts the positions,
- * stably: by offset for a scatter, and by bucket unless the offsets already imply that order. */
+ * stably: by offset for a scatter or to find duplicates, and by bucket unless the offsets already
+ * imply that order. */
 #include "ops/base/gpu_sort.h"
 #include "ops/index/rows.cuh"
 
@@ -44,6 +45,19 @@ __global__ void make_keys(sorter s, uint32_t *keys, uint32_t *positions, bool is
     }
 }
 
+template <typename RowAt>
+__device__ uint32_t count_below(uint32_t count, int64_t row, RowAt row_at) {
+    uint32_t low = 0, high = count;
+    while (low < high) {
+        const uint32_t middle = (low + high) / 2;
+        if (int64_t(row_at(middle)) < row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* `sorted_offsets` is NULL if the keys were buckets. */
 __global__ void write_plan(sorter s, const uint32_t *positions, const uint32_t *sorted_offsets,
                            uint32_t *offsets, uint32_t *route, bool holds_slots) {
@@ -57,20 +71,29 @@ __global__ void write_plan(sorter s, const uint32_t *positions, const uint32_t *
     }
 }
 
+__device__ void close_tail(const sorter &s, number_type index_type, uint32_t way) {
+    tail_note_value(s.tail, index_type, s.index.data);
+    s.tail[TAIL_WAY] = way;
+}
+
+/* `offsets` are distinct rows, in order, and the table ends with their number. */
+__global__ void find_distinct_starts(sorter s, const uint32_t *offsets, number_type index_type) {
+    CLEAVE_CUDA_EACH (bucket, s.bucket_count) {
+        const int64_t first_row = bucket > 0 ? s.ends[bucket - 1] : 0;
+        s.starts[bucket] = count_below(s.starts[s.bucket_count], first_row,
+                                       [&](uint32_t slot) { return offsets[slot]; });
+        if (bucket == 0)
+            close_tail(s, index_type, WAY_DISTINCT);
+    }
+}
+
 __global__ void find_starts(sorter s, const uint32_t *positions, number_type index_type) {
     CLEAVE_CUDA_EACH (bucket, s.bucket_count + 1) {
         const int64_t first_row = bucket > 0 ? s.ends[bucket - 1] : 0;
-        uint32_t low = 0, high = s.count;
-        while (low < high) {
-            const uint32_t middle = (low + high) / 2;
-            if (int64_t(s.row_at(positions[middle])) < first_row)
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        s.starts[bucket] = low;
+        s.starts[bucket] = count_below(s.count, first_row,
+                                       [&](uint32_t slot) { return s.row_at(positions[slot]); });
         if (bucket == 0)
-            tail_note_value(s.tail, index_type, s.index.data);
+            close_tail(s, index_type, WAY_SORTED);
     }
 }
 
@@ -81,6 +104,33 @@ cleave_status sort_positions(const cleave_call *call, const sorter &s, gpu_sort_
                                 static_cast<uint32_t *>(job.values[0]), is_first, by_bucket));
     job.end_bit = int(min64(64 - __builtin_clzll(uint64_t(limit - 1) | 1), 32));
     return gpu_sort(call, &job);
+}
+
+/* A plan cannot be written over the sorted arrays that it is made from. */
+cleave_status move_to_spare(const cleave_call *call, void *(&pair)[2], const void *in_the_way,
+                            int64_t count) {
+    if (pair[0] != in_the_way)
+        return CLEAVE_OK;
+    const void *sorted = pair[0];
+    pair[0] = pair[1];
+    return cleave_cuda_check(cudaMemcpyAsync(pair[0], sorted, size_t(count) * sizeof(uint32_t),
+                                             cudaMemcpyDeviceToDevice,
+                                             static_cast<cudaStream_t>(call->stream)),
+                             "copying sorted indices");
+}
+
+cleave_status plan_distinct(const cleave_call *call, const sorter &s, gpu_sort_job &job) {
+    const index_params &p = *static_cast<const index_params *>(call->params);
+    uint32_t *offsets = data_of<uint32_t>(call, SORT_OFFSETS);
+    uint32_t *route = data_of<uint32_t>(call, SORT_ROUTE);
+    CLEAVE_TRY(sort_positions(call, s, job, true, false, p.rows));
+    CLEAVE_TRY(move_to_spare(call, job.keys, offsets, s.count));
+    CLEAVE_TRY(move_to_spare(call, job.values, route, s.count));
+    CLEAVE_TRY(
+        number_runs(call, {static_cast<const uint32_t *>(job.keys[0]),
+                           static_cast<const uint32_t *>(job.values[0]), s.count, offsets, route,
+                           s.starts + s.bucket_count, static_cast<uint32_t *>(job.scratch)}));
+    return cleave_cuda_each(call, find_distinct_starts, s.bucket_count, s, offsets, p.index_type);
 }
 
 } // namespace
@@ -115,22 +165,19 @@ CUDA_VARIANT(index_sort_cuda) {
     CLEAVE_TRY(cleave_cuda_check(
         cudaMemsetAsync(&s.tail[TAIL_BAD_POSITION], 0xFF, sizeof(uint32_t), stream),
         "clearing memory"));
+    if (p.combines && p.rows <= UINT32_MAX)
+        return plan_distinct(call, s, job);
     const bool sorts_buckets = !p.sorts_rows || p.rows > UINT32_MAX;
     if (p.sorts_rows)
         CLEAVE_TRY(sort_positions(call, s, job, true, false, p.rows));
     if (sorts_buckets)
         CLEAVE_TRY(sort_positions(call, s, job, !p.sorts_rows, true, p.bucket_count));
 
+    /* Slots are the inverse of positions, which cannot be taken in place. */
+    if (!p.sorts_rows)
+        CLEAVE_TRY(move_to_spare(call, job.values, route, s.count));
     const auto *positions = static_cast<const uint32_t *>(job.values[0]);
     CLEAVE_TRY(cleave_cuda_each(call, find_starts, p.bucket_count + 1, s, positions, p.index_type));
-    /* Slots are the inverse of positions, which cannot be taken in place. */
-    if (!p.sorts_rows && positions == route) {
-        CLEAVE_TRY(
-            cleave_cuda_check(cudaMemcpyAsync(spare_positions, route, s.count * sizeof(uint32_t),
-                                              cudaMemcpyDeviceToDevice, stream),
-                              "copying positions"));
-        positions = spare_positions;
-    }
     return cleave_cuda_each(call, write_plan, s.count, s, positions,
                             sorts_buckets ? nullptr : static_cast<const uint32_t *>(job.keys[0]),
                             offsets, route, !p.sorts_rows);

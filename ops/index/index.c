@@ -118,6 +118,35 @@ static cleave_status only_check(operation *op, int64_t rows, cleave_view index) 
     return job_submit(op, &work);
 }
 
+static cleave_status submit_job(operation *op, index_action action, side data, side values,
+                                cleave_view index, bool is_in_place) {
+    bool gathers = action == INDEX_GATHER;
+    data.rows = data.view;
+    if (!is_in_place)
+        CLEAVE_TRY(open_side(op, &data, true));
+    CLEAVE_TRY(open_side(op, &values, !gathers));
+    CLEAVE_TRY(job_submit(
+        op, &(index_job){action, data.rows, values.rows, index, .is_in_place = is_in_place}));
+    const side *written = gathers ? &values : &data;
+    return written->is_copy ? cleave_assign(written->view, rows_as_view(written), WITHIN(op))
+                            : CLEAVE_OK;
+}
+
+/* A row that partitions cut is served one piece at a time. */
+static cleave_status submit_by_pieces(operation *op, index_action action, side data, side values,
+                                      cleave_view index) {
+    cleave_view row = cleave_rows(data.view, 0, 1);
+    for (cleave_part part = {0}; cleave_next_part(row, &part);) {
+        side some_data = data, some_values = values;
+        for (int d = 1; d < row.ndim; d++) {
+            view_narrow(&some_data.view, d, part.begin[d], part.end[d]);
+            view_narrow(&some_values.view, d - 1 + values.axes, part.begin[d], part.end[d]);
+        }
+        CLEAVE_TRY(submit_job(op, action, some_data, some_values, index, true));
+    }
+    return CLEAVE_OK;
+}
+
 static cleave_status move_rows(operation *op, index_action action, side data, side values,
                                cleave_view index) {
     int64_t row_bytes = cleave_dtype_size(data.view.dtype);
@@ -138,24 +167,32 @@ static cleave_status move_rows(operation *op, index_action action, side data, si
         }
         return CLEAVE_OK;
     }
-    bool gathers = action == INDEX_GATHER;
-    CLEAVE_TRY(open_side(op, &data, true));
-    CLEAVE_TRY(open_side(op, &values, !gathers));
-    CLEAVE_TRY(job_submit(op, &(index_job){action, data.rows, values.rows, index}));
-    const side *written = gathers ? &values : &data;
-    return written->is_copy ? cleave_assign(written->view, rows_as_view(written), WITHIN(op))
-                            : CLEAVE_OK;
+    if (data.axes > 1)
+        return submit_job(op, action, data, values, index, false);
+    table_survey table = survey_table(&data.view, cleave_count(index), operation_budget(op));
+    bool is_in_place = routing_stays_in_place(&table);
+    return is_in_place && table.row_pieces > 1
+               ? submit_by_pieces(op, action, data, values, index)
+               : submit_job(op, action, data, values, index, is_in_place);
 }
 
-/* `values` has the selection's shape. What is read is copied first if writing could spoil it. */
-static cleave_status transfer(operation *op, index_action action, selection *s,
-                              cleave_view values) {
+/* `values` has the selection's shape. If writing could spoil what is read, that is copied first, or
+ * a smaller result is put aside. */
+static cleave_status move_selection(operation *op, index_action action, selection *s,
+                                    cleave_view values) {
     if (cleave_count(s->index) == 0)
         return CLEAVE_OK;
     const cleave_view *written = action == INDEX_GATHER ? &values : &s->data;
     cleave_view *read = action == INDEX_GATHER ? &s->data : &values;
     if (cleave_count(*written) * cleave_dtype_size(written->dtype) == 0)
         return only_check(op, shape_count(s->axes, s->data.shape + s->axis), s->index);
+    if (action == INDEX_GATHER && views_overlap(written, read) &&
+        cleave_count(values) < cleave_count(s->data)) {
+        cleave_view apart;
+        CLEAVE_TRY(operation_temporary_like(op, values, NULL, &apart));
+        CLEAVE_TRY(move_selection(op, action, s, apart));
+        return cleave_assign(values, apart, WITHIN(op));
+    }
     if (views_overlap(written, &s->index))
         CLEAVE_TRY(operation_snapshot(op, &s->index));
     if (views_overlap(written, read))
@@ -171,7 +208,7 @@ static cleave_status gather(operation *op, cleave_view *out, cleave_view data, c
     selection s;
     CLEAVE_TRY(select_rows(op, data, index, axis, &s));
     CLEAVE_TRY(create_result(op, &s, out));
-    return transfer(op, INDEX_GATHER, &s, *out);
+    return move_selection(op, INDEX_GATHER, &s, *out);
 }
 
 cleave_status cleave_gather(cleave_view *out, cleave_view data, cleave_view index, int axis,
@@ -191,7 +228,7 @@ static cleave_status permute(operation *op, cleave_view data, cleave_view index,
                     shape_format(index.ndim, index.shape).text, s.axis,
                     shape_format(data.ndim, data.shape).text);
     CLEAVE_TRY(operation_temporary_like(op, data, NULL, &permuted));
-    CLEAVE_TRY(transfer(op, INDEX_GATHER, &s, permuted));
+    CLEAVE_TRY(move_selection(op, INDEX_GATHER, &s, permuted));
     return cleave_assign(data, permuted, WITHIN(op));
 }
 
@@ -237,7 +274,7 @@ static cleave_status scatter(operation *op, index_action action, const cleave_vi
         values = cleave_at(values, 0, 0);
     values = cleave_broadcast(values, s.result.ndim, s.result.shape);
     CLEAVE_TRY(view_check(&values));
-    return transfer(op, action, &s, values);
+    return move_selection(op, action, &s, values);
 }
 
 static cleave_status run_scatter(index_action action, const cleave_view *views, int axis,

@@ -5,6 +5,7 @@
 #include "ops/index/plan.h"
 #include "runtime/dispatch.h"
 #include "scheduler/graph/array.h"
+#include "scheduler/graph/recording.h"
 
 #include <cleave/copy.h>
 #include <cleave/transfer.h>
@@ -28,36 +29,54 @@ static bool has_peer_access(const cleave_runtime *rt) {
     return m->count == 1 || rt->placement.policy.obeys_given_home;
 }
 
-static cleave_status decide(const operation *op, const index_job *work, routing **result) {
+static cleave_status decide(const operation *op, const index_job *work, bool is_repeated,
+                            routing **result) {
     const machine *m = &op->runtime->machine;
     number_type added = work->params.added_type;
-    routing_problem problem = {.rows = work->data.shape[0],
-                               .indices = work->values.shape[0],
-                               .row_bytes = work->params.row_bytes,
-                               .index_size = cleave_dtype_size(work->index.dtype),
-                               .scatters = work->action != INDEX_GATHER,
-                               .device_count = m->count,
-                               .workers = op->runtime->placement.workers,
-                               .spans_ranks = op->runtime->cluster != NULL,
-                               .has_gpu = gpus_of(m) != 0,
-                               .is_host_only = m->total == 1,
-                               .budget = work->budget,
-                               .has_peer_access = has_peer_access(op->runtime),
-                               .has_foreign_values = array_of(&work->values)->is_adopted,
-                               .adds = added != NUMBER_NONE,
-                               .can_add_atomically =
-                                   number_is_integer(added) && number_size(added) >= 4};
+    routing_problem problem = {
+        .rows = work->data.shape[0],
+        .indices = work->values.shape[0],
+        .row_bytes = work->params.row_bytes,
+        .index_size = cleave_dtype_size(work->index.dtype),
+        .scatters = work->action != INDEX_GATHER,
+        .device_count = m->count,
+        .workers = op->runtime->placement.workers,
+        .spans_ranks = op->runtime->cluster != NULL,
+        .has_gpu = gpus_of(m) != 0,
+        .is_host_only = m->total == 1,
+        .budget = work->budget,
+        .has_peer_access = has_peer_access(op->runtime),
+        .has_foreign_values = array_of(&work->values)->is_adopted,
+        .adds = added != NUMBER_NONE,
+        .adds_in_any_order = work->adds_in_any_order,
+        .is_replicated = array_of(&work->data)->store.partition.split_count == 0,
+        .is_repeated = is_repeated,
+        .can_add_atomically = number_is_integer(added) && number_size(added) >= 4};
     row_range *data_runs = NULL, *value_runs = NULL;
-    cleave_status status = find_row_runs(&work->data, &data_runs, &problem.data_run_count);
+    cleave_status status = work->is_in_place
+                               ? CLEAVE_OK
+                               : find_row_runs(&work->data, &data_runs, &problem.data_run_count);
     if (status == CLEAVE_OK)
         status = find_row_runs(&work->values, &value_runs, &problem.value_run_count);
     problem.data_runs = data_runs;
     problem.value_runs = value_runs;
     if (status == CLEAVE_OK)
-        status = routing_decide(&problem, result);
+        status = work->is_in_place ? routing_in_place(&problem, result)
+                                   : routing_decide(&problem, result);
     free(data_runs);
     free(value_runs);
     return status;
+}
+
+/* A group for tasks that depend on the index alone, which a replay skips while that is unchanged.
+ */
+static cleave_status begin_planning(const operation *op, bool is_of_index_alone,
+                                    cleave_future **done, cleave_group **group) {
+    CLEAVE_TRY(
+        cleave_group_begin(op->runtime, &CLEAVE_OPTIONS(.group = op->group, .done = done), group));
+    group_of(*group)->traits.is_memoised =
+        is_of_index_alone && runtime_is_recording(op->runtime) && !op->options.no_plan_cache;
+    return CLEAVE_OK;
 }
 
 static cleave_status flatten_index(operation *op, index_job *work) {
@@ -69,7 +88,11 @@ static cleave_status flatten_index(operation *op, index_job *work) {
         CLEAVE_ARRAY(.name = "indices", .dtype = given.dtype, CLEAVE_SHAPE(cleave_count(given)));
     CLEAVE_TRY(layout_like_rows(&work->values, shares, &spec.layout));
     CLEAVE_TRY(operation_temporary(op, &spec, &work->index));
-    return cleave_assign(cleave_reshape(work->index, given.ndim, given.shape), given, WITHIN(op));
+    cleave_group *group;
+    CLEAVE_TRY(begin_planning(op, true, NULL, &group));
+    return cleave_group_end(group,
+                            cleave_assign(cleave_reshape(work->index, given.ndim, given.shape),
+                                          given, &CLEAVE_OPTIONS(.group = group)));
 }
 
 static cleave_status create_homeless(const operation *op, const char *name, int64_t item_size,
@@ -91,13 +114,27 @@ static cleave_status write_ends(const cleave_call *call) {
     return CLEAVE_OK;
 }
 
+/* The longest run of shards on a device. */
+static void find_own_rows(const routing *r, int64_t device_index, index_params *p) {
+    const row_range *shards = routing_shards(r);
+    p->own_begin = p->own_end = 0;
+    for (int64_t s = 0, begin = 0; s < r->shard_count; s++) {
+        if (shards[s].device != device_index) {
+            begin = shards[s].end;
+        } else if (shards[s].end - begin > p->own_end - p->own_begin) {
+            p->own_begin = begin;
+            p->own_end = shards[s].end;
+        }
+    }
+}
+
 static cleave_status submit_sorts(operation *op, const index_job *work, index_plan *plan,
                                   cleave_group *group) {
     static const cleave_kernel ends_kernel =
         CLEAVE_KERNEL(.name = "bucket ends", .cpu = write_ends);
     const routing *r = plan->routing;
     cleave_view ends;
-    CLEAVE_TRY(create_homeless(op, "route", route_item_size(r), route_start(r, r->indices), 0,
+    CLEAVE_TRY(create_homeless(op, "route", sizeof(uint32_t), r->route_words * r->indices, 0,
                                &plan->route));
     CLEAVE_TRY(create_homeless(op, "offsets", r->offset_size, r->indices, 0, &plan->offsets));
     CLEAVE_TRY(create_homeless(op, "bucket ends", sizeof(int64_t), r->bucket_count, 0, &ends));
@@ -115,13 +152,19 @@ static cleave_status submit_sorts(operation *op, const index_job *work, index_pl
                              [SORT_TABLE] = cleave_out(cleave_at(plan->table, 0, c)),
                              [SORT_INDEX] = cleave_in(rows_in(work->index, chunk)),
                              [SORT_ENDS] = cleave_in(ends),
-                             [SORT_SCRATCH] = cleave_scratch(sort_scratch_bytes(r, chunk))};
+                             [SORT_SCRATCH] = cleave_scratch(sort_scratch_bytes(r, chunk)),
+                             [SORT_OUT] = cleave_out(rows_in(work->values, chunk)),
+                             [SORT_DATA] = cleave_in(work->data)};
+        int count = work->has_gathered_ranges ? COUNT_OF(args) : SORT_OUT;
+        count += job_follow_whole_index(work, group, &args[SORT_OUT]);
+        index_params params = work->params;
+        find_own_rows(r, chunk->device, &params);
         CLEAVE_TRY(
-            submit_plain(op->runtime,
-                         &CLEAVE_TASK(.kernel = &index_sort_kernel, .args = args, .group = group,
-                                      .arg_count = COUNT_OF(args), .home = CLEAVE_ON(chunk->device),
-                                      .devices = work->sorters, CLEAVE_PARAMS(work->params)),
-                         NULL));
+            job_submit_task(work,
+                            CLEAVE_TASK(.kernel = &index_sort_kernel, .args = args, .group = group,
+                                        .arg_count = count, .home = CLEAVE_ON(chunk->device),
+                                        .devices = work->sorters, CLEAVE_PARAMS(params)),
+                            NULL));
     }
     return CLEAVE_OK;
 }
@@ -135,7 +178,8 @@ static cleave_status submit_direct(const operation *op, const index_job *work, i
     cleave_future *broadcast = NULL;
     for (int64_t c = 0; c < r->chunk_count; c++)
         users |= CLEAVE_ON(r->ranges[c].device);
-    if ((users & (users - 1)) != 0 && op->runtime->placement.policy.obeys_given_home)
+    if ((users & (users - 1)) != 0 && !work->is_on_host &&
+        op->runtime->placement.policy.obeys_given_home)
         CLEAVE_TRY(cleave_replicate(work->data, users,
                                     &CLEAVE_OPTIONS(.group = group, .done = &broadcast)));
     cleave_future *after[] = {plan->built, broadcast};
@@ -148,7 +192,7 @@ static cleave_status submit_direct(const operation *op, const index_job *work, i
         description.after_count = COUNT_OF(after);
         if (!plan->built)
             args[description.arg_count++] = cleave_out(cleave_at(plan->table, 0, c));
-        status = submit_plain(op->runtime, &description, NULL);
+        status = job_submit_task(work, description, NULL);
     }
     cleave_future_release(broadcast);
     return status;
@@ -175,11 +219,13 @@ static cleave_status submit_plan(operation *op, index_job *work, index_plan *pla
 }
 
 static cleave_status build_plan(operation *op, index_job *work, index_plan *plan) {
+    const routing *r = plan->routing;
+    work->has_gathered_ranges = r->skips_local_chunks && !runtime_is_recording(op->runtime);
+    plan->has_read_values = r->shard_count == 0 || r->tallies || work->has_gathered_ranges;
     cleave_group *group;
-    CLEAVE_TRY(cleave_group_begin(
-        op->runtime, &CLEAVE_OPTIONS(.group = op->group, .done = &plan->built), &group));
+    CLEAVE_TRY(begin_planning(op, !plan->has_read_values, &plan->built, &group));
     CLEAVE_TRY(cleave_group_end(group, submit_plan(op, work, plan, group)));
-    if (!plan->routing->tallies) /* which hold values, and so serve only once */
+    if (!r->tallies) /* which hold values, and so serve only once */
         plan_keep(op, plan);
     return CLEAVE_OK;
 }
@@ -193,12 +239,18 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *plan) 
     work->params.tile_length = r->tile_length;
     work->params.skips_local_chunks = r->skips_local_chunks;
     work->params.sorts_rows = r->sorts_rows;
+    work->params.combines = r->combines;
+    work->params.longest_range =
+        r->is_on_host ? r->rows : work->budget / 3 / max64(work->params.row_bytes, 1);
+    work->is_on_host = r->is_on_host;
+    if (r->is_on_host)
+        work->budget = INT64_MAX;
     work->sorters = r->sorts_rows ? gpus_of(m) : 0;
-    work->has_only_gpus = m->gpu_count == m->count && !op->runtime->cluster;
-    work->uses_all_to_all =
-        m->gpu_count == m->count && op->runtime->placement.policy.obeys_given_home;
+    work->has_only_gpus = m->gpu_count == m->count && !op->runtime->cluster && !r->is_on_host;
+    work->uses_all_to_all = m->gpu_count == m->count && !r->is_on_host &&
+                            op->runtime->placement.policy.obeys_given_home;
     bool is_new = !plan->built, is_direct = r->shard_count == 0;
-    if (is_new || is_direct || r->skips_local_chunks)
+    if (is_new || is_direct || r->finds_ranges)
         CLEAVE_TRY(flatten_index(op, work));
     if (is_new)
         CLEAVE_TRY(build_plan(op, work, plan));
@@ -211,6 +263,24 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *plan) 
                              : job_submit_exchange(op, work, r, op->group);
 }
 
+static cleave_status find_plan(const operation *op, const index_job *work, bool is_repeated,
+                               index_plan **plan) {
+    routing *r;
+    CLEAVE_TRY(decide(op, work, is_repeated, &r));
+    cleave_status status = plan_find(op, &work->index, r, plan);
+    free(r);
+    return status;
+}
+
+static cleave_status run_in_place(const operation *op, index_job *work) {
+    routing *r;
+    CLEAVE_TRY(decide(op, work, false, &r));
+    work->is_on_host = r->is_on_host;
+    cleave_status status = job_submit_in_place(op, work, r);
+    free(r);
+    return status;
+}
+
 cleave_status job_submit(operation *op, index_job *work) {
     work->budget = operation_budget(op);
     work->params = (index_params){.rows = work->data.shape[0],
@@ -219,14 +289,21 @@ cleave_status job_submit(operation *op, index_job *work) {
                                   .index_type = number_type_of(work->index.dtype),
                                   .added_type = work->action == INDEX_SCATTER_ADD
                                                     ? number_type_of(work->data.dtype)
-                                                    : NUMBER_NONE};
-    routing *r;
+                                                    : NUMBER_NONE,
+                                  .scatters = work->action != INDEX_GATHER};
+    number_type added = work->params.added_type;
+    work->adds_in_any_order =
+        added != NUMBER_NONE &&
+        (op->options.any_order || added == NUMBER_BOOL || number_is_integer(added));
+    if (work->is_in_place)
+        return run_in_place(op, work);
     index_plan *plan;
-    CLEAVE_TRY(decide(op, work, &r));
-    cleave_status status = plan_find(op, &work->index, r, &plan);
-    free(r);
-    CLEAVE_TRY(status);
-    status = run_plan(op, work, plan);
+    CLEAVE_TRY(find_plan(op, work, runtime_is_recording(op->runtime), &plan));
+    if (plan->built && plan->routing->shard_count == 0 && plan->routing->has_gpu) {
+        plan_release(plan);
+        CLEAVE_TRY(find_plan(op, work, true, &plan));
+    }
+    cleave_status status = run_plan(op, work, plan);
     plan_release(plan);
     return status;
 }

@@ -1,10 +1,11 @@
 /* A gather or scatter in its plain form: between `data` and `values`, whose rows lie one after
- * another and which do not overlap. */
+ * another and which do not overlap. Data that is served in place may have any strides. */
 #ifndef CLEAVE_OPS_INDEX_JOB_H
 #define CLEAVE_OPS_INDEX_JOB_H
 
 #include "ops/base/operation.h"
 #include "ops/index/kernels.h"
+#include "scheduler/graph/task.h"
 
 typedef enum index_action {
     INDEX_GATHER,
@@ -18,20 +19,46 @@ typedef struct index_job {
     cleave_view index;                 /* as the caller gave it; 1-D where tasks use it */
     cleave_view table, route, offsets; /* the plan's */
     cleave_view in_transit;            /* among peers: the packed values, or the tallies */
+    bool is_in_place;
     index_params params;
     int64_t budget;
-    bool has_only_gpus, uses_all_to_all;
-    cleave_devices sorters; /* where chunks may be sorted and reordered; 0 for anywhere */
-    cleave_group *group;    /* see planner_group */
+    bool adds_in_any_order, has_only_gpus, uses_all_to_all, is_on_host;
+    bool has_gathered_ranges; /* while the plan was made */
+    cleave_devices sorters;   /* where chunks may be sorted and reordered; 0 for anywhere */
+    cleave_group *group;      /* see planner_group */
 } index_job;
 
-/* Submits all the job's tasks. The caller fills in the action and the first three views. */
+/* Submits all the job's tasks. The caller fills in the action, the first three views and
+ * `is_in_place`. */
 cleave_status job_submit(operation *op, index_job *work);
 
 /* Submits the task that reads the plan's table, refuses a bad index, and has children do the
  * moving. Without a routing's buckets it only checks. */
 cleave_status job_submit_exchange(const operation *op, const index_job *work, const routing *r,
                                   cleave_group *group);
+
+/* Submits the task that lists the indices, refuses a bad one, and has children move the rows. */
+cleave_status job_submit_in_place(const operation *op, const index_job *work, const routing *r);
+
+/* Submits one of a job's plain tasks, on the host if the job is. */
+cleave_status job_submit_task(const index_job *work, cleave_task description,
+                              cleave_future **future);
+
+/* A task's `prepare` hook that sends it to the host, if less of what it reads is lacking there. */
+cleave_status job_follow_data(task *t, obstacle *o);
+
+/* A replay must plan all chunks again or none, since a chunk drops duplicates for the sake of
+ * others. So in a memoised group this gives an argument that orders a task after every write of the
+ * index, and returns 1. */
+int job_follow_whole_index(const index_job *work, const cleave_group *group, cleave_arg *arg);
+
+/* A new array for values in transit, as rows of bytes. */
+cleave_status job_create_staging(const index_job *work, int64_t rows, cleave_view *staged);
+
+/* Turns a task that packs values into one that combines them, by a route of positions and then
+ * slots. `args` is the task's, and has room for COMBINE_ARGUMENTS. */
+void job_combine_by_positions(const index_job *work, cleave_view route, cleave_arg *args,
+                              cleave_task *description);
 
 /* Fails with the message for a bad index. */
 cleave_status refuse_index(const index_params *p, int64_t position, uint64_t value);
@@ -49,6 +76,9 @@ cleave_task job_direct_task(const index_job *work, const row_range *chunk, cleav
 
 /* Whether rows of the view can be handed to kernels as they are. */
 bool has_plain_rows(const cleave_view *view);
+
+/* For routing_stays_in_place. Whether rows are at home is looked up now, and so is only a guess. */
+table_survey survey_table(const cleave_view *data, int64_t indices, int64_t budget);
 
 /* The runs of rows that share a home, for the caller to free. A view that is not split by rows, or
  * is split very finely, is shared out evenly instead. */

@@ -13,8 +13,16 @@ enum {
     TAIL_BAD_POSITION, /* of the chunk's first index that is out of range, or NO_BAD_INDEX */
     TAIL_BAD_LOW,      /* its value */
     TAIL_BAD_HIGH,
-    TAIL_IS_LOCAL, /* the chunk was left unsorted, to be gathered directly */
-    TAIL_WORDS
+    TAIL_WAY,
+    TAIL_RANGE, /* for WAY_RANGE: its first row and its end, as two int64 */
+    TAIL_WORDS = TAIL_RANGE + 4
+};
+
+/* How a chunk's values travel. */
+enum {
+    WAY_SORTED,   /* each index has a slot */
+    WAY_DISTINCT, /* indices of one row share a slot, and the route is not in tiles */
+    WAY_RANGE     /* it was left unsorted, and is gathered directly from a range of the data */
 };
 #define NO_BAD_INDEX UINT32_MAX
 
@@ -22,12 +30,16 @@ typedef struct index_params {
     int64_t rows, row_bytes;
     int64_t shift, bucket_count, offset_size, tile_length;
     bool skips_local_chunks, sorts_rows;
+    bool scatters, combines;
     number_type index_type;
     number_type added_type; /* NUMBER_NONE unless it is a scatter-add */
-    int64_t first_row;      /* of the shard */
+    int64_t first_row;      /* of the shard or range */
+    /* For sorting: the rows at home where the chunk is, and the most that WAY_RANGE may take. */
+    int64_t own_begin, own_end, longest_range;
 } index_params;
 
-/* Gathers one chunk from all the data. The table is optional if the indices are known to be good.
+/* Gathers one chunk from a range of the data. The table is optional if the indices are known to be
+ * good.
  */
 enum {
     DIRECT_OUT,
@@ -36,14 +48,17 @@ enum {
     DIRECT_TABLE
 };
 
-/* Sorts one chunk into buckets. `ends` holds the row at which each bucket ends. */
+/* Sorts one chunk into buckets. `ends` holds the row at which each bucket ends. Given the
+ * last two, a chunk with locality is gathered at once instead, which spares it a pass. */
 enum {
     SORT_OFFSETS,
     SORT_ROUTE,
     SORT_TABLE,
     SORT_INDEX,
     SORT_ENDS,
-    SORT_SCRATCH
+    SORT_SCRATCH,
+    SORT_OUT,
+    SORT_DATA
 };
 
 /* Moves one chunk's values from bucket order to index order (restore), or the other way (pack). */
@@ -51,7 +66,16 @@ enum {
     REORDER_TO,
     REORDER_FROM,
     REORDER_ROUTE,
-    REORDER_TABLE
+    REORDER_TABLE /* for a route in tiles */
+};
+
+/* Adds up the values of each slot. The slots are those of the values in their own order; or, as a
+ * GPU needs, of the values at the given positions, and then they are sorted. */
+enum {
+    COMBINE_SLOTS = REORDER_ROUTE,
+    COMBINE_POSITIONS,
+    COMBINE_SCRATCH,
+    COMBINE_ARGUMENTS
 };
 
 /* Reads (serve) or writes (apply) one shard for several chunks. The table has just the shard's
@@ -66,6 +90,12 @@ enum {
 
 ELEMENT_FUNCTION int64_t index_load(number_type type, const void *indices, int64_t position) {
     return number_load(type, (const char *)indices + position * number_size(type)).i;
+}
+
+/* The same for a view with any strides. */
+ELEMENT_FUNCTION int64_t index_at(const index_params *p, const cleave_buffer *index,
+                                  int64_t position) {
+    return number_load(p->index_type, cleave_element(index, position)).i;
 }
 
 /* The row that an index names. It is in range if, as an unsigned number, it is below `rows`. */
@@ -83,7 +113,6 @@ ELEMENT_FUNCTION void tail_note_value(uint32_t *tail, number_type type, const vo
     uint64_t value = position == NO_BAD_INDEX ? 0 : (uint64_t)index_load(type, indices, position);
     tail[TAIL_BAD_LOW] = (uint32_t)value;
     tail[TAIL_BAD_HIGH] = (uint32_t)(value >> 32);
-    tail[TAIL_IS_LOCAL] = 0;
 }
 
 /* The shard's own row for offset 0 of its bucket `b`. It is negative in a block that starts before
@@ -111,12 +140,13 @@ ELEMENT_FUNCTION void element_add(number_type type, void *to, const void *from) 
 CUDA_VARIANT(index_direct_cuda);
 CUDA_VARIANT(index_sort_cuda);
 CUDA_VARIANT(index_reorder_cuda);
+CUDA_VARIANT(index_combine_cuda);
 CUDA_VARIANT(index_serve_cuda);
 CUDA_VARIANT(index_apply_cuda);
 
 #ifndef __cplusplus
 extern const cleave_kernel index_direct_kernel, index_sort_kernel, index_restore_kernel,
-    index_pack_kernel, index_serve_kernel, index_apply_kernel;
+    index_pack_kernel, index_combine_kernel, index_serve_kernel, index_apply_kernel;
 #endif
 
 #endif

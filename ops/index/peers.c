@@ -54,11 +54,8 @@ static cleave_status submit(const operation *op, cleave_group *group, const clea
 }
 
 static cleave_status create_in_transit(operation *op, index_job *work, int64_t rows) {
-    return operation_temporary(op,
-                               &CLEAVE_ARRAY(.name = "values in transit", .dtype = CLEAVE_UINT8,
-                                             CLEAVE_SHAPE(rows, work->params.row_bytes),
-                                             .layout.replicated = true),
-                               &work->in_transit);
+    CLEAVE_TRY(job_create_staging(work, rows, &work->in_transit));
+    return operation_own(op, work->in_transit);
 }
 
 static row_range tally_range(const routing *r, int chunk) {
@@ -92,9 +89,11 @@ static cleave_status submit_splits(const operation *op, const index_job *work, c
         p.remote_shards = 0;
         for (int s = 0; s < p.shard_count; s++)
             p.remote_shards |= (uint32_t)(routing_shards(r)[s].device != r->ranges[c].device) << s;
-        cleave_arg args[] = {[SPLIT_ROUTE] = route_argument(work, r, c, CLEAVE_OUT),
-                             [SPLIT_INDEX] = rows_argument(work->index, &r->ranges[c], CLEAVE_IN)};
-        CLEAVE_TRY(submit(op, group, &kernel, args, COUNT_OF(args), &p));
+        cleave_arg args[SPLIT_INDEX + 2] = {
+            [SPLIT_ROUTE] = route_argument(work, r, c, CLEAVE_OUT),
+            [SPLIT_INDEX] = rows_argument(work->index, &r->ranges[c], CLEAVE_IN)};
+        int count = SPLIT_INDEX + 1 + job_follow_whole_index(work, group, &args[SPLIT_INDEX + 1]);
+        CLEAVE_TRY(submit(op, group, &kernel, args, count, &p));
     }
     return CLEAVE_OK;
 }

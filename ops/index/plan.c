@@ -115,9 +115,11 @@ cleave_status plan_find(const operation *op, const cleave_view *index, const rou
         kept = plan_of(
             index_map_find(&cache->plans, fresh->entry.key, fresh->entry.key_size, &removed));
         /* What made it fail may have passed, as a shortage of memory does. */
-        if (kept && cleave_future_ready(kept->built) &&
-            cleave_future_wait(kept->built) != CLEAVE_OK) {
+        bool is_settled = kept && cleave_future_ready(kept->built);
+        if (is_settled && cleave_future_wait(kept->built) != CLEAVE_OK) {
             index_map_remove(&cache->plans, &kept->entry, &removed);
+            kept = NULL;
+        } else if (kept && kept->has_read_values && !is_settled) {
             kept = NULL;
         }
         if (kept)

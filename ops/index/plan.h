@@ -14,6 +14,7 @@ typedef struct index_plan {
     atomic_int references;
     cleave_view table, route, offsets; /* a direct plan has only the first, one among peers two */
     cleave_future *built;              /* NULL until its tasks are submitted */
+    bool has_read_values;              /* so it may have failed for their poison */
     const routing *routing;
 } index_plan;
 

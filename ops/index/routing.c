@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 /* A block of rows stays in a core's own cache while every chunk's bucket is served from it. */
@@ -18,9 +17,15 @@
 #define MOST_CACHED_CHUNKS 48
 /* Shards of this many blocks are cut between blocks, where sorting finds buckets the fastest. */
 #define FEWEST_ALIGNED_BLOCKS 8
-/* Data this small is read from the cache anyway, and rows this long use most of a cache line. */
-#define CACHED_DATA_BYTES (4 * MIB)
-#define LONG_ROW_BYTES 32
+/* Replicas this small cost less than finding out which rows are wanted. */
+#define ALWAYS_SHARED_BYTES (16 * KIB)
+/* Listing an index on the host takes as long as copying this much within a memory; and it is done
+ * sooner where the copy would cross between devices. */
+#define LISTING_BYTES KIB
+#define LISTING_BYTES_AMONG_DEVICES 128
+/* An entry, and the route's two words. */
+#define LISTED_INDEX_BYTES 16
+#define USES_PER_COMBINED_ROW 4
 #define SMALLEST_SHARED_BYTES (256 * KIB)
 #define CHUNKS_PER_WORKER 8
 #define SHARDS_PER_WORKER 2
@@ -48,20 +53,35 @@ static int64_t task_bytes(const routing_problem *p) {
 
 /* Whether reading the rows in random order is as fast as sorting the indices first would be. */
 static bool blocking_is_useless(const routing_problem *p) {
-    return p->rows * p->row_bytes <= CACHED_DATA_BYTES || p->row_bytes >= LONG_ROW_BYTES ||
-           p->indices < p->rows / 8;
+    return reads_well_at_random(p->rows, p->row_bytes) || p->indices < p->rows / 8;
+}
+
+/* Whether replicas would cost fewer bytes than an offset and a value for each index. */
+static bool is_cheap_to_share(const routing_problem *p) {
+    int64_t data_bytes = p->rows * p->row_bytes;
+    return !p->scatters && data_bytes <= task_bytes(p) &&
+           (p->device_count == 1 || data_bytes <= ALWAYS_SHARED_BYTES ||
+            p->rows * p->device_count <= p->indices);
+}
+
+/* The index may name far fewer remote rows than replicas would bring. Finding that out costs a GPU
+ * a sort, which pays only for an index that is used again. */
+static bool counts_bytes_first(const routing_problem *p) {
+    return p->device_count > 1 && p->rows * p->row_bytes > ALWAYS_SHARED_BYTES &&
+           !p->is_replicated && (!p->has_gpu || p->is_repeated);
 }
 
 static bool goes_direct(const routing_problem *p) {
-    int64_t data_bytes = p->rows * p->row_bytes;
-    if (data_bytes == 0)
-        return true;
-    if (p->scatters || data_bytes > task_bytes(p))
+    return p->rows * p->row_bytes == 0 || (is_cheap_to_share(p) && !counts_bytes_first(p) &&
+                                           (p->has_gpu || blocking_is_useless(p)));
+}
+
+/* On one device nothing travels, but chunks that combine additions share out the work. */
+static bool combines(const routing_problem *p) {
+    if (p->adds && !p->adds_in_any_order)
         return false;
-    /* Replicas must cost fewer bytes than offsets and values would. */
-    bool is_cheap_to_share =
-        p->device_count == 1 || data_bytes <= 64 * KIB || p->rows * p->device_count <= p->indices;
-    return is_cheap_to_share && (p->has_gpu || blocking_is_useless(p));
+    return (p->device_count > 1 || (p->adds && !p->has_gpu)) &&
+           (!p->has_gpu || p->rows <= UINT32_MAX);
 }
 
 static int64_t choose_shift(const routing_problem *p) {
@@ -160,13 +180,6 @@ static void interleave_devices(row_range *chunks, int64_t count) {
     qsort(chunks, (size_t)count, sizeof *chunks, compare_turns);
 }
 
-static cleave_status too_little_memory(const routing_problem *p, int64_t needed) {
-    return FAIL(CLEAVE_ERR_MEMORY,
-                "indexing %" PRId64 " rows of %" PRId64 " bytes needs %" PRId64
-                " bytes on a device, but the budget is %" PRId64,
-                p->rows, p->row_bytes, needed, p->budget);
-}
-
 static bool packs_values(const routing_problem *p, const routing *r) {
     return p->scatters && travels_in_tile_order(p->row_bytes, r->shard_count);
 }
@@ -229,11 +242,16 @@ static cleave_status route_among_peers(const routing_problem *p, routing **resul
     return CLEAVE_OK;
 }
 
+/* Leaves *result NULL if no division fits the budget. */
 static cleave_status route_by_copies(const routing_problem *p, bool direct, routing **result) {
     routing head = {.rows = p->rows,
                     .indices = p->indices,
                     .has_gpu = p->has_gpu,
-                    .sorts_rows = p->has_gpu && p->scatters};
+                    .sorts_rows = p->has_gpu && p->scatters,
+                    .combines = !direct && combines(p)};
+    head.finds_ranges = !direct && !p->scatters && (head.combines || p->is_host_only);
+    head.route_words = head.sorts_rows && head.combines && p->adds ? 2 : 1;
+    *result = NULL;
     int64_t longest_shard = p->rows, most_buckets = 0, grain = 1;
     if (!direct) {
         head.shift = choose_shift(p);
@@ -247,17 +265,24 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
             grain = (int64_t)1 << head.shift;
     }
     if (head.shard_count > MOST_SHARDS)
-        return too_little_memory(p, ceil_div(p->rows, MOST_SHARDS / 2) * p->row_bytes * 3);
+        return CLEAVE_OK;
 
     /* No task needs more than a shard, the buckets' tables and this much for each index. */
     int64_t tables = most_buckets * 16 + SPARE_BYTES;
     int64_t per_index = max64(p->index_size + (p->has_gpu && !direct  ? 17
-                                               : head.tile_length > 0 ? 11
+                                               : head.tile_length > 0 ? 12
                                                                       : 9),
                               (direct ? 1 : 2) * p->row_bytes + p->index_size + 4);
+    if (head.route_words == 2) /* and the values are sorted before they are combined */
+        per_index += 4 + p->row_bytes + p->row_bytes / 8;
     int64_t longest_chunk =
         min64(longest_piece(p, p->indices, per_index, task_bytes(p) - tables, CHUNKS_PER_WORKER),
               LONGEST_RANGE);
+    /* Duplicates meet only within a chunk, and no replica can stand in for a scatter's. */
+    if (p->scatters && head.combines && p->device_count > 1 && p->indices > p->rows)
+        longest_chunk =
+            max64(longest_chunk, min64(min64(USES_PER_COMBINED_ROW * p->rows, LONGEST_RANGE),
+                                       (task_bytes(p) - tables) / per_index));
     if (head.tile_length > 0)
         longest_chunk =
             min64(longest_chunk, max64(ceil_div(p->indices, MOST_CACHED_CHUNKS), CACHED_CHUNK));
@@ -268,7 +293,7 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
     int64_t needed = min64(longest_shard + grain - 1, p->rows) * p->row_bytes + tables +
                      min64(longest_chunk, p->indices) * per_index;
     if (needed > p->budget)
-        return too_little_memory(p, needed);
+        return CLEAVE_OK;
     head.chunk_count = cut_runs(p->value_runs, p->value_run_count, longest_chunk, 1, NULL);
     head.chunks_per_round = chunks_per_round(p, head.chunk_count, longest_chunk);
 
@@ -288,10 +313,69 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
     return CLEAVE_OK;
 }
 
-cleave_status routing_decide(const routing_problem *p, routing **result) {
-    USE_STANDARD_FLOAT_MODE();
+static cleave_status route_on_devices(const routing_problem *p, routing **result) {
     if (goes_direct(p))
         return route_by_copies(p, true, result);
-    CLEAVE_TRY(route_among_peers(p, result));
+    *result = NULL;
+    if (!is_cheap_to_share(p))
+        CLEAVE_TRY(route_among_peers(p, result));
     return *result ? CLEAVE_OK : route_by_copies(p, false, result);
+}
+
+/* Across ranks the runs stay, since their devices tell which rank's host takes them. */
+static cleave_status route_on_host(const routing_problem *given, routing **result) {
+    routing_problem p = *given;
+    const row_range all_rows = {0, p.rows}, all_values = {0, p.indices};
+    p.budget = INT64_MAX / 4;
+    p.has_gpu = p.has_peer_access = false;
+    if (!p.spans_ranks) {
+        p.is_host_only = true;
+        p.device_count = p.data_run_count = p.value_run_count = 1;
+        p.data_runs = &all_rows;
+        p.value_runs = &all_values;
+    }
+    CLEAVE_TRY(route_on_devices(&p, result));
+    if (!*result)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "the data would be cut into more than %d shards",
+                    MOST_SHARDS);
+    (*result)->is_on_host = true;
+    return CLEAVE_OK;
+}
+
+/* Arrays that exceed the devices live on the host. Passing them through the devices would move each
+ * several times, in a segment for every pair of a chunk and a shard. */
+static bool is_out_of_core(const routing_problem *p) {
+    return ((double)p->rows + (double)p->indices) * (double)p->row_bytes +
+               (double)p->indices * (double)p->index_size >
+           (double)p->budget * p->device_count;
+}
+
+cleave_status routing_decide(const routing_problem *p, routing **result) {
+    *result = NULL;
+    if (!is_out_of_core(p))
+        CLEAVE_TRY(route_on_devices(p, result));
+    return *result ? CLEAVE_OK : route_on_host(p, result);
+}
+
+bool routing_stays_in_place(const table_survey *t) {
+    double listing_bytes = (double)t->indices * (double)t->row_pieces *
+                           (t->is_host_only ? LISTING_BYTES : LISTING_BYTES_AMONG_DEVICES);
+    if ((double)(t->rows * t->row_bytes) < listing_bytes)
+        return false;
+    return !t->is_in_shards || (!t->is_at_home && is_sparse(t->rows, t->indices));
+}
+
+cleave_status routing_in_place(const routing_problem *p, routing **result) {
+    int64_t per_index = (p->adds ? 4 : 2) * p->row_bytes + LISTED_INDEX_BYTES;
+    int64_t longest = min64(max64(task_bytes(p) / per_index, 1), LONGEST_RANGE);
+    routing head = {.rows = p->rows,
+                    .indices = p->indices,
+                    .is_on_host = per_index > p->budget,
+                    .chunk_count = cut_runs(p->value_runs, p->value_run_count, longest, 1, NULL)};
+    *result = malloc(routing_size(&head));
+    if (!*result)
+        return out_of_memory();
+    **result = head;
+    cut_runs(p->value_runs, p->value_run_count, longest, 1, (*result)->ranges);
+    return CLEAVE_OK;
 }

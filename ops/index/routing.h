@@ -7,10 +7,12 @@
  *
  * The *route* leads back to the indices' order. It holds each index's slot in the sorted chunk, as
  * 32 bits, unless a CPU takes the chunk in *tiles*. Then it holds 16-bit words: each index's
- * position in its sorted tile, followed by the buckets' sizes in every tile but the last.
+ * position in its sorted tile, followed by the buckets' sizes in every tile but the last. Where a
+ * routing *combines*, a chunk may give all the indices of a row one slot.
  *
  * For a scatter, GPUs sort a chunk all the way by row, so that duplicates lie side by side. The
- * route then holds each slot's position. Only GPUs make such a plan, and pack values by it.
+ * route then holds each slot's position; or, where additions are combined, every position in order
+ * of slot, and then their slots. Only GPUs make such a plan, and pack values by it.
  *
  * GPUs that reach each other's memory, and hold all of the operation at once, need no buckets and
  * no rounds: see peers.h. */
@@ -23,6 +25,7 @@
 /* Among peers: the most chunks and the most shards, and the indices in a tile. */
 #define MOST_PEER_RANGES 32
 #define PEER_TILE 2048
+#define SORTED_IN_ONE_BLOCK 2048
 
 typedef struct row_range {
     int64_t begin, end, device;
@@ -38,6 +41,9 @@ typedef struct routing {
     int64_t skips_local_chunks; /* a chunk that the cache serves well is gathered directly */
     int64_t chunks_per_round;   /* which bounds the values in transit; two rounds overlap */
     int64_t has_gpu, sorts_rows;
+    int64_t finds_ranges; /* a chunk may be left unsorted, so the plan cannot serve a scatter */
+    int64_t combines, route_words; /* for each index */
+    int64_t is_on_host;            /* every task is, whatever the devices of its range */
     int64_t is_among_peers, drops_duplicates, tallies;
     int64_t chunk_count, shard_count;
     row_range ranges[]; /* the chunks, in order for a scatter; then the shards */
@@ -63,23 +69,39 @@ typedef struct routing_problem {
     int64_t budget;       /* the smallest */
     bool has_peer_access; /* all devices are GPUs of this process that reach each other's memory */
     bool has_foreign_values; /* in the caller's memory, whose pool may be closed to peers (C15) */
-    bool adds, can_add_atomically;
+    bool adds, adds_in_any_order, can_add_atomically;
+    bool is_replicated; /* the data is meant to be everywhere */
+    bool is_repeated;   /* the index has been used before, or will be again */
 } routing_problem;
 
-/* The caller frees the result. Fails if no division fits the budget. */
+/* The caller frees the result. What the devices have no room for is routed on the host. */
 cleave_status routing_decide(const routing_problem *problem, routing **result);
 
-static inline int64_t route_item_size(const routing *r) {
-    return r->tile_length > 0 ? 2 : 4;
+/* How the data lies, for the choice to leave it so. */
+typedef struct table_survey {
+    int64_t rows, row_bytes, indices;
+    int64_t row_pieces; /* into how many partitions a row is cut */
+    bool is_host_only;
+    bool is_in_shards; /* its rows are plain, and change home only a few times */
+    bool is_at_home;
+} table_survey;
+
+/* Whether to serve rows in place. Such a routing has only chunks. */
+bool routing_stays_in_place(const table_survey *table);
+cleave_status routing_in_place(const routing_problem *problem, routing **result);
+
+/* Otherwise the data may as well go home, since most of it is wanted there. */
+static inline bool is_sparse(int64_t rows, int64_t indices) {
+    return indices < rows / 4;
 }
 
-/* Where the route of a chunk that begins at `index` starts. That leaves room for all its tiles. */
-static inline int64_t route_start(const routing *r, int64_t index) {
-    return index + (r->tile_length > 0 ? index / r->tile_length * r->bucket_count : 0);
+/* Data this small is read from the cache anyway, and rows this long use most of a cache line. */
+static inline bool reads_well_at_random(int64_t rows, int64_t row_bytes) {
+    return rows * row_bytes <= 4 * MIB || row_bytes >= 32;
 }
 
 static inline row_range route_range(const routing *r, const row_range *chunk) {
-    return (row_range){route_start(r, chunk->begin), route_start(r, chunk->end), chunk->device, 0,
+    return (row_range){r->route_words * chunk->begin, r->route_words * chunk->end, chunk->device, 0,
                        0};
 }
 
@@ -100,7 +122,8 @@ static inline int64_t sort_scratch_bytes(const routing *r, const row_range *chun
     int64_t count = chunk->end - chunk->begin;
     if (!r->has_gpu)
         return r->tile_length > 0 ? count * r->offset_size : 0;
-    return 8 * sort_scratch_pitch(count) + (count <= 2048 ? 8 : gpu_sort_scratch_bytes(count));
+    return 8 * sort_scratch_pitch(count) +
+           (count <= SORTED_IN_ONE_BLOCK ? 8 : gpu_sort_scratch_bytes(count));
 }
 
 /* Among peers, rows this short would waste most of a sector of the link. They cross it in tile

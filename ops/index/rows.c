@@ -1,6 +1,7 @@
 /* Where the rows of a view are, and whether they can be used as they lie. */
 #include "core/view.h"
 #include "ops/index/job.h"
+#include "scheduler/graph/access_list.h"
 #include "scheduler/graph/array.h"
 
 static bool is_exact(const cleave_view *view, int64_t begin, int64_t end) {
@@ -21,6 +22,11 @@ bool has_plain_rows(const cleave_view *view) {
 }
 
 static int follow_homes(const cleave_view *view, row_range *runs, int most) {
+    const partition *p = &array_of(view)->store.partition;
+    if (p->split_count > 0 && p->device_count == 1 && !p->homes) {
+        runs[0] = (row_range){0, view->shape[0], p->devices[0]};
+        return 1;
+    }
     cleave_view column = *view;
     for (int d = 1; d < view->ndim; d++)
         column.shape[d] = min64(column.shape[d], 1);
@@ -36,20 +42,80 @@ static int follow_homes(const cleave_view *view, row_range *runs, int most) {
     return count;
 }
 
+static bool has_one_home_across(const cleave_view *view) {
+    cleave_part first = {0};
+    return array_of(view)->store.partition.device_count == 1 ||
+           (cleave_next_part(*view, &first) && (view->ndim == 1 || first.end[1] == view->shape[1]));
+}
+
 cleave_status find_row_runs(const cleave_view *view, row_range **runs, int *count) {
     int devices = cleave_device_count(array_of(view)->runtime);
     *runs = calloc((size_t)devices * MOST_RUNS_PER_DEVICE, sizeof **runs);
     if (!*runs)
         return out_of_memory();
     *count = follow_homes(view, *runs, devices * MOST_RUNS_PER_DEVICE);
-    cleave_part first = {0};
-    if (*count > 1 || (*count == 1 && cleave_next_part(*view, &first) &&
-                       (view->ndim == 1 || first.end[1] == view->shape[1])))
+    if (*count > 1 || (*count == 1 && has_one_home_across(view)))
         return CLEAVE_OK;
     for (*count = 0; *count < devices; ++*count)
         (*runs)[*count] = (row_range){even_cut(view->shape[0], devices, *count),
                                       even_cut(view->shape[0], devices, *count + 1), *count};
     return CLEAVE_OK;
+}
+
+/* Or will be, by the time that an operation submitted now runs. */
+static bool runs_are_at_home(const cleave_view *view, const row_range *runs, int count, bool fit) {
+    array_object *array = array_of(view);
+    store *s = &array->store;
+    bool are_at_home = true, exact;
+    runtime_lock(array->runtime);
+    for (const row_range *run = runs; run < runs + count && are_at_home; run++) {
+        cleave_view rows = rows_in(*view, run);
+        region cells;
+        are_at_home = geometry_footprint(&s->geometry, &rows, &cells, &exact) == CLEAVE_OK &&
+                      (store_is_valid_on(s, &cells, &array->runtime->machine.devices[run->device]) ||
+                       (fit && access_lists_lead_to_device(s, &cells)));
+    }
+    runtime_unlock(array->runtime);
+    return are_at_home;
+}
+
+/* A row's parts are counted no further than would rule out serving it in place. */
+static int64_t count_row_pieces(const cleave_view *data, int64_t most) {
+    cleave_part part = {0};
+    for (cleave_view row = cleave_rows(*data, 0, 1);
+         part.number <= most && cleave_next_part(row, &part);) {
+    }
+    return max64(part.number, 1);
+}
+
+table_survey survey_table(const cleave_view *data, int64_t indices, int64_t budget) {
+    const array_object *array = array_of(data);
+    const machine *m = &array->runtime->machine;
+    int64_t bytes = cleave_count(*data) * cleave_dtype_size(data->dtype);
+    table_survey t = {.rows = data->shape[0],
+                      .row_bytes = bytes / max64(data->shape[0], 1),
+                      .indices = indices,
+                      .row_pieces = 1,
+                      .is_host_only = m->total == 1};
+    /* A place is a view, which has no room for the bytes of a record in 16 dimensions. */
+    t.is_in_shards = t.is_at_home = array->store.geometry.axes > CLEAVE_MAX_DIMS;
+    if (!routing_stays_in_place(&t))
+        return t;
+    if (t.is_host_only) {
+        t.is_in_shards = t.is_at_home = has_plain_rows(data);
+        return t;
+    }
+    row_range runs[MOST_RUNS];
+    int count = follow_homes(data, runs, m->count * MOST_RUNS_PER_DEVICE);
+    t.row_pieces = count_row_pieces(data, t.row_bytes);
+    t.is_in_shards = has_plain_rows(data) && t.row_pieces == 1 &&
+                     (count > 0 || array->store.partition.split_count == 0);
+    if (!t.is_in_shards || count == 0)
+        return t;
+    /* Ranks must agree, so there it is taken on trust if it fits. */
+    bool fit = bytes / m->count <= budget / 2;
+    t.is_at_home = array->runtime->cluster ? fit : runs_are_at_home(data, runs, count, fit);
+    return t;
 }
 
 cleave_status layout_like_rows(const cleave_view *view, cleave_share *shares,

@@ -107,6 +107,17 @@ struct sorted_segment {
     uint32_t count, rows, first_offset;
 };
 
+/* A chunk's rows in order, with the positions that they came from, and the plan to make of them. */
+struct sorted_chunk {
+    const uint32_t *rows, *positions;
+    uint32_t count;
+    uint32_t *offsets, *route, *slot_count;
+    uint32_t *scratch; /* as CUB's; none is needed for a short chunk */
+};
+
+/* Gives each run of equal rows one slot, and writes the route that routing.h describes. */
+cleave_status number_runs(const cleave_call *call, const sorted_chunk &chunk);
+
 /* Adds a segment's rows to its shard, in order. `window_sums` is NULL, or has a row for each
  * FOLD_WINDOW entries of a type whose sums do not depend on the order. */
 cleave_status fold_segment(const cleave_call *call, const sorted_segment &segment,

@@ -233,6 +233,8 @@ static void attempt_and_issue(task *t) {
         return;
     if (!t->has_waited)
         pass_order_on(t);
+    if (t->traits.is_memoised && !t->failure)
+        t->inputs_version = task_inputs_version(t);
     release_children(t);
     if (t->hooks.issued)
         t->hooks.issued(t);

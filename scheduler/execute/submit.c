@@ -285,6 +285,7 @@ static cleave_status build(cleave_runtime *rt, const submission *s, const cleave
     t->owner = d->group ? group_of(d->group) : t->parent;
     t->item.priority = d->priority == 0 && t->owner ? t->owner->item.priority : d->priority;
     t->traits.is_built_in |= t->owner && t->owner->traits.is_built_in;
+    t->traits.is_memoised |= t->owner && t->owner->traits.is_memoised;
     t->item.place = execute_place;
     t->item.run = execute_run;
     *result = t;

@@ -141,3 +141,20 @@ access_list_span access_list_overlaps(const task *t, const need *n) {
         remember_overlaps(own, table, found, count);
     return (access_list_span){found, found + count};
 }
+
+static bool is_for_device(const argument *arg) {
+    const task *t = arg->task;
+    const need *n = &t->needs[arg - t->args];
+    return (n->reads || n->writes) && n->device != t->runtime->machine.host;
+}
+
+bool access_lists_lead_to_device(store *s, const region *r) {
+    for (tree_node *n = tree_first(&table_of(s)->tree, r); n; n = tree_next(n, r)) {
+        const access_list *each = CONTAINER_OF(n, access_list, node);
+        for (int access = 0; access < ACCESS_CLASSES && !each->parent; access++)
+            LIST_EACH (const argument, arg, &each->accesses[access], access_link)
+                if (is_for_device(arg))
+                    return true;
+    }
+    return false;
+}

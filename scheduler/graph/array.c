@@ -19,6 +19,20 @@ cleave_view array_whole_view(array_object *array) {
     return view;
 }
 
+cleave_view array_region_view(array_object *array, const region *r) {
+    const geometry *g = &array->store.geometry;
+    bool is_record = cleave_dtype_kind(array->dtype) == CLEAVE_KIND_RECORD;
+    cleave_view view = {.array = array->handle, .dtype = is_record ? CLEAVE_UINT8 : array->dtype};
+    for (int a = 0; a < r->axes; a++) {
+        view.offset += r->axis[a].start * g->pitch[a];
+        if (r->axis[a].count == 1)
+            continue;
+        view.shape[view.ndim] = r->axis[a].count;
+        view.strides[view.ndim++] = r->axis[a].step * g->pitch[a];
+    }
+    return view;
+}
+
 /* As in NumPy, the dimensions of a sub-array dtype become the array's own. */
 static cleave_status resolve_shape(const cleave_array_spec *spec, cleave_view *outline) {
     int64_t bytes;

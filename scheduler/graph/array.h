@@ -61,4 +61,8 @@ bool array_is_given_to_kernel(const cleave_array *handle);
 /* All of an array, in its own axes. */
 cleave_view array_whole_view(array_object *array);
 
+/* The cells of a region, which for a record are its bytes. Axes without a second position are left
+ * out, and no more than CLEAVE_MAX_DIMS may remain. */
+cleave_view array_region_view(array_object *array, const region *r);
+
 #endif

@@ -116,6 +116,7 @@ void recording_settle(recording_object *r) {
     for (int64_t i = 0; i < r->steps.count && r->steps.items[i].original; i++) {
         step *s = &r->steps.items[i];
         task_assign(s->pattern, s->original->device);
+        s->pattern->inputs_version = s->original->inputs_version;
         task_release(s->original);
         s->original = NULL;
     }

@@ -78,6 +78,13 @@ void task_assign(task *t, device *d) {
     t->is_placed = true;
 }
 
+uint64_t task_inputs_version(const task *t) {
+    uint64_t version = 1;
+    for (int i = 0; i < t->arg_count; i++)
+        version += t->args[i].is_declared_read ? t->needs[i].store->writes : 0;
+    return version;
+}
+
 void task_enlist(task *t) {
     if (t->owner) {
         list_append(&t->owner->members, &t->member_link);

@@ -54,6 +54,9 @@ typedef struct task_traits {
     bool is_collective; /* its kernel is one NCCL group, and is called after it is issued */
     bool is_untimed; /* it has no choice of device, and is not worth the CUDA calls of a sample */
     bool drains;     /* waits for the accesses to every copy of its argument, not only to its own */
+    /* It and its members write only what their inputs decide, where nothing else writes. So a
+     * replay skips them until one of the arrays that they read has been written. */
+    bool is_memoised;
 } task_traits;
 
 /* An explicit predecessor. Stream order passes no failure on. */
@@ -128,7 +131,8 @@ struct cleave_future {
     task_traits traits;
     stream_object *stream;
     placement_ticket ticket;
-    int64_t event; /* its number in a trace, or 0 */
+    int64_t event;           /* its number in a trace, or 0 */
+    uint64_t inputs_version; /* if it is memoised and has succeeded; else 0 */
 
     VECTOR(precedent) after; /* until it ends */
     fence *entry;            /* the user's own earlier work on its stream */
@@ -205,6 +209,9 @@ void task_assign(task *t, device *d);
 /* A task is runnable while it waits for nothing but a worker, or has one. */
 void task_set_runnable(task *t, bool is_runnable);
 void task_make_startable(task *t);
+
+/* Changes whenever an array that the task reads is written or poisoned. It is never 0. */
+uint64_t task_inputs_version(const task *t);
 
 /* Takes one from `unmet`, and at the last makes the task startable. */
 void task_satisfy_one(task *t);

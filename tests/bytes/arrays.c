@@ -81,18 +81,12 @@ void trial_send_home(trial *t, cleave_view view) {
     OK(cleave_wait(t->runtime));
 }
 
-static cleave_view create_zeros(trial *t, const cleave_dtype *dtype, int ndim, const int64_t *shape,
-                                bool fortran_order) {
-    cleave_share shares[MOST_SHARES];
-    cleave_array_spec spec =
-        CLEAVE_ARRAY(.dtype = dtype, .ndim = ndim, .fortran_order = fortran_order,
-                     .layout = random_layout(t, ndim, shape, shares));
-    for (int d = 0; d < ndim; d++)
-        spec.shape[d] = shape[d];
+static cleave_view add_zeros(trial *t, const cleave_array_spec *spec) {
     assert_in_range(t->array_count, 0, TRIAL_MOST_ARRAYS - 1);
     trial_array_record *array = &t->arrays[t->array_count++];
-    OK(cleave_array_create(t->runtime, &spec, &array->whole));
-    int64_t count = shape_count(ndim, shape), item_size = cleave_dtype_size(dtype);
+    OK(cleave_array_create(t->runtime, spec, &array->whole));
+    int64_t count = shape_count(spec->ndim, spec->shape),
+            item_size = cleave_dtype_size(spec->dtype);
     array->homes = malloc((size_t)count);
     for (cleave_part part = {0}; cleave_next_part(array->whole, &part);)
         for (int64_t i = cleave_count(part.view) - 1; i >= 0; i--)
@@ -103,6 +97,17 @@ static cleave_view create_zeros(trial *t, const cleave_dtype *dtype, int ndim, c
     return array->whole;
 }
 
+static cleave_view create_zeros(trial *t, const cleave_dtype *dtype, int ndim, const int64_t *shape,
+                                bool fortran_order) {
+    cleave_share shares[MOST_SHARES];
+    cleave_array_spec spec =
+        CLEAVE_ARRAY(.dtype = dtype, .ndim = ndim, .fortran_order = fortran_order,
+                     .layout = random_layout(t, ndim, shape, shares));
+    for (int d = 0; d < ndim; d++)
+        spec.shape[d] = shape[d];
+    return add_zeros(t, &spec);
+}
+
 static cleave_view filled(trial *t, cleave_view view, const void *values) {
     OK(cleave_view_check(view));
     if (values)
@@ -110,6 +115,10 @@ static cleave_view filled(trial *t, cleave_view view, const void *values) {
                         (size_t)(cleave_count(view) * cleave_dtype_size(view.dtype))));
     trial_send_home(t, view);
     return view;
+}
+
+cleave_view trial_laid_out(trial *t, const cleave_array_spec *spec, const void *values) {
+    return filled(t, add_zeros(t, spec), values);
 }
 
 cleave_view trial_array(trial *t, const cleave_dtype *dtype, int ndim, const int64_t *shape,
@@ -132,7 +141,7 @@ static cleave_view reshaped(trial *t, const cleave_dtype *dtype, int ndim, const
 static cleave_view cut_out(trial *t, const cleave_dtype *dtype, int ndim, const int64_t *shape,
                            bool is_transposed) {
     random_source *r = &t->random;
-    int64_t own[CLEAVE_MAX_DIMS], begin[CLEAVE_MAX_DIMS], step[CLEAVE_MAX_DIMS];
+    int64_t own[CLEAVE_MAX_DIMS] = {0}, begin[CLEAVE_MAX_DIMS], step[CLEAVE_MAX_DIMS];
     for (int d = 0; d < ndim; d++) {
         step[d] = random_one_in(r, 4) ? random_between(r, 2, 3) : 1;
         begin[d] = random_one_in(r, 2) ? random_between(r, 0, shape[d] / 2) : 0;

@@ -43,6 +43,9 @@ void trial_start(trial *t, int64_t budget);
 cleave_view trial_array(trial *t, const cleave_dtype *dtype, int ndim, const int64_t *shape,
                         const void *values);
 
+/* The same, as a spec says. */
+cleave_view trial_laid_out(trial *t, const cleave_array_spec *spec, const void *values);
+
 /* The same, but a view of that shape into such an array: all of it, or transposed, cut out, with
  * steps, reversed or reshaped. */
 cleave_view trial_view(trial *t, const cleave_dtype *dtype, int ndim, const int64_t *shape,

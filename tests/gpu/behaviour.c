@@ -61,6 +61,7 @@ static void a_repeated_gather_is_issued_without_a_host_wait(void **state) {
     cleave_view data = make_counting(*state, GATHERED, GPUS), out = {0};
     cleave_view index = make_vector(*state, CLEAVE_INT64, 1000, GPUS, NULL);
     OK(cleave_random_integers(index, 0, GATHERED, 1, NULL));
+    OK(cleave_update_device(data, NULL));
     OK(cleave_gather(&out, data, index, 0, NULL));
     check_gathered(out, index, 0);
     assert_in_range(settled_stats(*state).peak_device_bytes, 1, GATHERED * 8 - 1);

@@ -7,7 +7,6 @@
 #define VECTOR_OF(rt, parts, dtype, type, ...)                                                     \
     make_vector(rt, dtype, (int64_t)(sizeof((type[]){__VA_ARGS__}) / sizeof(type)), parts,         \
                 (type[]){__VA_ARGS__})
-#define INTEGERS(rt, parts, ...) VECTOR_OF(rt, parts, CLEAVE_INT64, int64_t, __VA_ARGS__)
 
 static const int64_t part_counts[] = {1, 2, 3, 11};
 

@@ -129,7 +129,7 @@ static void scatter_add(trial *t) {
                         t->serial_values + i * t->row_bytes + at);
 }
 
-/* The second scatter has a kept plan, and the gather must not take that for its own. */
+/* The second scatter has a kept plan, and neither direction may take the other's for its own. */
 static void move_both_ways(cleave_runtime *rt, pattern p, int64_t row_bytes) {
     trial *t = trial_begin(rt, p, CLEAVE_UINT8, row_bytes);
     scatter(t);
@@ -138,6 +138,12 @@ static void move_both_ways(cleave_runtime *rt, pattern p, int64_t row_bytes) {
     OK(cleave_write(t->values, t->serial_values, (size_t)(t->count * row_bytes)));
     scatter(t);
     gather(t);
+    check_arrays(t);
+    cleave_drop_plans(rt);
+    gather(t);
+    OK(cleave_fill(t->data, NULL, 0, NULL));
+    memset(t->serial_data, 0, (size_t)(t->rows * row_bytes));
+    scatter(t);
     trial_end(t);
 }
 

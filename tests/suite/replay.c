@@ -202,7 +202,61 @@ static void a_replay_keeps_to_a_small_window_and_budget(void **state) {
     assert_in_range(settled_stats(*state).peak_device_bytes, 0, 24);
 }
 
-SUITE_MAIN(SUITE_TEST(a_replay_equals_submitting_again),
+#define INDEXED 9000
+
+/* y = x[index], and then total[index] = x, of which the last duplicate wins. */
+static cleave_status gather_and_scatter(void *context) {
+    loop *l = context;
+    CLEAVE_TRY(cleave_gather(&l->y, l->x, l->index, 0, NULL));
+    return cleave_scatter(l->total, l->index, l->x, 0, NULL);
+}
+
+static int64_t tasks_in_replay(cleave_runtime *rt, cleave_recording *recording) {
+    int64_t before = settled_stats(rt).tasks;
+    OK(cleave_replay(recording, 1, NULL));
+    return settled_stats(rt).tasks - before;
+}
+
+static void a_replay_keeps_its_plans_while_the_index_is_unchanged(void **state) {
+    cleave_runtime *rt = *state;
+    loop l = {rt, make_counting(rt, INDEXED, 0), make_counting(rt, INDEXED, 0),
+              cleave_index(make_counting(rt, INDEXED, 0), "::-1"), make_counting(rt, INDEXED, 0)};
+    cleave_view last = cleave_at(l.index, 0, -1), ends = cleave_index(l.total, "::8999");
+    cleave_recording *recording = record(&l, gather_and_scatter);
+    int64_t kept = tasks_in_replay(rt, recording);
+    OK(cleave_add(&l.x, l.x, cleave_int(1), NULL));
+    assert_int_equal(tasks_in_replay(rt, recording), kept);
+    HOLDS(ends, int64_t, 9000, 1);
+
+    for (int64_t row = INDEXED - 1; row >= 0; row -= INDEXED - 1) {
+        OK(cleave_write(last, &row, sizeof row));
+        OK(cleave_fill(l.total, NULL, 0, NULL));
+        int64_t planning = tasks_in_replay(rt, recording);
+        kept = tasks_in_replay(rt, recording);
+        assert_true(planning > kept && tasks_in_replay(rt, recording) == kept);
+        HOLDS(cleave_at(l.y, 0, -1), int64_t, row + 1);
+        HOLDS(ends, int64_t, row ? 0 : 9000, row ? 9000 : 1);
+    }
+
+    cleave_future *failed;
+    OK(cleave_submit(rt,
+                     &CLEAVE_TASK(.kernel = &failing_kernel, CLEAVE_PARAMS("broken"),
+                                  CLEAVE_ARGS(cleave_in(l.x))),
+                     &failed));
+    OK(cleave_fill(last, NULL, 0, &CLEAVE_OPTIONS(CLEAVE_AFTER(failed))));
+    cleave_future_release(failed);
+    FAILS(cleave_wait(rt), CLEAVE_ERR_TASK, "broken");
+    OK(cleave_replay(recording, 2, NULL));
+    FAILS(cleave_wait(rt), CLEAVE_ERR_TASK, "broken");
+    const cleave_view poisoned[] = {l.index, l.y, l.total};
+    for (int i = 0; i < COUNT_OF(poisoned); i++)
+        OK(cleave_clear_failure(poisoned[i], NULL));
+    assert_true(tasks_in_replay(rt, recording) > kept);
+    HOLDS(ends, int64_t, 9000, 1);
+}
+
+SUITE_MAIN(SUITE_TEST(a_replay_keeps_its_plans_while_the_index_is_unchanged),
+           SUITE_TEST(a_replay_equals_submitting_again),
            SUITE_TEST(a_replay_sees_what_happened_to_the_data),
            SUITE_TEST(operations_start_again_from_their_indices),
            SUITE_TEST(streams_groups_and_futures_keep_their_order),

@@ -39,7 +39,9 @@ static routing_problem make_problem(row_range *data_runs, row_range *value_runs)
     p.indices = below(2) ? p.rows : up_to_bits(34);
     p.has_peer_access = p.has_gpu && below(2);
     p.adds = p.scatters && below(2);
-    p.can_add_atomically = p.adds && below(2);
+    p.adds_in_any_order = p.adds && below(2);
+    p.can_add_atomically = p.adds_in_any_order && below(2);
+    p.is_repeated = below(2);
     p.is_host_only = p.device_count == 1 && !p.has_gpu;
     p.budget = (p.rows + p.indices) * (p.row_bytes + 16) / up_to_bits(8) + up_to_bits(30);
     p.data_run_count = make_runs(data_runs, p.rows, p.device_count);
@@ -92,12 +94,14 @@ static void check_sorted_chunk(const routing_problem *p, const routing *r, const
     int64_t count = chunk->end - chunk->begin, table_bytes = 4 * (r->bucket_count + 5);
     row_range route = route_range(r, chunk);
     int64_t counts = r->tile_length > 0 ? (count - 1) / r->tile_length * r->bucket_count : 0;
-    assert_true(route.end - route.begin >= count + counts);
-    int64_t route_bytes = (route.end - route.begin) * route_item_size(r);
+    assert_true(2 * (route.end - route.begin) >= count + counts);
+    int64_t route_bytes = (route.end - route.begin) * 4;
     int64_t sorting = count * (p->index_size + r->offset_size) + route_bytes +
                       sort_scratch_bytes(r, chunk) + 8 * r->bucket_count;
     int64_t serving = shard_bytes + count * (r->offset_size + p->row_bytes);
     int64_t reordering = 2 * count * p->row_bytes + route_bytes;
+    if (r->route_words == 2)
+        reordering += (count + count / FOLD_WINDOW) * p->row_bytes;
     assert_in_range(max64(sorting, max64(serving, reordering)) + table_bytes, 1, p->budget);
 }
 
@@ -151,17 +155,32 @@ static void check_routing(const routing_problem *p, routing *r) {
     }
 }
 
+static bool arrays_exceed_the_devices(const routing_problem *p) {
+    return (p->rows + p->indices) * p->row_bytes + p->indices * p->index_size >
+           p->budget * p->device_count;
+}
+
+static routing_problem on_the_host(routing_problem p, row_range *data_runs, row_range *value_runs) {
+    data_runs[0] = (row_range){0, p.rows};
+    value_runs[0] = (row_range){0, p.indices};
+    p.has_gpu = p.has_peer_access = false;
+    p.budget = INT64_MAX;
+    return p;
+}
+
 static void every_routing_covers_its_problem_within_the_budget(void **state) {
     (void)state;
-    int64_t direct = 0, with_slots = 0, with_tiles = 0, among_peers = 0;
+    int64_t direct = 0, with_slots = 0, with_tiles = 0, among_peers = 0, on_host = 0;
     for (int i = 0; i < 4000; i++) {
         row_range data_runs[MOST_TEST_RUNS], value_runs[MOST_TEST_RUNS];
         routing_problem p = make_problem(data_runs, value_runs);
         routing *r;
-        cleave_status status = routing_decide(&p, &r);
-        if (status == CLEAVE_ERR_MEMORY && p.budget < MIB)
-            continue;
-        OK(status);
+        OK(routing_decide(&p, &r));
+        if (r->is_on_host) {
+            assert_true(p.budget < MIB || arrays_exceed_the_devices(&p));
+            p = on_the_host(p, data_runs, value_runs);
+            on_host++;
+        }
         if (r->is_among_peers)
             check_among_peers(&p, r);
         else
@@ -176,7 +195,8 @@ static void every_routing_covers_its_problem_within_the_budget(void **state) {
             with_tiles++;
         free(r);
     }
-    assert_true(direct > 100 && with_slots > 100 && with_tiles > 100 && among_peers > 100);
+    assert_true(on_host > 100 && direct > 100 && with_slots > 100 && with_tiles > 100 &&
+                among_peers > 100);
 }
 
 static void the_table_stays_small_however_many_the_indices(void **state) {
@@ -203,5 +223,22 @@ static void the_table_stays_small_however_many_the_indices(void **state) {
     }
 }
 
-UNIT_MAIN(cmocka_unit_test(every_routing_covers_its_problem_within_the_budget),
+static void rows_stay_in_place_if_they_are_few_and_not_at_hand(void **state) {
+    (void)state;
+    table_survey t = {.rows = 200000, .row_bytes = 512, .indices = 256, .row_pieces = 1};
+    assert_true(routing_stays_in_place(&t));
+    t.is_in_shards = true;
+    assert_true(routing_stays_in_place(&t));
+    t.is_at_home = true;
+    assert_false(routing_stays_in_place(&t));
+    t = (table_survey){200000, 512, 200000, 1, .is_in_shards = true};
+    assert_false(routing_stays_in_place(&t));
+    t.is_in_shards = false;
+    assert_true(routing_stays_in_place(&t));
+    t.row_bytes = 8;
+    assert_false(routing_stays_in_place(&t));
+}
+
+UNIT_MAIN(cmocka_unit_test(rows_stay_in_place_if_they_are_few_and_not_at_hand),
+          cmocka_unit_test(every_routing_covers_its_problem_within_the_budget),
           cmocka_unit_test(the_table_stays_small_however_many_the_indices))

@@ -58,9 +58,11 @@ typedef struct sorted_chunk {
 } sorted_chunk;
 
 static sorted_chunk sort(index_params p, cleave_buffer index, cleave_buffer ends) {
-    routing r = {.bucket_count = p.bucket_count, .tile_length = p.tile_length};
+    /* A routing's tiles are long enough for the counts to fit a word for each index; these are not.
+     */
+    int64_t counts = p.tile_length > 0 ? index.count / p.tile_length * p.bucket_count : 0;
     sorted_chunk s = {p, buffer_of(index.count, p.offset_size),
-                      buffer_of(route_start(&r, index.count), route_item_size(&r)),
+                      buffer_of(index.count + counts, sizeof(uint32_t)),
                       buffer_of(p.bucket_count + 1 + TAIL_WORDS, sizeof(uint32_t))};
     cleave_buffer args[] = {s.offsets, s.route, s.table,
                             index,     ends,    buffer_of(index.count, p.offset_size)};
@@ -75,7 +77,9 @@ static void compare_moves(const cleave_kernel *kernel, const sorted_chunk *both)
     for (int i = 0; i < 2; i++) {
         to[i] = buffer_of(count, size);
         cleave_buffer args[] = {to[i], from, both[i].route, both[i].table};
-        OK(kernel->cpu(&(cleave_call){.args = args, .params = &both[i].params}));
+        OK(kernel->cpu(&(cleave_call){.args = args,
+                                      .arg_count = REORDER_TABLE + (both[i].params.tile_length > 0),
+                                      .params = &both[i].params}));
     }
     assert_memory_equal(to[0].data, to[1].data, (size_t)(count * size));
     free(from.data);

@@ -1,0 +1,174 @@
+/* Gather, scatter and scatter-add. The least that one can move is, for each device, the elements of
+ * the distinct rows that its indices name and that are at home elsewhere. Floats that are added in
+ * order cannot be combined, so there each index counts. */
+#include "tests/bytes/bytes.h"
+
+#include <stdlib.h>
+
+#define ITEM 8
+
+typedef enum action {
+    GATHER,
+    SCATTER,
+    ADD_INTEGERS,
+    ADD_FLOATS,
+    ADD_FLOATS_IN_ANY_ORDER
+} action;
+
+typedef struct indexing {
+    action action;
+    int64_t rows, width, count;
+    int64_t *chosen;
+    void *table, *terms; /* serial copies, of int64 or of doubles that are whole numbers */
+    cleave_view data, index, values;
+} indexing;
+
+static void draw_rows(random_source *r, indexing *x) {
+    int64_t pattern = random_between(r, 0, 6), few = random_between(r, 1, 300);
+    for (int64_t i = 0; i < x->count; i++) {
+        int64_t any = random_between(r, 0, x->rows - 1), along = i * x->rows / x->count;
+        const int64_t rows[] = {any,
+                                along,
+                                x->rows - 1 - along,
+                                along + x->rows + random_between(r, -4, 4), /* a periodic band */
+                                random_one_in(r, 100) ? any : along,
+                                (int64_t)(scramble((uint64_t)(any % few)) >> 1),
+                                any >> random_between(r, 0, 14)};
+        x->chosen[i] = rows[pattern] % x->rows;
+    }
+}
+
+static void *random_numbers(random_source *r, const indexing *x, int64_t count) {
+    void *numbers = malloc((size_t)count * ITEM);
+    for (int64_t i = 0; i < count; i++)
+        if (x->action >= ADD_FLOATS)
+            ((double *)numbers)[i] = (double)random_between(r, 1, 999);
+        else
+            ((int64_t *)numbers)[i] = random_between(r, 1, 999);
+    return numbers;
+}
+
+static cleave_view split_by_rows(trial *t, const cleave_dtype *dtype, int64_t rows, int64_t width,
+                                 const void *values) {
+    return trial_laid_out(
+        t, &CLEAVE_ARRAY(.dtype = dtype, .ndim = 1 + (width > 0), .shape = {rows, width}), values);
+}
+
+static indexing draw(trial *t, int64_t rows, int64_t width, int64_t count, bool is_any_view) {
+    random_source *r = &t->random;
+    indexing x = {(action)random_between(r, GATHER, ADD_FLOATS_IN_ANY_ORDER), rows, width, count,
+                  malloc((size_t)count * sizeof(int64_t))};
+    const cleave_dtype *dtype = x.action >= ADD_FLOATS ? CLEAVE_FLOAT64 : CLEAVE_INT64;
+    draw_rows(r, &x);
+    x.table = random_numbers(r, &x, rows * width);
+    x.terms = random_numbers(r, &x, count * width);
+    x.data = is_any_view ? trial_view(t, dtype, 2, (int64_t[]){rows, width}, x.table)
+                         : split_by_rows(t, dtype, rows, width, x.table);
+    x.index = split_by_rows(t, CLEAVE_INT64, count, 0, x.chosen);
+    x.values = split_by_rows(t, dtype, count, width, x.terms);
+    return x;
+}
+
+static int64_t least_bytes(const trial *t, const indexing *x) {
+    int8_t *homes = trial_homes(t, x->data), *users = trial_homes(t, x->index);
+    uint8_t *has_row = calloc((size_t)x->rows, 1);
+    int64_t bytes = 0;
+    for (int64_t i = 0; i < x->count; i++) {
+        int64_t row = x->chosen[i];
+        for (int64_t column = 0; column < x->width && !(has_row[row] >> users[i] & 1); column++)
+            bytes += homes[row * x->width + column] != users[i] ? ITEM : 0;
+        has_row[row] |= (uint8_t)((x->action != ADD_FLOATS) << users[i]);
+    }
+    free(homes);
+    free(users);
+    free(has_row);
+    return bytes;
+}
+
+static void apply_serially(const indexing *x) {
+    for (int64_t at = 0; at < x->count * x->width; at++) {
+        int64_t cell = x->chosen[at / x->width] * x->width + at % x->width;
+        int64_t *table = x->table, *terms = x->terms;
+        if (x->action == GATHER)
+            terms[at] = table[cell];
+        else if (x->action <= ADD_INTEGERS)
+            table[cell] = terms[at] + (x->action == SCATTER ? 0 : table[cell]);
+        else
+            ((double *)x->table)[cell] += ((double *)x->terms)[at];
+    }
+}
+
+/* Gives the bytes that it moved, once its results have been checked. */
+static int64_t run(trial *t, indexing *x) {
+    const cleave_options *options =
+        &CLEAVE_OPTIONS(.any_order = x->action == ADD_FLOATS_IN_ANY_ORDER);
+    int64_t before = trial_moved(t);
+    if (x->action == GATHER)
+        OK(cleave_gather(&x->values, x->data, x->index, 0, options));
+    else if (x->action == SCATTER)
+        OK(cleave_scatter(x->data, x->index, x->values, 0, options));
+    else
+        OK(cleave_scatter_add(x->data, x->index, x->values, 0, options));
+    int64_t moved = trial_moved(t) - before;
+    apply_serially(x);
+    check_bytes(x->data, x->table, (size_t)(x->rows * x->width * ITEM), __FILE__, __LINE__);
+    check_bytes(x->values, x->terms, (size_t)(x->count * x->width * ITEM), __FILE__, __LINE__);
+    free(x->chosen);
+    free(x->table);
+    free(x->terms);
+    return moved;
+}
+
+/* An offset travels with each row, and duplicates are combined within a chunk, if they are many. */
+BYTES_PROPERTY(indexing_a_table_split_by_rows_moves_at_most_four_times_the_least, 150) {
+    random_source *r = &t->random;
+    trial_start(t, 0);
+    indexing x = draw(t, random_between(r, 3000, 20000), random_between(r, 1, 3),
+                      (int64_t)1 << random_between(r, 5, 15), false);
+    int64_t least = least_bytes(t, &x);
+    trial_bound(run(t, &x), least, 4, 8 * KIB);
+}
+
+/* After a reshape, a row that runs across the end of one of its array's rows counts as both. */
+static int64_t bytes_around_rows(const trial *t, const indexing *x) {
+    const cleave_view *whole = &t->arrays[0].whole;
+    bool is_reshaped = whole->ndim == 2 && cleave_is_contiguous(x->data) &&
+                       cleave_count(*whole) == x->rows * x->width &&
+                       whole->shape[1] % x->width != 0;
+    return is_reshaped ? x->count * 2 * whole->shape[1] * ITEM : 0;
+}
+
+/* The host lists the index, for 20 bytes each, once for every partition that cuts a row. */
+BYTES_PROPERTY(few_indices_move_what_they_touch_in_any_view, 150) {
+    random_source *r = &t->random;
+    trial_start(t, 0);
+    indexing x = draw(t, random_between(r, 5000, 9000), random_between(r, 1, 12),
+                      random_between(r, 1, 40), true);
+    int64_t least = least_bytes(t, &x) + bytes_around_rows(t, &x);
+    trial_bound(run(t, &x), least, 2, 32 * x.count * x.width + 4 * KIB);
+}
+
+/* Rows may be on the host, and making room for the values may evict one piece on each device. */
+BYTES_PROPERTY(few_indices_do_not_bring_an_evicted_table_back, 100) {
+    random_source *r = &t->random;
+    int64_t rows = random_between(r, 5000, 9000), width = random_between(r, 4, 12);
+    int64_t budget = rows * width * ITEM / t->device_count / random_between(r, 1, 8);
+    bool evicts_all = random_one_in(r, 2);
+    trial_start(t, budget);
+    indexing x = draw(t, rows, width, random_between(r, 1, 40), true);
+    if (evicts_all)
+        OK(cleave_evict(t->arrays[0].whole, 0, NULL));
+    trial_bound(run(t, &x), x.count * width * ITEM + bytes_around_rows(t, &x), 6,
+                evicts_all ? 4 * KIB : t->device_count * budget / 2);
+}
+
+/* The table may be put in plain form and back, or go to the host with all else. */
+BYTES_PROPERTY(many_indices_move_a_few_times_their_arrays_in_any_view_and_budget, 100) {
+    random_source *r = &t->random;
+    int64_t rows = random_between(r, 500, 4000), width = random_between(r, 1, 6);
+    int64_t count = random_between(r, rows / 8, 3 * rows);
+    int64_t bytes = ((rows + count) * width + count) * ITEM;
+    trial_start(t, random_one_in(r, 3) ? 0 : max64(bytes >> random_between(r, 0, 7), 2 * KIB));
+    indexing x = draw(t, rows, width, count, true);
+    trial_bound(run(t, &x), bytes, 6, 8 * KIB);
+}

@@ -8,11 +8,21 @@
 /* Shorter rows are gathered, so that one call of a loop takes several. */
 #define SHORTEST_ROW_BYTES 128
 
+/* A loop takes a piece at a time, while later ones are fetched. The processor's own prefetcher
+ * stops at the end of each page, and alone is a quarter slower. */
+#define PIECE_BYTES 512
+#define SHORTEST_PIECE 64
+#define AHEAD_BYTES 2048
+#define SHORTEST_PREFETCHED_BYTES (16 * KIB)
+#define LINE 64
+
 /* A block's elements, somewhere on their way from the inputs to the output. Each row is dense. */
 typedef struct values {
     char *data;
     int64_t pitch;
     number_type type;
+    int64_t size;
+    bool runs_on; /* in memory, into later blocks, which are then prefetched */
 } values;
 
 /* What an operand's buffer holds, so that one which is broadcast is fetched only when it changes.
@@ -27,14 +37,15 @@ typedef struct workspace {
     const formula *f;
     run_plan plan;
     const loop_operand *operands;
+    int64_t row_length;
 } workspace;
 
 static values dense(void *data, const loop_block *block, number_type type) {
-    return (values){data, block->columns.count * number_size(type), type};
+    return (values){data, block->columns.count * number_size(type), type, number_size(type)};
 }
 
 static bool is_one_run(values v, const loop_block *block) {
-    return block->rows.count == 1 || v.pitch == block->columns.count * number_size(v.type);
+    return block->rows.count == 1 || v.pitch == block->columns.count * v.size;
 }
 
 /* Loop operand `k` where it lies. `data` is NULL if loops cannot use it there. */
@@ -43,24 +54,49 @@ static values in_place(const workspace *w, const loop_block *block, int k, numbe
     bool has_rows =
         block->columns.stride[k] == size && block->columns.count * size >= SHORTEST_ROW_BYTES;
     if (!has_rows && !block_is_dense(block, k, size))
-        return (values){NULL, 0, type};
-    return (values){w->operands[k].data + block->offset[k], block->rows.stride[k], type};
+        return (values){0};
+    const bool runs_on = block->rows.stride[k] == w->row_length * size ||
+                         w->row_length * size >= SHORTEST_PREFETCHED_BYTES;
+    return (values){w->operands[k].data + block->offset[k], block->rows.stride[k], type, size,
+                    runs_on};
+}
+
+/* How loops go through a block: `runs` of `length` elements, in pieces of `step`. */
+typedef struct pace {
+    int64_t runs, length, step;
+} pace;
+
+static pace pace_of(const loop_block *block, bool is_whole, int64_t widest) {
+    return (pace){is_whole ? 1 : block->rows.count,
+                  is_whole ? block_count(block) : block->columns.count,
+                  max64(PIECE_BYTES >> lowest_bit((uint64_t)widest), SHORTEST_PIECE)};
+}
+
+/* Also prefetches a later piece. That address is an integer, since it may be past the array. */
+static inline char *piece_of(const values *v, int64_t row, int64_t at, int64_t count) {
+    char *piece = v->data + row * v->pitch + at * v->size;
+    for (int64_t line = 0; v->runs_on && line < count * v->size; line += LINE)
+        __builtin_prefetch((void *)((uintptr_t)piece + (uintptr_t)(AHEAD_BYTES + line))); // NOLINT
+    return piece;
 }
 
 static values convert_into(values to, values from, const loop_block *block) {
-    if (is_one_run(to, block) && is_one_run(from, block))
-        number_convert_run(to.type, to.data, from.type, from.data, block_count(block));
-    else
-        for (int64_t r = 0; r < block->rows.count; r++)
-            number_convert_run(to.type, to.data + r * to.pitch, from.type,
-                               from.data + r * from.pitch, block->columns.count);
+    const pace p =
+        pace_of(block, is_one_run(to, block) && is_one_run(from, block), max64(to.size, from.size));
+    for (int64_t row = 0; row < p.runs; row++)
+        for (int64_t at = 0; at < p.length; at += p.step) {
+            const int64_t count = min64(p.step, p.length - at);
+            number_convert_run(to.type, piece_of(&to, row, at, count), from.type,
+                               piece_of(&from, row, at, count), count);
+        }
     return to;
 }
 
 static values convert(values from, number_type type, void *room, const loop_block *block) {
-    if (number_same_bits(from.type, type))
-        return (values){from.data, from.pitch, type};
-    return convert_into(dense(room, block, type), from, block);
+    if (!number_same_bits(from.type, type))
+        return convert_into(dense(room, block, type), from, block);
+    from.type = type;
+    return from;
 }
 
 static values fetch(workspace *w, const loop_block *block, int k) {
@@ -93,17 +129,19 @@ static void apply(workspace *w, const loop_block *block, values out) {
         in[k] = fetch(w, block, k);
         is_whole &= is_one_run(in[k], block);
     }
-    run r = {.count = is_whole ? block_count(block) : block->columns.count,
-             .outcomes = w->plan.outcomes};
-    for (int64_t row = 0; row < (is_whole ? 1 : block->rows.count); row++) {
-        r.out = out.data + row * out.pitch;
-        for (int k = 0; k < FORMULA_OPERANDS; k++)
-            r.in[k] = in[k].data + row * in[k].pitch;
-        if (is_constant)
-            w->plan.by_constant(&r);
-        else
-            w->plan.each(&r);
-    }
+    const run_function loop = is_constant ? w->plan.by_constant : w->plan.each;
+    pace p = pace_of(block, is_whole, in[FIRST].size);
+    if (is_constant) /* each call prepares its constant anew */
+        p.step = max64(p.step, (int64_t)4 * SHORTEST_PIECE);
+    run r = {.outcomes = w->plan.outcomes};
+    for (int64_t row = 0; row < p.runs; row++)
+        for (int64_t at = 0; at < p.length; at += p.step) {
+            r.count = min64(p.step, p.length - at);
+            r.out = piece_of(&out, row, at, r.count);
+            for (int k = 0; k < FORMULA_OPERANDS; k++)
+                r.in[k] = piece_of(&in[k], row, at, r.count);
+            loop(&r);
+        }
 }
 
 static void compute_block(const loop_block *block, void *context) {
@@ -135,6 +173,7 @@ static void compute_nest(const loop_nest *nest, const loop_operand operands[LOOP
                          void *context) {
     workspace *w = context;
     w->operands = operands;
+    w->row_length = nest->axis[nest->depth - 1].count;
     memset(w->holds, 0, sizeof w->holds);
     loop_each_block(nest, w->plan.block_length, compute_block, w);
 }

@@ -11,8 +11,9 @@ typedef struct reciprocal {
     unsigned shift;
 } reciprocal;
 
-/* For a divisor of 2 or more. Bytes have a lane of 16 bits, in which no correction is needed. */
-ELEMENT_FUNCTION reciprocal reciprocal_of(uint64_t divisor, int bits) {
+/* For a divisor of 2 or more. Bytes have a lane of 16 bits, in which no correction is needed.
+ * Inlined, it would let GCC drop the multiplier's cast, and with it the narrow multiplication. */
+__attribute__((noinline)) static reciprocal reciprocal_of(uint64_t divisor, int bits) {
     if (bits == 8)
         return (reciprocal){UINT16_MAX / divisor + 1, 0};
     unsigned length = 64u - (unsigned)__builtin_clzll(divisor - 1);

@@ -2,6 +2,7 @@
 #include "runtime/group.h"
 
 #include "core/fork.h"
+#include "core/options.h"
 #include "runtime/dispatch.h"
 #include "scheduler/execute/execute.h"
 
@@ -9,12 +10,18 @@
 typedef struct group_params {
     hold hold;
     cleave_future **done; /* gets the task when the group is ended; may be NULL */
+    bool allows_any_order;
 } group_params;
 
 static void close_group(task *t) {
     runtime_lock(t->runtime);
     execute_end_hold(t);
     runtime_unlock(t->runtime);
+}
+
+bool group_allows_any_order(cleave_group *group) {
+    const task *t = group_of(group);
+    return t && ((const group_params *)t->params)->allows_any_order;
 }
 
 cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool is_built_in,
@@ -24,6 +31,9 @@ cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool
     submission s;
     group_params params = {0};
     CLEAVE_TRY(submission_from_options(options, "group", TASK_MOVE, &s, &params.done));
+    cleave_options own;
+    CLEAVE_TRY(options_read(&own, sizeof own, options, "cleave_options"));
+    params.allows_any_order = own.any_order || group_allows_any_order(own.group);
     s.opens_group = true;
     s.task.params = &params;
     s.task.params_size = sizeof params;

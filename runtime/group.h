@@ -9,4 +9,7 @@
 cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool is_built_in,
                          size_t result_size, cleave_group **group);
 
+/* Whether the group, or one that it is in, was opened with `any_order`. False for NULL. */
+bool group_allows_any_order(cleave_group *group);
+
 #endif

@@ -5,7 +5,7 @@ if(OpenMP_C_FOUND AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CLEAVE_SANITIZ
   file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.c)
   add_executable(cleave-bench ${bench_sources})
   target_include_directories(cleave-bench PRIVATE cleave/commands)
-  target_link_libraries(cleave-bench PRIVATE cleave OpenMP::OpenMP_C PkgConfig::STARPU)
+  target_link_libraries(cleave-bench PRIVATE cleave OpenMP::OpenMP_C PkgConfig::STARPU m)
   set_target_properties(cleave-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench
                         EXCLUDE_FROM_ALL $<NOT:$<BOOL:${CLEAVE_TESTS}>>)
   set_source_files_properties(bench/openmp.c bench/limits.c PROPERTIES COMPILE_OPTIONS

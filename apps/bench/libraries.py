@@ -39,10 +39,10 @@ def gather_input() -> tuple[Any, Any, Callable[[Any], Any]]:
     return data, index, lambda out: np.array_equal(np.asarray(out), value_at(index))
 
 
-def sum_input() -> tuple[Any, Callable[[Any], Any]]:
-    periods, rest = divmod(setting("count"), PERIOD)
+def sum_input(count: int) -> tuple[Any, Callable[[Any], Any]]:
+    periods, rest = divmod(count, PERIOD)
     total = periods * sum(range(PERIOD + 1)) + sum(range(rest + 1))
-    return value_at(np.arange(setting("count"))), lambda found: float(found) == total
+    return value_at(np.arange(count)), lambda found: float(found) == total
 
 
 def numpy_gather() -> Contestant:
@@ -53,8 +53,15 @@ def numpy_gather() -> Contestant:
 
 
 def numpy_sum() -> Contestant:
-    data, is_right = sum_input()
+    data, is_right = sum_input(setting("count"))
     return Contestant(data.sum, is_right)
+
+
+def numpy_groupby() -> Contestant:
+    data, is_total = sum_input(setting("rows"))
+    groups = setting("groups")
+    keys = np.random.default_rng(0).integers(groups, size=data.size)
+    return Contestant(lambda: np.bincount(keys, data, groups), lambda sums: is_total(sums.sum()))
 
 
 def numpy_sort() -> Contestant:
@@ -94,7 +101,7 @@ def jax_gather() -> Contestant:
 
 def jax_sum() -> Contestant:
     jax, split = start_jax()
-    data, is_right = sum_input()
+    data, is_right = sum_input(setting("count"))
     array = jax.device_put(data, split)
     add_up = jax.jit(jax.numpy.sum)
     return Contestant(lambda: add_up(array).block_until_ready(), is_right)
@@ -119,7 +126,7 @@ def dask_gather() -> Contestant:
 
 
 def dask_sum() -> Contestant:
-    data, is_right = sum_input()
+    data, is_right = sum_input(setting("count"))
     array = dask_array(data)
     return Contestant(lambda: array.sum().compute(), is_right)
 
@@ -151,6 +158,7 @@ def lapack_cholesky() -> Contestant:
 CONTESTANTS = {
     "numpy-gather": numpy_gather,
     "numpy-sum": numpy_sum,
+    "numpy-groupby": numpy_groupby,
     "numpy-sort": numpy_sort,
     "jax-gather": jax_gather,
     "jax-sum": jax_sum,

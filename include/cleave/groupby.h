@@ -21,7 +21,9 @@ typedef struct cleave_grouping {
  * group gives 0, or NaN for the mean, min and max of floats.
  *
  * Its bits depend on the values in each group alone, never on their order, the devices, the
- * partitions or the budget. More than 2^35 - 1 values are CLEAVE_ERR_UNSUPPORTED. */
+ * partitions or the budget. More than 2^35 - 1 values are CLEAVE_ERR_UNSUPPORTED.
+ * Across ranks, with more than 256 groups, it may block until the sizes of its messages are known.
+ */
 CLEAVE_API cleave_status cleave_groupby(cleave_view *out, cleave_view values, cleave_reduction op,
                                         const cleave_grouping *by, const cleave_options *options);
 

@@ -22,7 +22,8 @@ typedef enum cleave_reduction {
  * Times have extremes too, and there NaT wins.
  *
  * Its bits depend on the values and their positions in `in` alone, never on the devices, the
- * partitions, the layout in memory or the budget. */
+ * partitions, the layout in memory or the budget. The option `any_order` gives that up for
+ * floating-point sums, products and means, so that only partial results travel. */
 CLEAVE_API cleave_status cleave_reduce(cleave_view *out, cleave_view in, cleave_reduction op,
                                        int axis, const cleave_options *options);
 

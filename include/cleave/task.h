@@ -143,7 +143,7 @@ typedef struct cleave_options {
     bool no_plan_cache; /* gather and scatter start from the raw indices, and keep no plan */
     /* Non-zero lets floating-point sums, products, means and scatter-adds combine their terms in
      * any order, so that only partial results travel. The last bits may then depend on the devices.
-     */
+     * Given to a group or to cleave_feed, it holds for the operations that join the group. */
     int64_t any_order;
 } cleave_options;
 

@@ -21,6 +21,7 @@ cleave_status operation_begin(operation *op, const cleave_view *views, int count
     }
     *op = (operation){.runtime = array_of(&views[0])->runtime};
     CLEAVE_TRY(options_read(&op->options, sizeof op->options, options, "cleave_options"));
+    op->options.any_order |= group_allows_any_order(op->options.group);
     return group_open(op->runtime, options, true, 0, &op->group);
 }
 
@@ -115,6 +116,11 @@ int operation_concurrency(const operation *op, int device_index) {
     const machine *m = &op->runtime->machine;
     const device *d = &m->devices[device_index == NO_HOME ? 0 : device_index];
     return device_is_gpu(d) ? 1 : op->runtime->placement.workers;
+}
+
+bool operation_has_one_memory(const operation *op) {
+    return op->runtime->machine.count == 1 &&
+           cleave_devices_of_kind(op->runtime, CLEAVE_DEVICE_HOST) != 0;
 }
 
 bool views_overlap(const cleave_view *a, const cleave_view *b) {

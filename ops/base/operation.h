@@ -61,6 +61,9 @@ int64_t operation_task_bytes(const operation *op);
 /* How many tasks can usefully run at once on one device. */
 int operation_concurrency(const operation *op, int device_index);
 
+/* Whether the host is the only device, so that partitions keep nothing apart. */
+bool operation_has_one_memory(const operation *op);
+
 /* Whether two valid views may share a byte. */
 bool views_overlap(const cleave_view *a, const cleave_view *b);
 

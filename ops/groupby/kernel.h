@@ -1,5 +1,5 @@
 /* The element logic of grouped reductions. A table has a tally for each group, after one in slot 0
- * for keys that are out of range. A task sees a range of its slots. */
+ * for keys that are out of range. A GPU may take a range of its slots at a time. */
 #ifndef CLEAVE_OPS_GROUPBY_KERNEL_H
 #define CLEAVE_OPS_GROUPBY_KERNEL_H
 
@@ -20,7 +20,8 @@ typedef struct group_params {
     group_statistic statistic;
     number_type key_type, value_type, result_type;
     bool skip_nan;
-    bool is_fresh; /* the table holds nothing yet, not even zeros */
+    bool is_fresh;    /* the table holds nothing yet, not even zeros */
+    int bucket_shift; /* see entry.h */
     int64_t groups, first_slot;
     /* For naming a bad key: the tile's first position in C order, and that of a step on each axis
      */
@@ -101,12 +102,27 @@ ELEMENT_FUNCTION bool group_read_operand(group_statistic statistic, bool skip_na
     return !(type >= NUMBER_FLOAT16 && skip_nan && value != value);
 }
 
+ELEMENT_FUNCTION bool adds_floats(group_statistic statistic) {
+    return statistic == GROUP_SUM || statistic == GROUP_MEAN;
+}
+
 ELEMENT_FUNCTION term term_of_operand(group_statistic statistic, uint64_t operand) {
-    if (statistic == GROUP_SUM || statistic == GROUP_MEAN)
+    if (adds_floats(statistic))
         return term_of_addend(double_of_bits(operand));
     bool is_extreme = statistic == GROUP_MIN || statistic == GROUP_MAX;
     term plain = {is_extreme ? operand : 0, {is_extreme ? 0 : operand, 0, 0}};
     return plain;
+}
+
+/* `n` is of the result's wide type, except that any float comes as a double. */
+ELEMENT_FUNCTION void group_store_number(void *address, number_type type, number n) {
+    number_type wide = number_wide(type);
+    /* A GPU narrows NaN to other bits than a CPU does. */
+    if (wide == NUMBER_FLOAT32 && n.d != n.d)
+        n.f = float_of_bits(0x7FC00000u);
+    else if (wide == NUMBER_FLOAT32)
+        wide = NUMBER_FLOAT64;
+    number_store(type, address, wide, n);
 }
 
 ELEMENT_FUNCTION void group_store_result(void *address, const tally *t, const group_params *p) {
@@ -120,12 +136,7 @@ ELEMENT_FUNCTION void group_store_result(void *address, const tally *t, const gr
         n.d = t->count > 0 ? tally_quotient(t, (double)t->count) : tally_nan();
     else
         n = tally_extreme(t, wide, p->statistic == GROUP_MIN);
-    /* A GPU narrows NaN to other bits than a CPU does. */
-    if (wide == NUMBER_FLOAT32 && n.d != n.d)
-        n.f = float_of_bits(0x7FC00000u);
-    else if (wide == NUMBER_FLOAT32)
-        wide = NUMBER_FLOAT64;
-    number_store(p->result_type, address, wide, n);
+    group_store_number(address, p->result_type, n);
 }
 
 /* Merging takes (table, other table), and finishing (results, table, verdict). */

@@ -2,133 +2,64 @@
  * otherwise a strip of neighbouring sequences at a time, row by row. */
 #include "core/error.h"
 #include "core/strided.h"
-#include "ops/reduce/loops.h"
+#include "ops/reduce/cpu_fold.h"
+#include "ops/reduce/cpu_interleaved.h"
 
 #include <stdlib.h>
 
 #define PIECE 256
-#define STRIP_WIDTH 1024
 #define NARROWEST_STRIP 16
 #define TREE_DEPTH 6 /* the strips of wide values that folding LANES lanes has in hand at once */
 
-/* Blocks that are gathered together if rows are interleaved, so that each cache line that is read
- * serves several rows. */
-#define SLAB_BLOCKS 32
-#define GATHER_COLUMNS 16
-
 atomic_bool reduce_avoids_avx2;
 
-typedef struct worker {
-    reduce_job job;
-    sum_loops sums;
-    each_loop fold_wide;
-    key_loops keys;
-    bool multiplies;
-    number_type wide;
-    int64_t wide_size;
-    char *scratch;
-} worker;
-
-static void fill_with_identity(const worker *w, char *values, int64_t count) {
-    memset(values, 0, (size_t)(count * w->wide_size));
-    for (int64_t i = 0; w->multiplies && i < count; i++) {
-        if (w->wide == NUMBER_INT64)
-            *(wide_integer *)(values + i * w->wide_size) = 1;
-        else
-            *(wide_real *)(values + i * w->wide_size) = 1;
-    }
-}
-
-/* Folds element i into wide value i. Only sums have loops for every type. */
-static void fold_each(const worker *w, char *values, const char *elements, int64_t count) {
-    number_type type = w->job.step.in_type;
-    wide_value converted[STRIP_WIDTH];
-    if (!w->multiplies && wide_type_of(type) == w->wide) {
-        w->sums.add_each(values, elements, count);
-    } else if (type == w->wide) {
-        w->fold_wide(values, elements, count);
-    } else {
-        number_convert_run(w->wide, converted, type, elements, count);
-        w->fold_wide(values, converted, count);
-    }
-}
-
-/* Starts the lanes, with as many whole rounds as have a fast loop. Returns the elements taken. */
-static int64_t start_lanes(const worker *w, char *lanes, const char *elements, int64_t length) {
-    bool is_integer_mean = wide_type_of(w->job.step.in_type) != w->wide;
-    if (w->multiplies || (is_integer_mean && w->job.item_size == 8)) {
-        fill_with_identity(w, lanes, LANES);
-        return 0;
-    }
-    /* A lane of narrower integers has the same exact sum as an integer and as a double. */
-    int64_t exact[LANES];
-    w->sums.sum_rounds(is_integer_mean ? (void *)exact : lanes, elements, length / LANES);
-    if (is_integer_mean)
-        number_convert_run(w->wide, lanes, NUMBER_INT64, exact, LANES);
-    return length - length % LANES;
-}
-
-static void store_wide(const worker *w, sequence s, int64_t block, const char *wide) {
-    wide_value value = {0};
-    if (w->wide_size == sizeof value)
-        memcpy(&value, wide, sizeof value);
-    else
-        memcpy(&value, wide, sizeof value.integer);
-    store_fold(&w->job.step, s.out + block * w->job.out_block_stride, value);
-}
-
-static void fold_block(const worker *w, sequence s, int64_t block, const char *elements) {
-    _Alignas(64) wide_complex storage[LANES];
-    char *lanes = (char *)storage;
-    int64_t length = job_block_length(&w->job, block), used = min64(length, LANES);
-    for (int64_t i = start_lanes(w, lanes, elements, length); i < length; i += LANES)
-        fold_each(w, lanes, elements + i * w->job.item_size, min64(length - i, LANES));
-    for (int64_t half = LANES / 2; half > 0; half /= 2)
-        w->fold_wide(lanes, lanes + half * w->wide_size, min64(half, used - half));
-    store_wide(w, s, block, lanes);
-}
-
 typedef struct leading_block {
-    int64_t sequence;
-    bool exists;
+    bool exists, is_latest;
+    bool is_elsewhere; /* in another sequence, so that an equal key may yet come first */
     widest_key key;
 } leading_block;
 
-/* Only the best piece is searched further, so the long pass need not track positions. */
+/* The long pass does not track positions. A block that does not beat an earlier one cannot win,
+ * whichever element stands for it, and most do not. One that may is taken in pieces, of which only
+ * the best is searched further. */
 static void locate_in_block(const worker *w, sequence s, int64_t block, const char *elements,
                             leading_block *leader) {
     const int64_t size = w->job.item_size, flip = w->job.flip;
     int64_t length = job_block_length(&w->job, block), best = 0;
+    widest_key to_beat = leader->key + leader->is_elsewhere;
+    if (leader->exists && !leader->is_latest && w->keys.least(elements, length, flip) >= to_beat) {
+        store_extreme(&w->job, s, block, 0);
+        return;
+    }
     widest_key least = w->keys.least(elements, min64(PIECE, length), flip);
     for (int64_t i = PIECE; i < length; i += PIECE) {
         widest_key key = w->keys.least(elements + i * size, min64(PIECE, length - i), flip);
         best = key < least ? i : best;
         least = key < least ? key : least;
     }
-    /* A block that does not beat an earlier one cannot win, whichever element stands for it. */
-    if (!leader->exists || least < leader->key) {
+    leader->is_latest = !leader->exists || least < to_beat;
+    if (leader->is_latest) {
         best += w->keys.find(elements + best * size, min64(PIECE, length - best), flip, least);
-        leader->exists = true;
-        leader->key = least;
+        *leader = (leading_block){.exists = true, .is_latest = true, .key = least};
     }
     store_extreme(&w->job, s, block, best);
 }
 
-/* Copies `rows` rows of a sequence, a few columns at a time if the rows are interleaved. */
-static void gather_rows(const reduce_job *job, element_run row, int64_t rows, int64_t row_stride,
-                        char *to) {
-    int64_t stride = job_stride(job);
-    int64_t columns = rows > 1 && abs64(row_stride) < abs64(stride) ? GATHER_COLUMNS : row.count;
-    for (int64_t at = 0; at < row.count; at += columns) {
-        strided_copy copy = {.to = to + at * job->item_size,
-                             .from = row.first + at * stride,
-                             .width = job->item_size,
-                             .depth = 2,
-                             .axis = {{rows, row.count * job->item_size, row_stride},
-                                      {min64(columns, row.count - at), job->item_size, stride}}};
-        strided_simplify(&copy);
-        strided_run(&copy);
+static void locate_by_index(const worker *w, sequence s, int64_t block) {
+    const reduce_job *job = &w->job;
+    const char *x = job_run(job, s, block * job->step.block).first;
+    widest_key least = GREATEST_KEY;
+    int64_t least_index = INT64_MAX, best = 0;
+    for (int64_t i = 0; i < job_block_length(job, block); i++, x += job_stride(job)) {
+        widest_key key = w->keys.least(x, 1, job->flip);
+        int64_t index = *(const int64_t *)(x + index_offset(job->item_size));
+        if (key < least || (key == least && index < least_index)) {
+            least = key;
+            least_index = index;
+            best = i;
+        }
     }
+    store_extreme(job, s, block, best);
 }
 
 /* Elements [begin, end) of a sequence in one piece: in place if they are, else in the scratch. */
@@ -146,38 +77,47 @@ static const char *contiguous_elements(const worker *w, sequence s, int64_t begi
             rows = min64((end - at) / inner->count, inner[-1].count - row);
             row_stride = inner[-1].in_stride;
         }
-        gather_rows(job, run, rows, row_stride, w->scratch + (at - begin) * job->item_size);
+        strided_copy copy = {.to = w->scratch + (at - begin) * job->item_size,
+                             .from = run.first,
+                             .width = job->item_size,
+                             .depth = 2,
+                             .axis = {{rows, run.count * job->item_size, row_stride},
+                                      {run.count, job->item_size, inner->in_stride}}};
+        strided_simplify(&copy);
+        strided_run(&copy);
         at += rows * run.count;
     }
     return w->scratch;
 }
 
-static int64_t blocks_per_slab(const reduce_job *job) {
-    const job_axis *inner = &job->along.axis[job->along.depth - 1];
-    bool interleaved = job->along.depth > 1 && abs64(inner[-1].in_stride) < abs64(inner->in_stride);
-    return interleaved ? min64(SLAB_BLOCKS, job->blocks) : 1;
+static void reduce_block(const worker *w, sequence s, int64_t block, leading_block *leader) {
+    const reduce_job *job = &w->job;
+    if (job->step.by_index) {
+        locate_by_index(w, s, block);
+        return;
+    }
+    int64_t begin = block * job->step.block, length = job_block_length(job, block);
+    const char *elements = contiguous_elements(w, s, begin, begin + length);
+    if (finds_extreme(job->step.op)) {
+        locate_in_block(w, s, block, elements, leader);
+    } else {
+        fold_cursor cursor;
+        cursor.position = begin;
+        fold_onwards(w, s, &cursor, elements, length, elements != w->scratch);
+    }
 }
 
 static void reduce_block_by_block(const worker *w) {
     const reduce_job *job = &w->job;
-    const reduce_step *step = &job->step;
-    int64_t slab = blocks_per_slab(job), slabs = ceil_div(job->blocks, slab);
+    int64_t together = job->across ? 1 : job->blocks;
     leading_block leader = {0};
-    for (int64_t i = 0; i < job->sequences * slabs; i++) {
-        int64_t which = job->across ? i % job->sequences : i / slabs;
-        sequence s = job_sequence(job, which);
-        if (which != leader.sequence)
-            leader = (leading_block){which};
-        int64_t first = (job->across ? i / job->sequences : i % slabs) * slab;
-        int64_t end = min64(first + slab, job->blocks);
-        const char *elements =
-            contiguous_elements(w, s, first * step->block, min64(end * step->block, step->length));
-        for (int64_t block = first; block < end;
-             block++, elements += step->block * job->item_size) {
-            if (finds_extreme(step->op))
-                locate_in_block(w, s, block, elements, &leader);
-            else
-                fold_block(w, s, block, elements);
+    for (int64_t first = 0; first < job->blocks; first += together) {
+        for (int64_t which = 0; which < job->sequences; which++) {
+            sequence s = job_sequence(job, which);
+            leader.exists &= job->step.has_one_result;
+            leader.is_elsewhere = true;
+            for (int64_t block = first; block < first + together; block++)
+                reduce_block(w, s, block, &leader);
         }
     }
 }
@@ -274,6 +214,8 @@ static void choose_loops(worker *w) {
     w->wide_size = number_size(w->wide);
     w->sums = loops->sums[step->in_type];
     w->fold_wide = w->multiplies ? loops->multiply_each[w->wide] : loops->sums[w->wide].add_each;
+    int64_t size = w->job.item_size;
+    w->turn = size == 4 ? loops->turn_words : size == 8 ? loops->turn_long_words : NULL;
     w->keys = loops->keys[w->job.key_type];
 }
 
@@ -282,11 +224,12 @@ cleave_status reduce_cpu(const cleave_call *call) {
     const reduce_job *job = &w.job;
     describe_reduction(call, &w.job);
     choose_loops(&w);
-    bool in_strips = (job->across || job->step.length < LANES) &&
+    if (!finds_extreme(job->step.op) && interleaved_axis(job) >= 0)
+        return fold_interleaved_rows(&w);
+    bool in_strips = !job->step.by_index && (job->across || job->step.length < LANES) &&
                      job->kept.axis[job->kept.depth - 1].count >= NARROWEST_STRIP;
-    w.scratch =
-        malloc((size_t)(in_strips ? (1 + TREE_DEPTH) * STRIP_BYTES
-                                  : blocks_per_slab(job) * job->step.block * job->item_size));
+    w.scratch = malloc(
+        (size_t)(in_strips ? (1 + TREE_DEPTH) * STRIP_BYTES : job->step.block * job->item_size));
     if (!w.scratch)
         return out_of_memory();
     if (in_strips)

@@ -18,6 +18,7 @@ typedef union wide_value {
 } wide_value;
 
 __extension__ typedef __int128 widest_key;
+#define GREATEST_KEY ((((widest_key)1 << 126) - 1) * 2 + 1)
 
 /* X(name, C type, wide type, a type that holds the sum of 128 elements) */
 #define INTEGER_TYPES(X)                                                                           \
@@ -57,6 +58,8 @@ __extension__ typedef __int128 widest_key;
     X(COMPLEX64, complex64, int64_t)
 
 #define WIDEST_KEY_TYPES(X) X(COMPLEX128, complex128, widest_key)
+
+#define KEY_TYPES(X) NARROW_KEY_TYPES(X) WORD_KEY_TYPES(X) LONG_KEY_TYPES(X) WIDEST_KEY_TYPES(X)
 
 /* The type that holds a fold on its way to a result of `type`. */
 ELEMENT_FUNCTION number_type wide_type_of(number_type type) {

@@ -14,7 +14,7 @@ constexpr int MOST_THREADS = 512;
 template <typename Element, typename Take>
 __device__ void walk(const char *from, int64_t stride, int position, int end, Take take) {
     /* This many loads in flight for each thread cover the latency of memory. */
-    constexpr int batch = sizeof(Element) < 8 ? 16 : 8;
+    constexpr int batch = is_indexed<Element> ? 2 : sizeof(Element) < 8 ? 16 : 8;
 #pragma unroll 1
     for (; position + (batch - 1) * LANES < end; position += batch * LANES) {
         Element x[batch];
@@ -102,9 +102,10 @@ CUDA_VARIANT(reduce_cuda) {
     const int64_t items = job.sequences * job.blocks;
     const unsigned slots =
         unsigned(min64(items, (job.across ? MOST_THREADS : MOST_THREADS / 4) / lanes));
-    return with_rule(job, [&](auto rule) {
+    const auto launch = [&](auto rule) {
         return cleave_cuda_launch(call, reduce_blocks<decltype(rule)>,
                                   dim3(unsigned(min64(ceil_div(items, slots), 1 << 20))),
                                   job.across ? dim3(slots, lanes) : dim3(lanes, slots), job);
-    });
+    };
+    return job.step.by_index ? launch(locate_by_index_rule()) : with_rule(job, launch);
 }

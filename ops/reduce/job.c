@@ -44,6 +44,7 @@ void describe_reduction(const cleave_call *call, reduce_job *job) {
                         .sequences = 1,
                         .blocks = ceil_div(step->length, step->block),
                         .out_block_stride = out->strides[whole ? 0 : step->axis],
+                        .index_step = whole ? 1 : step->index_strides[step->axis],
                         .kept = {1, {{.count = 1}}},
                         .along = {1, {{.count = 1, .in_stride = item_size}}}};
     job->key_type = step->in_type;

@@ -29,11 +29,13 @@ typedef struct reduce_step {
     int axis;               /* or CLEAVE_ALL_AXES, and then the values have one axis */
     bool is_first, is_last; /* level */
     bool is_time;           /* the elements are times, and `in_type` is int64 */
+    bool has_one_result;    /* the values of all sequences go into it */
+    bool by_index;          /* indices follow the elements, and of equal ones the least wins */
     int64_t block;
     int64_t skip, length; /* the part of each sequence to reduce, which starts a block */
     int64_t total;        /* the elements behind one final result */
-    /* What argmin reports for the first element taken, and how that grows from one sequence to
-     * the next along each axis. */
+    /* What argmin reports for the first element taken, and how that grows along each axis.
+     * Along a whole it grows by 1. */
     int64_t first_index, index_strides[CLEAVE_MAX_DIMS];
 } reduce_step;
 
@@ -55,9 +57,10 @@ typedef struct reduce_job {
     int64_t flip;
     int64_t item_size; /* of one element, without the index that may follow it */
     int64_t sequences, blocks, out_block_stride;
-    job_axes kept;  /* from one sequence to another, in the order of the input's memory */
-    job_axes along; /* through one sequence */
-    bool across;    /* neighbouring sequences lie closer than neighbouring elements of one */
+    int64_t index_step; /* from one element of a sequence to the next */
+    job_axes kept;      /* from one sequence to another, in the order of the input's memory */
+    job_axes along;     /* through one sequence */
+    bool across;        /* neighbouring sequences lie closer than neighbouring elements of one */
 } reduce_job;
 
 /* Where one sequence and its values are. */
@@ -92,6 +95,16 @@ ELEMENT_FUNCTION bool order_matters(const reduce_step *step) {
     if (step->op == CLEAVE_MEAN)
         return step->in_type >= NUMBER_UINT64;
     return !finds_extreme(step->op) && step->in_type >= NUMBER_FLOAT16;
+}
+
+/* The step of the level after `step`. */
+static inline reduce_step step_after(const reduce_step *step) {
+    reduce_step next = *step;
+    next.is_first = false;
+    next.block = SHORT_BLOCK;
+    if (!finds_extreme(step->op))
+        next.in_type = wide_type_of(step->result_type);
+    return next;
 }
 
 /* Between the levels of argmin and argmax, an int64 index follows each element. */
@@ -191,7 +204,8 @@ ELEMENT_FUNCTION void store_extreme(const reduce_job *job, sequence s, int64_t b
     if (gives_index(step->op)) {
         int64_t offset = index_offset(job->item_size);
         *(int64_t *)(index_alone ? to : to + offset) =
-            step->is_first ? s.first_index + position : *(const int64_t *)(winner + offset);
+            step->is_first ? s.first_index + position * job->index_step
+                           : *(const int64_t *)(winner + offset);
     }
     if (index_alone)
         return;

@@ -15,6 +15,11 @@
 /* Shorter runs of a partition are not worth a task and a seam, and are read with the next. */
 #define SHORTEST_RUN ((int64_t)4 * LONG_BLOCK)
 
+/* Of interleaved rows, a task reads at least the first of these from each column, and the second if
+ * there are enough for every core. */
+#define SHORTEST_COLUMN_BYTES 128
+#define LONG_COLUMN_BYTES (4 * KIB)
+
 typedef struct level {
     operation *op;
     reduce_step step;
@@ -39,16 +44,33 @@ static cleave_status submit_task(const level *l, const reduce_step *step, cleave
     return operation_submit(l->op, description);
 }
 
-static int64_t most_elements(const level *l, int home) {
-    int64_t item_size = cleave_dtype_size(l->in.dtype), count = cleave_count(l->in);
-    int64_t bytes =
-        item_size + cleave_dtype_size(l->values.dtype) / (count / cleave_count(l->values));
-    int64_t most = operation_task_bytes(l->op) / bytes;
-    int64_t concurrency = operation_concurrency(l->op, home);
+int64_t level_task_elements(const operation *op, cleave_view in, int64_t value_bytes, int home) {
+    int64_t item_size = cleave_dtype_size(in.dtype), concurrency = operation_concurrency(op, home);
+    int64_t most = operation_task_bytes(op) / (item_size + value_bytes);
     if (concurrency > 1)
-        most = min64(most, max64(ceil_div(count, concurrency * TASKS_PER_CORE),
+        most = min64(most, max64(ceil_div(cleave_count(in), concurrency * TASKS_PER_CORE),
                                  SMALLEST_SHARED_BYTES / item_size));
     return max64(most, 1);
+}
+
+static int64_t most_elements(const level *l, int home) {
+    int64_t length = cleave_count(l->in) / cleave_count(l->values);
+    return level_task_elements(l->op, l->in, cleave_dtype_size(l->values.dtype) / length, home);
+}
+
+static cleave_part whole_part(cleave_view view, int home) {
+    cleave_part part = {.number = 1, .device = home, .view = view};
+    memcpy(part.end, view.shape, sizeof part.end);
+    return part;
+}
+
+bool level_next_part(const operation *op, cleave_view view, cleave_part *part) {
+    if (!operation_has_one_memory(op))
+        return cleave_next_part(view, part);
+    if (part->number > 0)
+        return false;
+    *part = whole_part(view, 0);
+    return true;
 }
 
 /* `box` is one of the values. It is halved, outermost in memory first, until it is small enough. */
@@ -60,7 +82,7 @@ static cleave_status submit_box(const level *l, cleave_part *box, int64_t most) 
         int64_t scale = d == step.axis ? step.block : 1;
         view_narrow(&values, d, box->begin[d], box->end[d]);
         view_narrow(&in, d, box->begin[d] * scale, min64(box->end[d] * scale, in.shape[d]));
-        step.first_index += box->begin[d] * (d == step.axis ? scale : step.index_strides[d]);
+        step.first_index += box->begin[d] * scale * step.index_strides[d];
         if (values.shape[d] > 1 && (cut < 0 || abs64(in.strides[d]) > abs64(in.strides[cut])))
             cut = d;
     }
@@ -76,7 +98,7 @@ static cleave_status submit_box(const level *l, cleave_part *box, int64_t most) 
 static cleave_status submit_along_axis(const level *l) {
     int axis = l->step.axis;
     int64_t block = l->step.block;
-    for (cleave_part part = {0}; cleave_next_part(l->in, &part);) {
+    for (cleave_part part = {0}; level_next_part(l->op, l->in, &part);) {
         int64_t first = ceil_div(part.begin[axis], block), end = ceil_div(part.end[axis], block);
         int64_t seam = part.end[axis] == l->in.shape[axis] ? end : part.end[axis] / block;
         int64_t cuts[] = {first, max64(first, seam), end};
@@ -166,13 +188,25 @@ static cleave_status submit_rows(const level *l, cleave_view view, int64_t start
     return CLEAVE_OK;
 }
 
+/* Rows that are interleaved in memory share their cache lines, so a task takes enough of them. */
+static int64_t most_positions(const level *l, cleave_view view, int home) {
+    int64_t most = max64(most_elements(l, home), l->step.block), stride = abs64(view.strides[0]);
+    if (stride == 0 || stride >= abs64(view.strides[view.ndim - 1]))
+        return most;
+    int64_t rows = min64(ceil_div(LONG_COLUMN_BYTES, stride),
+                         ceil_div(view.shape[0], operation_concurrency(l->op, home)));
+    rows = min64(max64(rows, ceil_div(SHORTEST_COLUMN_BYTES, stride)), view.shape[0]);
+    int64_t room = operation_task_bytes(l->op) / cleave_dtype_size(view.dtype);
+    return max64(most, min64(cleave_count(view) / view.shape[0] * rows, room));
+}
+
 /* `view` holds consecutive positions of the whole, from `start` on. */
 static cleave_status submit_whole(const level *l, cleave_view view, int64_t start) {
     cleave_part part = {0};
-    cleave_next_part(view, &part);
+    level_next_part(l->op, view, &part);
     int64_t row = cleave_count(view) / view.shape[0];
     int64_t row_in_part = cleave_count(part.view) / part.view.shape[0];
-    int64_t most = max64(most_elements(l, part.device), l->step.block);
+    int64_t most = most_positions(l, view, part.device);
     if (row > most || (row_in_part < row && row_in_part >= SHORTEST_RUN)) {
         for (int64_t i = 0; i < view.shape[0]; i++)
             CLEAVE_TRY(submit_whole(l, cleave_at(view, 0, i), start + i * row));
@@ -182,11 +216,11 @@ static cleave_status submit_whole(const level *l, cleave_view view, int64_t star
     for (int d = 1; d < view.ndim; d++)
         column.shape[d] = 1;
     part.number = 0;
-    for (int64_t begin = 0; cleave_next_part(column, &part);) {
+    for (int64_t begin = 0; level_next_part(l->op, column, &part);) {
         if ((part.end[0] - begin) * row < SHORTEST_RUN && part.end[0] < view.shape[0])
             continue;
         bool is_in_one_part = row_in_part == row && begin == part.begin[0];
-        most = max64(most_elements(l, part.device), l->step.block);
+        most = most_positions(l, view, part.device);
         CLEAVE_TRY(submit_rows(l, view, start, begin, part.end[0], most,
                                is_in_one_part ? tile_home(&part) : 0));
         begin = part.end[0];
@@ -198,4 +232,13 @@ cleave_status level_submit(operation *op, const reduce_step *step, cleave_view i
                            cleave_view values) {
     level l = {op, *step, in, values};
     return step->axis == CLEAVE_ALL_AXES ? submit_whole(&l, in, 0) : submit_along_axis(&l);
+}
+
+cleave_status level_submit_at(operation *op, const reduce_step *step, cleave_view in,
+                              cleave_view values, int home) {
+    level l = {op, *step, in, values};
+    cleave_part box = whole_part(values, home);
+    if (step->axis == CLEAVE_ALL_AXES)
+        return submit_blocks(&l, in, 0, 0, values.shape[0], tile_home(&box));
+    return submit_box(&l, &box, most_elements(&l, home));
 }

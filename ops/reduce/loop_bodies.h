@@ -1,14 +1,14 @@
 /* Defines a table of loops named LOOP_TABLE, for the compiler to vectorise under LOOP_TARGET.
  * LOOP_LEAST(name) gives the `least` loop of a type, so that an instruction set can bring its own.
- */
+ * LOOP_TURNS gives the first two members. */
 #include "ops/reduce/loops.h"
 
 #define FIND_STEP 32
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define DEFINE_EACH_LOOP(function, name, type, wide, multiplies)                                   \
-    LOOP_TARGET static void function(void *restrict values, const void *restrict elements,         \
-                                     int64_t count) {                                              \
+    LOOP_TARGET static inline void function(void *restrict values, const void *restrict elements,  \
+                                            int64_t count) {                                       \
         wide_##wide *to = values;                                                                  \
         const type *x = elements;                                                                  \
         for (int64_t i = 0; i < count; i++)                                                        \
@@ -22,21 +22,40 @@
 
 #define DEFINE_SUM_LOOPS(name, type, wide, sum)                                                    \
     DEFINE_EACH_LOOP(name##_add_each, name, type, wide, false)                                     \
-    LOOP_TARGET static void name##_sum_rounds(void *restrict values,                               \
-                                              const void *restrict elements, int64_t rounds) {     \
-        sum lanes[LANES] = {0};                                                                    \
+    LOOP_TARGET static void name##_add_streamed(                                                   \
+        void *restrict values, const void *restrict elements, int64_t count, int64_t ahead) {      \
+        wide_##wide *to = values;                                                                  \
+        const type *x = elements;                                                                  \
+        for (; count >= LANES; count -= LANES, to += LANES, x += LANES) {                          \
+            prefetch_at(x, ahead, LANES * sizeof *x);                                              \
+            name##_add_each(to, x, LANES);                                                         \
+        }                                                                                          \
+        prefetch_at(x, ahead, (size_t)count * sizeof *x);                                          \
+        name##_add_each(to, x, count);                                                             \
+    }                                                                                              \
+    LOOP_TARGET static void name##_add_rounds(                                                     \
+        void *restrict values, const void *restrict elements, int64_t rounds, bool prefetches) {   \
+        wide_##wide *totals = values;                                                              \
+        sum lanes[LANES];                                                                          \
+        for (int l = 0; l < LANES; l++)                                                            \
+            lanes[l] = START_##wide(totals[l]);                                                    \
         for (const type *x = elements; rounds > 0; rounds--, x += LANES) {                         \
-            prefetch_ahead(x, LANES * sizeof *x);                                                  \
+            if (prefetches)                                                                        \
+                prefetch_ahead(x, LANES * sizeof *x);                                              \
             for (int l = 0; l < LANES; l++)                                                        \
                 lanes[l] = ADD_##wide(sum, lanes[l], name##_as_##wide(x[l]));                      \
         }                                                                                          \
         for (int l = 0; l < LANES; l++)                                                            \
-            ((wide_##wide *)values)[l] = WIDEN_##wide lanes[l];                                    \
+            totals[l] = FINISH_##wide(totals[l], lanes[l]);                                        \
     }
 
-#define WIDEN_integer (wide_integer)
-#define WIDEN_real
-#define WIDEN_complex
+/* Narrow sums have no room for the totals, and floats must go on from them. */
+#define START_integer(total) 0
+#define START_real(total) (total)
+#define START_complex(total) (total)
+#define FINISH_integer(total, lane) ((total) + (wide_integer)(lane))
+#define FINISH_real(total, lane) (lane)
+#define FINISH_complex(total, lane) (lane)
 
 #define DEFINE_KEY_LOOPS(name, type, key)                                                          \
     LOOP_TARGET static widest_key name##_least(const void *elements, int64_t count,                \
@@ -80,7 +99,6 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define SUM_TYPES(X) INTEGER_TYPES(X) REAL_TYPES(X) COMPLEX_TYPES(X)
-#define KEY_TYPES(X) NARROW_KEY_TYPES(X) WORD_KEY_TYPES(X) LONG_KEY_TYPES(X) WIDEST_KEY_TYPES(X)
 
 SUM_TYPES(DEFINE_SUM_LOOPS)
 KEY_TYPES(DEFINE_KEY_LOOPS)
@@ -88,11 +106,12 @@ DEFINE_EACH_LOOP(multiply_integers, INT64, int64_t, integer, true)
 DEFINE_EACH_LOOP(multiply_reals, FLOAT64, double, real, true)
 DEFINE_EACH_LOOP(multiply_complex, COMPLEX128, complex128, complex, true)
 
-#define SUM_ENTRY(name, type, wide, sum) [NUMBER_##name] = {name##_add_each, name##_sum_rounds},
+#define SUM_ENTRY(name, type, wide, sum)                                                           \
+    [NUMBER_##name] = {name##_add_each, name##_add_streamed, name##_add_rounds},
 #define KEY_ENTRY(name, type, key)                                                                 \
     [NUMBER_##name] = {LOOP_LEAST(name), name##_find, name##_improve},
 
-const loop_table LOOP_TABLE = {.sums = {SUM_TYPES(SUM_ENTRY)},
+const loop_table LOOP_TABLE = {LOOP_TURNS, .sums = {SUM_TYPES(SUM_ENTRY)},
                                .multiply_each = {[NUMBER_INT64] = multiply_integers,
                                                  [NUMBER_FLOAT64] = multiply_reals,
                                                  [NUMBER_COMPLEX128] = multiply_complex},

@@ -6,19 +6,26 @@
 
 #include <stdatomic.h>
 
+#define LINE 64
+
+/* Addresses are integers, since they may pass the array's end. */
+static inline void prefetch_at(const void *base, int64_t offset, size_t bytes) {
+    for (uintptr_t at = 0; at < bytes; at += LINE)
+        __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset + at)); // NOLINT
+}
+
 /* Some cores draw more from memory in several streams than in one, but the order of a sum is fixed.
  * So for each line that a loop takes from one window of addresses, it asks for a line of the next
- * window, from its quarters in turn. Addresses are integers, since they may pass the array's end.
- */
+ * window, from each of its pages in turn. */
 static inline void prefetch_in_streams(const void *elements, size_t bytes) {
-    const uintptr_t line = 64, window = (uintptr_t)128 * 1024, streams = 4;
+    const uintptr_t line = LINE, streams = 4, window = streams * 4096;
     const uintptr_t step = bytes < streams * line ? line : streams * line;
     uintptr_t address = (uintptr_t)elements, offset = address % window;
     for (uintptr_t at = 0; at < bytes; at += line) {
         uintptr_t taken = offset / step * step / line + at / line;
         uintptr_t wanted = address - offset + window + taken % streams * (window / streams) +
                            taken / streams * line;
-        __builtin_prefetch((const void *)wanted, 0, 2); // NOLINT(performance-no-int-to-ptr)
+        __builtin_prefetch((const void *)wanted); // NOLINT(performance-no-int-to-ptr)
     }
 }
 
@@ -26,8 +33,7 @@ static inline void prefetch_in_streams(const void *elements, size_t bytes) {
 static inline void prefetch_ahead(const void *elements, size_t bytes) {
 #ifdef __x86_64__
     if (__builtin_cpu_is("amd")) {
-        for (uintptr_t at = 0; at < bytes; at += 64)
-            __builtin_prefetch((const void *)((uintptr_t)elements + at + 2048)); // NOLINT
+        prefetch_at(elements, 2048, bytes);
         return;
     }
 #endif
@@ -38,8 +44,12 @@ typedef void (*each_loop)(void *restrict wide, const void *restrict elements, in
 
 typedef struct sum_loops {
     each_loop add_each; /* adds element i to wide value i */
-    /* Sets the lanes to the sums of at most 128 rounds of LANES elements. */
-    void (*sum_rounds)(void *restrict lanes, const void *restrict elements, int64_t rounds);
+    /* The same, while it prefetches what lies `ahead` bytes on. */
+    void (*add_streamed)(void *restrict wide, const void *restrict elements, int64_t count,
+                         int64_t ahead);
+    /* Adds at most 128 rounds of LANES elements to the lanes. */
+    void (*add_rounds)(void *restrict lanes, const void *restrict elements, int64_t rounds,
+                       bool prefetches);
 } sum_loops;
 
 typedef struct key_loops {
@@ -52,7 +62,13 @@ typedef struct key_loops {
                     int64_t count, int64_t flip, int16_t row);
 } key_loops;
 
+/* Copies a line's worth of dense columns, `stride` apart, to a multiple of 4 rows that are
+ * `pitch` apart. It prefetches what lies `ahead` bytes on. */
+typedef void (*turn_loop)(char *restrict to, int64_t pitch, const char *restrict from,
+                          int64_t stride, int64_t rows, int64_t ahead);
+
 typedef struct loop_table {
+    turn_loop turn_words, turn_long_words; /* optional, for elements of 4 and 8 bytes */
     sum_loops sums[NUMBER_NONE];
     each_loop multiply_each[NUMBER_NONE]; /* for the wide types only */
     key_loops keys[NUMBER_NONE];

@@ -45,6 +45,53 @@
 DEFINE_FLOAT_LEAST(FLOAT32, float, __m256, ps, INT32_MIN)
 DEFINE_FLOAT_LEAST(FLOAT64, double, __m256d, pd, INT64_MIN)
 
+LOOP_TARGET static inline __m256 load_halves(const char *low, const char *high) {
+    return _mm256_loadu2_m128((const float *)high, (const float *)low);
+}
+
+/* Each step of 4 rows prefetches its share of the lines that the next columns will need. */
+LOOP_TARGET static inline void prefetch_columns(const char *from, int64_t offset, int64_t stride) {
+    for (int64_t k = 0; k < 4; k++)
+        __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)(offset + k * stride)), 0,
+                           2); // NOLINT
+}
+
+LOOP_TARGET static void turn_words(char *restrict to, int64_t pitch, const char *restrict from,
+                                   int64_t stride, int64_t rows, int64_t ahead) {
+    for (int64_t row = 0; row < rows; row += 4, to += 4 * pitch, from += 4 * sizeof(float)) {
+        prefetch_columns(from, ahead + row % 16 * stride, stride);
+        for (int64_t column = 0; column < 16; column += 8) {
+            __m256 v[4];
+            for (int64_t k = 0; k < 4; k++)
+                v[k] = load_halves(from + (column + k) * stride, from + (column + k + 4) * stride);
+            __m256 a = _mm256_unpacklo_ps(v[0], v[1]), b = _mm256_unpacklo_ps(v[2], v[3]);
+            __m256 c = _mm256_unpackhi_ps(v[0], v[1]), d = _mm256_unpackhi_ps(v[2], v[3]);
+            _mm256_storeu_ps((float *)to + column, _mm256_shuffle_ps(a, b, 0x44));
+            _mm256_storeu_ps((float *)(to + pitch) + column, _mm256_shuffle_ps(a, b, 0xEE));
+            _mm256_storeu_ps((float *)(to + 2 * pitch) + column, _mm256_shuffle_ps(c, d, 0x44));
+            _mm256_storeu_ps((float *)(to + 3 * pitch) + column, _mm256_shuffle_ps(c, d, 0xEE));
+        }
+    }
+}
+
+LOOP_TARGET static void turn_long_words(char *restrict to, int64_t pitch, const char *restrict from,
+                                        int64_t stride, int64_t rows, int64_t ahead) {
+    for (int64_t row = 0; row < rows; row += 2, to += 2 * pitch, from += 2 * sizeof(double)) {
+        if (row % 4 == 0)
+            prefetch_columns(from, ahead + row % 8 * stride, stride);
+        __m256d v[4];
+        for (int64_t k = 0; k < 4; k++) {
+            const char *low = from + (k + (k & 2)) * stride;
+            v[k] = _mm256_castps_pd(load_halves(low, low + 2 * stride));
+        }
+        _mm256_storeu_pd((double *)to, _mm256_unpacklo_pd(v[0], v[1]));
+        _mm256_storeu_pd((double *)to + 4, _mm256_unpacklo_pd(v[2], v[3]));
+        _mm256_storeu_pd((double *)(to + pitch), _mm256_unpackhi_pd(v[0], v[1]));
+        _mm256_storeu_pd((double *)(to + pitch) + 4, _mm256_unpackhi_pd(v[2], v[3]));
+    }
+}
+
+#define LOOP_TURNS turn_words, turn_long_words
 #define LOOP_LEAST(name)                                                                           \
     (NUMBER_##name == NUMBER_FLOAT32   ? FLOAT32_least_as_float                                    \
      : NUMBER_##name == NUMBER_FLOAT64 ? FLOAT64_least_as_float                                    \

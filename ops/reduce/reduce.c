@@ -6,12 +6,12 @@
 #include "core/time_unit.h"
 #include "core/view.h"
 #include "ops/copy/copy.h"
+#include "ops/reduce/partials.h"
 #include "scheduler/graph/array.h"
 
 #include <cleave/copy.h>
 
-/* Rows this long leave few enough values to be worth a level of their own. */
-#define SHORTEST_ROW_FIRST 64
+#include <float.h>
 
 static const char *const reduction_names[] = {"",    "sum",  "prod",   "min",
                                               "max", "mean", "argmin", "argmax"};
@@ -26,20 +26,33 @@ static const cleave_dtype *result_dtype(const cleave_dtype *dtype, cleave_reduct
     return cleave_dtype_kind(dtype) == CLEAVE_KIND_UINT ? CLEAVE_UINT64 : CLEAVE_INT64;
 }
 
-static cleave_status partial_dtype(const reduce_step *step, const cleave_dtype *dtype,
-                                   const cleave_dtype **partial) {
-    if (!gives_index(step->op)) {
-        *partial = finds_extreme(step->op) ? cleave_dtype_retain(dtype)
-                                           : number_dtype(wide_type_of(step->result_type));
+static cleave_status make_partial_dtypes(reduction *r, const cleave_dtype *dtype) {
+    r->indexed = NULL;
+    if (!finds_extreme(r->first.op)) {
+        r->partial = number_dtype(wide_type_of(r->first.result_type));
         return CLEAVE_OK;
     }
     int64_t offset = index_offset(cleave_dtype_size(dtype));
     cleave_member members[] = {{"value", dtype, 0}, {"index", CLEAVE_INT64, offset}};
-    return cleave_dtype_record(members, 2, offset + (int64_t)sizeof(int64_t), partial);
+    CLEAVE_TRY(cleave_dtype_record(members, 2, offset + (int64_t)sizeof(int64_t), &r->indexed));
+    r->partial = cleave_dtype_retain(gives_index(r->first.op) ? r->indexed : dtype);
+    return CLEAVE_OK;
+}
+
+/* Equal floats may differ in their bits, and so may true booleans. A mean of integers is free while
+ * a double holds every sum exactly. */
+static reduction_order order_of(const reduce_step *step, bool any_order) {
+    bool has_integers = number_is_integer(step->in_type);
+    if (finds_extreme(step->op))
+        return has_integers && !gives_index(step->op) ? ORDER_IS_FREE : ORDER_BREAKS_TIES;
+    bool is_exact = step->result_type < NUMBER_FLOAT16 ||
+                    (step->in_type < NUMBER_UINT64 &&
+                     step->total <= (int64_t)1 << (DBL_MANT_DIG - 8 * number_size(step->in_type)));
+    return is_exact || any_order ? ORDER_IS_FREE : ORDER_IS_FIXED;
 }
 
 cleave_status reduction_init(reduction *r, const cleave_view *in, const char *name,
-                             cleave_reduction op, int axis) {
+                             cleave_reduction op, int axis, bool any_order) {
     if (op < CLEAVE_SUM || op > CLEAVE_ARGMAX)
         return FAIL(CLEAVE_ERR_INVALID, "%d is no reduction", (int)op);
     bool is_time = finds_extreme(op) && kind_is_time(cleave_dtype_kind(in->dtype));
@@ -68,20 +81,13 @@ cleave_status reduction_init(reduction *r, const cleave_view *in, const char *na
                       .is_first = true,
                       .block = whole ? LONG_BLOCK : SHORT_BLOCK,
                       .total = total};
-    return partial_dtype(&r->first, in->dtype, &r->partial);
+    r->order = order_of(&r->first, any_order);
+    return make_partial_dtypes(r, in->dtype);
 }
 
 void reduction_free(reduction *r) {
     cleave_dtype_release(r->partial);
-}
-
-reduce_step reduction_next(const reduce_step *step) {
-    reduce_step next = *step;
-    next.is_first = false;
-    next.block = SHORT_BLOCK;
-    if (!finds_extreme(step->op))
-        next.in_type = wide_type_of(step->result_type);
-    return next;
+    cleave_dtype_release(r->indexed);
 }
 
 cleave_status reduction_fill_empty(operation *op, const reduction *r, cleave_view out) {
@@ -110,46 +116,30 @@ static cleave_status create_values(const operation *op, const reduction *r, cons
                                values);
 }
 
-static cleave_status run_level(operation *op, const reduction *r, const reduce_step *step,
-                               cleave_view *in) {
-    cleave_view values;
-    CLEAVE_TRY(create_values(op, r, step, *in, &values));
-    CLEAVE_TRY(operation_own(op, values));
-    CLEAVE_TRY(level_submit(op, step, *in, values));
-    *in = values;
-    return CLEAVE_OK;
-}
-
-static cleave_status run_levels(operation *op, const reduction *r, reduce_step step, cleave_view in,
-                                cleave_view out) {
+static cleave_status reduce_in_fixed_order(operation *op, const reduction *r, cleave_view in,
+                                           cleave_view out) {
+    reduce_step step = r->first;
     bool whole = step.axis == CLEAVE_ALL_AXES;
     for (; (whole ? cleave_count(in) : in.shape[step.axis]) > step.block;
-         step = reduction_next(&step))
-        CLEAVE_TRY(run_level(op, r, &step, &in));
+         step = step_after(&step)) {
+        cleave_view values;
+        CLEAVE_TRY(create_values(op, r, &step, in, &values));
+        CLEAVE_TRY(operation_own(op, values));
+        CLEAVE_TRY(level_submit(op, &step, in, values));
+        in = values;
+    }
     step.is_last = true;
     return level_submit(op, &step, in, cleave_new_axis(out, whole ? 0 : step.axis));
 }
 
-/* Integer folds and extremes come out the same however their elements are grouped. If rows are
- * interleaved in memory or cut by partitions, reducing each where it lies saves collecting them. */
-static bool gains_from_rows_first(const reduce_step *step, const cleave_view *in) {
-    int last = in->ndim - 1;
-    cleave_part part = {0};
-    if (step->axis != CLEAVE_ALL_AXES || last == 0 || !cleave_next_part(*in, &part) ||
-        (!finds_extreme(step->op) && step->result_type >= NUMBER_FLOAT16))
-        return false;
-    return part.end[last] >= SHORTEST_ROW_FIRST &&
-           (part.end[last] < in->shape[last] || abs64(in->strides[last]) > abs64(in->strides[0]));
-}
-
-static cleave_status reduce_rows_first(operation *op, const reduction *r, cleave_view in,
-                                       cleave_view out) {
-    reduce_step rows = r->first;
-    rows.axis = in.ndim - 1;
-    rows.block = SHORT_BLOCK;
-    shape_dense_strides(in.ndim, in.shape, 1, rows.index_strides);
-    CLEAVE_TRY(run_level(op, r, &rows, &in));
-    return run_levels(op, r, reduction_next(&r->first), in, out);
+/* Undoes a reshape of a whole array, whose partitions are boxes only in its own shape. */
+static cleave_view in_stored_shape(cleave_view in) {
+    cleave_view stored = array_whole_view(array_of(&in));
+    if (!cleave_is_contiguous(stored))
+        stored = cleave_transpose(stored, NULL);
+    return cleave_is_contiguous(in) && cleave_count(in) == cleave_count(stored)
+               ? cleave_reshape(in, stored.ndim, stored.shape)
+               : in;
 }
 
 /* A packed field is aligned in a copy that holds nothing else, but not all have such a copy. */
@@ -171,6 +161,8 @@ static cleave_status reduce_to_output(operation *op, const reduction *r, cleave_
     CLEAVE_TRY(operation_output(op, out, &r->result, is_split_like_input ? &like : NULL));
     if (cleave_count(in) == 0)
         return reduction_fill_empty(op, r, *out);
+    if (r->first.axis == CLEAVE_ALL_AXES)
+        in = in_stored_shape(in);
     if (in.ndim == 0)
         in = cleave_new_axis(in, 0);
     if (is_unalignable(&in))
@@ -178,8 +170,8 @@ static cleave_status reduce_to_output(operation *op, const reduction *r, cleave_
     cleave_view to = *out;
     if (views_overlap(&in, out) || is_unalignable(out))
         CLEAVE_TRY(operation_temporary_like(op, *out, NULL, &to));
-    CLEAVE_TRY(gains_from_rows_first(&r->first, &in) ? reduce_rows_first(op, r, in, to)
-                                                     : run_levels(op, r, r->first, in, to));
+    CLEAVE_TRY(r->order == ORDER_IS_FIXED ? reduce_in_fixed_order(op, r, in, to)
+                                          : reduce_by_partials(op, r, in, to));
     return cleave_assign(*out, to, WITHIN(op));
 }
 
@@ -188,8 +180,9 @@ cleave_status cleave_reduce(cleave_view *out, cleave_view in, cleave_reduction o
     operation o;
     reduction r;
     CLEAVE_TRY(operation_begin(&o, &in, 1, options));
-    operation_note(&o, (int[]){(int)op, axis}, 2 * sizeof(int));
-    cleave_status status = reduction_init(&r, &in, cleave_name_of(in), op, axis);
+    operation_note(&o, (int[]){(int)op, axis, o.options.any_order != 0}, 3 * sizeof(int));
+    cleave_status status =
+        reduction_init(&r, &in, cleave_name_of(in), op, axis, o.options.any_order);
     if (status == CLEAVE_OK) {
         status = reduce_to_output(&o, &r, in, out);
         reduction_free(&r);

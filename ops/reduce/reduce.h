@@ -4,20 +4,11 @@
 
 #include "ops/reduce/level.h"
 
-typedef struct reduction {
-    reduce_step first; /* the first level's step; its axis is CLEAVE_ALL_AXES for one dimension */
-    cleave_array_spec result;
-    const cleave_dtype *partial; /* of the values between levels */
-} reduction;
-
 /* Checks a request about an input of which only the dtype and shape matter. `name` is for
  * messages. On success reduction_free is due. */
 cleave_status reduction_init(reduction *r, const cleave_view *in, const char *name,
-                             cleave_reduction op, int axis);
+                             cleave_reduction op, int axis, bool any_order);
 void reduction_free(reduction *r);
-
-/* The step of the level after `step`. */
-reduce_step reduction_next(const reduce_step *step);
 
 /* Gives `out` the result of sequences without elements. */
 cleave_status reduction_fill_empty(operation *op, const reduction *r, cleave_view out);

@@ -182,6 +182,54 @@ struct locate_narrow_rule {
     }
 };
 
+template <typename Value>
+struct indexed {
+    Value value;
+    int64_t index;
+};
+
+template <typename Element>
+constexpr bool is_indexed = false;
+template <typename Value>
+constexpr bool is_indexed<indexed<Value>> = true;
+
+/* Extremes that come with their indices, in any order. They are few, so one key serves all types.
+ */
+struct locate_by_index_rule {
+    static constexpr bool is_ordered = false, locates = true;
+    widest_key least;
+    int64_t index;
+    int first;
+
+    template <typename Use>
+    static __device__ void with_reader(const reduce_job &job, Use use) {
+#define INDEXED_CASE(name, type, key_type) READER_CASE(name, indexed<type>, key)
+        switch (job.key_type) {
+            KEY_TYPES(INDEXED_CASE)
+        default:
+            return;
+        }
+    }
+
+    __device__ void start(int) {
+        *this = {GREATEST_KEY, INT64_MAX, 0};
+    }
+
+    template <typename Reader>
+    __device__ void take(const reduce_job &job, typename Reader::element x, int position) {
+        join({Reader::apply(x.value, job.flip), x.index, position});
+    }
+
+    __device__ void join(locate_by_index_rule other) {
+        if (other.least < least || (other.least == least && other.index < index))
+            *this = other;
+    }
+
+    __device__ int position() const {
+        return first;
+    }
+};
+
 template <typename Wide, typename Use>
 cleave_status with_fold_rule(cleave_reduction op, Use use) {
     return op == CLEAVE_PROD ? use(fold_rule<Wide, true>()) : use(fold_rule<Wide, false>());

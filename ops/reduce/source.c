@@ -79,8 +79,9 @@ static void plan_levels(streamer *s) {
     reduce_step step = s->reduction->first;
     if (step.axis != CLEAVE_ALL_AXES)
         step.axis = 1;
+    step.index_strides[1] = 1;
     for (int64_t span = 1; !step.is_last; s->level_count++) {
-        step = s->level_count == 0 ? step : reduction_next(&step);
+        step = s->level_count == 0 ? step : step_after(&step);
         step.is_last = ceil_div(s->length, span) <= step.block;
         span = step.is_last ? s->length : span * step.block;
         s->steps[s->level_count] = step;
@@ -138,7 +139,8 @@ static cleave_status reduce_selected(feeder *f, const reduction *r, cleave_view 
     f->source.fortran_order &= !cleave_is_contiguous(f->outline);
     /* Fortran order suits an axis as well as C order does, unless a field adds dimensions. */
     bool transposes =
-        f->source.fortran_order && (r->first.axis == CLEAVE_ALL_AXES || in.ndim > f->outline.ndim);
+        f->source.fortran_order &&
+        (r->first.axis == CLEAVE_ALL_AXES ? r->order != ORDER_IS_FREE : in.ndim > f->outline.ndim);
     selection selected = {0};
     cleave_status status =
         field || transposes ? selection_insert(&selected, f, field, transposes) : CLEAVE_OK;
@@ -157,7 +159,7 @@ cleave_status cleave_reduce_source(cleave_runtime *runtime, cleave_view *out,
     cleave_view in = field ? cleave_field(f.outline, field) : f.outline;
     cleave_status status = cleave_view_check(in);
     if (status == CLEAVE_OK)
-        status = reduction_init(&r, &in, f.source.name, op, axis);
+        status = reduction_init(&r, &in, f.source.name, op, axis, f.op.options.any_order);
     if (status == CLEAVE_OK) {
         status = reduce_selected(&f, &r, in, field, out);
         reduction_free(&r);

@@ -135,7 +135,7 @@ bool tile_plan_make(const reduce_job *job, const cleave_buffer *in, tile_plan *p
     *p = (tile_plan){.item_stride = (int)in->item_size,
                      .longest = (int)job_block_length(job, 0),
                      .last_length = (int)job_block_length(job, job->blocks - 1)};
-    if (!find_axes(job, p))
+    if (job->step.by_index || !find_axes(job, p))
         return false;
     int64_t slot_bytes = (int64_t)p->longest * p->item_stride;
     if (p->columns.count == 1 && p->item_stride > 1 && p->longest >= SHORT_BLOCK &&

@@ -149,20 +149,22 @@ struct slot {
               column * p.columns.out_stride;
         index = job.step.is_first
                     ? job.step.first_index + place.outer * p.outer.index_stride +
-                          column * p.columns.index_stride + place.block * job.step.block
+                          column * p.columns.index_stride +
+                          place.block * job.step.block * job.index_step
                     : int64_t(in + in_tile * p.item_stride + index_offset(job.item_size));
     }
 };
 
 template <typename Element>
-__device__ void store_winner(const reduce_step &step, const tile_plan &p, const slot &own,
-                             int along, int row, Element winner, char *to) {
+__device__ void store_winner(const reduce_job &job, const tile_plan &p, const slot &own, int along,
+                             int row, Element winner, char *to) {
+    const reduce_step &step = job.step;
     if (!gives_index(step.op)) {
         *reinterpret_cast<Element *>(to) = winner;
         return;
     }
     const int64_t index =
-        step.is_first ? own.index + along * p.round_axis.index_stride + row
+        step.is_first ? own.index + along * p.round_axis.index_stride + row * job.index_step
                       : __ldg(reinterpret_cast<const int64_t *>(
                             own.index + along * p.round_axis.in_stride + row * p.row_stride));
     if (!step.is_last)
@@ -200,7 +202,7 @@ __device__ void reduce_pass(const reduce_job &job, const tile_plan &p, const slo
             if (unsigned(row - first_row) < unsigned(s.rows))
                 winner = s.at<Reader>((row - first_row) * p.row_pitch);
             if (along < stores_within)
-                store_winner(job.step, p, own, along, row, winner, out);
+                store_winner(job, p, own, along, row, winner, out);
         } else if (is_last_pass) {
             const Rule rule = state.lanes.join(own.length, thread, threads);
             if (along < stores_within)
@@ -254,7 +256,7 @@ __device__ void locate_in_short_slots(const reduce_job &job, const tile_plan &p,
 #pragma unroll
         for (int k = 0; k < together && along + k * p.round_length < own.reach; k++) {
             const int row = rules[k].position();
-            store_winner(job.step, p, own, along + k * p.round_length, row, at(k, row), out);
+            store_winner(job, p, own, along + k * p.round_length, row, at(k, row), out);
             out += p.round_length * p.round_axis.out_stride;
         }
     }

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from scaling.machine import commit_of, processor
 
-from benchmarks import arrays, budgets, estimate, gpu, loops, manual, runtime, table
+from benchmarks import arrays, budgets, estimate, gpu, loops, manual, partials, runtime, table
 from benchmarks.bench import FULL_SIZE, ROOT, Bench
 from benchmarks.race import BenchError
 from benchmarks.workloads import Double
@@ -31,6 +31,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "gather": ("Gather", arrays.gathers),
     "reduce": ("Reductions", arrays.reductions),
     "loops": ("Elementwise functions, and sorting beyond the budget", loops.loops),
+    "partials": ("Reductions in other layouts, and group-by", partials.partial_results),
     "apps": ("Applications", arrays.applications),
     "startup": ("Start-up", runtime.startup),
     "traffic": ("Bytes on emu:4", arrays.traffic),

@@ -82,7 +82,7 @@ def reductions(b: Bench) -> Iterator[Row]:
         }
         peers = {LOOP: b.native("openmp-sum", count=b.size)}
         t = b.seconds({**ours, **reader, **peers}, burst=SHORT_RUNS, rounds=3 * b.rounds)
-        yield from (Row(f"{op} on {devices}", t[op], "reading", t["read"], 0.95) for op in ours)
+        yield from (Row(f"{op} on {devices}", t[op], "reading", t["read"], 0.97) for op in ours)
         yield Row(f"sum on {devices}", t["sum"], LOOP, t[LOOP], 0.95 if count == 1 else None)
 
         peers = {"NumPy, one thread": b.library("numpy-sum", count=b.size)} if count == 1 else {}

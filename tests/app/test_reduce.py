@@ -202,3 +202,11 @@ def test_samples(cleave, samples):
         for op, axis in [("sum", None), ("argmax", -1)]:
             result = cleave.result("reduce", samples / name, "--op", op, *axis_option(axis))
             assert_matches_numpy(result, data, op, axis)
+
+
+def test_any_order(cleave_emu):
+    """Added in C order these terms give 2, and in the order of their memory 1."""
+    data = np.asfortranarray([[2.0**53, 1], [-(2.0**53), 1]])
+    words = ("reduce", data, "--op", "sum", "--parts", 1)
+    assert cleave_emu.result(*words) == 2
+    assert cleave_emu.result(*words, "--any-order") == 1

@@ -90,3 +90,13 @@ SCENARIO(grouped_sum, 0) {
     TRY_HOLDS(sums, int64_t, 1, 0);
     return CLEAVE_OK;
 }
+
+SCENARIO(grouped_sum_by_lists, 0) {
+    cleave_view x, sums = {0};
+    CLEAVE_TRY(try_counting(rt, 2, &x));
+    CLEAVE_TRY(cleave_groupby(&sums, x, CLEAVE_SUM,
+                              &CLEAVE_GROUPING(.keys = cleave_index(x, "::-1"), .groups = 1100),
+                              NULL));
+    TRY_HOLDS(cleave_rows(sums, 0, 2), int64_t, 1, 0);
+    return CLEAVE_OK;
+}

@@ -33,6 +33,34 @@ MODEL_STEP(reduce, 6) {
     free(values);
 }
 
+/* Small whole numbers have the same sum in any order. */
+MODEL_STEP(reduce_in_any_order, 2) {
+    cleave_view like = model_view(m), in, out = {0};
+    int64_t count = cleave_count(like);
+    float *values = malloc((size_t)count * sizeof *values + 1);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (float)random_between(&m->random, -99, 99);
+    cleave_share shares[MODEL_MOST_SHARES];
+    cleave_array_spec spec = CLEAVE_ARRAY(.dtype = CLEAVE_FLOAT32, .ndim = like.ndim,
+                                          .fortran_order = random_one_in(&m->random, 3),
+                                          .layout = model_layout(m, like.ndim, like.shape, shares));
+    memcpy(spec.shape, like.shape, sizeof spec.shape);
+    OK(cleave_array_create(m->runtime, &spec, &in));
+    OK(cleave_write(in, values, (size_t)count * sizeof *values));
+    cleave_reduction op = random_one_in(&m->random, 2) ? CLEAVE_SUM : CLEAVE_MEAN;
+    int axis = (int)random_between(&m->random, -1, in.ndim - 1);
+    axis = axis < 0 ? CLEAVE_ALL_AXES : axis;
+    size_t size;
+    char *expected = oracle_reduce(&in, (char *)values, op, axis, &size);
+    OK(cleave_reduce(&out, in, op, axis,
+                     &CLEAVE_OPTIONS(.stream = model_stream(m), .any_order = true)));
+    OK(cleave_array_destroy(in));
+    check_bytes(out, expected, size, __FILE__, __LINE__);
+    OK(cleave_array_destroy(out));
+    free(expected);
+    free(values);
+}
+
 static cleave_status assign_chunk(const cleave_chunk *chunk, void *context) {
     cleave_view to =
         cleave_rows(*(cleave_view *)context, chunk->first, chunk->first + chunk->view.shape[0]);

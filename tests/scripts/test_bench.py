@@ -48,6 +48,7 @@ def test_the_table_the_csv_and_the_plot_agree(bench, tmp_path):
         *("read", "copy", "random-read", "serial-tasks", "starpu-tasks", "numpy-gather"),
         *(f"openmp-{work}" for work in ("gather", "scatter", "sum", "jacobi", "tasks")),
         *(f"cleave-{work}" for work in ("gather", "scatter", "reduce", "submit")),
+        *("cleave-matrix", "cleave-groupby", "numpy-groupby"),
     ],
 )
 def test_a_wrong_result_is_caught(bench, name):

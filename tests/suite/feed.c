@@ -202,6 +202,19 @@ static void so_have_those_of_three_levels(void **state) {
     free(values);
 }
 
+/* In the order of the source these terms give 1, and in C order 2. */
+static void any_order_reads_a_source_as_it_comes(void **state) {
+    for (int any_order = 0; any_order <= 1; any_order++) {
+        memory_source m = {
+            CLEAVE_SOURCE(.dtype = CLEAVE_FLOAT64, CLEAVE_SHAPE(2, 2), .fortran_order = true),
+            (double[]){0x1p53, -0x1p53, 1, 1}};
+        cleave_view sum = {0};
+        OK(cleave_reduce_source(*state, &sum, from_memory(&m), NULL, CLEAVE_SUM, CLEAVE_ALL_AXES,
+                                &CLEAVE_OPTIONS(.any_order = any_order)));
+        HOLDS(sum, double, any_order ? 1 : 2);
+    }
+}
+
 static void so_have_those_of_fields(void **state) {
     const cleave_dtype *triple, *record;
     OK(cleave_dtype_subarray(CLEAVE_INT16, 1, (int64_t[]){3}, &triple));
@@ -265,6 +278,7 @@ static void streamed_positions_go_beyond_32_bits(void **state) {
 SUITE_MAIN(SUITE_TEST(chunks_are_whole_rows_on_every_device), SUITE_TEST(failures_end_the_feed),
            SUITE_TEST(uploads_overlap_kernels), SUITE_TEST(reading_stays_within_the_ring),
            SUITE_TEST(streamed_reductions_have_the_same_bits),
-           SUITE_TEST(so_have_those_of_three_levels), SUITE_TEST(so_have_those_of_fields),
+           SUITE_TEST(so_have_those_of_three_levels),
+           SUITE_TEST(any_order_reads_a_source_as_it_comes), SUITE_TEST(so_have_those_of_fields),
            SUITE_TEST(streamed_reductions_hold_only_chunks),
            SUITE_TEST(streamed_positions_go_beyond_32_bits))

@@ -2,6 +2,7 @@
 #include "tests/support/harness.h"
 
 #include <cleave/groupby.h>
+#include <cleave/replay.h>
 
 #include <float.h>
 #include <math.h>
@@ -94,6 +95,80 @@ static void bits_depend_on_nothing_but_the_values(void **state) {
     }
 }
 
+/* The same rows go to a few groups, which a table takes, and to those groups spread among many,
+ * which travel as lists. Groups have from one row to thousands, of near or far magnitudes. */
+static void lists_give_the_bits_of_tables(void **state) {
+    enum {
+        ROWS = 6000,
+        FEW = 250
+    };
+    static const cleave_reduction ops[] = {CLEAVE_SUM, CLEAVE_MEAN, CLEAVE_MIN, CLEAVE_MAX, 0};
+    static const double special[] = {-0.0, NAN, INFINITY, -INFINITY, DBL_MAX, DBL_TRUE_MIN};
+    static double reals[ROWS];
+    static int64_t few[ROWS];
+    static bool mask[ROWS];
+    random_source r = {7};
+    for (int i = 0; i < ROWS; i++) {
+        few[i] = random_between(&r, 0, FEW - 1) >> (i < 700 ? 0 : random_between(&r, 4, 9));
+        int spread = (int)(few[i] % 5) * 12, centre = few[i] % 7 == 6 ? -1090 : 0;
+        reals[i] = few[i] > 20 && random_one_in(&r, 25)
+                       ? special[random_between(&r, 0, COUNT_OF(special) - 1)]
+                       : ldexp((double)(int64_t)random_bits(&r),
+                               centre + (int)random_between(&r, 0, spread));
+        mask[i] = !random_one_in(&r, 10);
+    }
+    cleave_view keys = make_vector(*state, CLEAVE_INT64, ROWS, 7, few);
+    cleave_grouping by = CLEAVE_GROUPING(.mask = make_vector(*state, CLEAVE_BOOL, ROWS, 2, mask));
+    bool has_gpus = cleave_devices_of_kind(*state, CLEAVE_DEVICE_CUDA) != 0;
+    for (int round = 0; round < 20; round++) {
+        const cleave_dtype *dtypes[] = {CLEAVE_FLOAT64, CLEAVE_FLOAT64, CLEAVE_FLOAT32,
+                                        CLEAVE_INT64};
+        cleave_view values = make_vector(*state, dtypes[round / 5], ROWS, 9, reals), results[2];
+        cleave_reduction op = ops[round % 5];
+        int64_t steps[] = {1, round % 2 ? (has_gpus ? 5 : 2) : 37};
+        by.skip_nan = round / 5 == 1;
+        for (int i = 0; i < 2; i++) {
+            by.keys = (cleave_view){0};
+            by.groups = FEW * steps[i] + steps[i] / 2;
+            OK(cleave_multiply(&by.keys, keys, cleave_int(steps[i]), NULL));
+            results[i] = op ? grouped(values, op, by) : counted(values, by);
+        }
+        char expected[FEW * sizeof(double)];
+        size_t size = (size_t)(FEW * cleave_dtype_size(results[0].dtype));
+        OK(cleave_read(results[0], expected, size));
+        check_bytes(cleave_slice(results[1], 0, 0, FEW * steps[1], steps[1]), expected, size,
+                    __FILE__, __LINE__);
+    }
+}
+
+static void only_the_groups_that_occur_travel(void **state) {
+    require_private_devices(*state, 4);
+    cleave_view keys = {0};
+    OK(cleave_multiply(&keys, cleave_index(make_counting(*state, 1000, 4), "::-1"), cleave_int(50),
+                       NULL));
+    cleave_stats before = settled_stats(*state);
+    cleave_view least = grouped(keys, CLEAVE_MIN, CLEAVE_GROUPING(.keys = keys, .groups = 50000));
+    cleave_stats after = settled_stats(*state);
+    assert_in_range(after.bytes_between_devices - before.bytes_between_devices, 1, 17 * KIB);
+    assert_in_range(after.bytes_to_host - before.bytes_to_host, 1, 9 * KIB);
+    assert_int_equal(after.bytes_to_device, before.bytes_to_device);
+    HOLDS(cleave_rows(least, 49949, 49952), int64_t, 0, 49950, 0);
+}
+
+static void groups_beyond_the_budget_take_one_pass(void **state) {
+    const int64_t rows = 200000, budget = 16 * KIB;
+    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.device_memory = budget));
+    require_private_devices(rt, 1);
+    cleave_view keys = make_counting(rt, rows, 0);
+    cleave_stats before = settled_stats(rt);
+    cleave_view sums = grouped(keys, CLEAVE_SUM,
+                               CLEAVE_GROUPING(.keys = cleave_index(keys, "::-1"), .groups = rows));
+    cleave_stats after = settled_stats(rt);
+    assert_int_equal(after.bytes_to_device, before.bytes_to_device);
+    assert_in_range(after.tasks - before.tasks, 1, 100);
+    HOLDS(cleave_rows(sums, 0, 2), int64_t, 199999, 199998);
+}
+
 static void masks_and_keys_are_broadcast(void **state) {
     cleave_view values = cleave_reshape(make_counting(*state, 6, 2), 2, (int64_t[]){2, 3});
     cleave_grouping by =
@@ -106,6 +181,29 @@ static void no_rows_or_no_groups(void **state) {
     cleave_view none = make_counting(*state, 0, 3);
     HOLDS(counted(none, CLEAVE_GROUPING(.keys = none, .groups = 2)), int64_t, 0, 0);
     assert_int_equal(cleave_count(grouped(none, CLEAVE_MAX, CLEAVE_GROUPING(.keys = none))), 0);
+}
+
+static void no_rows_for_many_groups(void **state) {
+    cleave_view none = make_counting(*state, 0, 3);
+    cleave_view means = grouped(none, CLEAVE_MEAN, CLEAVE_GROUPING(.keys = none, .groups = 1900));
+    HOLDS(cleave_index(means, "::1899"), double, NAN, NAN);
+}
+
+static cleave_status count_keys(void *context) {
+    cleave_view *views = context;
+    return cleave_groupby_count(&views[1], views[0],
+                                &CLEAVE_GROUPING(.keys = views[0], .groups = 1900), NULL);
+}
+
+static void a_replay_makes_its_lists_anew(void **state) {
+    cleave_view views[] = {VECTOR_OF(CLEAVE_INT32, int32_t, 3, 5, 5, 1899), {0}};
+    cleave_recording *recording;
+    OK(cleave_record(*state, count_keys, views, &recording));
+    OK(cleave_write(views[0], (int32_t[]){1899, 0, 1899}, 3 * sizeof(int32_t)));
+    OK(cleave_replay(recording, 2, NULL));
+    cleave_recording_destroy(recording);
+    HOLDS(cleave_index(views[1], "::1899"), int64_t, 1, 2);
+    HOLDS(cleave_rows(views[1], 5, 6), int64_t, 0);
 }
 
 static void the_output_may_be_an_input(void **state) {
@@ -126,6 +224,10 @@ static void the_first_bad_key_is_reported(void **state) {
     FAILS(cleave_read(counted(keys, CLEAVE_GROUPING(.keys = keys, .groups = 2)), counts,
                       sizeof counts),
           CLEAVE_ERR_INDEX, "key 4294967297 at position 2");
+    FAILS(
+        cleave_read(cleave_rows(counted(keys, CLEAVE_GROUPING(.keys = keys, .groups = 1900)), 0, 2),
+                    counts, sizeof counts),
+        CLEAVE_ERR_INDEX, "key 4294967297 at position 2 is out of range for 1900 groups");
     FAILS(cleave_wait(*state), CLEAVE_ERR_INDEX, "key -5");
 }
 
@@ -152,4 +254,7 @@ SUITE_MAIN(SUITE_TEST(every_statistic_for_any_parts), SUITE_TEST(nan_wins_unless
            SUITE_TEST(sums_are_rounded_once), SUITE_TEST(bits_depend_on_nothing_but_the_values),
            SUITE_TEST(masks_and_keys_are_broadcast), SUITE_TEST(no_rows_or_no_groups),
            SUITE_TEST(the_output_may_be_an_input), SUITE_TEST(the_first_bad_key_is_reported),
-           SUITE_TEST(bad_arguments_are_refused))
+           SUITE_TEST(bad_arguments_are_refused), SUITE_TEST(no_rows_for_many_groups),
+           SUITE_TEST(a_replay_makes_its_lists_anew), SUITE_TEST(lists_give_the_bits_of_tables),
+           SUITE_TEST(only_the_groups_that_occur_travel),
+           SUITE_TEST(groups_beyond_the_budget_take_one_pass))

@@ -292,6 +292,92 @@ static void only_seams_and_block_values_move(void **state) {
                     1, values);
 }
 
+static void partial_results_are_all_that_moves(void **state) {
+    require_private_devices(*state, 4);
+    const int64_t senders = cleave_device_count(*state) - 1, row = 2048 * (int64_t)sizeof(double);
+    cleave_array_spec spec = CLEAVE_ARRAY(CLEAVE_SHAPE(64, 2048));
+    assert_int_equal(bytes_moved_by(*state, spec, CLEAVE_MAX, 0), senders * row);
+    spec.layout.block = 4; /* so that indices must go along */
+    assert_int_equal(bytes_moved_by(*state, spec, CLEAVE_MAX, 0), senders * 2 * row);
+}
+
+static void rows_that_straddle_partitions_stay(void **state) {
+    require_private_devices(*state, 4);
+    cleave_view own = {0};
+    OK(cleave_cast(&own, make_counting(*state, 30000, 4), CLEAVE_INT32, NULL));
+    int64_t before = settled_stats(*state).bytes_between_devices;
+    cleave_view sums = reduced(cleave_reshape(own, 2, (int64_t[]){3, 10000}), CLEAVE_SUM, 1);
+    assert_int_equal(settled_stats(*state).bytes_between_devices - before, 3 * sizeof(int64_t));
+    HOLDS(sums, int64_t, 49995000, 149995000, 249995000);
+}
+
+/* The option may be the operation's own, or that of a group around it. */
+static void any_order_lets_sums_send_partial_results(void **state) {
+    require_private_devices(*state, 4);
+    cleave_view in = cleave_reshape(make_counting(*state, 4096, 4), 2, (int64_t[]){64, 64});
+    for (int way = 0; way < 3; way++) {
+        cleave_view reals = {0}, sums = {0};
+        cleave_group *outer, *inner;
+        OK(cleave_cast(&reals, in, CLEAVE_FLOAT64, NULL));
+        int64_t before = settled_stats(*state).bytes_between_devices;
+        OK(cleave_group_begin(*state, &CLEAVE_OPTIONS(.any_order = way == 1), &outer));
+        OK(cleave_group_begin(*state, &CLEAVE_OPTIONS(.group = outer), &inner));
+        cleave_options options = CLEAVE_OPTIONS(.group = inner, .any_order = way == 2);
+        OK(cleave_group_end(
+            outer, cleave_group_end(inner, cleave_reduce(&sums, reals, CLEAVE_SUM, 0, &options))));
+        int64_t rows = (settled_stats(*state).bytes_between_devices - before) / 512;
+        assert_int_equal(rows, way == 0 ? 48 : 3);
+        HOLDS(cleave_rows(sums, 0, 2), double, 129024, 129088);
+    }
+}
+
+/* Blocks are shorter and longer than rows, begin with them or not, and span tasks and bands. */
+static void interleaved_rows_keep_the_order(void **state) {
+    static const int64_t shapes[][3] = {{1100, 1, 3},  {70, 1, 4096}, {37, 1, 5003},
+                                        {3, 1, 13000}, {9, 41, 101},  {40, 7, 37}};
+    random_source r = {5};
+    for (int i = 0; i < COUNT_OF(shapes); i++) {
+        const int64_t *shape = shapes[i];
+        if (has_gpus(*state) && shape[0] * shape[2] > 50000)
+            continue;
+        for (number_type type = NUMBER_INT64; type < NUMBER_NONE; type++) {
+            cleave_view in =
+                make_random(*state, &r,
+                            CLEAVE_ARRAY(.dtype = number_dtype(type), .fortran_order = true,
+                                         CLEAVE_SHAPE(shape[0], shape[1], shape[2])),
+                            false);
+            check_against_oracle(in, CLEAVE_MEAN, ALL);
+            check_against_oracle(cleave_transpose(cleave_index(in, "::-2"), (int[]){1, 0, 2}),
+                                 CLEAVE_PROD, ALL);
+            OK(cleave_array_destroy(in));
+        }
+    }
+}
+
+/* Tiles and Fortran order meet elements out of turn, and equal ones may differ in their bits. */
+static void the_first_extreme_wins_in_any_layout(void **state) {
+    random_source r = {6};
+    for (number_type type = 0; type < NUMBER_NONE; type++) {
+        cleave_view in =
+            make_random(*state, &r,
+                        CLEAVE_ARRAY(.dtype = number_dtype(type), CLEAVE_SHAPE(130, 9),
+                                     .fortran_order = type % 2, .layout.tile = {70, 2}),
+                        true);
+        for (int axis = -1; axis < 2; axis++) {
+            check_against_oracle(in, CLEAVE_MAX, axis < 0 ? ALL : axis);
+            check_against_oracle(in, CLEAVE_ARGMIN, axis < 0 ? ALL : axis);
+        }
+    }
+    cleave_view zeros;
+    double values[8 * 8] = {-1, -0.0}, first;
+    OK(cleave_array_create(
+        *state, &CLEAVE_ARRAY(.dtype = CLEAVE_FLOAT64, CLEAVE_SHAPE(8, 8), .layout.tile = {4, 1}),
+        &zeros));
+    OK(cleave_write(zeros, values, sizeof values));
+    OK(cleave_read(reduced(zeros, CLEAVE_MAX, ALL), &first, sizeof first));
+    assert_true(first == 0 && signbit(first));
+}
+
 /* The devices must do the work themselves: the host would take it without any upload. */
 static void data_may_be_four_times_the_devices_memory(void **state) {
     const int64_t budget = 128 * KIB;
@@ -314,4 +400,9 @@ SUITE_MAIN(SUITE_TEST(known_faults_are_absent), SUITE_TEST(results_have_numpys_d
            SUITE_TEST(packed_fields_are_reduced), SUITE_TEST(float32_sums_do_not_stick),
            SUITE_TEST(positions_beyond_32_bits_are_right),
            SUITE_TEST(only_seams_and_block_values_move),
+           SUITE_TEST(partial_results_are_all_that_moves),
+           SUITE_TEST(rows_that_straddle_partitions_stay),
+           SUITE_TEST(any_order_lets_sums_send_partial_results),
+           SUITE_TEST(interleaved_rows_keep_the_order),
+           SUITE_TEST(the_first_extreme_wins_in_any_layout),
            SUITE_TEST(data_may_be_four_times_the_devices_memory))

@@ -232,6 +232,7 @@ static cleave_status run(app *a) {
     reducing r = {.op = (cleave_reduction)(CLEAVE_SUM + app_integer(a, "--op")),
                   .axis = app_given(a, "--axis") ? (int)app_integer(a, "--axis") : CLEAVE_ALL_AXES,
                   .field = app_text(a, "--field")};
+    a->options.any_order = app_given(a, "--any-order");
     CLEAVE_TRY(a->generates ? reduce_generated(a, &r) : reduce_file(a, &r));
     return app_given(a, "-o") ? app_save(a, r.result) : print_result(a, r.result);
 }
@@ -248,5 +249,7 @@ const app_command reduce_command = {
                    {"--axis", APP_INTEGER, "K", "reduce along this axis only",
                     .minimum = -INT32_MAX, .maximum = INT32_MAX},
                    {"--field", APP_TEXT, "a.b", "reduce this field of the records"},
+                   {"--any-order", APP_FLAG,
+                    .help = "add or multiply floats in any order; the last bits may vary"},
                    APP_RESULT(false)},
     .run = run};

@@ -1,0 +1,100 @@
+/* Sums and products of consecutive elements. */
+#include "ops/reduce/cpu_fold.h"
+
+void fill_with_identity(const worker *w, char *values, int64_t count) {
+    memset(values, 0, (size_t)(count * w->wide_size));
+    for (int64_t i = 0; w->multiplies && i < count; i++) {
+        if (w->wide == NUMBER_INT64)
+            *(wide_integer *)(values + i * w->wide_size) = 1;
+        else
+            *(wide_real *)(values + i * w->wide_size) = 1;
+    }
+}
+
+/* Only sums have loops for every type. */
+void fold_each(const worker *w, char *values, const char *elements, int64_t count) {
+    number_type type = w->job.step.in_type;
+    wide_value converted[STRIP_WIDTH];
+    if (only_adds(w)) {
+        w->sums.add_each(values, elements, count);
+    } else if (type == w->wide) {
+        w->fold_wide(values, elements, count);
+    } else {
+        number_convert_run(w->wide, converted, type, elements, count);
+        w->fold_wide(values, converted, count);
+    }
+}
+
+void store_wide(const worker *w, sequence s, int64_t block, const char *wide) {
+    wide_value value = {0};
+    if (w->wide_size == sizeof value)
+        memcpy(&value, wide, sizeof value);
+    else
+        memcpy(&value, wide, sizeof value.integer);
+    store_fold(&w->job.step, s.out + block * w->job.out_block_stride, value);
+}
+
+static void fold_rounds(const worker *w, char *lanes, const char *elements, int64_t rounds,
+                        bool prefetches) {
+    bool is_integer_mean = wide_type_of(w->job.step.in_type) != w->wide;
+    if (w->multiplies || (is_integer_mean && w->job.item_size == 8)) {
+        for (int64_t i = 0; i < rounds; i++)
+            fold_each(w, lanes, elements + i * LANES * w->job.item_size, LANES);
+    } else if (is_integer_mean) {
+        /* A lane of narrower integers has the same exact sum as an integer and as a double. */
+        int64_t exact[LANES] = {0};
+        w->sums.add_rounds(exact, elements, rounds, prefetches);
+        for (int l = 0; l < LANES; l++)
+            ((wide_real *)lanes)[l] += (wide_real)exact[l];
+    } else {
+        w->sums.add_rounds(lanes, elements, rounds, prefetches);
+    }
+}
+
+/* `count` elements from number `at` of one block. */
+static void fold_in_block(const worker *w, char *lanes, int64_t at, const char *elements,
+                          int64_t count, bool prefetches) {
+    int64_t size = w->job.item_size, lane = at % LANES;
+    int64_t before = min64((LANES - lane) % LANES, count), after = (count - before) % LANES;
+    if (at == 0)
+        fill_with_identity(w, lanes, LANES);
+    if (before > 0)
+        fold_each(w, lanes + lane * w->wide_size, elements, before);
+    if (count - before >= LANES)
+        fold_rounds(w, lanes, elements + before * size, (count - before) / LANES, prefetches);
+    if (after > 0)
+        fold_each(w, lanes, elements + (count - after) * size, after);
+}
+
+void finish_block(const worker *w, sequence s, int64_t block, char *lanes) {
+    int64_t used = min64(job_block_length(&w->job, block), LANES);
+    if (used == LANES && !w->multiplies && w->wide == NUMBER_FLOAT64) {
+        /* Memory idles between two blocks, so the commonest case makes no calls. */
+        wide_real *reals = (wide_real *)lanes;
+#pragma GCC unroll 8
+        for (int half = LANES / 2; half > 0; half /= 2)
+            for (int l = 0; l < half; l++)
+                reals[l] += reals[l + half];
+    } else {
+        for (int64_t half = LANES / 2; half > 0; half /= 2)
+            w->fold_wide(lanes, lanes + half * w->wide_size, min64(half, used - half));
+    }
+    store_wide(w, s, block, lanes);
+}
+
+void fold_onwards(const worker *w, sequence s, fold_cursor *cursor, const char *elements,
+                  int64_t count, bool prefetches) {
+    const reduce_job *job = &w->job;
+    const int shift = lowest_bit((uint64_t)job->step.block);
+    char *lanes = (char *)cursor->lanes;
+    int64_t begin = cursor->position, end = min64(begin + count, job->step.length);
+    for (int64_t at = max64(begin, 0), taken; at < end; at += taken) {
+        int64_t block = at >> shift, done = at - (block << shift);
+        int64_t length = job_block_length(job, block);
+        taken = min64(end - at, length - done);
+        fold_in_block(w, lanes, done, elements + (at - begin) * job->item_size, taken, prefetches);
+        if (done + taken == length)
+            finish_block(w, s, block, lanes);
+    }
+    cursor->position += count;
+}

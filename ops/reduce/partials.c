@@ -1,0 +1,347 @@
+/* Partitions cut the results into *cells*, and the elements behind a cell into *pieces*. Each piece
+ * gives some rows of values to its device, the *holder*, which reduces them to one row. Only those
+ * rows travel. Every array between the levels has the reduced axis first. */
+#include "ops/reduce/partials.h"
+
+#include "core/shape.h"
+#include "core/view.h"
+#include "ops/base/tiling.h"
+#include "scheduler/graph/array.h"
+
+/* An axis that is shorter leaves too many values. */
+#define SHORTEST_SEQUENCE 64
+
+/* After a reshape a box may *stray* into other partitions. One this small is fetched, not cut. */
+#define SMALLEST_CUT_BYTES (4 * KIB)
+
+/* Thin pieces give as many values as they have elements, so only so many are held at once. A
+ * cell is cut until those make a few rows. */
+#define MOST_VALUE_BYTES (16 * MIB)
+#define FEWEST_ROWS_IN_HAND 2
+
+typedef struct piece {
+    cleave_view in;
+    int holder;
+    int axis; /* along which it is reduced, or CLEAVE_ALL_AXES */
+    int64_t first_index, rows;
+    bool is_shuffled;
+} piece;
+
+typedef struct holder {
+    int home;
+    int64_t rows, most_rows; /* of all its pieces, and of one */
+    /* When `values` is full, it is reduced into the first row of `spare`, which takes its place. */
+    cleave_view values, spare, partial;
+    int64_t rows_given;
+} holder;
+
+typedef struct cell {
+    operation *op;
+    const reduction *reduction;
+    reduce_step first;
+    cleave_view whole, out; /* all of the input; the cell's results, as one row */
+    VECTOR(piece) pieces;
+    VECTOR(holder) holders;
+    bool is_shuffled; /* the values do not come in the order of their positions */
+    int axis_to_cut; /* if the cell must be cut for its pieces to stay in their partitions, or -1 */
+} cell;
+
+/* A broadcast axis counts as the outermost. */
+static int64_t distance_along(const cleave_view *view, int axis) {
+    return view->strides[axis] == 0 ? INT64_MAX : abs64(view->strides[axis]);
+}
+
+static int outermost_axis(const cleave_view *box) {
+    int axis = -1;
+    for (int d = 0; d < box->ndim; d++)
+        if (box->shape[d] > 1 && (axis < 0 || distance_along(box, d) > distance_along(box, axis)))
+            axis = d;
+    return axis;
+}
+
+static bool strays(const cell *c, const cleave_view *box) {
+    const store *s = &array_of(box)->store;
+    region cells;
+    bool is_exact;
+    int64_t first[REGION_MAX_AXES], last[REGION_MAX_AXES];
+    if (operation_has_one_memory(c->op) || view_has_repeats(box) ||
+        cleave_count(*box) * cleave_dtype_size(box->dtype) <= SMALLEST_CUT_BYTES ||
+        geometry_footprint(&s->geometry, box, &cells, &is_exact) != CLEAVE_OK)
+        return false;
+    for (int a = 0; a < cells.axes; a++) {
+        first[a] = cells.axis[a].start;
+        last[a] = first[a] + (cells.axis[a].count - 1) * cells.axis[a].step;
+    }
+    return partition_find(&s->partition, first) != partition_find(&s->partition, last);
+}
+
+/* The same elements, in the order of their addresses. */
+static cleave_view in_memory_order(cleave_view view) {
+    int axes[CLEAVE_MAX_DIMS];
+    for (int d = 0; d < view.ndim; d++) {
+        if (view.strides[d] < 0)
+            view = cleave_slice(view, d, CLEAVE_NONE, CLEAVE_NONE, -1);
+        int at = d;
+        for (; at > 0 && distance_along(&view, axes[at - 1]) < distance_along(&view, d); at--)
+            axes[at] = axes[at - 1];
+        axes[at] = d;
+    }
+    return cleave_transpose(view, axes);
+}
+
+/* A box of a whole is read in C order if that is the order of its memory and skips no position.
+ * Otherwise it is read along one axis. A GPU reads across its memory as fast as along it, so it
+ * takes the last, which keeps the values in order. */
+static void choose_axis(const cell *c, piece *p) {
+    const cleave_view *box = &p->in;
+    int innermost = -1, longest = 0, last = -1;
+    bool skips = false;
+    for (int d = 0; d < box->ndim; d++) {
+        skips |= last >= 0 && box->shape[d] < c->whole.shape[d];
+        if (box->shape[d] == 1)
+            continue;
+        if (innermost < 0 || distance_along(box, d) <= distance_along(box, innermost))
+            innermost = d;
+        longest = box->shape[d] >= box->shape[longest] ? d : longest;
+        last = d;
+    }
+    if (!skips && innermost == last)
+        return;
+    int best = cleave_devices_of_kind(c->op->runtime, CLEAVE_DEVICE_CUDA) ? last : innermost;
+    p->axis = box->shape[best] >= SHORTEST_SEQUENCE ? best : longest;
+    p->rows = cleave_count(*box) / box->shape[p->axis] * ceil_div(box->shape[p->axis], SHORT_BLOCK);
+    p->is_shuffled = skips || p->axis != last;
+}
+
+static cleave_status add_piece(cell *c, piece p, int home) {
+    while (p.holder < c->holders.count && c->holders.items[p.holder].home != home)
+        p.holder++;
+    if (p.holder == c->holders.count)
+        CLEAVE_TRY(VECTOR_PUSH(&c->holders, ((holder){.home = home})));
+    holder *h = &c->holders.items[p.holder];
+    h->rows += p.rows;
+    h->most_rows = max64(h->most_rows, p.rows);
+    c->is_shuffled |= p.holder < c->holders.count - 1 || p.is_shuffled;
+    if (c->first.axis == CLEAVE_ALL_AXES && c->pieces.count > 0)
+        c->is_shuffled |= p.first_index < c->pieces.items[c->pieces.count - 1].first_index;
+    return VECTOR_PUSH(&c->pieces, p);
+}
+
+/* Halves a box of a whole, outermost in memory first, until each piece makes one task. */
+static cleave_status add_box(cell *c, cleave_view box, int64_t first_index, int home) {
+    int64_t count = cleave_count(box);
+    if (count <= max64(level_task_elements(c->op, c->whole, 0, home), SHORT_BLOCK)) {
+        piece p = {box, .axis = CLEAVE_ALL_AXES, first_index, ceil_div(count, LONG_BLOCK)};
+        if (c->reduction->order == ORDER_BREAKS_TIES)
+            choose_axis(c, &p);
+        return add_piece(c, p, home);
+    }
+    int cut = outermost_axis(&box);
+    int64_t length = box.shape[cut], grain = LONG_BLOCK / gcd64(LONG_BLOCK, count / length);
+    int64_t half = length / 2 < grain ? length / 2 : round_up(length / 2, grain);
+    CLEAVE_TRY(add_box(c, cleave_range(box, cut, 0, half), first_index, home));
+    return add_box(c, cleave_range(box, cut, half, length),
+                   first_index + half * c->first.index_strides[cut], home);
+}
+
+/* The pieces of a cell span it, so only the reduced axis is followed. */
+static cleave_status find_pieces(cell *c, cleave_view in, int64_t first_index) {
+    int axis = c->first.axis;
+    cleave_view followed = in;
+    for (int d = 0; axis != CLEAVE_ALL_AXES && d < in.ndim; d++)
+        followed.shape[d] = d == axis ? in.shape[d] : 1;
+    for (cleave_part part = {0}; c->axis_to_cut < 0 && level_next_part(c->op, followed, &part);) {
+        cleave_view box = axis == CLEAVE_ALL_AXES
+                              ? part.view
+                              : cleave_range(in, axis, part.begin[axis], part.end[axis]);
+        int64_t index = first_index;
+        for (int d = 0; d < in.ndim; d++)
+            index += part.begin[d] * c->first.index_strides[d];
+        int cut = strays(c, &box) ? outermost_axis(&box) : -1;
+        if (cut >= 0 && (axis == CLEAVE_ALL_AXES || cut == axis)) {
+            int64_t half = box.shape[cut] / 2;
+            CLEAVE_TRY(find_pieces(c, cleave_range(box, cut, 0, half), index));
+            CLEAVE_TRY(find_pieces(c, cleave_range(box, cut, half, box.shape[cut]),
+                                   index + half * c->first.index_strides[cut]));
+        } else if (axis == CLEAVE_ALL_AXES) {
+            CLEAVE_TRY(add_box(c, box, index, part.device));
+        } else {
+            /* A single row is no larger than its partial results. */
+            c->axis_to_cut = box.shape[axis] > 1 ? cut : -1;
+            int64_t rows = ceil_div(box.shape[axis], SHORT_BLOCK);
+            CLEAVE_TRY(add_piece(c, (piece){box, .axis = axis, index, rows}, part.device));
+        }
+    }
+    return CLEAVE_OK;
+}
+
+/* Shuffled extremes take their indices along, to tell which is the first. */
+static bool goes_by_index(const cell *c) {
+    return c->is_shuffled && c->reduction->order == ORDER_BREAKS_TIES;
+}
+
+static reduce_step step_of(const cell *c, bool is_first, bool is_last) {
+    reduce_step step = is_first ? c->first : step_after(&c->first);
+    step.is_last = is_last;
+    step.axis = 0;
+    step.by_index = goes_by_index(c) && !is_first;
+    if (goes_by_index(c) && !is_last && !gives_index(step.op))
+        step.op = step.op == CLEAVE_MIN ? CLEAVE_ARGMIN : CLEAVE_ARGMAX;
+    return step;
+}
+
+static const cleave_dtype *dtype_of_rows(const cell *c) {
+    return goes_by_index(c) ? c->reduction->indexed : c->reduction->partial;
+}
+
+static cleave_status create_rows(const cell *c, int64_t rows, cleave_layout layout,
+                                 cleave_view *values) {
+    cleave_array_spec spec = CLEAVE_ARRAY(.name = "partial results", .dtype = dtype_of_rows(c),
+                                          .ndim = c->out.ndim, .layout = layout);
+    memcpy(spec.shape, c->out.shape, sizeof spec.shape);
+    spec.shape[0] = rows;
+    return operation_temporary(c->op, &spec, values);
+}
+
+static cleave_layout layout_at(int home) {
+    return home < 0 ? (cleave_layout){.replicated = true}
+                    : (cleave_layout){.parts = 1, .devices = CLEAVE_ON(home)};
+}
+
+static cleave_view with_first_axis_at(cleave_view view, int axis) {
+    int axes[CLEAVE_MAX_DIMS];
+    for (int d = 0; d < view.ndim; d++)
+        axes[d] = d == axis ? 0 : d + (d < axis);
+    return cleave_transpose(view, axes);
+}
+
+static cleave_status reduce_rows(const cell *c, cleave_view rows, cleave_view to, bool is_last,
+                                 int home) {
+    reduce_step step = step_of(c, false, false);
+    for (cleave_view fewer; rows.shape[0] > step.block; rows = fewer) {
+        CLEAVE_TRY(create_rows(c, ceil_div(rows.shape[0], step.block), layout_at(home), &fewer));
+        CLEAVE_TRY(level_submit_at(c->op, &step, rows, fewer, home));
+    }
+    step = step_of(c, false, is_last);
+    return level_submit_at(c->op, &step, rows, to, home);
+}
+
+static int64_t rows_in_hand(const cell *c) {
+    int64_t row_bytes = cleave_count(c->out) * cleave_dtype_size(dtype_of_rows(c));
+    return min64(MOST_VALUE_BYTES, operation_task_bytes(c->op) / 2) / row_bytes;
+}
+
+static cleave_status create_values(const cell *c, holder *h) {
+    int64_t rows = min64(h->rows, 1 + max64(rows_in_hand(c), 2 * h->most_rows));
+    if (rows < h->rows)
+        CLEAVE_TRY(create_rows(c, rows, layout_at(h->home), &h->spare));
+    return create_rows(c, rows, layout_at(h->home), &h->values);
+}
+
+static cleave_status reduce_piece(const cell *c, const piece *p) {
+    holder *h = &c->holders.items[p->holder];
+    if (h->rows_given + p->rows > h->values.shape[0]) {
+        cleave_view full = h->values;
+        h->values = h->spare;
+        h->spare = full;
+        CLEAVE_TRY(reduce_rows(c, cleave_rows(full, 0, h->rows_given), cleave_rows(h->values, 0, 1),
+                               false, h->home));
+        h->rows_given = 1;
+    }
+    cleave_view values = cleave_rows(h->values, h->rows_given, h->rows_given + p->rows);
+    h->rows_given += p->rows;
+    reduce_step step = step_of(c, true, c->holders.count == 1 && h->rows == 1);
+    step.axis = p->axis;
+    step.first_index = p->first_index;
+    if (c->first.axis != CLEAVE_ALL_AXES) {
+        values = with_first_axis_at(values, p->axis);
+    } else if (p->axis != CLEAVE_ALL_AXES) {
+        step.block = SHORT_BLOCK;
+        step.has_one_result = true;
+        cleave_view starts = cleave_slice(p->in, p->axis, CLEAVE_NONE, CLEAVE_NONE, step.block);
+        values = cleave_reshape(values, starts.ndim, starts.shape);
+    }
+    return level_submit_at(c->op, &step, p->in, values, h->home);
+}
+
+static cleave_status reduce_pieces(cell *c) {
+    holder *holders = c->holders.items;
+    int64_t count = c->holders.count;
+    cleave_share shares[CLEAVE_MAX_DEVICES];
+    int final_home = NO_HOME;
+    for (int64_t i = 0; count > 1 && i < count; i++) {
+        shares[i] = (cleave_share){holders[i].home, 1};
+        if (i == 0 || cleave_home(c->out) == CLEAVE_ON(holders[i].home))
+            final_home = holders[i].home;
+    }
+    cleave_view partials = c->out;
+    if (count > 1)
+        CLEAVE_TRY(
+            create_rows(c, count, (cleave_layout){.parts = count, .shares = shares}, &partials));
+    for (holder *h = holders; h < holders + count; h++) {
+        h->values = h->partial = cleave_rows(partials, h - holders, h - holders + 1);
+        if (h->rows > 1)
+            CLEAVE_TRY(create_values(c, h));
+    }
+    for (int64_t i = 0; i < c->pieces.count; i++)
+        CLEAVE_TRY(reduce_piece(c, &c->pieces.items[i]));
+    for (const holder *h = holders; h < holders + count; h++)
+        if (h->rows > 1)
+            CLEAVE_TRY(reduce_rows(c, cleave_rows(h->values, 0, h->rows_given), h->partial,
+                                   count == 1, h->home));
+    return count > 1 ? reduce_rows(c, partials, c->out, true, final_home) : CLEAVE_OK;
+}
+
+/* Results [begin, end) along one axis of the input. */
+static cleave_view results_in(const cell *c, cleave_view out, int axis, int64_t begin,
+                              int64_t end) {
+    return cleave_range(out, axis - (axis > c->first.axis), begin, end);
+}
+
+static cleave_status reduce_cell(cell *c, cleave_view in, cleave_view out) {
+    c->out = cleave_new_axis(out, 0);
+    c->pieces.count = c->holders.count = 0;
+    c->is_shuffled = false;
+    c->axis_to_cut = -1;
+    CLEAVE_TRY(find_pieces(c, in, 0));
+    int cut = c->axis_to_cut;
+    if (cut < 0 && cleave_count(out) > 1 && c->pieces.count > c->holders.count &&
+        rows_in_hand(c) < FEWEST_ROWS_IN_HAND) {
+        cleave_view row = cleave_range(in, c->first.axis, 0, 1);
+        cut = outermost_axis(&row);
+    }
+    if (cut < 0)
+        return reduce_pieces(c);
+    int64_t length = in.shape[cut], half = length / 2;
+    CLEAVE_TRY(reduce_cell(c, cleave_range(in, cut, 0, half), results_in(c, out, cut, 0, half)));
+    return reduce_cell(c, cleave_range(in, cut, half, length),
+                       results_in(c, out, cut, half, length));
+}
+
+static cleave_status reduce_each_cell(cell *c, cleave_view out) {
+    int axis = c->first.axis;
+    c->first.index_strides[axis] = 1;
+    for (cleave_part part = {0}; level_next_part(c->op, cleave_at(c->whole, axis, 0), &part);) {
+        cleave_view in = c->whole;
+        for (int d = 0; d < out.ndim; d++)
+            view_narrow(&in, d + (d >= axis), part.begin[d], part.end[d]);
+        CLEAVE_TRY(reduce_cell(c, in, tile_of(out, &part)));
+    }
+    return CLEAVE_OK;
+}
+
+cleave_status reduce_by_partials(operation *op, const reduction *r, cleave_view in,
+                                 cleave_view out) {
+    cell c = {op, r, r->first, in};
+    cleave_status status;
+    if (r->first.axis == CLEAVE_ALL_AXES) {
+        c.whole = r->order == ORDER_IS_FREE ? in_memory_order(in) : in;
+        shape_dense_strides(in.ndim, c.whole.shape, 1, c.first.index_strides);
+        status = reduce_cell(&c, c.whole, out);
+    } else {
+        status = reduce_each_cell(&c, out);
+    }
+    VECTOR_FREE(&c.pieces);
+    VECTOR_FREE(&c.holders);
+    return status;
+}

@@ -81,8 +81,11 @@ static inline char *piece_of(const values *v, int64_t row, int64_t at, int64_t c
 }
 
 static values convert_into(values to, values from, const loop_block *block) {
-    const pace p =
+    pace p =
         pace_of(block, is_one_run(to, block) && is_one_run(from, block), max64(to.size, from.size));
+    if (from.type >=
+        NUMBER_COMPLEX64) /* a loop over real parts leaves its last vector to scalars */
+        p.step = p.length;
     for (int64_t row = 0; row < p.runs; row++)
         for (int64_t at = 0; at < p.length; at += p.step) {
             const int64_t count = min64(p.step, p.length - at);

@@ -18,6 +18,7 @@
 /* Rows side by side take this much of each column. */
 #define SWEPT_COLUMN_BYTES (4 * KIB)
 
+#define MOST_ROUNDS ((int64_t)4)
 #define NO_ROW (-1)
 
 typedef struct band {
@@ -142,31 +143,59 @@ static void fold_columns(const sweeper *s, int64_t column, const char *from, int
                                     .axis = {{b->rows, size, b->row_stride}}});
         fold_each(w, slot_of(s, column, 0), (const char *)gathered, all);
     } else if (only_adds(w)) {
-        w->sums.add_streamed(slot_of(s, column, 0), from, all, s->ahead);
+        w->sums.add_runs(slot_of(s, column, 0), from, all, 1, 0, s->ahead);
     } else {
         for (int64_t at = 0; at < all; at += STRIP_WIDTH)
             fold_each(w, slot_of(s, column, at), from + at * size, min64(STRIP_WIDTH, all - at));
     }
 }
 
-/* Columns that follow one another in memory, as their slots do, are taken together. */
+/* Each slot takes its columns of several rounds at once, and so passes through the cache once. */
+static void add_rounds(const sweeper *s, int64_t column, const char *from, int64_t rounds) {
+    const band *b = &s->band;
+    const int64_t stride = job_stride(&b->worker->job);
+    for (int64_t l = 0; l < LANES; l++) {
+        bool is_near_end = abs64(s->ahead) >= (LANES - l) * abs64(stride);
+        b->worker->sums.add_runs(slot_of(s, column + l, 0), from + l * stride, b->rows, rounds,
+                                 LANES * stride,
+                                 s->ahead + (is_near_end ? (rounds - 1) * LANES * stride : 0));
+    }
+}
+
+/* Takes up to `most` columns in which no block begins but at the first, and returns how many. */
+static int64_t fold_stretch(const sweeper *s, int64_t column, const char *from, int64_t most) {
+    const band *b = &s->band;
+    const int64_t size = b->worker->job.item_size;
+    /* Columns may follow one another in memory, as their slots do. */
+    const bool is_dense = b->row_stride == size && job_stride(&b->worker->job) == b->rows * size &&
+                          b->pitch == b->rows * b->worker->wide_size;
+    most = min64(most, is_dense ? LANES - (column + s->turn) % LANES : MOST_ROUNDS * LANES);
+    int64_t count = 1;
+    while (count < most && s->first_row[(column + count) % LONG_BLOCK] == NO_ROW)
+        count++;
+    if (is_dense) {
+        fold_columns(s, column, from, count);
+    } else if (count >= LANES && b->row_stride == size && only_adds(b->worker)) {
+        count -= count % LANES;
+        add_rounds(s, column, from, count / LANES);
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            fold_columns(s, column + i, from + i * job_stride(&b->worker->job), 1);
+    }
+    return count;
+}
+
 static void sweep(const sweeper *s, int64_t end, bool takes_heads) {
     const band *b = &s->band;
-    const int64_t size = b->worker->job.item_size, stride = job_stride(&b->worker->job);
-    const bool is_dense = b->row_stride == size && stride == b->rows * size &&
-                          b->pitch == b->rows * b->worker->wide_size;
     element_run run = {0};
     for (int64_t column = 0, count; column < end; column += count) {
         cross_blocks(s, column, takes_heads || column >= LONG_BLOCK);
         if (takes_heads && column + 1 == end)
             return;
         run = run.count > 0 ? run : columns_from(b, column);
-        int64_t most = is_dense ? min64(run.count, LANES - (column + s->turn) % LANES) : 1;
-        for (count = 1; count < most && s->first_row[(column + count) % LONG_BLOCK] == NO_ROW;)
-            count++;
-        fold_columns(s, column, run.first, count);
+        count = fold_stretch(s, column, run.first, run.count);
         run.count -= count;
-        run.first += run.count > 0 ? count * stride : 0;
+        run.first += run.count > 0 ? count * job_stride(&b->worker->job) : 0;
     }
 }
 

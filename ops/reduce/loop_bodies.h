@@ -22,16 +22,20 @@
 
 #define DEFINE_SUM_LOOPS(name, type, wide, sum)                                                    \
     DEFINE_EACH_LOOP(name##_add_each, name, type, wide, false)                                     \
-    LOOP_TARGET static void name##_add_streamed(                                                   \
-        void *restrict values, const void *restrict elements, int64_t count, int64_t ahead) {      \
+    LOOP_TARGET static void name##_add_runs(void *restrict values, const char *restrict from,      \
+                                            int64_t count, int64_t runs, int64_t apart,            \
+                                            int64_t ahead) {                                       \
         wide_##wide *to = values;                                                                  \
-        const type *x = elements;                                                                  \
-        for (; count >= LANES; count -= LANES, to += LANES, x += LANES) {                          \
-            prefetch_at(x, ahead, LANES * sizeof *x);                                              \
-            name##_add_each(to, x, LANES);                                                         \
+        for (; count >= LANES; count -= LANES, to += LANES, from += LANES * sizeof(type)) {        \
+            for (int64_t run = 0; run < runs; run++) {                                             \
+                prefetch_at(from + run * apart, ahead, LANES * sizeof(type));                      \
+                name##_add_each(to, from + run * apart, LANES);                                    \
+            }                                                                                      \
         }                                                                                          \
-        prefetch_at(x, ahead, (size_t)count * sizeof *x);                                          \
-        name##_add_each(to, x, count);                                                             \
+        for (int64_t run = 0; run < runs && count > 0; run++) {                                    \
+            prefetch_at(from + run * apart, ahead, (size_t)count * sizeof(type));                  \
+            name##_add_each(to, from + run * apart, count);                                        \
+        }                                                                                          \
     }                                                                                              \
     LOOP_TARGET static void name##_add_rounds(                                                     \
         void *restrict values, const void *restrict elements, int64_t rounds, bool prefetches) {   \
@@ -107,7 +111,7 @@ DEFINE_EACH_LOOP(multiply_reals, FLOAT64, double, real, true)
 DEFINE_EACH_LOOP(multiply_complex, COMPLEX128, complex128, complex, true)
 
 #define SUM_ENTRY(name, type, wide, sum)                                                           \
-    [NUMBER_##name] = {name##_add_each, name##_add_streamed, name##_add_rounds},
+    [NUMBER_##name] = {name##_add_each, name##_add_runs, name##_add_rounds},
 #define KEY_ENTRY(name, type, key)                                                                 \
     [NUMBER_##name] = {LOOP_LEAST(name), name##_find, name##_improve},
 

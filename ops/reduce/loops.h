@@ -44,9 +44,10 @@ typedef void (*each_loop)(void *restrict wide, const void *restrict elements, in
 
 typedef struct sum_loops {
     each_loop add_each; /* adds element i to wide value i */
-    /* The same, while it prefetches what lies `ahead` bytes on. */
-    void (*add_streamed)(void *restrict wide, const void *restrict elements, int64_t count,
-                         int64_t ahead);
+    /* The same for several runs in turn, which are `apart` bytes apart. It prefetches what lies
+     * `ahead` bytes on. */
+    void (*add_runs)(void *restrict wide, const char *restrict elements, int64_t count,
+                     int64_t runs, int64_t apart, int64_t ahead);
     /* Adds at most 128 rounds of LANES elements to the lanes. */
     void (*add_rounds)(void *restrict lanes, const void *restrict elements, int64_t rounds,
                        bool prefetches);

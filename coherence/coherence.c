@@ -15,6 +15,7 @@ cleave_status coherence_init(coherence *c, machine *m) {
 
 void coherence_free(coherence *c) {
     VECTOR_FREE(&c->plan);
+    VECTOR_FREE(&c->transfers);
     VECTOR_FREE(&c->waits);
     free(c->heaps);
 }

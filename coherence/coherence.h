@@ -20,6 +20,7 @@ typedef struct coherence {
     heap *heaps;                  /* one for each device */
     /* Scratch, reused under the lock. */
     transfer_plan plan;
+    VECTOR(transfer) transfers;
     fence_set waits;
 } coherence;
 

@@ -34,7 +34,7 @@ static cleave_status write_back(coherence *c, instance *victim, obstacle *o) {
         CLEAVE_TRY(extent_create_on_host(victim->store, host, r, &o->orders, &heir));
     if (!heir)
         return CLEAVE_OK;
-    CLEAVE_TRY(plan_migration(victim, heir, true, &c->plan));
+    CLEAVE_TRY(plan_write_back(victim, heir, &c->plan));
     return coherence_issue(c, o);
 }
 

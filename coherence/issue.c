@@ -3,6 +3,7 @@
 #include "coherence/coherence.h"
 
 #include "device/gpu_copy.h"
+#include "device/gpu_pack.h"
 #include "device/link.h"
 
 /* Adds a move's hazards to c->waits. */
@@ -44,35 +45,62 @@ static cleave_status copy_on_this_thread(const coherence *c, const move *m, cons
     return mark_arrival(c, m, t, o->copies_done);
 }
 
-static cleave_status copy_on_stream(coherence *c, const move *m, const transfer *t, gpu_work *w) {
-    CLEAVE_TRY(gpu_work_wait(w, transfer_stream(t), &c->waits));
-    fence *done = w->turns[0].done;
-    cleave_status status = note_accesses(m, done, done);
-    if (status == CLEAVE_OK)
-        return mark_arrival(c, m, t, done);
-    w->enqueue = NULL;
+/* Gives the work its turns, of which the first ends last, and posts it. */
+static cleave_status copy_on_streams(coherence *c, const move *moves, const transfer *transfers,
+                                     int64_t count, gpu_stream *const *streams, gpu_work *w) {
+    cleave_status status = CLEAVE_OK;
+    for (int i = 0; i < 2 && streams[i] && status == CLEAVE_OK; i++)
+        status = gpu_work_wait(w, streams[i], &c->waits);
+    for (int64_t i = 0; i < count && status == CLEAVE_OK; i++)
+        status = note_accesses(&moves[i], w->turns[0].done, w->turns[0].done);
+    if (status != CLEAVE_OK)
+        w->enqueue = NULL;
+    for (int64_t i = 0; i < count && status == CLEAVE_OK; i++)
+        status = mark_arrival(c, &moves[i], &transfers[i], w->turns[0].done);
+    gpu_work_post(w);
     return status;
+}
+
+/* One move, or several that are worth packing, with their transfers. */
+static cleave_status issue_transfers(coherence *c, const move *moves, const transfer *t,
+                                     int64_t count, obstacle *o, bool *issued) {
+    bool is_lent = false;
+    c->waits.count = 0;
+    for (int64_t i = 0; i < count; i++) {
+        CLEAVE_TRY(add_hazards(c, &moves[i]));
+        is_lent |= moves[i].from->lender != NULL;
+    }
+    gpu_stream *streams[2] = {transfer_stream(t)};
+    *issued = !is_blocked(c, streams[0] != NULL, o);
+    if (!*issued)
+        return CLEAVE_OK;
+    if (!streams[0])
+        return copy_on_this_thread(c, moves, t, o);
+    gpu_work *w;
+    if (gpu_pack_is_worthwhile(t, count))
+        CLEAVE_TRY(gpu_pack_create(t, count, !is_lent, &o->orders, streams, &w));
+    else
+        CLEAVE_TRY(gpu_copy_create(t, &o->orders, &w));
+    *issued = w != NULL;
+    return w ? copy_on_streams(c, moves, t, count, streams, w) : CLEAVE_OK;
 }
 
 static cleave_status issue_move(coherence *c, const move *m, obstacle *o, bool *issued) {
     transfer t;
     move_transfer(m, &t);
-    gpu_stream *gs = transfer_stream(&t);
-    c->waits.count = 0;
-    CLEAVE_TRY(add_hazards(c, m));
-    *issued = !is_blocked(c, gs != NULL, o);
-    if (!*issued)
-        return CLEAVE_OK;
-    if (!gs)
-        return copy_on_this_thread(c, m, &t, o);
-    gpu_work *w;
-    CLEAVE_TRY(gpu_copy_create(&t, &o->orders, &w));
-    *issued = w != NULL;
-    if (!w)
-        return CLEAVE_OK;
-    cleave_status status = copy_on_stream(c, m, &t, w);
-    gpu_work_post(w);
-    return status;
+    return issue_transfers(c, m, &t, 1, o, issued);
+}
+
+/* Scraps that go the same way. */
+static cleave_status issue_scraps(coherence *c, const move *moves, int64_t count, obstacle *o) {
+    CLEAVE_TRY(VECTOR_RESERVE(&c->transfers, count));
+    transfer *t = c->transfers.items;
+    for (int64_t i = 0; i < count; i++)
+        move_transfer(&moves[i], &t[i]);
+    bool issued;
+    for (int64_t i = 0, step = gpu_pack_is_worthwhile(t, count) ? count : 1; i < count; i += step)
+        CLEAVE_TRY(issue_transfers(c, &moves[i], &t[i], step, o, &issued));
+    return CLEAVE_OK;
 }
 
 /* Several moves that NCCL does as one operation. Pointers to the transfers follow them. */
@@ -172,14 +200,13 @@ static bool suits_exchange(const move *m) {
     return ((uintptr_t)t.copy.to | (uintptr_t)t.copy.from) % NCCL_ALIGNMENT == 0;
 }
 
-/* Puts last the moves that can form an all-to-all, wherever they stand, and returns where they
- * start. One needs several receivers. The other moves keep their order. */
-static int64_t set_exchange_apart(transfer_plan *plan) {
-    move *moves = plan->items;
+/* Puts last, among the first `end`, the moves that suit and are part of no broadcast, and returns
+ * where they start. The other moves keep their order. */
+static int64_t set_apart(move *moves, int64_t end, bool (*suits)(const move *m)) {
     int64_t others = 0, broadcast_end = 0;
-    for (int64_t i = 0; i < plan->count; i++) {
+    for (int64_t i = 0; i < end; i++) {
         broadcast_end = max64(broadcast_end, i + moves[i].fan_out);
-        if (i >= broadcast_end && suits_exchange(&moves[i]))
+        if (i >= broadcast_end && suits(&moves[i]))
             continue;
         if (others < i) {
             move exchanged = moves[others];
@@ -188,10 +215,35 @@ static int64_t set_exchange_apart(transfer_plan *plan) {
         }
         others++;
     }
-    for (int64_t i = others + 1; i < plan->count; i++)
-        if (moves[i].to->heap != moves[others].to->heap)
-            return others;
+    return others;
+}
+
+/* An all-to-all needs several receivers. */
+static int64_t set_exchange_apart(transfer_plan *plan) {
+    int64_t first = set_apart(plan->items, plan->count, suits_exchange);
+    for (int64_t i = first + 1; i < plan->count; i++)
+        if (plan->items[i].to->heap != plan->items[first].to->heap)
+            return first;
     return plan->count;
+}
+
+static bool is_scrap(const move *m) {
+    transfer t;
+    move_transfer(m, &t);
+    return transfer_stream(&t) && transfer_is_scrappy(&t);
+}
+
+/* Brings to the front the moves that go the same way as the first, and returns their number. */
+static int64_t gather_same_way(move *moves, int64_t count) {
+    int64_t gathered = 1;
+    for (int64_t i = 1; i < count; i++) {
+        if (moves[i].to->heap != moves->to->heap || moves[i].from->heap != moves->from->heap)
+            continue;
+        move exchanged = moves[gathered];
+        moves[gathered++] = moves[i];
+        moves[i] = exchanged;
+    }
+    return gathered;
 }
 
 /* Issues moves that go together: a broadcast, an all-to-all, or just one. */
@@ -215,10 +267,16 @@ static cleave_status issue_step(coherence *c, const move *first, int count, obst
 }
 
 cleave_status coherence_issue(coherence *c, obstacle *o) {
-    int64_t exchange = set_exchange_apart(&c->plan);
-    for (int64_t at = 0, count; at < c->plan.count; at += count) {
-        count = at == exchange ? c->plan.count - at : max64(c->plan.items[at].fan_out, 1);
-        CLEAVE_TRY(issue_step(c, &c->plan.items[at], (int)count, o));
+    move *moves = c->plan.items;
+    int64_t end = c->plan.count, exchange = set_exchange_apart(&c->plan);
+    int64_t scraps = c->machine->gpu ? set_apart(moves, exchange, is_scrap) : exchange;
+    for (int64_t at = 0, count; at < scraps; at += count) {
+        count = max64(moves[at].fan_out, 1);
+        CLEAVE_TRY(issue_step(c, &moves[at], (int)count, o));
     }
-    return CLEAVE_OK;
+    for (int64_t at = scraps, count; at < exchange; at += count) {
+        count = gather_same_way(&moves[at], exchange - at);
+        CLEAVE_TRY(issue_scraps(c, &moves[at], count, o));
+    }
+    return exchange < end ? issue_step(c, &moves[exchange], (int)(end - exchange), o) : CLEAVE_OK;
 }

@@ -2,6 +2,18 @@
 #include "coherence/plan.h"
 
 #include "coherence/freeze.h"
+#include "device/link.h"
+
+#include <string.h>
+
+/* How far back in a plan to look for a move to join. */
+#define JOIN_DISTANCE 16
+/* A sliver this small takes a longer way if that saves a copy. */
+#define SLIVER_BYTES (4 * KIB)
+#define SLIVER_SHARE 4
+/* Behind so many moves, a need that may share cells with an earlier one waits for the next round.
+ */
+#define MOST_MOVES_TO_SEARCH 64
 
 static cleave_status add_move(transfer_plan *plan, instance *to, instance *from, const region *r,
                               move_purpose purpose) {
@@ -86,6 +98,75 @@ static cleave_status plan_piece(const map_piece *piece, const region *r, const a
     return CLEAVE_OK;
 }
 
+static bool holds(const instance *i, const region *r) {
+    MAP_EACH (piece, &i->store->valid, r)
+        if (!piece_has(piece, &i->tag))
+            return false;
+    return true;
+}
+
+/* Whether the source of `with` can bring the cells of `m` too. */
+static bool can_take_along(const move *with, const move *m) {
+    if (with->from == m->from)
+        return true;
+    if (!region_contains(with->from->layout.region, &m->region))
+        return false;
+    const device *to = instance_device(m->to);
+    int64_t cells = region_volume(&m->region);
+    bool is_sliver = cells * m->to->store->geometry.cell_size <= SLIVER_BYTES &&
+                     cells * SLIVER_SHARE <= region_volume(&with->region);
+    return (is_sliver || link_nominal_speed(to, instance_device(with->from)) >=
+                             link_nominal_speed(to, instance_device(m->from))) &&
+           holds(with->from, &m->region);
+}
+
+/* Makes `into` both moves, if they lie side by side and one source has them. */
+static bool join(move *into, const move *other) {
+    region joined;
+    if ((into->from != other->from &&
+         !region_overlaps(into->from->layout.region, other->from->layout.region)) ||
+        !region_join(&into->region, &other->region, &joined))
+        return false;
+    for (int a = 0; a < joined.axes; a++)
+        if (joined.axis[a].step > max64(into->region.axis[a].step, other->region.axis[a].step))
+            return false;
+    if (!can_take_along(into, other)) {
+        if (!can_take_along(other, into))
+            return false;
+        into->from = other->from;
+    }
+    region_copy(&into->region, &joined);
+    return true;
+}
+
+/* Earlier readers cut the map where they stopped, so one neighbour's edge is in several pieces.
+ * The moves from `first` on have one target. */
+static void join_moves(transfer_plan *plan, int64_t first) {
+    move *moves = plan->items;
+    int64_t kept = first;
+    for (int64_t i = first; i < plan->count; i++) {
+        for (int64_t j = kept - 1; j >= max64(first, kept - JOIN_DISTANCE); j--) {
+            if (!join(&moves[i], &moves[j]))
+                continue;
+            kept--;
+            memmove(&moves[j], &moves[j + 1], (size_t)(kept - j) * sizeof *moves);
+            j = kept;
+        }
+        if (kept++ < i)
+            moves[kept - 1] = moves[i];
+    }
+    plan->count = kept;
+}
+
+static bool may_share_cells(const need *n, const need *needs, const region *r) {
+    for (const need *earlier = needs; earlier < n; earlier++)
+        if (earlier->store == n->store && earlier->instance &&
+            (earlier->instance == n->instance || earlier->has_audience || n->has_audience) &&
+            (earlier->widened || region_overlaps(earlier->slice->region, r)))
+            return true;
+    return false;
+}
+
 /* A need waits for the next round if an earlier one in this round has spoken for its slice. */
 static bool is_spoken_for(const need *n, const need *needs, const transfer_plan *plan) {
     for (const need *earlier = needs; earlier < n && n->has_audience && plan->count > 0; earlier++)
@@ -108,22 +189,51 @@ cleave_status plan_fetch(need *needs, int count, transfer_plan *plan) {
         const region *r = n->widened ? &bounds : n->slice->region;
         audience a;
         gather_audience(n, n->widened ? n + 1 : needs + count, &a);
-        int64_t planned = plan->count;
+        int64_t first = plan->count, to_search = may_share_cells(n, needs, r) ? first : 0;
+        if (to_search > MOST_MOVES_TO_SEARCH)
+            continue;
         MAP_EACH (piece, &n->store->valid, r)
-            CLEAVE_TRY(plan_piece(piece, r, &a, planned, plan));
+            CLEAVE_TRY(plan_piece(piece, r, &a, to_search, plan));
+        if (a.count == 1)
+            join_moves(plan, first);
     }
     return CLEAVE_OK;
 }
 
-cleave_status plan_migration(instance *leaving, instance *heir, bool only_sole_copies,
-                             transfer_plan *plan) {
+cleave_status plan_write_back(instance *leaving, instance *heir, transfer_plan *plan) {
     plan->count = 0;
     MAP_EACH (piece, &leaving->store->valid, leaving->layout.region)
-        if (piece_has(piece, &leaving->tag) && !piece_has(piece, &heir->tag) &&
-            (piece->tag_count == 1 || !only_sole_copies))
-            CLEAVE_TRY(add_move(plan, heir, leaving, piece->node.region,
-                                only_sole_copies ? MOVE_WRITE_BACK : MOVE_REGROUP));
+        if (piece->tag_count == 1 && piece->tags[0] == &leaving->tag)
+            CLEAVE_TRY(add_move(plan, heir, leaving, piece->node.region, MOVE_WRITE_BACK));
     return CLEAVE_OK;
+}
+
+bool instance_gives_way(const instance *i, const instance *heir) {
+    return i != heir && i->heap == heir->heap && i->pins == 0 && !i->lender &&
+           region_contains(heir->layout.region, i->layout.region);
+}
+
+cleave_status plan_regrouping(instance *heir, transfer_plan *plan) {
+    plan->count = 0;
+    MAP_EACH (piece, &heir->store->valid, heir->layout.region) {
+        instance *source = NULL;
+        for (int t = 0; t < piece->tag_count; t++) {
+            instance *i = instance_of_tag(piece->tags[t]);
+            if (instance_gives_way(i, heir) && (!source || i->id < source->id))
+                source = i;
+        }
+        if (source)
+            CLEAVE_TRY(add_move(plan, heir, source, piece->node.region, MOVE_REGROUP));
+    }
+    join_moves(plan, 0);
+    return CLEAVE_OK;
+}
+
+bool instance_adds_to(const instance *i, const instance *other) {
+    MAP_EACH (piece, &i->store->valid, i->layout.region)
+        if (piece_has(piece, &i->tag) && !piece_has(piece, &other->tag))
+            return true;
+    return false;
 }
 
 bool instance_has_sole_copies(const instance *i) {

@@ -21,7 +21,11 @@ typedef struct need {
 typedef enum move_purpose {
     MOVE_FETCH,      /* a task needs it */
     MOVE_WRITE_BACK, /* its only copy is being evicted */
-    MOVE_REGROUP     /* into a larger instance on the same device */
+    MOVE_REGROUP,    /* into a larger instance on the same device */
+    /* These are made by kernels, and are in no plan. */
+    MOVE_FOR_OPERATION, /* to or from a temporary array */
+    MOVE_AMONG_PEERS,   /* by loads and stores, or in an all-reduce */
+    MOVE_TO_RANK
 } move_purpose;
 
 typedef struct move {
@@ -42,13 +46,21 @@ static inline bool need_is_known_valid(const need *n) {
 
 /* Plans one round of copies for reserved needs. No cell is sent to one instance twice, and what
  * several devices need from the host goes to just one, which passes it on in the next round. So
- * carry out the plan and plan again, until the plan is empty. */
+ * carry out the plan and plan again, until the plan is empty. What lies side by side in one source
+ * is one move. */
 cleave_status plan_fetch(need *needs, int count, transfer_plan *plan);
 
-/* Plans to give `heir` what is valid in `leaving`: all of it, or only what is valid nowhere else.
- */
-cleave_status plan_migration(instance *leaving, instance *heir, bool only_sole_copies,
-                             transfer_plan *plan);
+/* Plans to give `heir` what is valid in `leaving` and nowhere else. */
+cleave_status plan_write_back(instance *leaving, instance *heir, transfer_plan *plan);
+
+/* Whether `i` is idle, and a new instance in the same memory contains it. */
+bool instance_gives_way(const instance *i, const instance *heir);
+
+/* Plans to give a new instance what is valid in all those that give way to it. */
+cleave_status plan_regrouping(instance *heir, transfer_plan *plan);
+
+/* Whether any cell is valid in `i` and not in `other`. */
+bool instance_adds_to(const instance *i, const instance *other);
 
 /* Whether dropping the instance would lose values. */
 bool instance_has_sole_copies(const instance *i);

@@ -109,16 +109,20 @@ static cleave_status make_room(coherence *c, const need *needs, int count, obsta
  * have to wait is left, and empties as its cells are overwritten. */
 static cleave_status absorb_contained(coherence *c, instance *heir, obstacle *o) {
     const region *r = heir->layout.region;
+    bool takes_any = false;
+    for (tree_node *n = tree_first(&heir->store->instances, r); n && !takes_any;
+         n = tree_next(n, r))
+        takes_any = instance_gives_way(instance_of_node(n), heir);
+    if (!takes_any)
+        return CLEAVE_OK;
+    CLEAVE_TRY(plan_regrouping(heir, &c->plan));
+    CLEAVE_TRY(coherence_issue(c, o));
+    o->waiters = NULL;
     for (tree_node *n = tree_first(&heir->store->instances, r), *next; n; n = next) {
         next = tree_next(n, r);
         instance *i = instance_of_node(n);
-        if (i->heap != heir->heap || i->pins > 0 || i->lender || !region_contains(r, n->region))
-            continue;
-        CLEAVE_TRY(plan_migration(i, heir, false, &c->plan));
-        CLEAVE_TRY(coherence_issue(c, o));
-        if (!o->waiters)
+        if (instance_gives_way(i, heir) && !instance_adds_to(i, heir))
             instance_drop(i);
-        o->waiters = NULL;
     }
     return CLEAVE_OK;
 }

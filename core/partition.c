@@ -142,6 +142,22 @@ int64_t partition_find(const partition *p, const int64_t *cell) {
     return part;
 }
 
+int64_t partition_count(const partition *p) {
+    int64_t count = 1;
+    for (const axis_split *split = p->split; split < p->split + p->split_count; split++)
+        count *= split->parts;
+    return count;
+}
+
+int64_t partition_count_under(const partition *p, const region *r) {
+    int64_t count = 1;
+    for (const axis_split *split = p->split; split < p->split + p->split_count; split++) {
+        span s = r->axis[split->axis];
+        count *= min64(split_find(split, span_last(s)) - split_find(split, s.start) + 1, s.count);
+    }
+    return count;
+}
+
 int64_t partition_find_centre(const partition *p, const region *r) {
     int64_t cell[REGION_MAX_AXES];
     for (int a = 0; a < r->axes; a++)

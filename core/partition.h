@@ -33,6 +33,11 @@ void partition_free(partition *p);
 int64_t partition_find(const partition *p, const int64_t *cell);
 int partition_home(const partition *p, int64_t part);
 
+int64_t partition_count(const partition *p);
+
+/* About how many parts a region touches. */
+int64_t partition_count_under(const partition *p, const region *r);
+
 /* Returns false for a part without cells. */
 bool partition_region(const partition *p, const geometry *g, int64_t part, region *box);
 

@@ -36,6 +36,36 @@ int64_t strided_bytes(const strided_copy *copy) {
     return bytes;
 }
 
+void strided_through(const strided_copy *copy, char *buffer, strided_copy *in, strided_copy *out) {
+    *in = *out = *copy;
+    out->from = in->to = buffer;
+    int64_t dense = copy->width;
+    for (int a = copy->depth - 1; a >= 0; a--) {
+        in->axis[a].to_stride = out->axis[a].from_stride = dense;
+        dense *= copy->axis[a].count;
+    }
+    strided_simplify(in);
+    strided_simplify(out);
+}
+
+void strided_each_chunk(const strided_copy *copy, int64_t most,
+                        void (*visit)(const strided_copy *chunk, void *context), void *context) {
+    int64_t bytes = strided_bytes(copy);
+    if (bytes <= most) {
+        visit(copy, context);
+    } else if (copy->depth == 0) {
+        for (int64_t at = 0; at < bytes; at += most)
+            visit(&(strided_copy){copy->to + at, copy->from + at, min64(most, bytes - at)},
+                  context);
+    } else {
+        int64_t rows = copy->axis[0].count, batch = max64(most / (bytes / rows), 1);
+        for (int64_t at = 0; at < rows; at += batch) {
+            strided_copy part = strided_narrowed(copy, 0, at, min64(batch, rows - at));
+            strided_each_chunk(&part, most, visit, context);
+        }
+    }
+}
+
 static inline __attribute__((always_inline)) void
 copy_runs(char *to, const char *from, struct strided_axis axis, size_t width) {
     char value[16];

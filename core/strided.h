@@ -25,6 +25,13 @@ strided_copy strided_narrowed(const strided_copy *copy, int axis, int64_t begin,
 
 int64_t strided_bytes(const strided_copy *copy);
 
+/* The two halves of a copy that goes by way of dense memory at `buffer`. */
+void strided_through(const strided_copy *copy, char *buffer, strided_copy *in, strided_copy *out);
+
+/* Visits, in order, the parts of a simplified copy that have at most `most` bytes each. */
+void strided_each_chunk(const strided_copy *copy, int64_t most,
+                        void (*visit)(const strided_copy *chunk, void *context), void *context);
+
 /* The two sides must not overlap. */
 void strided_run(const strided_copy *copy);
 

@@ -5,6 +5,7 @@
 
 #include "core/list.h"
 #include "core/strided.h"
+#include "device/packed_piece.h"
 
 #include <cleave/reduce.h>
 
@@ -73,6 +74,8 @@ typedef struct device_ops {
      * rewrites the chunks, and they must outlive the work. */
     cleave_status (*copy)(const transfer *t);
     cleave_status (*copy_staged)(const transfer *t, strided_copy *chunks, int64_t count);
+    /* Enqueues kernels for the pieces, or else a host function, which `all` must outlive. */
+    cleave_status (*copy_pieces)(const gpu_stream *gs, piece_span *all, bool on_host);
 
     /* Returns whether all the machine's GPUs now form a communicator. It may take seconds. */
     bool (*start_collectives)(machine *m);

@@ -13,26 +13,14 @@ typedef struct gpu_copy {
     strided_copy chunks[]; /* which host functions read until the work is complete */
 } gpu_copy;
 
-/* Returns how many chunks there are, and lists them unless `chunks` is NULL. */
-static int64_t cut_into_chunks(const strided_copy *c, strided_copy *chunks) {
-    int64_t bytes = strided_bytes(c), count = 0;
-    if (c->depth == 0) {
-        for (int64_t at = 0; at < bytes && chunks; at += STAGING_BYTES)
-            chunks[count++] = (strided_copy){
-                .to = c->to + at, .from = c->from + at, .width = min64(STAGING_BYTES, bytes - at)};
-        return ceil_div(bytes, STAGING_BYTES);
-    }
-    if (bytes <= STAGING_BYTES) {
-        if (chunks)
-            *chunks = *c;
-        return 1;
-    }
-    int64_t rows = c->axis[0].count, batch = max64(STAGING_BYTES / (bytes / rows), 1);
-    for (int64_t at = 0; at < rows; at += batch) {
-        strided_copy part = strided_narrowed(c, 0, at, min64(batch, rows - at));
-        count += cut_into_chunks(&part, chunks ? chunks + count : NULL);
-    }
-    return count;
+static void count_chunk(const strided_copy *chunk, void *count) {
+    (void)chunk;
+    ++*(int64_t *)count;
+}
+
+static void add_chunk(const strided_copy *chunk, void *context) {
+    gpu_copy *c = context;
+    c->chunks[c->chunk_count++] = *chunk;
 }
 
 static cleave_status enqueue_copy(gpu_work *self) {
@@ -51,25 +39,33 @@ static void record_speed(gpu_work *self, double seconds) {
     link_record(t->to, t->from, strided_bytes(&t->copy), seconds);
 }
 
+/* After an order another attempt comes anyway, and a plan's many moves would each make one. */
+cleave_status gpu_copy_take_staging(gpu_stream *gs, memory_block **orders) {
+    if (gs->staging || *orders)
+        return CLEAVE_OK;
+    return block_take_lasting(gs->device->machine, CLEAVE_HOST_PINNED, 2 * STAGING_BYTES, orders,
+                              &gs->staging);
+}
+
 cleave_status gpu_copy_create(const transfer *t, memory_block **orders, gpu_work **result) {
     gpu_stream *gs = transfer_stream(t);
     bool is_staged = !t->host_is_pinned && !(device_is_gpu(t->to) && device_is_gpu(t->from));
+    int64_t count = 0;
     *result = NULL;
-    if (is_staged && !gs->staging) {
-        /* Another attempt comes anyway, and a plan's many moves would each order a buffer. */
-        if (*orders)
-            return CLEAVE_OK;
-        CLEAVE_TRY(block_take_lasting(t->to->machine, CLEAVE_HOST_PINNED, 2 * STAGING_BYTES, orders,
-                                      &gs->staging));
+    if (is_staged) {
+        CLEAVE_TRY(gpu_copy_take_staging(gs, orders));
         if (!gs->staging)
             return CLEAVE_OK;
+        strided_each_chunk(&t->copy, STAGING_BYTES, count_chunk, &count);
     }
-    int64_t count = is_staged ? cut_into_chunks(&t->copy, NULL) : 0;
     gpu_copy *c = gpu_work_new(sizeof *c + (size_t)count * sizeof *c->chunks, 1);
     if (!c)
         return out_of_memory();
     c->transfer = *t;
-    c->chunk_count = is_staged ? cut_into_chunks(&t->copy, c->chunks) : 0;
+    if (is_staged) {
+        strided_each_chunk(&t->copy, STAGING_BYTES, add_chunk, c);
+        t->to->machine->stats.bytes_staged += strided_bytes(&t->copy);
+    }
     c->work.enqueue = enqueue_copy;
     c->work.is_sampled = link_wants_sample(t);
     c->work.measured = record_speed;

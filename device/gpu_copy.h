@@ -10,4 +10,7 @@
  * it gives NULL. */
 cleave_status gpu_copy_create(const transfer *t, memory_block **orders, gpu_work **result);
 
+/* Gives the stream its staging buffers, unless it must first order them. */
+cleave_status gpu_copy_take_staging(gpu_stream *gs, memory_block **orders);
+
 #endif

@@ -65,6 +65,11 @@ static cleave_status record(const stream_turn *turn) {
     return gpu_event_record(turn->done->event, turn->gpu_stream->native);
 }
 
+cleave_status gpu_work_order_turns(const stream_turn *earlier, const stream_turn *later) {
+    CLEAVE_TRY(record(earlier));
+    return follow(later, earlier);
+}
+
 /* The first turn's event serves twice, since a wait takes the record that precedes it (C4). */
 static cleave_status enqueue_waits(const gpu_work *w) {
     const stream_turn *first = w->turns;

@@ -44,6 +44,9 @@ void *gpu_work_new(size_t size, int most_turns);
 /* Gives the work its next turn, behind `waits`, which are all fences on GPUs. */
 cleave_status gpu_work_wait(gpu_work *w, gpu_stream *gs, const fence_set *waits);
 
+/* For an `enqueue`: makes one turn's stream wait for what the other's has been given so far. */
+cleave_status gpu_work_order_turns(const stream_turn *earlier, const stream_turn *later);
+
 /* Leaves it to be enqueued when its turns have come, and freed after that. It has no turn only if
  * gpu_work_wait has failed. */
 void gpu_work_post(gpu_work *w);

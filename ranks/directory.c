@@ -56,6 +56,31 @@ static cleave_status add_shipments(array_object *array, const region *r, int fro
     return CLEAVE_OK;
 }
 
+static int compare_ways(const void *a, const void *b) {
+    const shipment *x = a, *y = b;
+    if (x->to != y->to || x->from != y->from)
+        return x->to != y->to ? x->to - y->to : x->from - y->from;
+    return (x->view.offset > y->view.offset) - (x->view.offset < y->view.offset);
+}
+
+/* The shipments from `first` on share no cell that goes to one rank, and are of one array. */
+static void form_messages(shipment_list *shipments, int64_t first) {
+    if (first == shipments->count)
+        return;
+    shipment *begin = shipments->items + first, *end = shipments->items + shipments->count;
+    qsort(begin, (size_t)(end - begin), sizeof *begin, compare_ways);
+    int64_t bytes = 0;
+    for (shipment *s = begin, *head = begin; s < end; s++) {
+        if (s->to != head->to || s->from != head->from || head->pieces == MOST_PIECES ||
+            bytes + shipment_bytes(s) > LARGEST_MESSAGE) {
+            head = s;
+            bytes = 0;
+        }
+        head->pieces++;
+        bytes += shipment_bytes(s);
+    }
+}
+
 cleave_status directory_fetch(cluster *c, array_object *array, const region *cells, rank_set ranks,
                               shipment_list *shipments) {
     for (; ranks; ranks &= ranks - 1) {
@@ -68,6 +93,7 @@ cleave_status directory_fetch(cluster *c, array_object *array, const region *cel
                 CLEAVE_TRY(
                     add_shipments(array, &missing, choose_sender(holders, to), to, shipments));
         }
+        form_messages(shipments, planned);
         if (shipments->count > planned && is_tracked(array, cells))
             CLEAVE_TRY(map_add(&array->holders, cells, &c->holder_tags[to]));
     }
@@ -85,11 +111,13 @@ cleave_status directory_write(cluster *c, array_object *array, const region *cel
     if (is_tracked(array, cells))
         return map_assign(&array->holders, cells,
                           writers == c->everyone ? everyone : &c->holder_tags[writer]);
+    int64_t planned = shipments->count;
     MAP_EACH (piece, &array->holders, cells) {
         region_intersect(piece->node.region, cells, &written);
         for (rank_set rest = holders_of(c, piece) & ~writers; rest; rest &= rest - 1)
             CLEAVE_TRY(add_shipments(array, &written, writer, lowest_bit(rest), shipments));
     }
+    form_messages(shipments, planned);
     return CLEAVE_OK;
 }
 

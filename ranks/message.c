@@ -4,6 +4,7 @@
 #include "ranks/agreement.h"
 #include "ranks/network.h"
 #include "ranks/tags.h"
+#include "scheduler/execute/own_copy.h"
 #include "scheduler/execute/submit.h"
 
 #define POISON_SPANS 20
@@ -13,6 +14,7 @@ typedef struct header {
     packed_error error;
     int64_t poisoned_count; /* the regions that the error is for */
     span poisoned[POISON_SPANS];
+    uint64_t poisoned_pieces[MOST_PIECES / 64]; /* a bit for each that they apply to */
 } header;
 
 /* Its memory is taken at submission, since a task that could not get any could not say so. The
@@ -47,8 +49,11 @@ static void message_release(message *m) {
 }
 
 static cleave_status pack(const cleave_call *call) {
-    if (call->arg_count > 0)
-        strided_pack(message_in(call->params)->values, &call->args[0]);
+    char *values = message_in(call->params)->values;
+    for (const cleave_buffer *piece = call->args; piece < call->args + call->arg_count; piece++) {
+        strided_pack(values, piece);
+        values += piece->count * piece->item_size;
+    }
     return CLEAVE_OK;
 }
 
@@ -57,8 +62,11 @@ static cleave_status unpack(const cleave_call *call) {
     const message *m = message_in(call->params);
     if (m->header.fingerprint != m->fingerprint)
         return FAIL(CLEAVE_ERR_INVALID, "the message that it expected has not come");
-    if (call->arg_count > 0)
-        strided_unpack(&call->args[0], m->values);
+    const char *values = m->values;
+    for (const cleave_buffer *piece = call->args; piece < call->args + call->arg_count; piece++) {
+        strided_unpack(piece, values);
+        values += piece->count * piece->item_size;
+    }
     return CLEAVE_OK;
 }
 
@@ -95,15 +103,23 @@ static void post(job *self) {
 /* A sender that has failed itself has packed nothing. */
 static void fill_header(const task *t, header *h) {
     failure *cause = failure_retain(t->failure);
-    if (t->arg_count > 0) {
-        const store *s = t->needs[0].store;
-        const region *r = t->needs[0].slice->region;
-        h->poisoned_count = 1;
-        memcpy(h->poisoned, r->axis, (size_t)r->axes * sizeof(span));
-        if (!cause) {
-            cause = store_poison_in(s, r);
-            h->poisoned_count = store_list_poison(s, r, h->poisoned, POISON_SPANS / (int)r->axes);
+    region hull = {0};
+    for (int i = 0; i < t->arg_count; i++) {
+        const region *r = t->needs[i].slice->region;
+        failure *poison = t->failure ? NULL : store_poison_in(t->needs[i].store, r);
+        if (t->failure || poison) {
+            h->poisoned_pieces[i / 64] |= UINT64_C(1) << i % 64;
+            region_hull(hull.axes > 0 ? &hull : r, r, &hull);
         }
+        failure_keep_earliest(&cause, poison);
+        failure_release(poison);
+    }
+    if (hull.axes > 0 && t->failure) {
+        h->poisoned_count = 1;
+        memcpy(h->poisoned, hull.axis, (size_t)hull.axes * sizeof(span));
+    } else if (hull.axes > 0) {
+        h->poisoned_count =
+            store_list_poison(t->needs[0].store, &hull, h->poisoned, POISON_SPANS / (int)hull.axes);
     }
     error_pack(failure_report(cause), &h->error);
     failure_release(cause);
@@ -118,7 +134,9 @@ static void after_packing(task *t) {
     m->header.fingerprint = m->fingerprint;
     fill_header(t, &m->header);
     m->cluster->sends++;
-    t->runtime->machine.stats.bytes_between_ranks += m->size;
+    for (int i = 0; i < t->arg_count; i++)
+        own_copy_count(t, i, MOVE_TO_RANK, t->device, NULL, task_argument_bytes(t, i));
+    t->runtime->machine.stats.bytes_staged += m->size;
     m->post.run = post;
     list_append(&t->runtime->machine.due, &m->post.link);
 }
@@ -134,17 +152,24 @@ static void has_come(parcel *p) {
     runtime_unlock(rt);
 }
 
+static void poison_piece(const header *h, const need *n, failure *cause) {
+    for (int64_t i = 0; i < h->poisoned_count; i++) {
+        region part = {.axes = n->slice->region->axes};
+        memcpy(part.axis, h->poisoned + i * part.axes, (size_t)part.axes * sizeof(span));
+        if (region_intersect(&part, n->slice->region, &part))
+            store_poison(n->store, &part, cause);
+    }
+}
+
 /* Poison is for the readers to report; a receive that has only brought some has not failed. */
 static void after_unpacking(task *t) {
     message *m = message_in(t->params);
     failure *cause = t->is_doomed ? NULL : failure_unpack(&m->header.error);
     if (cause && t->arg_count == 0)
         task_fail(t, cause);
-    for (int64_t i = 0; cause && i < m->header.poisoned_count; i++) {
-        region part = {.axes = t->needs[0].slice->region->axes};
-        memcpy(part.axis, m->header.poisoned + i * part.axes, (size_t)part.axes * sizeof(span));
-        store_poison(t->needs[0].store, &part, cause);
-    }
+    for (int i = 0; cause && i < t->arg_count; i++)
+        if (m->header.poisoned_pieces[i / 64] >> i % 64 & 1)
+            poison_piece(&m->header, &t->needs[i], cause);
     m->cluster->awaited_bytes -= m->size;
     failure_release(cause);
     message_release(m);
@@ -158,7 +183,8 @@ static void expect(task *t) {
 }
 
 typedef struct envelope {
-    const cleave_view *view; /* or else: */
+    const shipment *pieces;
+    int piece_count; /* or, without any: */
     precedent earlier;
     int from, to;
 } envelope;
@@ -202,7 +228,9 @@ static cleave_status left_out(cleave_status status) {
 }
 
 static cleave_status submit_own_half(cluster *c, const envelope *e, task **received) {
-    int64_t size = e->view ? cleave_count(*e->view) * cleave_dtype_size(e->view->dtype) : 0;
+    int64_t size = 0;
+    for (int i = 0; i < e->piece_count; i++)
+        size += shipment_bytes(&e->pieces[i]);
     bool sends = e->from == c->position.rank, receives = e->to == c->position.rank;
     fingerprint_add(size);
     fingerprint_add((int64_t)e->from * MOST_RANKS + e->to);
@@ -213,24 +241,28 @@ static cleave_status submit_own_half(cluster *c, const envelope *e, task **recei
         return CLEAVE_OK;
     size_t padded = (size_t)tags_padded_size(size);
     message *m = malloc(sizeof *m + padded);
-    if (!m)
+    cleave_arg *args = malloc((size_t)e->piece_count * sizeof *args + 1);
+    if (!m || !args) {
+        free(m);
+        free(args);
         return left_out(out_of_memory());
+    }
     *m = (message){.parcel = {&m->header, sizeof m->header + padded},
                    .cluster = c,
                    .references = 1,
                    .fingerprint = fingerprint,
                    .size = size};
-    cleave_arg arg = {.mode = sends ? CLEAVE_IN : CLEAVE_OUT};
-    if (e->view)
-        arg.view = *e->view;
+    for (int i = 0; i < e->piece_count; i++)
+        args[i] = (cleave_arg){e->pieces[i].view, sends ? CLEAVE_IN : CLEAVE_OUT};
     /* Both go ahead of kernels, so that the network works while those run. */
     submission s = {.traits.is_built_in = true,
                     .program_order = c->submissions,
                     .within = c->devices[c->position.rank],
-                    .task = CLEAVE_TASK(.args = &arg, .arg_count = e->view != NULL, .on_host = true,
+                    .task = CLEAVE_TASK(.args = args, .arg_count = e->piece_count, .on_host = true,
                                         .params = &m, .params_size = sizeof(message *),
                                         .priority = INT32_MAX)};
     cleave_status status = sends ? submit_send(m, e, s) : submit_receive(m, e, s, received);
+    free(args);
     if (status == CLEAVE_OK)
         return CLEAVE_OK;
     runtime_lock(c->runtime);
@@ -240,7 +272,8 @@ static cleave_status submit_own_half(cluster *c, const envelope *e, task **recei
 }
 
 cleave_status message_ship(cluster *c, const shipment *s) {
-    return submit_own_half(c, &(envelope){.view = &s->view, .from = s->from, .to = s->to}, NULL);
+    return submit_own_half(
+        c, &(envelope){.pieces = s, .piece_count = s->pieces, .from = s->from, .to = s->to}, NULL);
 }
 
 cleave_status message_tell(cluster *c, precedent earlier, int from, int to, task **told) {

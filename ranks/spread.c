@@ -112,7 +112,7 @@ static cleave_status pass_news(spreading *p, precedent earlier) {
 }
 
 static cleave_status ship(spreading *p) {
-    for (int64_t i = 0; i < p->shipments.count; i++)
+    for (int64_t i = 0; i < p->shipments.count; i += p->shipments.items[i].pieces)
         CLEAVE_TRY(message_ship(p->cluster, &p->shipments.items[i]));
     p->shipments.count = 0;
     return CLEAVE_OK;

@@ -11,6 +11,7 @@ static void add_stats(cleave_stats *total, const cleave_stats *its) {
     total->bytes_between_devices += its->bytes_between_devices;
     total->bytes_between_ranks += its->bytes_between_ranks;
     total->bytes_within_devices += its->bytes_within_devices;
+    total->bytes_staged += its->bytes_staged;
     total->broadcasts += its->broadcasts;
     total->evictions += its->evictions;
     total->peak_device_bytes = max64(total->peak_device_bytes, its->peak_device_bytes);

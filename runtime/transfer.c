@@ -42,7 +42,21 @@ cleave_status cleave_update_host(cleave_view view, const cleave_options *options
     return submit_action("update_host", (task_hooks){0}, &arg, 1, 0, options);
 }
 
-static cleave_status send_parts_home(const cleave_view *view, cleave_group *group) {
+/* After a reshape a view may come back to each part again and again. The region around it, which
+ * its boxes would bring anyway, has one box in each. */
+static cleave_view with_few_boxes(const cleave_view *view) {
+    const store *s = &array_of(view)->store;
+    region footprint;
+    bool exact;
+    for (cleave_part part = {0}; cleave_next_part(*view, &part);)
+        if (part.number > partition_count(&s->partition) && s->geometry.axes <= CLEAVE_MAX_DIMS &&
+            geometry_footprint(&s->geometry, view, &footprint, &exact) == CLEAVE_OK)
+            return array_region_view(array_of(view), &footprint);
+    return *view;
+}
+
+static cleave_status send_parts_home(const cleave_view *given, cleave_group *group) {
+    const cleave_view boxed = with_few_boxes(given), *view = &boxed;
     const machine *m = &array_of(view)->runtime->machine;
     int64_t sent[CLEAVE_MAX_DEVICES] = {0};
     cleave_devices with_room = 0;

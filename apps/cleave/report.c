@@ -77,6 +77,7 @@ static void put_stats(FILE *out, const invocation *s, const cleave_stats *stats)
     PUT_TOTAL(bytes_between_devices);
     PUT_TOTAL(bytes_between_ranks);
     PUT_TOTAL(bytes_within_devices);
+    PUT_TOTAL(bytes_staged);
     PUT_TOTAL(broadcasts);
     PUT_TOTAL(evictions);
     PUT_TOTAL(peak_device_bytes);

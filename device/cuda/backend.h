@@ -108,6 +108,7 @@ void cuda_free_host(device *d, cleave_host_memory kind, void *memory);
 
 cleave_status cuda_copy(const transfer *t);
 cleave_status cuda_copy_staged(const transfer *t, strided_copy *chunks, int64_t count);
+cleave_status cuda_copy_pieces(const gpu_stream *gs, piece_span *all, bool on_host);
 void cuda_staging_close(device *d);
 
 /* Reads the settings. Closing is due even if this fails, once the GPU's kernels have finished. */

@@ -1,5 +1,6 @@
 /* Strided copies to, from and between GPUs. None of them waits, unless its stream is full (C31). */
 #include "device/cuda/backend.h"
+#include "device/cuda/pieces.h"
 
 /* Pool memory on another GPU needs the peer calls (C16). */
 static bool crosses_gpus(const transfer *t) {
@@ -68,15 +69,8 @@ static void CUDART_CB run_host_step(void *step) {
 /* The chunk becomes the CPU's half of the copy, which runs in stream order as a host function. */
 static cleave_status enqueue_chunk(const transfer *t, strided_copy *chunk, char *buffer,
                                    cudaStream_t stream) {
-    strided_copy in = *chunk, out = *chunk;
-    out.from = in.to = buffer;
-    int64_t dense = chunk->width;
-    for (int a = chunk->depth - 1; a >= 0; a--) {
-        in.axis[a].to_stride = out.axis[a].from_stride = dense;
-        dense *= chunk->axis[a].count;
-    }
-    strided_simplify(&in);
-    strided_simplify(&out);
+    strided_copy in, out;
+    strided_through(chunk, buffer, &in, &out);
     bool is_upload = device_is_gpu(t->to);
     *chunk = is_upload ? in : out;
     if (!is_upload)
@@ -120,6 +114,33 @@ static cleave_status enqueue_staged(const transfer *t, strided_copy *chunks, int
 cleave_status cuda_copy_staged(const transfer *t, strided_copy *chunks, int64_t count) {
     cleave_status status;
     CUDA_ON(transfer_stream(t)->device, status, enqueue_staged(t, chunks, count));
+    return status;
+}
+
+static void CUDART_CB copy_pieces_on_host(void *context) {
+    const piece_span *all = context;
+    for (const packed_piece *p = all->pieces; p < all->pieces + all->count; p++) {
+        strided_copy c = {.to = p->to, .from = p->from, .width = p->width, .depth = PIECE_AXES};
+        for (int a = 0; a < PIECE_AXES; a++)
+            c.axis[a] = (struct strided_axis){p->count[a], p->to_stride[a], p->from_stride[a]};
+        strided_run(&c);
+    }
+}
+
+static cudaError_t enqueue_pieces(const gpu_stream *gs, piece_span *all, bool on_host) {
+    if (on_host)
+        return cudaLaunchHostFunc(gs->native, copy_pieces_on_host, all);
+    cudaError_t error = cudaSuccess;
+    for (int64_t at = 0; at < all->count && error == cudaSuccess; at += PIECES_PER_LAUNCH)
+        error = pieces_launch(all->pieces + at, (int)min64(all->count - at, PIECES_PER_LAUNCH),
+                              gs->device->sm_count, gs->native);
+    return error;
+}
+
+cleave_status cuda_copy_pieces(const gpu_stream *gs, piece_span *all, bool on_host) {
+    const device *gpu = gs->device;
+    cleave_status status;
+    CUDA_ON(gpu, status, cuda_check(gpu, enqueue_pieces(gs, all, on_host), "copying pieces"));
     return status;
 }
 

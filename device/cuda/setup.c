@@ -1,5 +1,6 @@
 /* Finding, opening and closing GPUs. */
 #include "device/cuda/backend.h"
+#include "device/cuda/pieces.h"
 
 #include <stdio.h>
 
@@ -81,6 +82,7 @@ static const device_ops cuda_ops = {
     .event_seconds = cuda_event_seconds,
     .copy = cuda_copy,
     .copy_staged = cuda_copy_staged,
+    .copy_pieces = cuda_copy_pieces,
     .start_collectives = nccl_start,
     .broadcast = nccl_broadcast,
     .exchange = nccl_exchange,
@@ -120,6 +122,9 @@ static cleave_status inspect(device *d) {
     d->memory = (int64_t)total;
     d->budget = (int64_t)available / 100 * BUDGET_PERCENT;
     cuda_of(d)->max_pitch = max_pitch;
+    cuda_begin_blocking();
+    cuda_ignore(pieces_load()); /* if it is missing, a launch says so */
+    cuda_end_exclusion();
     return has_pools ? create_pool(d, &cuda_of(d)->pool) : CLEAVE_OK;
 }
 

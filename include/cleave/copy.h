@@ -15,7 +15,8 @@
 CLEAVE_API cleave_status cleave_assign(cleave_view to, cleave_view from,
                                        const cleave_options *options);
 
-/* Copies `from` to *to, which if new is in C order and is split where `from` is. */
+/* Copies `from` to *to, which if new is in C order and is split where `from` is, or evenly if a
+ * reshape has cut `from` into very short runs. */
 CLEAVE_API cleave_status cleave_copy(cleave_view *to, cleave_view from,
                                      const cleave_options *options);
 

@@ -127,13 +127,14 @@ typedef struct cleave_stats {
     int64_t bytes_to_host;
     int64_t bytes_between_devices;
     int64_t bytes_between_ranks;  /* of arrays, sent by this rank */
-    int64_t bytes_within_devices; /* between two copies in one memory */
+    int64_t bytes_within_devices; /* in one memory, also by operations for themselves */
     int64_t broadcasts;           /* regions sent to several devices in one step */
     int64_t evictions;
     int64_t peak_device_bytes;  /* the most that any one emu or cuda device has held */
     int64_t device_bytes;       /* what all of them hold now */
     int64_t host_waits;         /* times that a task was set aside until a GPU finished something */
     int64_t peak_process_bytes; /* the most host memory that the whole process has had resident */
+    int64_t bytes_staged;       /* of the copies above, packed into a buffer on their way */
 } cleave_stats;
 
 /* Fills `stats`, whose size the caller has set. */

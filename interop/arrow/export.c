@@ -5,6 +5,7 @@
 #include "core/view.h"
 #include "interop/arrow/bitmap.h"
 #include "interop/arrow/times.h"
+#include "ops/copy/copy.h"
 
 #include <cleave/copy.h>
 
@@ -48,7 +49,7 @@ static cleave_status pack(outgoing *out, cleave_view *view) {
     int64_t count = cleave_count(*view), bytes = ceil_div(count, 8);
     if (view->ndim != 1) {
         CLEAVE_TRY(outgoing_temporary(out, CLEAVE_BOOL, 1, &count, &flat));
-        CLEAVE_TRY(cleave_assign(cleave_reshape(flat, view->ndim, view->shape), *view, NULL));
+        CLEAVE_TRY(assign_for_library(cleave_reshape(flat, view->ndim, view->shape), *view, NULL));
     }
     CLEAVE_TRY(outgoing_temporary(out, CLEAVE_UINT8, 1, &bytes, view));
     return bitmap_pack(*view, flat);

@@ -3,6 +3,7 @@
 
 #include "core/dtype.h"
 #include "core/shape.h"
+#include "ops/copy/copy.h"
 
 #include <cleave/arrow_abi.h>
 #include <cleave/copy.h>
@@ -160,7 +161,7 @@ static cleave_status copy_misaligned(foreign *f, const foreign_elements *e, clea
     cleave_view source;
     cleave_status status = view_in_place(f, e, spec, &source);
     if (status == CLEAVE_OK) {
-        status = cleave_assign(copy, source, NULL);
+        status = assign_for_library(copy, source, NULL);
         (void)cleave_array_destroy(source);
     }
     cleave_dtype_release(spec.dtype);

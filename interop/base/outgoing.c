@@ -3,6 +3,7 @@
 
 #include "core/options.h"
 #include "core/view.h"
+#include "ops/copy/copy.h"
 
 #include <cleave/copy.h>
 
@@ -54,5 +55,5 @@ cleave_status outgoing_temporary(outgoing *out, const cleave_dtype *dtype, int n
 cleave_status outgoing_copy(outgoing *out, cleave_view *view) {
     cleave_view source = *view;
     CLEAVE_TRY(outgoing_temporary(out, source.dtype, source.ndim, source.shape, view));
-    return cleave_assign(*view, source, NULL);
+    return assign_for_library(*view, source, NULL);
 }

@@ -4,6 +4,7 @@
 #include "core/options.h"
 #include "core/shape.h"
 #include "core/view.h"
+#include "ops/base/frame.h"
 #include "ranks/agreement.h"
 #include "runtime/dispatch.h"
 #include "runtime/group.h"
@@ -59,9 +60,23 @@ cleave_status operation_temporary(operation *op, const cleave_array_spec *spec,
     return operation_own(op, *array);
 }
 
+/* Shreds would make as many parts, so those get even parts on the same devices. */
+static cleave_status create_like(const operation *op, cleave_view like, const cleave_dtype *dtype,
+                                 cleave_view *array) {
+    CLEAVE_TRY(view_check(&like));
+    if (!view_is_in_shreds(&like))
+        return cleave_array_create_like(like, dtype, array);
+    const partition *p = &array_of(&like)->store.partition;
+    cleave_array_spec spec = CLEAVE_ARRAY(.dtype = dtype ? dtype : like.dtype, .ndim = like.ndim);
+    memcpy(spec.shape, like.shape, sizeof spec.shape);
+    for (int i = 0; i < p->device_count; i++)
+        spec.layout.devices |= CLEAVE_ON(p->devices[i]);
+    return cleave_array_create(op->runtime, &spec, array);
+}
+
 cleave_status operation_temporary_like(operation *op, cleave_view like, const cleave_dtype *dtype,
                                        cleave_view *array) {
-    CLEAVE_TRY(cleave_array_create_like(like, dtype, array));
+    CLEAVE_TRY(create_like(op, like, dtype, array));
     return operation_own(op, *array);
 }
 
@@ -82,7 +97,7 @@ cleave_status operation_output(operation *op, cleave_view *out, const cleave_arr
         return FAIL(CLEAVE_ERR_INVALID, "the output is NULL");
     if (!out->array && out->status == CLEAVE_OK) {
         CLEAVE_TRY(operation_check_size(op->runtime, spec->ndim, spec->shape, spec->dtype));
-        CLEAVE_TRY(like ? cleave_array_create_like(*like, spec->dtype, out)
+        CLEAVE_TRY(like ? create_like(op, *like, spec->dtype, out)
                         : cleave_array_create(op->runtime, spec, out));
         op->new_output = out;
         return CLEAVE_OK;

@@ -8,6 +8,8 @@
 /* Below this, a task costs more than another core gains. */
 #define SMALLEST_SHARED_BYTES (512 * KIB)
 #define TASKS_PER_CORE 4
+/* With so many tasks, a device still overlaps its copies with its kernels. */
+#define RUNS_PER_DEVICE 4
 
 typedef struct tiler {
     const operation *op;
@@ -26,6 +28,16 @@ static int axis_to_cut(const cleave_view *tile, unsigned uncut_axes) {
     return best;
 }
 
+static cleave_part piece_of_tile(const cleave_part *tile, int axis, int64_t pieces, int64_t i) {
+    int64_t length = tile->view.shape[axis];
+    int64_t begin = even_cut(length, pieces, i), end = even_cut(length, pieces, i + 1);
+    cleave_part piece = *tile;
+    view_narrow(&piece.view, axis, begin, end);
+    piece.begin[axis] = tile->begin[axis] + begin;
+    piece.end[axis] = tile->begin[axis] + end;
+    return piece;
+}
+
 static cleave_status cut_and_visit(const tiler *t, const cleave_part *tile, int64_t most_elements) {
     int axis = axis_to_cut(&tile->view, t->uncut_axes);
     int64_t count = cleave_count(tile->view);
@@ -38,14 +50,20 @@ static cleave_status cut_and_visit(const tiler *t, const cleave_part *tile, int6
     int64_t length = tile->view.shape[axis];
     int64_t pieces = ceil_div(length, max64(most_elements / (count / length), 1));
     for (int64_t i = 0; i < pieces; i++) {
-        int64_t begin = even_cut(length, pieces, i), end = even_cut(length, pieces, i + 1);
-        cleave_part piece = *tile;
-        view_narrow(&piece.view, axis, begin, end);
-        piece.begin[axis] = tile->begin[axis] + begin;
-        piece.end[axis] = tile->begin[axis] + end;
+        cleave_part piece = piece_of_tile(tile, axis, pieces, i);
         CLEAVE_TRY(cut_and_visit(t, &piece, most_elements));
     }
     return CLEAVE_OK;
+}
+
+static int64_t most_in_a_tile(const operation *op, int64_t elements, int64_t bytes_per_element,
+                              int home) {
+    int64_t most = operation_task_bytes(op) / bytes_per_element;
+    int64_t concurrency = operation_concurrency(op, home);
+    if (concurrency > 1)
+        most = min64(most, max64(ceil_div(elements, concurrency * TASKS_PER_CORE),
+                                 SMALLEST_SHARED_BYTES / bytes_per_element));
+    return max64(most, 1);
 }
 
 /* Every element will be touched. The caller's own memory may be a mapped file of any size. */
@@ -58,16 +76,11 @@ static cleave_status check_size(const operation *op, const cleave_view *leader) 
 cleave_status tile_each(const operation *op, const cleave_view *leader, int64_t bytes_per_element,
                         unsigned uncut_axes, tile_visitor visit, void *context) {
     CLEAVE_TRY(check_size(op, leader));
-    bytes_per_element = max64(bytes_per_element, 1);
     tiler t = {op, uncut_axes, visit, context};
-    for (cleave_part part = {0}; cleave_next_part(*leader, &part);) {
-        int64_t most = operation_task_bytes(op) / bytes_per_element;
-        int64_t concurrency = operation_concurrency(op, part.device);
-        if (concurrency > 1)
-            most = min64(most, max64(ceil_div(cleave_count(*leader), concurrency * TASKS_PER_CORE),
-                                     SMALLEST_SHARED_BYTES / bytes_per_element));
-        CLEAVE_TRY(cut_and_visit(&t, &part, max64(most, 1)));
-    }
+    for (cleave_part part = {0}; cleave_next_part(*leader, &part);)
+        CLEAVE_TRY(cut_and_visit(
+            &t, &part,
+            most_in_a_tile(op, cleave_count(*leader), max64(bytes_per_element, 1), part.device)));
     return CLEAVE_OK;
 }
 
@@ -85,21 +98,105 @@ cleave_view tile_of(cleave_view view, const cleave_part *tile) {
     return view;
 }
 
-static cleave_status submit_mapped_tile(const operation *op, const cleave_part *tile,
-                                        void *context) {
-    const mapping *m = context;
-    cleave_arg args[1 + MAP_MAX_INPUTS] = {cleave_out(tile->view)};
-    for (int i = 0; i < m->input_count; i++)
-        args[1 + i] = cleave_in(tile_of(m->inputs[i], tile));
-    return operation_submit(op,
-                            CLEAVE_TASK(.kernel = m->kernel, .args = args,
-                                        .arg_count = 1 + m->input_count, .params = m->params,
-                                        .params_size = m->params_size, .home = tile_home(tile)));
+static bool extend_run(cleave_part *run, const cleave_part *next, int64_t most) {
+    int axis = 0, differing = 0;
+    for (int d = 0; d < run->view.ndim; d++)
+        if (run->begin[d] != next->begin[d] || run->end[d] != next->end[d]) {
+            axis = d;
+            differing++;
+        }
+    if (run->device != next->device || differing != 1 || run->end[axis] != next->begin[axis] ||
+        cleave_count(run->view) + cleave_count(next->view) > most)
+        return false;
+    run->end[axis] = next->end[axis];
+    run->view.shape[axis] += next->view.shape[axis];
+    return true;
 }
 
-cleave_status tile_mapping(const operation *op, mapping *m) {
-    int64_t bytes_per_element = cleave_dtype_size(m->out.dtype);
-    for (int i = 0; i < m->input_count; i++)
-        bytes_per_element += cleave_dtype_size(m->inputs[i].dtype);
-    return tile_each(op, &m->out, bytes_per_element, 0, submit_mapped_tile, m);
+bool part_run_next(const cleave_view *view, int64_t most, part_run *r) {
+    if (r->parts == 0)
+        r->has_next = cleave_next_part(*view, &r->next);
+    if (!r->has_next)
+        return false;
+    int64_t devices = array_of(view)->runtime->machine.count;
+    most = min64(most, cleave_count(*view) / (devices * RUNS_PER_DEVICE));
+    r->run = r->next;
+    r->parts = 0;
+    do {
+        r->parts++;
+        r->has_next = cleave_next_part(*view, &r->next);
+    } while (r->has_next && extend_run(&r->run, &r->next, most));
+    return true;
+}
+
+typedef struct frame_tiler {
+    const operation *op;
+    int leader;
+    frame_tile_visitor visit;
+    void *context;
+    int64_t bytes_per_element, elements;
+    bool keeps_parts; /* an operand lies in the caller's own buffers, one for each part */
+    const frame *box;
+} frame_tiler;
+
+static cleave_status visit_operands(const operation *op, const cleave_part *tile, void *context) {
+    const frame_tiler *t = context;
+    frame cut;
+    cut.count = t->box->count;
+    for (int i = 0; i < cut.count; i++)
+        cut.views[i] = tile_of(t->box->views[i], tile);
+    return t->visit(op, &cut, tile->device, t->context);
+}
+
+static cleave_status cut_part(frame_tiler *t, const cleave_part *part) {
+    return cut_and_visit(&(tiler){t->op, 0, visit_operands, t}, part,
+                         most_in_a_tile(t->op, t->elements, t->bytes_per_element, part->device));
+}
+
+static cleave_status cut_into_slabs(frame_tiler *t, const frame *box) {
+    const cleave_view *lead = &box->views[t->leader];
+    const partition *p = &array_of(lead)->store.partition;
+    int axis = axis_to_cut(lead, 0);
+    int64_t slabs = axis < 0 ? 1 : min64(p->device_count, lead->shape[axis]);
+    t->box = box;
+    for (int64_t i = 0; i < slabs; i++) {
+        cleave_part slab = {.device = p->devices[i], .view = *lead};
+        memcpy(slab.end, lead->shape, sizeof slab.end);
+        if (axis >= 0)
+            slab = piece_of_tile(&slab, axis, slabs, i);
+        CLEAVE_TRY(cut_part(t, &slab));
+    }
+    return CLEAVE_OK;
+}
+
+static cleave_status cut_along_parts(const frame *box, void *context) {
+    frame_tiler *t = context;
+    const cleave_view *lead = &box->views[t->leader];
+    if (view_is_in_shreds(lead))
+        return cut_into_slabs(t, box);
+    int64_t most = t->keeps_parts ? 0 : operation_task_bytes(t->op) / t->bytes_per_element;
+    t->box = box;
+    for (part_run r = {0}; part_run_next(lead, most, &r);)
+        CLEAVE_TRY(cut_part(t, &r.run));
+    return CLEAVE_OK;
+}
+
+cleave_status tile_frame(const operation *op, const frame *f, int leader, frame_tile_visitor visit,
+                         void *context) {
+    CLEAVE_TRY(check_size(op, &f->views[0]));
+    frame_tiler t = {op, leader == LED_BY_SLABS ? 0 : leader, visit, context};
+    t.elements = cleave_count(f->views[0]);
+    for (const cleave_view *v = f->views; v < f->views + f->count; v++) {
+        t.bytes_per_element += v->array ? cleave_dtype_size(v->dtype) : 0;
+        t.keeps_parts |= v->array && array_of(v)->is_adopted;
+    }
+    t.bytes_per_element = max64(t.bytes_per_element, 1);
+    if (t.elements == 0)
+        return CLEAVE_OK;
+    if (leader != LED_BY_SLABS && view_is_regular(&f->views[leader]))
+        return cut_along_parts(f, &t);
+    frame simple = *f;
+    frame_simplify(&simple, t.leader);
+    return leader == LED_BY_SLABS ? cut_into_slabs(&t, &simple)
+                                  : frame_unfold(&simple, leader, cut_along_parts, &t);
 }

@@ -3,6 +3,7 @@
 #ifndef CLEAVE_OPS_BASE_TILING_H
 #define CLEAVE_OPS_BASE_TILING_H
 
+#include "ops/base/frame.h"
 #include "ops/base/operation.h"
 
 /* Submits the task for one tile. If it is refused with CLEAVE_ERR_MEMORY, halves are tried. */
@@ -20,23 +21,34 @@ cleave_status tile_each_of_at_most(const operation *op, const cleave_view *leade
 /* The same box of another view with the leader's shape. */
 cleave_view tile_of(cleave_view view, const cleave_part *tile);
 
-static inline cleave_devices tile_home(const cleave_part *tile) {
-    return tile->device < 0 ? 0 : CLEAVE_ON(tile->device);
+static inline cleave_devices home_on(int home) {
+    return home < 0 ? 0 : CLEAVE_ON(home);
 }
 
-#define MAP_MAX_INPUTS 3
+static inline cleave_devices tile_home(const cleave_part *tile) {
+    return home_on(tile->device);
+}
 
-/* out[i] = f(inputs[i]...), as a kernel whose first argument is a tile of `out`. */
-typedef struct mapping {
-    const cleave_kernel *kernel;
-    cleave_view out;
-    cleave_view inputs[MAP_MAX_INPUTS];
-    int input_count;
-    const void *params;
-    size_t params_size;
-} mapping;
+/* Steps like cleave_next_part, but joins parts that follow one another on a device, up to `most`
+ * elements and so that each device keeps a few. Zero the struct to start. */
+typedef struct part_run {
+    cleave_part run, next;
+    int64_t parts; /* in the run */
+    bool has_next;
+} part_run;
 
-/* Submits the tiles of a mapping whose inputs have the shape of `out` and are safe to read. */
-cleave_status tile_mapping(const operation *op, mapping *m);
+bool part_run_next(const cleave_view *view, int64_t most, part_run *r);
+
+/* In place of a leader: even slabs of the first operand's memory, one for each of its devices. */
+#define LED_BY_SLABS (-1)
+
+/* As tile_visitor, for a tile of every operand. `home` may be NO_HOME. */
+typedef cleave_status (*frame_tile_visitor)(const operation *op, const frame *tile, int home,
+                                            void *context);
+
+/* Cuts a frame along the partitions of one operand's array, whatever reshapes lie in between. Many
+ * small parts that follow one another on a device go together. */
+cleave_status tile_frame(const operation *op, const frame *f, int leader, frame_tile_visitor visit,
+                         void *context);
 
 #endif

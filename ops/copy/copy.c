@@ -5,79 +5,81 @@
 #include "core/view.h"
 #include "ops/base/scalar.h"
 #include "ops/copy/copy_kernel.h"
+#include "ops/copy/route.h"
 #include "scheduler/graph/array.h"
+#include "scheduler/graph/task.h"
 
 #include <cleave/copy.h>
 
-/* A transposing copy goes in strips this wide, so that the lines it reads stay in the cache. */
-#define STRIP_LENGTH 64
+static bool is_in_records(const cleave_view *view) {
+    return cleave_dtype_kind(array_of(view)->dtype) == CLEAVE_KIND_RECORD;
+}
 
-void describe_copy(const cleave_call *call, strided_copy *copy) {
-    const cleave_buffer *to = &call->args[0], *from = call->arg_count > 1 ? to + 1 : to;
-    *copy = (strided_copy){.to = to->data,
-                           .from = from == to ? NULL : from->data,
-                           .width = to->item_size,
-                           .depth = to->ndim};
-    /* The axes are ordered as the output lies in memory. */
-    for (int d = 0; d < to->ndim; d++) {
+/* A copy needs no alignment, so packed fields are moved where they lie. */
+static void drop_alignment(cleave_view *view, const cleave_dtype *unaligned) {
+    if (is_in_records(view))
+        view->dtype = unaligned;
+}
+
+typedef cleave_status (*mapper)(operation *op, mapping *m);
+
+/* Gives a mapping without a kernel that of a copy, and hands it to `map`. */
+static cleave_status map_as_copy(operation *op, mapping m, mapper map) {
+    const cleave_dtype *unaligned;
+    CLEAVE_TRY(dtype_opaque(cleave_dtype_size(m.out.dtype), &unaligned));
+    m.kernel = &copy_kernel;
+    drop_alignment(&m.out, unaligned);
+    if (m.input_count > 0)
+        drop_alignment(&m.inputs[0], unaligned);
+    cleave_status status = map(op, &m);
+    cleave_dtype_release(unaligned);
+    return status;
+}
+
+static cleave_status map_unstaged(operation *op, mapping *m) {
+    frame f = mapping_frame(m);
+    return mapping_submit(op, m, route_choose(op, &f).leader);
+}
+
+/* Along the axis that the view's parts cut, so that parts in a row stay on their device. */
+static int axis_to_split(const cleave_view *view) {
+    cleave_part first = {0};
+    bool has_parts = view_is_regular(view) && cleave_next_part(*view, &first);
+    for (int d = 0; d < view->ndim; d++)
+        if (has_parts ? first.end[d] < view->shape[d] : view->shape[d] > 1)
+            return d;
+    return 0;
+}
+
+/* Replaces *in by a copy in even parts, whose axes lie in the same order in memory. */
+static cleave_status stage(operation *op, cleave_view *in) {
+    int order[CLEAVE_MAX_DIMS], back[CLEAVE_MAX_DIMS];
+    cleave_view source = *in, plain;
+    for (int d = 0; d < in->ndim; d++) {
         int at = d;
-        for (; at > 0 && abs64(copy->axis[at - 1].to_stride) < abs64(to->strides[d]); at--)
-            copy->axis[at] = copy->axis[at - 1];
-        copy->axis[at] = (struct strided_axis){to->shape[d], to->strides[d], from->strides[d]};
+        for (; at > 0 && abs64(in->strides[order[at - 1]]) < abs64(in->strides[d]); at--)
+            order[at] = order[at - 1];
+        order[at] = d;
+        source.shape[d] = in->strides[d] == 0 ? 1 : in->shape[d];
     }
-    strided_simplify(copy);
-}
-
-static void fill_run(char *to, int64_t bytes, uint64_t word) {
-    if (word == (word & 0xFF) * (UINT64_MAX / 0xFF)) {
-        memset(to, (int)(word & 0xFF), (size_t)bytes);
-        return;
+    source = cleave_transpose(source, order);
+    cleave_array_spec spec = CLEAVE_ARRAY(.name = "plain copy", .dtype = in->dtype,
+                                          .ndim = in->ndim, .layout.axis = axis_to_split(&source));
+    for (int d = 0; d < in->ndim; d++) {
+        spec.shape[d] = source.shape[d];
+        back[order[d]] = d;
     }
-    int64_t at = 0;
-    for (; at + (int64_t)sizeof word <= bytes; at += (int64_t)sizeof word)
-        memcpy(to + at, &word, sizeof word);
-    if (at < bytes)
-        memcpy(to + at, &word, (size_t)(bytes - at));
+    CLEAVE_TRY(operation_temporary(op, &spec, &plain));
+    *in = cleave_broadcast(cleave_transpose(plain, back), in->ndim, in->shape);
+    return map_as_copy(
+        op, (mapping){.out = plain, .inputs = {source}, .input_count = 1, .is_own_copy = true},
+        map_unstaged);
 }
-
-static void fill_from_axis(const strided_copy *copy, int a, char *to, uint64_t word) {
-    if (a == copy->depth)
-        fill_run(to, copy->width, word);
-    for (int64_t i = 0; a < copy->depth && i < copy->axis[a].count; i++)
-        fill_from_axis(copy, a + 1, to + i * copy->axis[a].to_stride, word);
-}
-
-static void copy_in_strips(const strided_copy *whole) {
-    struct strided_axis inner = whole->axis[whole->depth - 1];
-    for (int64_t at = 0; at < inner.count; at += STRIP_LENGTH) {
-        strided_copy strip = *whole;
-        strip.to += at * inner.to_stride;
-        strip.from += at * inner.from_stride;
-        strip.axis[strip.depth - 1].count = min64(STRIP_LENGTH, inner.count - at);
-        strided_run(&strip);
-    }
-}
-
-static cleave_status copy_cpu(const cleave_call *call) {
-    strided_copy copy;
-    describe_copy(call, &copy);
-    if (!copy.from)
-        fill_from_axis(&copy, 0, copy.to, ((const fill_pattern *)call->params)->words[0]);
-    else if (copy.depth >= 2 && abs64(copy.axis[copy.depth - 1].from_stride) >
-                                    max64(abs64(copy.axis[copy.depth - 2].from_stride), 64))
-        copy_in_strips(&copy);
-    else
-        strided_run(&copy);
-    return CLEAVE_OK;
-}
-
-static const cleave_kernel copy_kernel =
-    CLEAVE_KERNEL(.name = "copy", .cpu = copy_cpu, .cuda = IF_CUDA(copy_cuda));
 
 cleave_status operation_snapshot(operation *op, cleave_view *view) {
     cleave_view source = *view;
     CLEAVE_TRY(operation_temporary_like(op, source, NULL, view));
-    return cleave_assign(*view, source, WITHIN(op));
+    return assign_for_library(*view, source, WITHIN(op));
 }
 
 cleave_status operation_map(operation *op, mapping *m) {
@@ -93,42 +95,35 @@ cleave_status operation_map(operation *op, mapping *m) {
             CLEAVE_TRY(operation_snapshot(op, in));
         *in = cleave_broadcast(*in, m->out.ndim, m->out.shape);
     }
-    return tile_mapping(op, m);
+    frame f = mapping_frame(m);
+    route chosen = route_choose(op, &f);
+    for (int i = 0; i < m->input_count; i++)
+        if (chosen.staged >> (1 + i) & 1)
+            CLEAVE_TRY(stage(op, &m->inputs[i]));
+    return chosen.staged ? map_unstaged(op, m) : mapping_submit(op, m, chosen.leader);
 }
 
-static bool is_in_records(const cleave_view *view) {
-    return cleave_dtype_kind(array_of(view)->dtype) == CLEAVE_KIND_RECORD;
-}
-
-/* A copy needs no alignment, so packed fields are moved where they lie. */
-static void drop_alignment(cleave_view *view, const cleave_dtype *unaligned) {
-    if (is_in_records(view))
-        view->dtype = unaligned;
-}
-
-/* From a view, or else from a pattern. */
-static cleave_status submit_copy(operation *op, cleave_view to, const cleave_view *from,
-                                 const fill_pattern *pattern) {
+static cleave_status submit_copy(operation *op, cleave_view to, cleave_view from, bool is_own) {
     if (cleave_dtype_size(to.dtype) == 0)
-        return from ? cleave_view_check(cleave_broadcast(*from, to.ndim, to.shape)) : CLEAVE_OK;
-    mapping m = {.kernel = &copy_kernel,
-                 .out = to,
-                 .input_count = from != NULL,
-                 .params = pattern,
-                 .params_size = pattern ? sizeof *pattern : 0};
-    const cleave_dtype *unaligned;
-    CLEAVE_TRY(dtype_opaque(cleave_dtype_size(to.dtype), &unaligned));
-    drop_alignment(&m.out, unaligned);
-    if (from) {
-        m.inputs[0] = *from;
-        drop_alignment(&m.inputs[0], unaligned);
-    }
-    cleave_status status = operation_map(op, &m);
-    cleave_dtype_release(unaligned);
-    return status;
+        return cleave_view_check(cleave_broadcast(from, to.ndim, to.shape));
+    return map_as_copy(
+        op, (mapping){.out = to, .inputs = {from}, .input_count = 1, .is_own_copy = is_own},
+        operation_map);
 }
 
-static cleave_status assign(operation *op, cleave_view to, cleave_view from) {
+static cleave_status submit_pattern(operation *op, cleave_view to, fill_pattern pattern) {
+    if (cleave_dtype_size(to.dtype) == 0)
+        return CLEAVE_OK;
+    return map_as_copy(op, (mapping){.out = to, CLEAVE_PARAMS(pattern)}, operation_map);
+}
+
+/* A member of another built-in operation, or a child of one's task. */
+static bool is_inside_another(const operation *op) {
+    const task *owner = group_of(op->group)->owner;
+    return owner && owner->traits.is_built_in;
+}
+
+static cleave_status assign(operation *op, cleave_view to, cleave_view from, bool is_own) {
     if (!cleave_dtype_equal(to.dtype, from.dtype))
         return FAIL(CLEAVE_ERR_INVALID, "cannot assign %s of array '%s' to %s of '%s'",
                     cleave_dtype_name(from.dtype), array_of(&from)->name,
@@ -136,7 +131,13 @@ static cleave_status assign(operation *op, cleave_view to, cleave_view from) {
     /* As in NumPy, an assignment ignores extra leading axes of length 1. */
     while (from.ndim > to.ndim && from.shape[0] == 1)
         from = cleave_at(from, 0, 0);
-    return view_equal(&to, &from) ? CLEAVE_OK : submit_copy(op, to, &from, NULL);
+    return view_equal(&to, &from) ? CLEAVE_OK : submit_copy(op, to, from, is_own);
+}
+
+cleave_status assign_for_library(cleave_view to, cleave_view from, const cleave_options *options) {
+    operation op;
+    CLEAVE_TRY(operation_begin(&op, (cleave_view[]){to, from}, 2, options));
+    return operation_end(&op, assign(&op, to, from, true));
 }
 
 cleave_status cleave_copy(cleave_view *to, cleave_view from, const cleave_options *options) {
@@ -145,7 +146,9 @@ cleave_status cleave_copy(cleave_view *to, cleave_view from, const cleave_option
     cleave_array_spec spec = CLEAVE_ARRAY(.dtype = from.dtype, .ndim = from.ndim);
     memcpy(spec.shape, from.shape, sizeof spec.shape);
     cleave_status status = operation_output(&op, to, &spec, &from);
-    return operation_end(&op, status == CLEAVE_OK ? assign(&op, *to, from) : status);
+    if (status == CLEAVE_OK)
+        status = assign(&op, *to, from, is_inside_another(&op));
+    return operation_end(&op, status);
 }
 
 static cleave_status set_value_cpu(const cleave_call *call) {
@@ -170,14 +173,14 @@ static cleave_status fill(operation *op, cleave_view view, const void *value, si
         return FAIL(CLEAVE_ERR_INVALID, "an element of array '%s' takes %zu bytes, not %zu",
                     array_of(&view)->name, item_size, size);
     if (!value || size == 0)
-        return submit_copy(op, view, NULL, &(fill_pattern){0});
+        return submit_pattern(op, view, (fill_pattern){0});
     if (kind != CLEAVE_KIND_RECORD && size <= sizeof(int64_t)) /* others may have padding */
         operation_note(op, value, size);
     if (size == item_size && fits_pattern(&view)) {
         fill_pattern pattern;
         for (size_t at = 0; at < sizeof pattern; at += size)
             memcpy((char *)&pattern + at, value, size);
-        return submit_copy(op, view, NULL, &pattern);
+        return submit_pattern(op, view, pattern);
     }
     cleave_view element;
     CLEAVE_TRY(operation_temporary(
@@ -190,7 +193,7 @@ static cleave_status fill(operation *op, cleave_view view, const void *value, si
         op, CLEAVE_TASK(.kernel = &set_value, .on_host = true, CLEAVE_ARGS(cleave_out(element)),
                         .params = memcpy(padded, value, size), .params_size = item_size));
     free(padded);
-    return status == CLEAVE_OK ? submit_copy(op, view, &element, NULL) : status;
+    return status == CLEAVE_OK ? submit_copy(op, view, element, false) : status;
 }
 
 cleave_status cleave_fill(cleave_view view, const void *value, size_t size,
@@ -222,5 +225,6 @@ cleave_status cleave_assign(cleave_view to, cleave_view from, const cleave_optio
     operation op;
     bool is_scalar = view_is_scalar(&from);
     CLEAVE_TRY(operation_begin(&op, (cleave_view[]){to, from}, is_scalar ? 1 : 2, options));
-    return operation_end(&op, is_scalar ? assign_scalar(&op, to, &from) : assign(&op, to, from));
+    return operation_end(&op, is_scalar ? assign_scalar(&op, to, &from)
+                                        : assign(&op, to, from, is_inside_another(&op)));
 }

@@ -15,6 +15,8 @@ typedef struct fill_pattern {
     uint64_t words[2];
 } fill_pattern;
 
+extern const cleave_kernel copy_kernel;
+
 /* Argument 1 to argument 0. Without argument 1, `from` is NULL. */
 void describe_copy(const cleave_call *call, strided_copy *copy);
 

@@ -5,6 +5,8 @@
 #include "core/view.h"
 #include "ops/base/tiling.h"
 
+#include <string.h>
+
 /* All the cells go through a round together, which vectorises. Few end up past the end. */
 WIDE_VECTORS static void shuffle_run(const shuffle *order, int64_t first, int64_t step,
                                      int64_t count, uint64_t *restrict out) {
@@ -76,15 +78,16 @@ static cleave_status generate_cpu(const cleave_call *call) {
     return CLEAVE_OK;
 }
 
-static cleave_status submit_tile(const operation *op, const cleave_part *part, void *context) {
+static cleave_status submit_tile(const operation *op, const frame *part, int home, void *context) {
     static const cleave_kernel kernel =
         CLEAVE_KERNEL(.name = "generate", .cpu = generate_cpu, .cuda = IF_CUDA(generate_cuda));
     generator_tile *tile = context;
-    tile->first_position = 0;
-    for (int d = 0; d < part->view.ndim; d++)
-        tile->first_position += part->begin[d] * tile->position_strides[d];
-    return operation_submit(op, CLEAVE_TASK(.kernel = &kernel, CLEAVE_ARGS(cleave_out(part->view)),
-                                            CLEAVE_PARAMS(*tile), .home = tile_home(part)));
+    const cleave_view *positions = &part->views[1];
+    tile->first_position = positions->offset;
+    memcpy(tile->position_strides, positions->strides, sizeof tile->position_strides);
+    return operation_submit(op,
+                            CLEAVE_TASK(.kernel = &kernel, CLEAVE_ARGS(cleave_out(part->views[0])),
+                                        CLEAVE_PARAMS(*tile), .home = home_on(home)));
 }
 
 cleave_status generate(cleave_view out, const generator *values, const cleave_options *options) {
@@ -93,7 +96,9 @@ cleave_status generate(cleave_view out, const generator *values, const cleave_op
         return FAIL(CLEAVE_ERR_INVALID, "a broadcast view of array '%s' cannot be written",
                     cleave_name_of(out));
     generator_tile tile = {.values = *values};
-    shape_dense_strides(out.ndim, out.shape, 1, tile.position_strides);
+    cleave_view positions = {.ndim = out.ndim};
+    memcpy(positions.shape, out.shape, sizeof positions.shape);
+    shape_dense_strides(out.ndim, out.shape, 1, positions.strides);
     operation op;
     CLEAVE_TRY(operation_begin(&op, &out, 1, options));
     operation_note(&op, &values->kind, sizeof values->kind);
@@ -101,5 +106,5 @@ cleave_status generate(cleave_view out, const generator *values, const cleave_op
     operation_note(&op, &values->first, (size_t)number_size(values->made));
     operation_note(&op, &values->step, (size_t)number_size(values->made));
     return operation_end(&op,
-                         tile_each(&op, &out, cleave_dtype_size(out.dtype), 0, submit_tile, &tile));
+                         tile_frame(&op, &(frame){2, {out, positions}}, 0, submit_tile, &tile));
 }

@@ -4,6 +4,7 @@
 
 #include "ops/base/planner.h"
 #include "ops/index/job.h"
+#include "scheduler/execute/own_copy.h"
 
 static peer_params describe(const index_job *work, const routing *r) {
     peer_params p = {.index = work->params,
@@ -185,8 +186,8 @@ static cleave_status read_surveys(const cleave_call *call) {
     }
     int64_t entry_bytes = travels_in_tile_order(row_bytes, p->shard_count) ? 4 : 6;
     runtime_lock(call->runtime);
-    call->runtime->machine.stats.bytes_between_devices +=
-        remote_rows * (entry_bytes + row_bytes) + p->remote_tally_rows * row_bytes;
+    own_copy_count(current_task, 1, MOVE_AMONG_PEERS, NULL, NULL,
+                   remote_rows * (entry_bytes + row_bytes) + p->remote_tally_rows * row_bytes);
     runtime_unlock(call->runtime);
     return CLEAVE_OK;
 }

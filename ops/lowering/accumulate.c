@@ -4,6 +4,7 @@
 #include "core/float_mode.h"
 #include "core/options.h"
 #include "ops/elementwise/formula.h"
+#include "scheduler/execute/own_copy.h"
 
 #include <cleave/accumulate.h>
 
@@ -223,6 +224,12 @@ static cleave_status all_reduce(const cleave_call *call) {
     return m->gpu->ops->all_reduce(m, call->args, ((const accumulation *)call->params)->op);
 }
 
+/* Whatever way NCCL takes, all totals but one go to be combined, and as many come back. */
+static void count_all_reduce(task *t) {
+    own_copy_count(t, 0, MOVE_AMONG_PEERS, NULL, NULL,
+                   task_argument_bytes(t, 0) * 2 * (t->arg_count - 1));
+}
+
 cleave_status device_totals_end(const operation *op, const device_totals *t) {
     static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "all-reduce", .cuda = all_reduce);
     accumulation a = accumulation_of(&t->target);
@@ -233,6 +240,7 @@ cleave_status device_totals_end(const operation *op, const device_totals *t) {
     CLEAVE_TRY(dispatch_submit(
         op->runtime,
         &(submission){.traits.is_collective = true,
+                      .hooks.called = count_all_reduce,
                       .task = CLEAVE_TASK(.kernel = &kernel, .args = args, .arg_count = count,
                                           .group = op->group, CLEAVE_PARAMS(a))},
         NULL));

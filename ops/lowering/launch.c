@@ -1,11 +1,16 @@
 /* One task for each partition. */
 #include "core/shape.h"
 #include "core/view.h"
+#include "ops/base/tiling.h"
 #include "ops/lowering/accumulate.h"
 #include "ops/lowering/submit.h"
 #include "scheduler/graph/admit.h"
+#include "scheduler/graph/array.h"
 
 #include <cleave/transfer.h>
+
+/* An input is fetched for a run of parts at once if each would take more pieces of it. */
+#define MOST_PIECES_FOR_A_PART 32
 
 static bool is_cut(const cleave_arg *arg) {
     return !(arg->flags & ARG_SHARED);
@@ -119,11 +124,15 @@ typedef struct launch {
     cleave_future *broadcast;
 } launch;
 
+static bool stays_home(const launch *l) {
+    const cleave_task *t = &l->whole->task;
+    return !t->on_host && !t->home && !t->devices &&
+           l->op->runtime->placement.policy.obeys_given_home;
+}
+
 static cleave_status begin_totals(const launch *l) {
     const cleave_task *t = &l->whole->task;
-    bool stays_home =
-        !t->on_host && !t->home && !t->devices && l->op->runtime->placement.policy.obeys_given_home;
-    for (int i = 0; i < t->arg_count && stays_home; i++) {
+    for (int i = 0; i < t->arg_count && stays_home(l); i++) {
         if (t->args[i].reduction == 0 ||
             !accumulate_wants_all_reduce(l->op->runtime, &t->args[i], homes_of(l->leader)))
             continue;
@@ -134,25 +143,101 @@ static cleave_status begin_totals(const launch *l) {
     return CLEAVE_OK;
 }
 
+/* Whether the first part's share of an input runs across many of that array's parts. */
+static bool is_crossed(const cleave_arg *arg, const cleave_view *leader) {
+    cleave_part first = {0};
+    if (arg->mode != CLEAVE_IN || arg->flags != 0 || arg->device ||
+        cleave_count(arg->view) * cleave_dtype_size(arg->view.dtype) == 0)
+        return false;
+    const store *s = &array_of(&arg->view)->store;
+    if (partition_count(&s->partition) <= MOST_PIECES_FOR_A_PART ||
+        !cleave_next_part(*leader, &first))
+        return false;
+    cleave_view share = cut_argument(*arg, leader, &first).view;
+    region footprint;
+    bool is_exact;
+    return geometry_footprint(&s->geometry, &share, &footprint, &is_exact) == CLEAVE_OK &&
+           partition_count_under(&s->partition, &footprint) > MOST_PIECES_FOR_A_PART;
+}
+
+/* How many of the leader's elements a run may have, or 0 if no input is fetched for runs. */
+static int64_t longest_run(const launch *l) {
+    const cleave_task *t = &l->whole->task;
+    int64_t bytes = 0;
+    for (int i = 0; i < t->arg_count && stays_home(l); i++)
+        if (is_crossed(&t->args[i], l->leader))
+            bytes += cleave_count(t->args[i].view) * cleave_dtype_size(t->args[i].view.dtype);
+    return bytes == 0 ? 0 : operation_task_bytes(l->op) / ceil_div(bytes, cleave_count(*l->leader));
+}
+
+/* Otherwise the pieces would grow with the product of the two arrays' parts. Like the broadcast,
+ * this is only a shortcut, and the tasks start after *fetched, which the caller releases. */
+static cleave_status fetch_for_run(const launch *l, const cleave_part *run,
+                                   cleave_future **fetched) {
+    const cleave_task *t = &l->whole->task;
+    int count = 0;
+    for (int i = 0; i < t->arg_count; i++)
+        if (is_crossed(&t->args[i], l->leader))
+            l->args[count++] = cut_argument(t->args[i], l->leader, run);
+    cleave_status status =
+        dispatch_submit(l->op->runtime,
+                        &(submission){.action = TASK_MOVE,
+                                      .name = "prefetch",
+                                      .traits.ignores_poison = true,
+                                      .task = CLEAVE_TASK(.args = l->args, .arg_count = count,
+                                                          .group = l->op->group,
+                                                          .devices = CLEAVE_ON(run->device))},
+                        fetched);
+    return status == CLEAVE_ERR_MEMORY && admit_refused_for_size() ? CLEAVE_OK : status;
+}
+
+static cleave_status submit_part(const launch *l, const cleave_part *part, cleave_future *fetched) {
+    const cleave_task *t = &l->whole->task;
+    cleave_future *after[2];
+    submission s = *l->whole;
+    s.task.args = l->args;
+    s.task.stream = NULL;
+    s.task.after = after;
+    s.task.after_count = 0;
+    if (l->broadcast)
+        after[s.task.after_count++] = l->broadcast;
+    if (fetched)
+        after[s.task.after_count++] = fetched;
+    for (int i = 0; i < t->arg_count; i++) {
+        l->args[i] = cut_argument(t->args[i], l->leader, part);
+        if (l->totals[i])
+            l->args[i].view = l->totals[i]->totals[part->device];
+    }
+    s.part = part->number - 1;
+    s.task.home = t->home ? t->home : tile_home(part);
+    return submit_member(l->op, &s);
+}
+
+static cleave_status submit_runs(const launch *l, int64_t longest) {
+    cleave_part part = {0};
+    cleave_status status = CLEAVE_OK;
+    for (part_run r = {0}; status == CLEAVE_OK && part_run_next(l->leader, longest, &r);) {
+        cleave_future *fetched = NULL;
+        if (r.parts > 1)
+            status = fetch_for_run(l, &r.run, &fetched);
+        for (int64_t i = 0; i < r.parts && status == CLEAVE_OK; i++) {
+            cleave_next_part(*l->leader, &part);
+            status = submit_part(l, &part, fetched);
+        }
+        cleave_future_release(fetched);
+    }
+    return status;
+}
+
 static cleave_status submit_parts(launch *l) {
     const cleave_task *t = &l->whole->task;
     CLEAVE_TRY(broadcast_shared(t, l->leader, l->op->group, &l->broadcast));
     CLEAVE_TRY(begin_totals(l));
-    submission s = *l->whole;
-    s.task.args = l->args;
-    s.task.stream = NULL;
-    s.task.after = &l->broadcast;
-    s.task.after_count = l->broadcast != NULL;
-    for (cleave_part part = {0}; cleave_next_part(*l->leader, &part);) {
-        for (int i = 0; i < t->arg_count; i++) {
-            l->args[i] = cut_argument(t->args[i], l->leader, &part);
-            if (l->totals[i])
-                l->args[i].view = l->totals[i]->totals[part.device];
-        }
-        s.part = part.number - 1;
-        s.task.home = t->home || part.device == NO_HOME ? t->home : CLEAVE_ON(part.device);
-        CLEAVE_TRY(submit_member(l->op, &s));
-    }
+    int64_t longest = longest_run(l);
+    if (longest > 0)
+        CLEAVE_TRY(submit_runs(l, longest));
+    for (cleave_part part = {0}; longest == 0 && cleave_next_part(*l->leader, &part);)
+        CLEAVE_TRY(submit_part(l, &part, NULL));
     for (int i = 0; i < t->arg_count; i++)
         if (l->totals[i])
             CLEAVE_TRY(device_totals_end(l->op, l->totals[i]));

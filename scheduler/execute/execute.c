@@ -236,6 +236,8 @@ static void attempt_and_issue(task *t) {
     if (t->traits.is_memoised && !t->failure)
         t->inputs_version = task_inputs_version(t);
     release_children(t);
+    if (t->hooks.called && t->action == TASK_KERNEL && !t->is_doomed)
+        t->hooks.called(t);
     if (t->hooks.issued)
         t->hooks.issued(t);
     task_issued(t);

@@ -153,27 +153,46 @@ static region_text describe_region(const geometry *g, const region *r) {
     return region_format(&turned);
 }
 
-static void note_move(coherence_observer *self, const move *m, fence *done) {
-    trace *tr = CONTAINER_OF(self, trace, observer);
-    store *s = m->to->store;
+/* Makes it the latest event, or gives NULL. */
+static trace_copy *add_copy(trace *tr, store *s, const region *r, const trace_copy *like) {
     char what[256];
-    size_t size = 1 + (size_t)snprintf(what, sizeof what, "%s of '%s'",
-                                       describe_region(&s->geometry, &m->region).text,
-                                       array_of_store(s)->name);
+    size_t size =
+        1 + (size_t)snprintf(what, sizeof what, "%s of '%s'", describe_region(&s->geometry, r).text,
+                             array_of_store(s)->name);
     trace_copy *copy = malloc(sizeof *copy + size);
     trace_event *e = copy ? add_event(tr) : NULL;
     if (!e) {
         tr->log.omitted += !copy;
         free(copy);
-        return;
+        return NULL;
     }
-    *copy = (trace_copy){.purpose = m->purpose,
-                         .from = instance_device(m->from),
-                         .to = instance_device(m->to),
-                         .bytes = region_volume(&m->region) * s->geometry.cell_size,
-                         .task = tr->acting};
+    *copy = *like;
     memcpy(copy->what, what, size);
-    e->copy = copy;
+    return e->copy = copy;
+}
+
+/* It is shown as an instant at the end of its task. */
+void trace_own_copy(const task *t, int index, trace_copy *like) {
+    trace *tr = t->runtime->trace;
+    const need *n = &t->needs[index];
+    like->task = event_of(tr, t);
+    if (like->task > 0 && t->done && add_copy(tr, n->store, n->slice->region, like))
+        start_event(tr, tr->log.events.count, t->device,
+                    trace_event_at(&tr->log, like->task)->track, t->done);
+}
+
+static void note_move(coherence_observer *self, const move *m, fence *done) {
+    trace *tr = CONTAINER_OF(self, trace, observer);
+    store *s = m->to->store;
+    trace_copy *copy =
+        add_copy(tr, s, &m->region,
+                 &(trace_copy){.purpose = m->purpose,
+                               .from = instance_device(m->from),
+                               .to = instance_device(m->to),
+                               .bytes = region_volume(&m->region) * s->geometry.cell_size,
+                               .task = tr->acting});
+    if (!copy)
+        return;
     int64_t number = tr->log.events.count;
     start_event(tr, number, done->gpu_stream ? done->gpu_stream->device : copy->to,
                 track_of(done->gpu_stream), done);

@@ -14,6 +14,9 @@ void trace_attempt(const task *t);
 /* The task's kernel or hold starts, and ends at t->done. `gs` is NULL off a GPU. */
 void trace_started(const task *t, const gpu_stream *gs);
 
+/* The task's kernel, which has been called, copies some of an argument. */
+void trace_own_copy(const task *t, int index, trace_copy *like);
+
 /* The exception: it takes the lock itself, and can fail. */
 cleave_status trace_start(cleave_runtime *rt);
 

@@ -94,12 +94,13 @@ typedef struct edge {
 
 #define INLINE_EDGES 4
 
-/* How a layer above gives one of its tasks a behaviour of its own. Either may be NULL. Both are
+/* How a layer above gives one of its tasks a behaviour of its own. Any may be NULL. All are
  * called with the lock. */
 typedef struct task_hooks {
     /* In place of coherence_prepare, at every attempt. */
     cleave_status (*prepare)(task *t, obstacle *o);
     void (*issued)(task *t); /* when its own part is done, even if it has failed */
+    void (*called)(task *t); /* before that, if its kernel has been called and has not failed */
 } task_hooks;
 
 /* For a task that has no edges or StarPU task of its own: who starts it. Called with the lock. */

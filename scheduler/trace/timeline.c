@@ -91,7 +91,7 @@ static void put_event(timeline *t, const trace_event *e) {
     }
     text_print(&t->out,
                "\"bytes\":%" PRId64 ",\"from\":\"%s\",\"to\":\"%s\",\"region\":", e->copy->bytes,
-               e->copy->from->name, e->copy->to->name);
+               trace_name_end(e->copy, e->copy->from), trace_name_end(e->copy, e->copy->to));
     text_json_string(&t->out, e->copy->what);
     text_print(&t->out, ",\"for\":");
     text_json_string(&t->out, trace_name_task(t->log, e->copy->task).text);

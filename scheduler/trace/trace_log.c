@@ -24,11 +24,23 @@ phrase trace_name_task(const trace_log *log, int64_t number) {
     return p;
 }
 
+const char *trace_name_end(const trace_copy *c, const device *end) {
+    if (end)
+        return end->name;
+    return c->purpose == MOVE_TO_RANK ? "network" : "peers";
+}
+
 phrase trace_explain(const trace_log *log, const trace_copy *c) {
     const trace_event *writer = trace_event_at(log, c->writer);
     phrase p;
     if (c->purpose == MOVE_WRITE_BACK)
         snprintf(p.text, sizeof p.text, "its only copy was being evicted");
+    else if (c->purpose == MOVE_FOR_OPERATION)
+        snprintf(p.text, sizeof p.text, "an operation copied it to or from a temporary array");
+    else if (c->purpose == MOVE_AMONG_PEERS)
+        snprintf(p.text, sizeof p.text, "the GPUs exchanged it within a kernel");
+    else if (c->purpose == MOVE_TO_RANK)
+        snprintf(p.text, sizeof p.text, "another rank lacked it");
     else if (c->purpose == MOVE_REGROUP || c->from == c->to)
         snprintf(p.text, sizeof p.text, "it was there, but in another allocation");
     else if (c->was_evicted)
@@ -52,7 +64,7 @@ cleave_status trace_write_copies(const trace_log *log, cleave_file *file) {
         snprintf(line, sizeof line, "%.120s %s %.256s, %" PRId64 " bytes from %s to %s: %s",
                  trace_name_task(log, c->task).text,
                  c->purpose == MOVE_WRITE_BACK ? "displaced" : "needed", c->what, c->bytes,
-                 c->from->name, c->to->name, trace_explain(log, c).text);
+                 trace_name_end(c, c->from), trace_name_end(c, c->to), trace_explain(log, c).text);
         for (char *at = line; *at; at++)
             *at = (char)((unsigned char)*at < ' ' ? ' ' : *at);
         text_print(&out, "%s\n", line);

@@ -24,7 +24,7 @@ typedef struct trace_event {
 
 typedef struct trace_copy {
     move_purpose purpose;
-    const device *from, *to;
+    const device *from, *to; /* NULL for another rank, or for several GPUs */
     int64_t bytes;
     int64_t task, writer; /* the events that wanted the region, and that last wrote to it */
     bool was_evicted;     /* from `to`, since that write */
@@ -53,6 +53,9 @@ typedef struct phrase {
 /* "task 12 'jacobi'", and why a copy was made. */
 phrase trace_name_task(const trace_log *log, int64_t number);
 phrase trace_explain(const trace_log *log, const trace_copy *c);
+
+/* The name of a copy's `from` or `to`. */
+const char *trace_name_end(const trace_copy *c, const device *end);
 
 cleave_status trace_write_timeline(trace_log *log, cleave_file *file);
 cleave_status trace_write_copies(const trace_log *log, cleave_file *file);

@@ -64,6 +64,7 @@ typedef struct cuda_double_counts {
     /* Totals. */
     int64_t launches, finished_launches;
     int64_t copies, finished_copies, peer_copies, pageable_copies;
+    int64_t packed_copies; /* kernels, which count, pause and fail as copies do */
     int64_t event_waits;
     int64_t host_waits; /* calls that wait, or may wait, for a GPU (C20) */
     int64_t groups, broadcasts, all_reduces, sends; /* a broadcast counts once for all its ranks */

@@ -1,4 +1,5 @@
 /* Enqueuing kernels and stand-ins, with the ranges that they declare. */
+#include "device/packed_piece.h"
 #include "tests/double/grid.h"
 #include "tests/double/task_view.h"
 #include "tests/double/world.h"
@@ -118,6 +119,20 @@ kernel_request request_of(cudaStream_t handle) {
     return k;
 }
 
+/* A packed copy may touch its pieces and nothing else. */
+kernel_request request_of(const piece_table &table, unsigned count) {
+    kernel_request k = {"a packed copy", {}};
+    for (const packed_piece *p = table.pieces; p < table.pieces + count; p++) {
+        byte_range read(p->from, p->width, false), written(p->to, p->width, true);
+        for (int a = PIECE_AXES - 1; a >= 0; a--) {
+            read.repeat(p->count[a], p->from_stride[a]);
+            written.repeat(p->count[a], p->to_stride[a]);
+        }
+        k.declared.insert(k.declared.end(), {read, written});
+    }
+    return k;
+}
+
 bool is_launchable(dim3 grid, dim3 block) {
     uint64_t threads = uint64_t(block.x) * block.y * block.z;
     return threads >= 1 && threads <= 1024 && block.z <= 64 && grid.x >= 1 && grid.x <= INT32_MAX &&
@@ -136,10 +151,12 @@ cudaError_t launch_function(const api_call &call, const function &f,
         config.dynamicSmemBytes > std::max(plain_shared_bytes - f.code->shared_bytes,
                                            f.most_dynamic_shared_bytes[s.device]))
         return call.result(cudaErrorInvalidValue);
-    DOUBLE_TRY(call.admit(CUDA_DOUBLE_FAIL_LAUNCH));
+    DOUBLE_TRY(call.admit(f.copies_pieces ? CUDA_DOUBLE_FAIL_COPY : CUDA_DOUBLE_FAIL_LAUNCH));
     call.require_current(s);
 
-    const kernel_request k = request_of(config.stream);
+    const kernel_request k = f.copies_pieces
+                                 ? request_of(*static_cast<piece_table *>(arguments[0]), grid.y)
+                                 : request_of(config.stream);
     const std::vector<byte_range> ranges = task_ranges(k, s.device);
     const bool is_traced = !k.foreign.empty();
     struct launch_state : launch_trace {
@@ -164,13 +181,18 @@ cudaError_t launch_function(const api_call &call, const function &f,
         state->described.windows.push_back(window_of(range, s.device, false));
 
     operation op;
-    op.kind = CUDA_DOUBLE_KERNELS;
+    op.kind = f.copies_pieces ? CUDA_DOUBLE_COPIES : CUDA_DOUBLE_KERNELS;
     op.body = [state] { state->did = ptx::run(state->described, state->touched); };
     op.finish = [state] { end_trace(*state); };
     op.estimate = [state, gpu = s.device](double ready) {
         return estimate_kernel(state->described.name, gpu, state->did, ready);
     };
-    call.w.counts.launches++;
+    if (f.copies_pieces) {
+        call.w.counts.copies++;
+        call.w.counts.packed_copies++;
+    } else {
+        call.w.counts.launches++;
+    }
     enqueue(s, std::move(op));
     note_accesses(s, k.name, ranges, is_traced ? state : nullptr);
     return cudaSuccess;

@@ -88,6 +88,7 @@ function *function_at(const void *stub) {
         f.home->read = ptx::read_module(ptx_in(f.home->fatbin, f.name));
     if (!f.decoded.code)
         f.decoded.code = ptx::find_kernel(f.home->read, f.name);
+    f.decoded.copies_pieces = strstr(f.name, "copy_pieces") != nullptr;
     return f.decoded.code ? &f.decoded : nullptr;
 }
 

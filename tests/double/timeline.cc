@@ -111,7 +111,7 @@ void log_launch(const char *name, int device, const ptx::counts &did, double beg
 
 cuda_double_costs current_totals(const world &w) {
     cuda_double_costs totals = timeline().totals;
-    totals.launches = w.counts.launches;
+    totals.launches = w.counts.launches + w.counts.packed_copies;
     totals.cuda_calls = w.counts.calls;
     totals.cuda_calls_under_lock = w.counts.calls_under_lock;
     totals.estimated_seconds = timeline().latest;

@@ -294,6 +294,7 @@ void check_not_in_group(const stream &s);
 /* A kernel in PTX, as a module offers it. */
 struct function {
     std::shared_ptr<const ptx::kernel> code;
+    bool copies_pieces = false; /* it is the kernel of packed copies, which is in no task */
     size_t most_dynamic_shared_bytes[most_gpus] = {}; /* where the program has raised the limit */
 };
 

@@ -152,6 +152,9 @@ static int64_t all_reduces_with(cleave_runtime *rt,
 
 static void accumulating_in_any_order_is_one_all_reduce(void **state) {
     assert_int_equal(all_reduces_with(*state, cleave_accumulate_any_order), 1);
+    /* All totals but one go to be combined, and as many come back. */
+    assert_int_equal(settled_stats(*state).bytes_between_devices,
+                     sizeof(int64_t[2]) * 2 * (GPUS - 1));
 }
 
 static void accumulating_in_order_needs_no_all_reduce(void **state) {

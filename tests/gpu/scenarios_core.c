@@ -48,6 +48,16 @@ SCENARIO(all_to_all, 0) {
     return CLEAVE_OK;
 }
 
+SCENARIO(packed_pieces, 0) {
+    cleave_view x;
+    CLEAVE_TRY(try_counting(rt, 8, &x));
+    CLEAVE_TRY(submit_affine(x, x, 2, 0, nth_device(rt, 0)));
+    cleave_view odd = cleave_index(x, "1::2");
+    CLEAVE_TRY(submit_affine(odd, odd, 1, 1, nth_device(rt, 1)));
+    TRY_HOLDS(x, int64_t, 0, 3, 4, 7, 8, 11, 12, 15);
+    return CLEAVE_OK;
+}
+
 SCENARIO(eviction, 64) {
     cleave_view x;
     CLEAVE_TRY(try_counting(rt, 24, &x));

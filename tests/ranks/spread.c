@@ -530,6 +530,32 @@ static void operations_that_differ_in_an_operator_or_a_number_are_found(void **s
 }
 
 /* These ranks share a machine and its limits. */
+/* Rows that are dealt to the first device and the last, of which the last fails on one. */
+static void many_small_pieces_are_one_message(void **state) {
+    cleave_view a;
+    OK(cleave_array_create(
+        *state,
+        &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(200, 2),
+                      .layout = {.block = 2, .devices = 1 | CLEAVE_ON(last_device(*state))}),
+        &a));
+    OK(cleave_iota(a, cleave_int(0), cleave_int(1), NULL));
+    OK(cleave_submit(*state,
+                     &CLEAVE_TASK(.kernel = &failing_kernel, CLEAVE_PARAMS("spoilt"),
+                                  CLEAVE_ARGS(cleave_out(cleave_rows(a, 6, 7)))),
+                     NULL));
+    FAILS(cleave_wait(*state), CLEAVE_ERR_TASK, "spoilt");
+    cleave_stats before = settled_stats(*state);
+    OK(cleave_prefetch(a, 0, NULL));
+    cleave_stats after = settled_stats(*state);
+    assert_int_equal(after.tasks - before.tasks, 2);
+    assert_int_equal(after.bytes_between_ranks - before.bytes_between_ranks, 200 * sizeof(int64_t));
+    assert_int_equal(after.bytes_staged - before.bytes_staged, 200 * sizeof(int64_t));
+    int64_t row[2];
+    FAILS(cleave_read(cleave_rows(a, 6, 7), row, sizeof row), CLEAVE_ERR_TASK, "spoilt");
+    HOLDS(cleave_index(a, "7::64, 1"), int64_t, 15, 143, 271, 399);
+    FAILS(cleave_wait(*state), CLEAVE_ERR_TASK, "spoilt");
+}
+
 static void the_ranks_memory_adds_up(void **state) {
     cleave_runtime *rt = *state;
     assert_int_equal(rt->machine.host_capacity, cleave_rank_count(rt) * job_memory_read().capacity);
@@ -544,6 +570,7 @@ UNIT_MAIN(SUITE_TEST(a_task_runs_where_its_output_is_at_home),
           SUITE_TEST(only_missing_regions_cross_and_only_once),
           SUITE_TEST(a_very_sparse_view_moves_only_its_own_bytes),
           SUITE_TEST(a_rank_lets_go_of_what_another_overwrites),
+          SUITE_TEST(many_small_pieces_are_one_message),
           SUITE_TEST(large_and_deep_regions_go_in_pieces),
           SUITE_TEST(a_message_travels_while_a_kernel_runs),
           SUITE_TEST(check_mode_names_the_first_task_that_differs),

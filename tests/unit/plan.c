@@ -110,6 +110,18 @@ static void a_halo_fetches_only_its_edges(void **state) {
     check_round(b, &n, 1, "");
 }
 
+static void an_edge_that_other_readers_have_cut_is_one_move(void **state) {
+    bench *b = with_length(state, 30);
+    written_on(b, 0, LINE(0, 20, 1));
+    OK(store_share(&b->store, place_on(b, 1, LINE(0, 12, 1)), LINE(0, 12, 1)));
+    OK(store_share(&b->store, place_on(b, 2, LINE(19, 20, 1)), LINE(19, 20, 1)));
+    need n = reading(b, place_on(b, 2, LINE(10, 20, 1)), view_of(b, "10:20"));
+    check_round(b, &n, 1, "[10:20] 0>2");
+    /* More than a sliver is not fetched again from another device. */
+    n = reading(b, place_on(b, 2, LINE(5, 15, 1)), view_of(b, "5:15"));
+    check_round(b, &n, 1, "[5:10] 0>2; [10:15] 2>2");
+}
+
 static void a_stepped_view_moves_only_its_own_written_cells(void **state) {
     bench *b = with_length(state, 30);
     written_on(b, HOST, LINE(0, 20, 1));
@@ -171,11 +183,21 @@ static void eviction_saves_only_what_is_nowhere_else(void **state) {
     OK(store_share(&b->store, place_on(b, 1, LINE(0, 10, 1)), LINE(0, 10, 1)));
     OK(store_share(&b->store, host, LINE(20, 30, 1)));
     assert_true(instance_has_sole_copies(leaving));
-    OK(plan_migration(leaving, host, true, &b->plan));
+    OK(plan_write_back(leaving, host, &b->plan));
     check_moves(b, "[10:20] 0>3");
     assert_false(instance_has_sole_copies(leaving));
-    OK(plan_migration(leaving, host, false, &b->plan));
-    check_moves(b, "[0:10] 0>3");
+    assert_true(instance_adds_to(leaving, host));
+}
+
+static void a_new_instance_takes_each_cell_once_from_those_within_it(void **state) {
+    bench *b = with_length(state, 30);
+    instance *left = written_on(b, 0, LINE(0, 12, 1)), *right = written_on(b, 0, LINE(10, 20, 1));
+    OK(store_share(&b->store, left, LINE(10, 12, 1)));
+    instance *outside = written_on(b, 0, LINE(20, 30, 1)), *heir = place_on(b, 0, LINE(0, 25, 1));
+    OK(plan_regrouping(heir, &b->plan));
+    check_moves(b, "[0:12] 0>0; [12:20] 0>0");
+    assert_false(instance_adds_to(left, heir) || instance_adds_to(right, heir));
+    assert_false(instance_gives_way(outside, heir));
 }
 
 /* Each device holds the whole grid. `current` says which of them have a cell's latest value. */
@@ -306,12 +328,14 @@ static void an_extent_holds_what_is_wanted_within_the_array_and_the_limit(void *
 }
 
 UNIT_MAIN(BENCH_TEST(a_halo_fetches_only_its_edges),
+          BENCH_TEST(an_edge_that_other_readers_have_cut_is_one_move),
           BENCH_TEST(a_stepped_view_moves_only_its_own_written_cells),
           BENCH_TEST(the_nearest_valid_copy_is_the_source),
           BENCH_TEST(overlapping_needs_fetch_no_cell_twice),
           BENCH_TEST(what_several_devices_need_leaves_the_host_once),
           BENCH_TEST(a_write_that_would_shatter_the_map_takes_its_bounds),
           BENCH_TEST(eviction_saves_only_what_is_nowhere_else),
+          BENCH_TEST(a_new_instance_takes_each_cell_once_from_those_within_it),
           BENCH_TEST(a_read_moves_exactly_the_missing_cells),
           BENCH_TEST(an_instance_takes_in_its_home_and_its_neighbours_if_there_is_room),
           BENCH_TEST(a_row_and_a_column_stay_apart),

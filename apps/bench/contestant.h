@@ -15,7 +15,7 @@ typedef struct contestant {
 
 /* Each list ends with a nameless entry. */
 extern const contestant cleave_contestants[], openmp_contestants[], limit_contestants[],
-    starpu_contestants[];
+    starpu_contestants[], piece_contestants[];
 extern const contestant partial_contestants[];
 
 /* The command line's NAME=VALUE. A number must not be negative. */

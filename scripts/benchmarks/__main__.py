@@ -17,7 +17,18 @@ from pathlib import Path
 
 from scaling.machine import commit_of, processor
 
-from benchmarks import arrays, budgets, estimate, gpu, loops, manual, partials, runtime, table
+from benchmarks import (
+    arrays,
+    budgets,
+    estimate,
+    gpu,
+    loops,
+    manual,
+    partials,
+    pieces,
+    runtime,
+    table,
+)
 from benchmarks.bench import FULL_SIZE, ROOT, Bench
 from benchmarks.race import BenchError
 from benchmarks.workloads import Double
@@ -36,6 +47,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "startup": ("Start-up", runtime.startup),
     "traffic": ("Bytes on emu:4", arrays.traffic),
     "cliffs": ("Other rows and indices, at a quarter of the size", arrays.cliffs),
+    "pieces": ("Many parts and pieces on emu:4", pieces.pieces),
     "growth": ("Ten times as many", runtime.growth),
     "gpu": ("One GPU", gpu.gpus),
 }

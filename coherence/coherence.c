@@ -49,12 +49,23 @@ void obstacle_finish_copies(coherence *c, obstacle *o) {
     coherence_collect(c);
 }
 
+static void note_what_is_held(const need *needs, int count) {
+    for (const need *n = needs; n < needs + count; n++) {
+        if (!n->is_in_many_pieces)
+            continue;
+        region_copy(n->instance->known, n->slice->region);
+        n->instance->known_as_of = n->store->overwrites;
+    }
+}
+
 cleave_status coherence_prepare(coherence *c, need *needs, int count, obstacle *o) {
     CLEAVE_TRY(coherence_reserve(c, needs, count, o));
     while (!obstacle_exists(o)) {
         CLEAVE_TRY(plan_fetch(needs, count, &c->plan));
-        if (c->plan.count == 0)
+        if (c->plan.count == 0) {
+            note_what_is_held(needs, count);
             break;
+        }
         CLEAVE_TRY(coherence_issue(c, o));
     }
     return CLEAVE_OK;

@@ -217,7 +217,7 @@ static cleave_status allocate(instance *i, memory_block **orders) {
 
 static instance *instance_new(store *s, heap *h, const region *r) {
     static atomic_uint_fast64_t last_id;
-    instance *i = malloc(sizeof *i + region_size(r->axes));
+    instance *i = malloc(sizeof *i + 2 * region_size(r->axes));
     if (!i)
         return NULL;
     *i = (instance){
@@ -226,6 +226,7 @@ static instance *instance_new(store *s, heap *h, const region *r) {
         i->host_memory = s->host_memory;
     region *stored = (region *)(void *)(i + 1);
     region_copy(stored, r);
+    i->known = (region *)(void *)((char *)stored + region_size(r->axes));
     layout_init(&i->layout, stored, s->geometry.cell_size);
     list_init(&i->accesses);
     list_init(&i->frozen);

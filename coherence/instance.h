@@ -48,6 +48,10 @@ typedef struct instance {
     region_tree accessed;
     int64_t sweep_at; /* the number of accesses at which to look for finished ones among all */
     list frozen;      /* see freeze.h */
+    /* The last region that it was found to hold in many pieces, so that reads within that need not
+     * go through them again. It holds while the store's `overwrites` stay the same. */
+    region *known;
+    uint64_t known_as_of;
     dense_layout layout;
 } instance;
 

@@ -8,6 +8,7 @@
 
 /* How far back in a plan to look for a move to join. */
 #define JOIN_DISTANCE 16
+#define MANY_PIECES 32
 /* A sliver this small takes a longer way if that saves a copy. */
 #define SLIVER_BYTES (4 * KIB)
 #define SLIVER_SHARE 4
@@ -178,9 +179,12 @@ static bool is_spoken_for(const need *n, const need *needs, const transfer_plan 
 cleave_status plan_fetch(need *needs, int count, transfer_plan *plan) {
     plan->count = 0;
     for (need *n = needs; n < needs + count; n++) {
-        n->widened = false;
+        n->widened = n->is_in_many_pieces = false;
         if (!n->instance || is_spoken_for(n, needs, plan) ||
             (need_is_known_valid(n) && (!n->writes || n->slice->hint.exclusive)))
+            continue;
+        if (!n->writes && !n->has_audience &&
+            instance_is_known_to_hold(n->instance, n->slice->region))
             continue;
         region bounds;
         n->widened = should_widen(n, &bounds);
@@ -192,8 +196,11 @@ cleave_status plan_fetch(need *needs, int count, transfer_plan *plan) {
         int64_t first = plan->count, to_search = may_share_cells(n, needs, r) ? first : 0;
         if (to_search > MOST_MOVES_TO_SEARCH)
             continue;
-        MAP_EACH (piece, &n->store->valid, r)
+        int64_t pieces = 0;
+        MAP_EACH (piece, &n->store->valid, r) {
             CLEAVE_TRY(plan_piece(piece, r, &a, to_search, plan));
+            n->is_in_many_pieces = ++pieces > MANY_PIECES;
+        }
         if (a.count == 1)
             join_moves(plan, first);
     }

@@ -9,13 +9,14 @@ typedef struct need {
     store *store;
     slice *slice;
     device *device;
-    bool reads, writes;  /* neither, if there is nothing to bring */
-    bool in_lent_memory; /* only the caller's own buffer will do */
-    bool is_repeat;      /* an earlier need names the same slice on the same device */
-    bool is_overwritten; /* by such a need, earlier or later, so they must share an instance */
-    bool has_audience;   /* other needs read the same slice on other devices */
-    bool widened;        /* set by planning: validity changes over the bounding box */
-    instance *instance;  /* pinned, once reserved */
+    bool reads, writes;     /* neither, if there is nothing to bring */
+    bool in_lent_memory;    /* only the caller's own buffer will do */
+    bool is_repeat;         /* an earlier need names the same slice on the same device */
+    bool is_overwritten;    /* by such a need, earlier or later, so they must share an instance */
+    bool has_audience;      /* other needs read the same slice on other devices */
+    bool widened;           /* set by planning: validity changes over the bounding box */
+    bool is_in_many_pieces; /* set by planning, if it went through them */
+    instance *instance;     /* pinned, once reserved */
 } need;
 
 typedef enum move_purpose {

@@ -34,8 +34,16 @@ static bool spares_exports(const need *n, const instance *i) {
            instance_can_take(i, n->slice->region, n->writes || n->is_overwritten);
 }
 
-/* The largest that will do, so that data gathers in one instance instead of moving between
- * several. When memory is `tight`, only one that holds nothing else or cannot be evicted. */
+/* The larger, so that data gathers in one instance instead of moving between several, unless a
+ * read would have to gather many pieces again. */
+static bool is_better(const need *n, const instance *i, const instance *than) {
+    bool has_all = !n->writes && instance_is_known_to_hold(i, n->slice->region);
+    bool other_has_all = !n->writes && instance_is_known_to_hold(than, n->slice->region);
+    return has_all != other_has_all ? has_all : i->bytes > than->bytes;
+}
+
+/* The best that will do. When memory is `tight`, only one that holds nothing else or cannot be
+ * evicted. */
 static instance *find_instance(const need *n, bool tight) {
     const slice *wanted = n->slice;
     instance *best = wanted->hint.version == n->store->version ? wanted->hint.instance : NULL;
@@ -46,7 +54,7 @@ static instance *find_instance(const need *n, bool tight) {
     for (tree_node *node = tree_first(&n->store->instances, wanted->region); node;
          node = tree_next(node, wanted->region)) {
         instance *i = instance_of_node(node);
-        if (instance_device(i) != n->device || (best && best->bytes >= i->bytes) ||
+        if (instance_device(i) != n->device || (best && !is_better(n, i, best)) ||
             (n->in_lent_memory && !i->lender) || !region_contains(node->region, wanted->region))
             continue;
         if ((!tight || i->lender || instance_has_frozen(i) || i->bytes == exact_bytes(n)) &&

@@ -4,7 +4,7 @@
 #include "device/link.h"
 
 void store_init(store *s) {
-    *s = (store){.version = 1};
+    *s = (store){.version = 1, .overwrites = 1};
     slice_table_init(&s->slices);
     list_init(&s->poisons);
 }
@@ -29,6 +29,7 @@ cleave_status store_borrow(store *s, heap *h, const region *r, lender *from, voi
 }
 
 static cleave_status invalidate_others(store *s, const region *r, map_tag *sole) {
+    s->overwrites++;
     CLEAVE_TRY(map_assign(&s->valid, r, sole));
     s->version++;
     for (tree_node *node = tree_first(&s->instances, r), *next; node; node = next) {

@@ -15,14 +15,19 @@ struct store {
     cleave_host_memory host_memory;
     slice_table slices;
     region_tree instances;
-    region_map valid; /* cells that nothing has written have no tag */
-    uint64_t version; /* changes with the instances or their validity */
-    uint64_t writes;  /* counts whatever changes values, or poisons them */
+    region_map valid;    /* cells that nothing has written have no tag */
+    uint64_t version;    /* changes with the instances or their validity */
+    uint64_t overwrites; /* changes only when cells may have become invalid somewhere */
+    uint64_t writes;     /* counts whatever changes values, or poisons them */
 
     region_map poisoned;
     list poisons;
     failure *wholly_poisoned; /* when there was no memory to note a region */
 };
+
+static inline bool instance_is_known_to_hold(const instance *i, const region *r) {
+    return i->known_as_of == i->store->overwrites && region_contains(i->known, r);
+}
 
 /* The geometry and the partition are the caller's to fill. */
 void store_init(store *s);

@@ -106,8 +106,24 @@ static bool needs_survey(const operation *op, const frame *f) {
     return false;
 }
 
-static bool can_lead(const cleave_view *view) {
-    return !view_has_repeats(view) && cleave_dtype_size(view->dtype) > 0;
+/* Slabs move every operand. That pays only where the output's own tiles are so shaped that a plain
+ * copy would be fetched wastefully too. */
+static bool can_lead(const frame *f, int leader) {
+    if (leader == LED_BY_SLABS)
+        return !view_is_regular(&f->views[0]);
+    return !view_has_repeats(&f->views[leader]) && cleave_dtype_size(f->views[leader].dtype) > 0;
+}
+
+/* The most that the operands may move. Tiles that share a broadcast input find it on the device. */
+static int64_t traffic(const operation *op, const frame *f, const survey *s) {
+    int64_t bytes = 0;
+    for (int i = 0; i < f->count; i++) {
+        int64_t fetched = s->of[i].wanted + s->of[i].wasted;
+        if (view_has_repeats(&f->views[i]))
+            fetched = min64(fetched, distinct_bytes(&f->views[i]) * op->runtime->machine.count);
+        bytes += fetched;
+    }
+    return bytes;
 }
 
 route route_choose(const operation *op, const frame *f) {
@@ -116,10 +132,11 @@ route route_choose(const operation *op, const frame *f) {
     const survey at_home = take_survey(op, f, 0);
     survey best = at_home;
     for (int i = 1; i <= f->count && total_waste(op, &best) > 0; i++) {
-        if (i < f->count && !can_lead(&f->views[i]))
+        int leader = i < f->count ? i : LED_BY_SLABS;
+        if (!can_lead(f, leader))
             continue;
-        survey other = take_survey(op, f, i < f->count ? i : LED_BY_SLABS);
-        if (total_waste(op, &other) < total_waste(op, &best))
+        survey other = take_survey(op, f, leader);
+        if (traffic(op, f, &other) < traffic(op, f, &best))
             best = other;
     }
     route r = {best.leader};

@@ -98,6 +98,31 @@ BYTES_PROPERTY(a_sum_of_two_views_moves_what_is_at_home_elsewhere, 40) {
     free(right);
 }
 
+/* A plane goes once to each other device that has one of its repeats. */
+BYTES_PROPERTY(a_broadcast_view_goes_once_to_each_device, 20) {
+    extents e = draw_extents(t, 2);
+    int64_t *values = random_values(t, e.count), shape[] = {3, e.shape[0], e.shape[1]}, copies = 0;
+    trial_start(t, 0);
+    cleave_view in = trial_view(t, CLEAVE_INT64, 2, e.shape, values);
+    cleave_view out = trial_array(t, CLEAVE_INT64, 3, shape, NULL);
+    int8_t *to = trial_homes(t, out), *from = trial_homes(t, in);
+    for (int64_t i = 0; i < e.count; i++) {
+        cleave_devices readers = 0;
+        for (int64_t repeat = 0; repeat < shape[0]; repeat++)
+            readers |= CLEAVE_ON(to[repeat * e.count + i]);
+        copies += __builtin_popcountll(readers & ~CLEAVE_ON(from[i]));
+    }
+    int64_t before = trial_moved(t);
+    OK(cleave_assign(out, in, NULL));
+    bound_step(t, out, before, copies * ITEM, (1 + shape[0]) * e.count * ITEM);
+    for (int64_t repeat = 0; repeat < shape[0]; repeat++)
+        check_bytes(cleave_at(out, 0, repeat), values, (size_t)(e.count * ITEM), __FILE__,
+                    __LINE__);
+    free(to);
+    free(from);
+    free(values);
+}
+
 BYTES_PROPERTY(work_on_one_view_moves_nothing_between_devices, 40) {
     extents e = draw_extents(t, (int)random_between(&t->random, 1, 3));
     int64_t *values = random_values(t, e.count), kind = random_between(&t->random, 0, 2);

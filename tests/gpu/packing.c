@@ -72,6 +72,16 @@ static void many_pieces_are_one_copy_from_each_gpu(void **state) {
     check_on(columns, 0);
 }
 
+/* A GPU remembers that it has gathered them, but only until one is written. */
+static void pieces_come_again_after_a_write(void **state) {
+    cleave_view a = make_at_homes(*state, CLEAVE_ARRAY(CLEAVE_SHAPE(120, 2), .layout.block = 1));
+    cleave_view copy = make_filled(*state, 2, 0, 0), row = cleave_at(a, 0, 5);
+    fetch_while_paused(a, 0);
+    OK(submit_set(row, 7, CLEAVE_ON(1)));
+    OK(submit_affine(copy, row, 1, 0, CLEAVE_ON(0)));
+    HOLDS(copy, int64_t, 7, 7);
+}
+
 static void a_strided_piece_of_any_depth_is_one_kernel(void **state) {
     static const char *const pieces[] = {"..., 1", ":, 1:, 1:, 1:", "1:, 1:, 1:, 1:, 1:"};
     for (int i = 0; i < COUNT_OF(pieces); i++) {
@@ -147,6 +157,7 @@ static void a_pack_may_fill_the_buffer_several_times(void **state) {
 }
 
 SUITE_MAIN(GPU_TEST(many_pieces_are_one_copy_from_each_gpu),
+           GPU_TEST(pieces_come_again_after_a_write),
            GPU_TEST(a_strided_piece_of_any_depth_is_one_kernel),
            GPU_TEST(the_host_gets_one_copy_from_each_gpu),
            GPU_TEST(a_large_piece_stays_a_plain_copy), GPU_TEST(lent_memory_is_read_by_its_own_gpu),

@@ -19,6 +19,10 @@
 int64_t resolve_batch(const index_params *p, const void *indices, int64_t first, int64_t count,
                       uint64_t *rows);
 
+/* The same for a caller that fetches the later indices itself. */
+int64_t resolve_fetched(const index_params *p, const void *indices, int64_t first, int64_t count,
+                        uint64_t *rows);
+
 /* The indices as int64: in place, or else in `room`, which holds a batch. */
 const int64_t *widen_batch(const index_params *p, const void *indices, int64_t first, int64_t count,
                            int64_t *room);
@@ -30,7 +34,8 @@ typedef struct row_span {
 
 typedef struct chunk_sample {
     row_span span;
-    double distinct; /* the rows that the whole chunk seems to name; too few if it is skewed */
+    double fresh_share; /* of the samples that name a row for the first time */
+    double distinct;    /* the rows that the whole chunk seems to name; too few if it is skewed */
 } chunk_sample;
 
 /* cpu_survey.c. A range is cheap if fetching it moves little more than the rows that are wanted,
@@ -40,9 +45,10 @@ cleave_status sample_chunk(const index_params *p, const cleave_buffer *index, ch
 bool find_cheap_range(const index_params *p, const cleave_buffer *index, const chunk_sample *sample,
                       row_span *span);
 
-/* cpu_chunk.c: a direct gather, which returns the first bad position, or NO_BAD_INDEX. */
-uint32_t gather_directly(const index_params *p, const cleave_buffer *out, const cleave_buffer *data,
-                         const cleave_buffer *index);
+/* cpu_direct.c. Gathers from consecutive runs of the data's rows, and counts those that came from
+ * another device. Returns the first bad position, or NO_BAD_INDEX. */
+uint32_t gather_directly(const cleave_call *call, const cleave_buffer *out,
+                         const cleave_buffer *index, const cleave_buffer *runs, int run_count);
 
 /* One chunk being sorted. */
 typedef struct sorter {
@@ -60,6 +66,20 @@ static inline uint32_t bucket_of_row(const sorter *s, uint64_t row) {
         bucket++;
     return bucket;
 }
+
+/* Given each bucket's size in starts[b + 1]. Each cursor ends where the next bucket starts, so the
+ * cursors become the table's row. */
+static inline uint32_t *turn_counts_into_cursors(const sorter *s) {
+    uint32_t *cursors = s->starts + 1, total = 0;
+    for (int64_t b = 0; b < s->params->bucket_count; b++) {
+        total += cursors[b];
+        cursors[b] = total - cursors[b];
+    }
+    return cursors;
+}
+
+/* cpu_distinct.c. Leaves *is_done false if an index is bad, or few repeat after all. */
+cleave_status sort_distinct(const sorter *s, bool *is_done);
 
 /* cpu_tiles.c, for routes in tiles. Sorting stops early if it finds an index out of range. */
 cleave_status sort_in_tiles(const sorter *s, bool *are_all_good);

@@ -3,8 +3,9 @@
 #include "ops/index/cpu.h"
 
 /* Returns a word whose top bit says that some row is out of range. */
-WIDE_VECTORS static uint64_t resolve_values(const int64_t *restrict values, uint64_t *restrict rows,
-                                            int64_t count, int64_t wrap, uint64_t last_row) {
+WIDEST_VECTORS static uint64_t resolve_values(const int64_t *restrict values,
+                                              uint64_t *restrict rows, int64_t count, int64_t wrap,
+                                              uint64_t last_row) {
     uint64_t strays = 0;
     for (int64_t i = 0; i < count; i++) {
         rows[i] = index_resolve(values[i], wrap);
@@ -23,15 +24,20 @@ const int64_t *widen_batch(const index_params *p, const void *indices, int64_t f
     return room;
 }
 
-int64_t resolve_batch(const index_params *p, const void *indices, int64_t first, int64_t count,
-                      uint64_t *rows) {
+int64_t resolve_fetched(const index_params *p, const void *indices, int64_t first, int64_t count,
+                        uint64_t *rows) {
     int64_t room[BATCH], good = 0;
     const int64_t *values = widen_batch(p, indices, first, count, room);
-    for (int64_t size = number_size(p->index_type), at = 0; at < count * size; at += CACHE_LINE)
-        prefetch_at(indices, (first + (int64_t)2 * BATCH) * size + at);
     if (resolve_values(values, rows, count, index_wrap(p), (uint64_t)p->rows - 1) >> 63 == 0)
         return count;
     while (good < count && index_resolve(values[good], index_wrap(p)) < (uint64_t)p->rows)
         good++;
     return good;
+}
+
+int64_t resolve_batch(const index_params *p, const void *indices, int64_t first, int64_t count,
+                      uint64_t *rows) {
+    for (int64_t size = number_size(p->index_type), at = 0; at < count * size; at += CACHE_LINE)
+        prefetch_at(indices, (first + (int64_t)2 * BATCH) * size + at);
+    return resolve_fetched(p, indices, first, count, rows);
 }

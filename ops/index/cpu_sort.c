@@ -1,13 +1,13 @@
 /* Checking a chunk of indices and sorting it into buckets, on a CPU. */
 #include "core/error.h"
 #include "ops/index/cpu.h"
-#include "ops/index/row_set.h"
 
 #include <stdlib.h>
 
-/* A chunk's rows are numbered if it seems to have at most this share of distinct ones, and that is
- * given up past half. */
+/* A chunk's rows are numbered if it seems to have at most this share of distinct ones. */
 #define DISTINCT_SHARE 0.57
+/* For a single use, finding a skewed index's duplicates takes longer than reading them again. */
+#define LEAST_FRESH_SHARE 0.25
 /* With this many, few hold the end of a bucket, and so the lookup's branch is predicted. */
 #define FEWEST_STRETCHES 1024
 
@@ -40,16 +40,6 @@ static bool count_buckets(const sorter *s) {
     return true;
 }
 
-/* Each bucket's cursor ends where the next one starts, so the cursors become the table's row. */
-static uint32_t *turn_counts_into_cursors(const sorter *s) {
-    uint32_t *cursors = s->starts + 1, total = 0;
-    for (int64_t b = 0; b < s->params->bucket_count; b++) {
-        total += cursors[b];
-        cursors[b] = total - cursors[b];
-    }
-    return cursors;
-}
-
 static void assign_slots(const sorter *s) {
     const cleave_buffer *index = &s->args[SORT_INDEX];
     uint32_t *route = s->args[SORT_ROUTE].data, *offsets = s->args[SORT_OFFSETS].data;
@@ -64,46 +54,6 @@ static void assign_slots(const sorter *s) {
             offsets[slot] = (uint32_t)(rows[i] & mask);
         }
     }
-}
-
-/* The route holds each index's number among the rows, which become their slots. */
-static void assign_distinct_slots(const sorter *s, uint64_t *rows, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        s->starts[bucket_of_row(s, rows[i]) + 1]++;
-    uint32_t *cursors = turn_counts_into_cursors(s), *route = s->args[SORT_ROUTE].data;
-    uint64_t mask = ((uint64_t)1 << s->params->shift) - 1;
-    for (int64_t i = 0; i < count; i++) {
-        uint32_t slot = cursors[bucket_of_row(s, rows[i])]++;
-        if (s->params->offset_size == 2)
-            ((uint16_t *)s->args[SORT_OFFSETS].data)[slot] = (uint16_t)(rows[i] & mask);
-        else
-            ((uint32_t *)s->args[SORT_OFFSETS].data)[slot] = (uint32_t)(rows[i] & mask);
-        rows[i] = slot;
-    }
-    for (int64_t i = 0; i < s->args[SORT_INDEX].count; i++)
-        route[i] = (uint32_t)rows[route[i]];
-}
-
-/* Leaves *is_done false if an index is bad, or too many rows are distinct. */
-static cleave_status sort_distinct(const sorter *s, bool *is_done) {
-    const cleave_buffer *index = &s->args[SORT_INDEX];
-    uint32_t *route = s->args[SORT_ROUTE].data;
-    uint64_t rows[BATCH];
-    row_set set = {0};
-    cleave_status status = CLEAVE_OK;
-    int64_t first = 0;
-    while (first < index->count && status == CLEAVE_OK && set.rows.count <= index->count / 2) {
-        int64_t count = min64(BATCH, index->count - first);
-        if (resolve_batch(s->params, index->data, first, count, rows) < count)
-            break;
-        status = row_set_number(&set, rows, count, route + first);
-        first += count;
-    }
-    *is_done = first == index->count && status == CLEAVE_OK;
-    if (*is_done)
-        assign_distinct_slots(s, set.rows.items, set.rows.count);
-    row_set_free(&set);
-    return status;
 }
 
 /* *way is WAY_DISTINCT if that is worth trying, and becomes the way that was taken. */
@@ -145,39 +95,39 @@ static cleave_status sort_chunk(const cleave_call *call, uint32_t *way, bool *ar
     return status;
 }
 
-static void note_range(uint32_t *tail, int64_t begin, int64_t end) {
-    const int64_t range[] = {begin, end};
-    tail[TAIL_WAY] = WAY_RANGE;
-    memcpy(&tail[TAIL_RANGE], range, sizeof range);
+static cleave_status choose_way(const index_params *p, const cleave_buffer *index, uint32_t *tail) {
+    chunk_sample sample = {.distinct = (double)index->count};
+    row_span span;
+    if (p->combines)
+        CLEAVE_TRY(sample_chunk(p, index, &sample));
+    bool repeats = sample.distinct <= DISTINCT_SHARE * (double)index->count;
+    bool may_repeat = p->is_used_once && sample.fresh_share >= LEAST_FRESH_SHARE;
+    if (p->reads_across && ((!repeats && p->row_bytes >= LONG_ROW_BYTES) ||
+                            ((!repeats || may_repeat) && has_locality(p, index)))) {
+        tail[TAIL_WAY] = WAY_ACROSS;
+    } else if (p->combines && !p->scatters && find_cheap_range(p, index, &sample, &span)) {
+        tail[TAIL_WAY] = WAY_RANGE;
+        memcpy(&tail[TAIL_RANGE], (int64_t[]){span.low, span.high + 1}, 2 * sizeof(int64_t));
+    } else {
+        tail[TAIL_WAY] = repeats ? WAY_DISTINCT : WAY_SORTED;
+    }
+    return CLEAVE_OK;
 }
 
 /* Fills the tail, but for the value of a bad index. */
 static cleave_status plan_chunk(const cleave_call *call, uint32_t *tail) {
     const index_params *p = call->params;
     const cleave_buffer *args = call->args, *index = &args[SORT_INDEX];
-    if (p->skips_local_chunks && has_locality(p, index)) {
-        note_range(tail, 0, p->rows);
-        tail[TAIL_BAD_POSITION] = call->arg_count > SORT_DATA
-                                      ? gather_directly(p, &args[SORT_OUT], &args[SORT_DATA], index)
-                                      : find_bad_index(p, index);
+    CLEAVE_TRY(choose_way(p, index, tail));
+    if (tail[TAIL_WAY] == WAY_ACROSS && call->arg_count > SORT_RUNS) {
+        tail[TAIL_BAD_POSITION] = gather_directly(call, &args[SORT_OUT], index, &args[SORT_RUNS],
+                                                  call->arg_count - SORT_RUNS);
         return CLEAVE_OK;
     }
-    tail[TAIL_BAD_POSITION] = NO_BAD_INDEX;
-    if (p->combines) {
-        chunk_sample sample;
-        row_span span;
-        CLEAVE_TRY(sample_chunk(p, index, &sample));
-        if (!p->scatters && find_cheap_range(p, index, &sample, &span)) {
-            note_range(tail, span.low, span.high + 1);
-            return CLEAVE_OK;
-        }
-        if (sample.distinct <= DISTINCT_SHARE * (double)index->count)
-            tail[TAIL_WAY] = WAY_DISTINCT;
-    }
-    bool are_all_good = false;
-    CLEAVE_TRY(sort_chunk(call, &tail[TAIL_WAY], &are_all_good));
-    if (!are_all_good)
-        tail[TAIL_BAD_POSITION] = find_bad_index(p, index);
+    bool are_all_good = tail[TAIL_WAY] == WAY_RANGE;
+    if (tail[TAIL_WAY] == WAY_SORTED || tail[TAIL_WAY] == WAY_DISTINCT)
+        CLEAVE_TRY(sort_chunk(call, &tail[TAIL_WAY], &are_all_good));
+    tail[TAIL_BAD_POSITION] = are_all_good ? NO_BAD_INDEX : find_bad_index(p, index);
     return CLEAVE_OK;
 }
 

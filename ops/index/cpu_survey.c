@@ -61,7 +61,7 @@ cleave_status sample_chunk(const index_params *p, const cleave_buffer *index,
     uint32_t numbers[SAMPLE_RUN];
     row_set set = {0};
     cleave_status status = CLEAVE_OK;
-    *sample = (chunk_sample){{INT64_MAX, -1}, (double)count};
+    *sample = (chunk_sample){{INT64_MAX, -1}, 1, (double)count};
     for (int64_t run = 0; run < runs && status == CLEAVE_OK; run++) {
         int64_t first = even_cut(count, runs, run), room = even_cut(count, runs, run + 1) - first;
         int64_t length = min64(SAMPLE_RUN, room);
@@ -70,9 +70,11 @@ cleave_status sample_chunk(const index_params *p, const cleave_buffer *index,
             status = row_set_number(&set, rows, length, numbers);
     }
     double taken = (double)sample->span.count, seen = (double)set.rows.count;
-    if (seen < taken)
+    if (seen < taken) {
+        sample->fresh_share = seen / taken;
         sample->distinct =
             2 * seen < taken ? seen : 1 / (2 * (taken - seen) / taken / taken + 1 / (double)count);
+    }
     row_set_free(&set);
     return status;
 }

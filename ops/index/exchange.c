@@ -40,7 +40,8 @@ static const uint32_t *tail_of(const exchange *x, int64_t chunk) {
 }
 
 static uint32_t way_of(const exchange *x, int64_t chunk) {
-    return x->uses_replicas ? WAY_RANGE : tail_of(x, chunk)[TAIL_WAY];
+    uint32_t way = tail_of(x, chunk)[TAIL_WAY];
+    return x->uses_replicas && way != WAY_ACROSS ? WAY_RANGE : way;
 }
 
 static int64_t slot_count(const exchange *x, int64_t chunk) {
@@ -100,10 +101,10 @@ static cleave_status submit(const exchange *x, cleave_task description, bool tak
  * That saves nearly all the staging memory. Enough lie between the two to keep every core busy. */
 static const row_range *borrowed_chunk(const exchange *x, int64_t c) {
     const row_range *chunk = &x->routing->ranges[c];
-    if (!x->routing->skips_local_chunks || c - x->routing->shard_count < x->first)
+    if (!x->routing->stages_in_output || c - x->routing->shard_count < x->first)
         return NULL;
     const row_range *earlier = chunk - x->routing->shard_count;
-    if (x->work->has_gathered_ranges && way_of(x, earlier - x->routing->ranges) == WAY_RANGE)
+    if (x->work->has_read_across && way_of(x, earlier - x->routing->ranges) == WAY_ACROSS)
         return NULL;
     return earlier->end - earlier->begin >= chunk->end - chunk->begin ? earlier : NULL;
 }
@@ -152,12 +153,25 @@ static cleave_status submit_reorder(const exchange *x, int64_t c) {
     return submit(x, description, false);
 }
 
+static cleave_status submit_across(const exchange *x, const row_range *chunk) {
+    const index_job *work = x->work;
+    index_params p = work->params;
+    cleave_arg args[ACROSS_RUNS + MOST_PEER_RANGES] = {
+        [ACROSS_OUT] = cleave_out(rows_in(work->values, chunk)),
+        [ACROSS_INDEX] = cleave_in(rows_in(work->index, chunk))};
+    int runs = job_add_runs(work, x->routing, chunk, args, ACROSS_RUNS, &p);
+    return submit(x,
+                  CLEAVE_TASK(.kernel = &index_across_kernel, .args = args,
+                              .arg_count = ACROSS_RUNS + runs, CLEAVE_PARAMS(p)),
+                  false);
+}
+
 /* The last task of a gather's chunk. */
 static cleave_status submit_finish(const exchange *x, int64_t c) {
+    if (way_of(x, c) == WAY_ACROSS)
+        return x->work->has_read_across ? CLEAVE_OK : submit_across(x, &x->routing->ranges[c]);
     if (way_of(x, c) != WAY_RANGE)
         return submit_reorder(x, c);
-    if (x->work->has_gathered_ranges)
-        return CLEAVE_OK;
     int64_t range[] = {0, x->routing->rows};
     if (!x->uses_replicas)
         memcpy(range, &tail_of(x, c)[TAIL_RANGE], sizeof range);
@@ -274,7 +288,7 @@ static cleave_status submit_round(exchange *x) {
         CLEAVE_TRY(submit_all_to_all(x, false));
     for (int64_t c = x->first; c < x->end && gathers(x->work); c++)
         CLEAVE_TRY(
-            submit_finish(x, x->routing->skips_local_chunks ? x->end - 1 - (c - x->first) : c));
+            submit_finish(x, x->routing->stages_in_output ? x->end - 1 - (c - x->first) : c));
     return CLEAVE_OK;
 }
 
@@ -362,6 +376,8 @@ cleave_status job_submit_exchange(const operation *op, const index_job *work, co
         args[count++] = cleave_in(work->index);
     for (int i = 1; i < count; i++)
         args[i] = cleave_for_children(args[i]);
+    if (work->has_read_across)
+        args[2].flags |= ARG_HEEDS_POISON;
     index_job *params = malloc(sizeof *work + routing_size(r));
     if (!params)
         return out_of_memory();

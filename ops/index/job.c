@@ -29,6 +29,11 @@ static bool has_peer_access(const cleave_runtime *rt) {
     return m->count == 1 || rt->placement.policy.obeys_given_home;
 }
 
+static bool is_emulated(const cleave_runtime *rt) {
+    return !rt->cluster && rt->placement.policy.obeys_given_home &&
+           cleave_devices_of_kind(rt, CLEAVE_DEVICE_EMU) == runtime_listed(rt);
+}
+
 static cleave_status decide(const operation *op, const index_job *work, bool is_repeated,
                             routing **result) {
     const machine *m = &op->runtime->machine;
@@ -46,6 +51,7 @@ static cleave_status decide(const operation *op, const index_job *work, bool is_
         .is_host_only = m->total == 1,
         .budget = work->budget,
         .has_peer_access = has_peer_access(op->runtime),
+        .is_emulated = is_emulated(op->runtime),
         .has_foreign_values = array_of(&work->values)->is_adopted,
         .adds = added != NUMBER_NONE,
         .adds_in_any_order = work->adds_in_any_order,
@@ -147,17 +153,21 @@ static cleave_status submit_sorts(operation *op, const index_job *work, index_pl
     for (int64_t c = 0; c < r->chunk_count; c++) {
         const row_range *chunk = &r->ranges[c];
         row_range route = route_range(r, chunk);
-        cleave_arg args[] = {[SORT_OFFSETS] = cleave_out(rows_in(plan->offsets, chunk)),
-                             [SORT_ROUTE] = cleave_out(rows_in(plan->route, &route)),
-                             [SORT_TABLE] = cleave_out(cleave_at(plan->table, 0, c)),
-                             [SORT_INDEX] = cleave_in(rows_in(work->index, chunk)),
-                             [SORT_ENDS] = cleave_in(ends),
-                             [SORT_SCRATCH] = cleave_scratch(sort_scratch_bytes(r, chunk)),
-                             [SORT_OUT] = cleave_out(rows_in(work->values, chunk)),
-                             [SORT_DATA] = cleave_in(work->data)};
-        int count = work->has_gathered_ranges ? COUNT_OF(args) : SORT_OUT;
-        count += job_follow_whole_index(work, group, &args[SORT_OUT]);
+        cleave_arg args[SORT_RUNS + MOST_PEER_RANGES] = {
+            [SORT_OFFSETS] = cleave_out(rows_in(plan->offsets, chunk)),
+            [SORT_ROUTE] = cleave_out(rows_in(plan->route, &route)),
+            [SORT_TABLE] = cleave_out(cleave_at(plan->table, 0, c)),
+            [SORT_INDEX] = cleave_in(rows_in(work->index, chunk)),
+            [SORT_ENDS] = cleave_in(ends),
+            [SORT_SCRATCH] = cleave_scratch(sort_scratch_bytes(r, chunk)),
+            [SORT_OUT] = cleave_out(rows_in(work->values, chunk))};
         index_params params = work->params;
+        int count = work->has_read_across
+                        ? SORT_RUNS + job_add_runs(work, r, chunk, args, SORT_RUNS, &params)
+                        : SORT_OUT + job_follow_whole_index(work, group, &args[SORT_OUT]);
+        /* The plan must outlive a failure of the data, so the exchange answers for that. */
+        for (int run = SORT_RUNS; run < count; run++)
+            args[run].flags |= ARG_IGNORES_POISON;
         find_own_rows(r, chunk->device, &params);
         CLEAVE_TRY(
             job_submit_task(work,
@@ -220,8 +230,8 @@ static cleave_status submit_plan(operation *op, index_job *work, index_plan *pla
 
 static cleave_status build_plan(operation *op, index_job *work, index_plan *plan) {
     const routing *r = plan->routing;
-    work->has_gathered_ranges = r->skips_local_chunks && !runtime_is_recording(op->runtime);
-    plan->has_read_values = r->shard_count == 0 || r->tallies || work->has_gathered_ranges;
+    work->has_read_across = r->reads_across && !runtime_is_recording(op->runtime);
+    plan->has_read_values = r->shard_count == 0 || r->tallies;
     cleave_group *group;
     CLEAVE_TRY(begin_planning(op, !plan->has_read_values, &plan->built, &group));
     CLEAVE_TRY(cleave_group_end(group, submit_plan(op, work, plan, group)));
@@ -237,8 +247,9 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *plan) 
     work->params.bucket_count = r->bucket_count;
     work->params.offset_size = r->offset_size;
     work->params.tile_length = r->tile_length;
-    work->params.skips_local_chunks = r->skips_local_chunks;
     work->params.sorts_rows = r->sorts_rows;
+    work->params.is_used_once = op->options.no_plan_cache;
+    work->params.reads_across = r->reads_across;
     work->params.combines = r->combines;
     work->params.longest_range =
         r->is_on_host ? r->rows : work->budget / 3 / max64(work->params.row_bytes, 1);

@@ -23,9 +23,9 @@ typedef struct index_job {
     index_params params;
     int64_t budget;
     bool adds_in_any_order, has_only_gpus, uses_all_to_all, is_on_host;
-    bool has_gathered_ranges; /* while the plan was made */
-    cleave_devices sorters;   /* where chunks may be sorted and reordered; 0 for anywhere */
-    cleave_group *group;      /* see planner_group */
+    bool has_read_across;   /* chunks of that way were gathered while the plan was made */
+    cleave_devices sorters; /* where chunks may be sorted and reordered; 0 for anywhere */
+    cleave_group *group;    /* see planner_group */
 } index_job;
 
 /* Submits all the job's tasks. The caller fills in the action, the first three views and
@@ -51,6 +51,11 @@ cleave_status job_follow_data(task *t, obstacle *o);
  * others. So in a memoised group this gives an argument that orders a task after every write of the
  * index, and returns 1. */
 int job_follow_whole_index(const index_job *work, const cleave_group *group, cleave_arg *arg);
+
+/* Puts the data, a run for each device in turn, in the arguments from `first` on, and ties the task
+ * to the chunk's device. Returns their number. */
+int job_add_runs(const index_job *work, const routing *r, const row_range *chunk, cleave_arg *args,
+                 int first, index_params *params);
 
 /* A new array for values in transit, as rows of bytes. */
 cleave_status job_create_staging(const index_job *work, int64_t rows, cleave_view *staged);

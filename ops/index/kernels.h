@@ -22,6 +22,7 @@ enum {
 enum {
     WAY_SORTED,   /* each index has a slot */
     WAY_DISTINCT, /* indices of one row share a slot, and the route is not in tiles */
+    WAY_ACROSS,   /* it was left unsorted, and reads its rows wherever they lie */
     WAY_RANGE     /* it was left unsorted, and is gathered directly from a range of the data */
 };
 #define NO_BAD_INDEX UINT32_MAX
@@ -29,11 +30,12 @@ enum {
 typedef struct index_params {
     int64_t rows, row_bytes;
     int64_t shift, bucket_count, offset_size, tile_length;
-    bool skips_local_chunks, sorts_rows;
-    bool scatters, combines;
+    bool sorts_rows;
+    bool scatters, combines, reads_across, is_used_once;
     number_type index_type;
     number_type added_type; /* NUMBER_NONE unless it is a scatter-add */
     int64_t first_row;      /* of the shard or range */
+    uint32_t remote_runs;   /* a bit for each run of the data that lies on another device */
     /* For sorting: the rows at home where the chunk is, and the most that WAY_RANGE may take. */
     int64_t own_begin, own_end, longest_range;
 } index_params;
@@ -48,8 +50,15 @@ enum {
     DIRECT_TABLE
 };
 
+/* Gathers one chunk of good indices from runs of the data, on the host or on emulated devices. */
+enum {
+    ACROSS_OUT,
+    ACROSS_INDEX,
+    ACROSS_RUNS
+};
+
 /* Sorts one chunk into buckets. `ends` holds the row at which each bucket ends. Given the
- * last two, a chunk with locality is gathered at once instead, which spares it a pass. */
+ * last ones, a chunk of WAY_ACROSS is gathered at once, which spares it a pass. */
 enum {
     SORT_OFFSETS,
     SORT_ROUTE,
@@ -58,7 +67,7 @@ enum {
     SORT_ENDS,
     SORT_SCRATCH,
     SORT_OUT,
-    SORT_DATA
+    SORT_RUNS
 };
 
 /* Moves one chunk's values from bucket order to index order (restore), or the other way (pack). */
@@ -145,8 +154,9 @@ CUDA_VARIANT(index_serve_cuda);
 CUDA_VARIANT(index_apply_cuda);
 
 #ifndef __cplusplus
-extern const cleave_kernel index_direct_kernel, index_sort_kernel, index_restore_kernel,
-    index_pack_kernel, index_combine_kernel, index_serve_kernel, index_apply_kernel;
+extern const cleave_kernel index_direct_kernel, index_across_kernel, index_sort_kernel,
+    index_restore_kernel, index_pack_kernel, index_combine_kernel, index_serve_kernel,
+    index_apply_kernel;
 #endif
 
 #endif

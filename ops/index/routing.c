@@ -84,6 +84,19 @@ static bool combines(const routing_problem *p) {
            (!p->has_gpu || p->rows <= UINT32_MAX);
 }
 
+/* As among peers, long rows and runs of rows are best read where they lie, for which all must be
+ * there at once. */
+static bool reads_across(const routing_problem *p) {
+    if (p->is_host_only)
+        return true;
+    int64_t bytes[CLEAVE_MAX_DEVICES] = {0}, most = 0;
+    for (const row_range *run = p->data_runs; run < p->data_runs + p->data_run_count; run++)
+        most = max64(most, bytes[run->device] += (run->end - run->begin) * p->row_bytes);
+    return p->is_emulated && p->rows <= UINT32_MAX && p->row_bytes <= UINT32_MAX &&
+           !is_sparse(p->rows, p->indices) && !is_cheap_to_share(p) &&
+           p->data_run_count <= MOST_PEER_RANGES && most <= p->budget / 2;
+}
+
 static int64_t choose_shift(const routing_problem *p) {
     int64_t shift = 16;
     if (p->has_gpu || blocking_is_useless(p))
@@ -250,12 +263,13 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
                     .sorts_rows = p->has_gpu && p->scatters,
                     .combines = !direct && combines(p)};
     head.finds_ranges = !direct && !p->scatters && (head.combines || p->is_host_only);
+    head.reads_across = head.finds_ranges && reads_across(p);
     head.route_words = head.sorts_rows && head.combines && p->adds ? 2 : 1;
     *result = NULL;
     int64_t longest_shard = p->rows, most_buckets = 0, grain = 1;
     if (!direct) {
         head.shift = choose_shift(p);
-        head.skips_local_chunks = p->is_host_only && !p->scatters;
+        head.stages_in_output = p->is_host_only && !p->scatters;
         longest_shard = longest_piece(p, p->rows, p->row_bytes, task_bytes(p), SHARDS_PER_WORKER);
         head.shard_count = cut_runs(p->data_runs, p->data_run_count, longest_shard, 1, NULL);
         most_buckets = head.shard_count + (p->rows >> head.shift);
@@ -327,7 +341,7 @@ static cleave_status route_on_host(const routing_problem *given, routing **resul
     routing_problem p = *given;
     const row_range all_rows = {0, p.rows}, all_values = {0, p.indices};
     p.budget = INT64_MAX / 4;
-    p.has_gpu = p.has_peer_access = false;
+    p.has_gpu = p.has_peer_access = p.is_emulated = false;
     if (!p.spans_ranks) {
         p.is_host_only = true;
         p.device_count = p.data_run_count = p.value_run_count = 1;

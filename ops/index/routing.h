@@ -37,11 +37,12 @@ typedef struct routing {
     int64_t rows, indices;
     int64_t shift, bucket_count; /* no buckets: direct, or among peers */
     int64_t offset_size;
-    int64_t tile_length;        /* 0 if the route holds slots */
-    int64_t skips_local_chunks; /* a chunk that the cache serves well is gathered directly */
-    int64_t chunks_per_round;   /* which bounds the values in transit; two rounds overlap */
+    int64_t tile_length;      /* 0 if the route holds slots */
+    int64_t stages_in_output; /* values in transit wait in the output of other chunks */
+    int64_t chunks_per_round; /* which bounds the values in transit; two rounds overlap */
     int64_t has_gpu, sorts_rows;
     int64_t finds_ranges; /* a chunk may be left unsorted, so the plan cannot serve a scatter */
+    int64_t reads_across; /* a chunk may read all of the data where it lies */
     int64_t combines, route_words; /* for each index */
     int64_t is_on_host;            /* every task is, whatever the devices of its range */
     int64_t is_among_peers, drops_duplicates, tallies;
@@ -68,6 +69,7 @@ typedef struct routing_problem {
     bool has_gpu, is_host_only;
     int64_t budget;       /* the smallest */
     bool has_peer_access; /* all devices are GPUs of this process that reach each other's memory */
+    bool is_emulated; /* all devices are emulated ones of this process, which act as peers too */
     bool has_foreign_values; /* in the caller's memory, whose pool may be closed to peers (C15) */
     bool adds, adds_in_any_order, can_add_atomically;
     bool is_replicated; /* the data is meant to be everywhere */
@@ -95,9 +97,12 @@ static inline bool is_sparse(int64_t rows, int64_t indices) {
     return indices < rows / 4;
 }
 
-/* Data this small is read from the cache anyway, and rows this long use most of a cache line. */
+/* Rows this long use most of a cache line. */
+#define LONG_ROW_BYTES 32
+
+/* Data this small is read from the cache anyway. */
 static inline bool reads_well_at_random(int64_t rows, int64_t row_bytes) {
-    return rows * row_bytes <= 4 * MIB || row_bytes >= 32;
+    return rows * row_bytes <= 4 * MIB || row_bytes >= LONG_ROW_BYTES;
 }
 
 static inline row_range route_range(const routing *r, const row_range *chunk) {

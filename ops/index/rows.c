@@ -71,9 +71,10 @@ static bool runs_are_at_home(const cleave_view *view, const row_range *runs, int
     for (const row_range *run = runs; run < runs + count && are_at_home; run++) {
         cleave_view rows = rows_in(*view, run);
         region cells;
-        are_at_home = geometry_footprint(&s->geometry, &rows, &cells, &exact) == CLEAVE_OK &&
-                      (store_is_valid_on(s, &cells, &array->runtime->machine.devices[run->device]) ||
-                       (fit && access_lists_lead_to_device(s, &cells)));
+        are_at_home =
+            geometry_footprint(&s->geometry, &rows, &cells, &exact) == CLEAVE_OK &&
+            (store_is_valid_on(s, &cells, &array->runtime->machine.devices[run->device]) ||
+             (fit && access_lists_lead_to_device(s, &cells)));
     }
     runtime_unlock(array->runtime);
     return are_at_home;

@@ -54,3 +54,23 @@ int job_follow_whole_index(const index_job *work, const cleave_group *group, cle
     *arg = cleave_for_children(cleave_in(work->index));
     return 1;
 }
+
+int job_add_runs(const index_job *work, const routing *r, const row_range *chunk, cleave_arg *args,
+                 int first, index_params *params) {
+    if (work->is_on_host) {
+        args[first] = cleave_in(work->data);
+        return 1;
+    }
+    const row_range *shards = routing_shards(r), *end = shards + r->shard_count;
+    int runs = 0;
+    args[0] = cleave_on((int)chunk->device, args[0]);
+    for (const row_range *s = shards, *start = shards; s < end; s++) {
+        if (s + 1 < end && s[1].device == s->device)
+            continue;
+        params->remote_runs |= (uint32_t)(s->device != chunk->device) << runs;
+        args[first + runs++] =
+            cleave_on((int)s->device, cleave_in(cleave_rows(work->data, start->begin, s->end)));
+        start = s + 1;
+    }
+    return runs;
+}

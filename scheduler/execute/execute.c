@@ -15,7 +15,9 @@ static void inherit_failure(task *t) {
         if (t->after.items[i].passes_failure)
             failure_keep_earliest(&cause, t->after.items[i].task->failure);
     for (const need *n = t->needs; n < t->needs + t->arg_count && !t->traits.ignores_poison; n++) {
-        failure *poison = n->reads ? store_poison_in(n->store, n->slice->region) : NULL;
+        const argument *arg = &t->args[n - t->needs];
+        bool heeds = arg->heeds_poison || (n->reads && !arg->ignores_poison);
+        failure *poison = heeds ? store_poison_in(n->store, n->slice->region) : NULL;
         failure_keep_earliest(&cause, poison);
         failure_release(poison);
     }

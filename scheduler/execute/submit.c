@@ -92,6 +92,8 @@ static cleave_status add_argument(task *t, const cleave_arg *given, bool receive
     n->device = given->device ? &t->runtime->machine.devices[lowest_bit(given->device)] : t->device;
     arg->task = t;
     arg->is_declared_read = given->mode != CLEAVE_OUT;
+    arg->ignores_poison = given->flags & ARG_IGNORES_POISON;
+    arg->heeds_poison = (given->flags & ARG_HEEDS_POISON) && n->slice->region;
     arg->is_scratch = given->flags & ARG_SCRATCH;
     arg->access = given->mode == CLEAVE_IN                      ? ACCESS_READ
                   : given->mode == CLEAVE_COMMUTE && is_brought ? ACCESS_COMMUTE

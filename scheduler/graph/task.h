@@ -24,7 +24,10 @@ enum {
     ARG_FOR_CHILDREN = 2,
     ARG_SHARED = 4,
     ARG_BAD_DEVICE = 8,
-    ARG_IN_LENT_MEMORY = 16
+    ARG_IN_LENT_MEMORY = 16,
+    /* For an operation whose one task reads the argument, and another answers for its poison. */
+    ARG_IGNORES_POISON = 32,
+    ARG_HEEDS_POISON = 64
 };
 
 typedef enum access_class {
@@ -40,7 +43,7 @@ typedef struct argument {
     task *task;
     const cleave_dtype *dtype;
     access_class access;
-    bool is_declared_read, is_scratch;
+    bool is_declared_read, is_scratch, ignores_poison, heeds_poison;
     struct access_list *access_list;
     list access_link;
 } argument;

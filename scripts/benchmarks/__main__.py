@@ -27,6 +27,7 @@ from benchmarks import (
     partials,
     pieces,
     runtime,
+    sparse,
     table,
 )
 from benchmarks.bench import FULL_SIZE, ROOT, Bench
@@ -41,6 +42,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "placement": ("Placing a skewed graph on unequal devices", runtime.placement),
     "gather": ("Gather", arrays.gathers),
     "reduce": ("Reductions", arrays.reductions),
+    "sparse": ("Indexing little of a table, or beyond the budget, on emu:4", sparse.sparse),
     "loops": ("Elementwise functions, and sorting beyond the budget", loops.loops),
     "partials": ("Reductions in other layouts, and group-by", partials.partial_results),
     "apps": ("Applications", arrays.applications),

@@ -9,6 +9,7 @@ from benchmarks.table import Row
 
 LOOP = "OpenMP loop"
 DEVICES = ("host", "emu:4")
+GOALS = {"host": 0.9, "emu:4": 0.7}  # for any row length and index pattern
 SHORT_RUNS = 9  # in a turn, where one takes milliseconds
 JACOBI_STEPS = 20
 
@@ -40,7 +41,7 @@ def gathers(b: Bench) -> Iterator[Row]:
         return b.native("cleave-gather", **{"rows": b.size, "devices": devices, **settings})
 
     loop = b.native("openmp-gather", rows=b.size)
-    for devices, raw_goal, plan_goal in (("host", 2, 3.5), ("emu:4", 1.5, 2.5)):
+    for devices, raw_goal, plan_goal in (("host", 2.5, 4), ("emu:4", 1.5, 2.5)):
         t = b.seconds(
             {"raw": cleave(devices), "plan": cleave(devices, plan=1), LOOP: loop}, b.rounds, burst=2
         )
@@ -148,4 +149,7 @@ def cliffs(b: Bench) -> Iterator[Row]:
         }
         field = {d: b.native(f"cleave-{work}", devices=d, **given) for d in DEVICES}
         t = b.seconds({**field, LOOP: b.native(f"openmp-{work}", **given)})
-        yield from (Row(f"{label}, {devices}", t[devices], LOOP, t[LOOP]) for devices in field)
+        yield from (
+            Row(f"{label}, {devices}", t[devices], LOOP, t[LOOP], GOALS[devices])
+            for devices in field
+        )

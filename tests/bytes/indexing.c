@@ -123,7 +123,7 @@ static int64_t run(trial *t, indexing *x) {
 BYTES_PROPERTY(indexing_a_table_split_by_rows_moves_at_most_four_times_the_least, 150) {
     random_source *r = &t->random;
     trial_start(t, 0);
-    indexing x = draw(t, random_between(r, 3000, 20000), random_between(r, 1, 3),
+    indexing x = draw(t, random_between(r, 3000, 20000), random_between(r, 1, 5),
                       (int64_t)1 << random_between(r, 5, 15), false);
     int64_t least = least_bytes(t, &x);
     trial_bound(run(t, &x), least, 4, 8 * KIB);

@@ -203,25 +203,33 @@ static void no_size_is_too_many_times_the_budget(void **state) {
     HOLDS(cleave_index(data, "::49999"), int64_t, 0, 99998, 199996);
 }
 
-/* The plan's tasks may have read the first array, whose failure is not the second's. */
-static void a_kept_plan_passes_on_no_failure_of_the_data(void **state) {
-    cleave_view broken = make_counting(*state, 8, 0), sound = make_counting(*state, 8, 0);
-    cleave_view index = INTEGERS(*state, 2, 7, 0, 3), gate = make_counting(*state, 1, 1);
+/* The tasks that make the plan read the first array, whose failure is not the second's. */
+static void gather_from_broken_and_sound(cleave_runtime *rt, int64_t count) {
+    cleave_view broken = make_counting(rt, count, 0), sound = make_counting(rt, count, 0);
+    cleave_view index = make_index(rt, count, backwards), gate = make_counting(rt, 1, 1);
     cleave_view first = {0}, second = {0};
     const cleave_buffer *held;
     OK(cleave_acquire(gate, CLEAVE_INOUT, &held));
-    OK(cleave_submit(*state,
-                     &CLEAVE_TASK(.kernel = &failing_kernel, CLEAVE_PARAMS("broken"),
-                                  CLEAVE_ARGS(cleave_inout(broken), cleave_in(gate))),
-                     NULL));
-    if (cleave_rank_count(*state) > 1) /* where a gather waits */
+    OK(cleave_submit(
+        rt,
+        &CLEAVE_TASK(.kernel = &failing_kernel, CLEAVE_PARAMS("broken"),
+                     CLEAVE_ARGS(cleave_inout(cleave_at(broken, 0, 0)), cleave_in(gate))),
+        NULL));
+    if (cleave_rank_count(rt) > 1) /* where a gather waits */
         cleave_release(held);
     OK(cleave_gather(&first, broken, index, 0, NULL));
     OK(cleave_gather(&second, sound, index, 0, NULL));
-    if (cleave_rank_count(*state) == 1)
+    if (cleave_rank_count(rt) == 1)
         cleave_release(held);
-    HOLDS(second, int64_t, 7, 0, 3);
-    FAILS(cleave_wait(*state), CLEAVE_ERR_TASK, "broken");
+    HOLDS(cleave_rows(second, 0, 2), int64_t, count - 1, count - 2);
+    FAILS(cleave_read(cleave_at(first, 0, -1), &(int64_t){0}, 8), CLEAVE_ERR_TASK, "broken");
+    FAILS(cleave_wait(rt), CLEAVE_ERR_TASK, "broken");
+}
+
+static void a_kept_plan_passes_on_no_failure_of_the_data(void **state) {
+    gather_from_broken_and_sound(*state, 8);
+    if (!cleave_devices_of_kind(*state, CLEAVE_DEVICE_CUDA))
+        gather_from_broken_and_sound(*state, 600000);
 }
 
 SUITE_MAIN(SUITE_TEST(few_rows_cost_the_same_in_any_layout_and_view),

@@ -38,7 +38,7 @@ phrase trace_explain(const trace_log *log, const trace_copy *c) {
     else if (c->purpose == MOVE_FOR_OPERATION)
         snprintf(p.text, sizeof p.text, "an operation copied it to or from a temporary array");
     else if (c->purpose == MOVE_AMONG_PEERS)
-        snprintf(p.text, sizeof p.text, "the GPUs exchanged it within a kernel");
+        snprintf(p.text, sizeof p.text, "the devices exchanged it within a kernel");
     else if (c->purpose == MOVE_TO_RANK)
         snprintf(p.text, sizeof p.text, "another rank lacked it");
     else if (c->purpose == MOVE_REGROUP || c->from == c->to)

@@ -1,6 +1,7 @@
 /* Decides a job's routing, and submits the tasks that build its plan. */
 #include "ops/index/job.h"
 
+#include "core/cache_size.h"
 #include "ops/index/peers.h"
 #include "ops/index/plan.h"
 #include "runtime/dispatch.h"
@@ -56,6 +57,8 @@ static cleave_status decide(const operation *op, const index_job *work, bool is_
         .adds = added != NUMBER_NONE,
         .adds_in_any_order = work->adds_in_any_order,
         .is_replicated = array_of(&work->data)->store.partition.split_count == 0,
+        .is_used_once = op->options.no_plan_cache,
+        .cache_bytes = cache_size(),
         .is_repeated = is_repeated,
         .can_add_atomically = number_is_integer(added) && number_size(added) >= 4};
     row_range *data_runs = NULL, *value_runs = NULL;

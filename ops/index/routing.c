@@ -71,9 +71,17 @@ static bool counts_bytes_first(const routing_problem *p) {
            !p->is_replicated && (!p->has_gpu || p->is_repeated);
 }
 
+/* Sorting the indices pays only for data that a large cache cannot serve; sooner if the plan is
+ * kept, which spares the sort. */
+static bool is_served_by_cache(const routing_problem *p) {
+    return p->is_host_only && !p->scatters &&
+           p->rows * p->row_bytes <= (p->is_used_once ? 2 * p->cache_bytes : p->cache_bytes / 8);
+}
+
 static bool goes_direct(const routing_problem *p) {
-    return p->rows * p->row_bytes == 0 || (is_cheap_to_share(p) && !counts_bytes_first(p) &&
-                                           (p->has_gpu || blocking_is_useless(p)));
+    return p->rows * p->row_bytes == 0 || is_served_by_cache(p) ||
+           (is_cheap_to_share(p) && !counts_bytes_first(p) &&
+            (p->has_gpu || blocking_is_useless(p)));
 }
 
 /* On one device nothing travels, but chunks that combine additions share out the work. */

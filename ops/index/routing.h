@@ -73,7 +73,9 @@ typedef struct routing_problem {
     bool has_foreign_values; /* in the caller's memory, whose pool may be closed to peers (C15) */
     bool adds, adds_in_any_order, can_add_atomically;
     bool is_replicated; /* the data is meant to be everywhere */
-    bool is_repeated;   /* the index has been used before, or will be again */
+    bool is_used_once;
+    int64_t cache_bytes; /* of the last cache */
+    bool is_repeated;    /* the index has been used before, or will be again */
 } routing_problem;
 
 /* The caller frees the result. What the devices have no room for is routed on the host. */

@@ -1,6 +1,8 @@
 /* The tests' shared set-up, checks and random numbers. */
 #include "tests/support/harness.h"
 
+#include "core/cache_size.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +28,7 @@ void check_status(cleave_status actual, cleave_status expected, const char *text
 }
 
 void suite_begin(void) {
+    cache_size_assume(0);
     cleave_status status = cleave_runtime_create(NULL, &anchor);
     if (status == CLEAVE_OK)
         return;

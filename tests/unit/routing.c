@@ -239,6 +239,33 @@ static void rows_stay_in_place_if_they_are_few_and_not_at_hand(void **state) {
     assert_false(routing_stays_in_place(&t));
 }
 
-UNIT_MAIN(cmocka_unit_test(rows_stay_in_place_if_they_are_few_and_not_at_hand),
+static void data_that_the_cache_serves_is_gathered_directly(void **state) {
+    (void)state;
+    for (int64_t i = 0; i < 6; i++) {
+        row_range all = {0, (int64_t[]){MIB, 4 * MIB, 32 * MIB}[i / 2]};
+        routing_problem p = {all.end,
+                             all.end,
+                             8,
+                             8,
+                             false,
+                             &all,
+                             &all,
+                             1,
+                             1,
+                             .device_count = 1,
+                             .workers = 4,
+                             .is_host_only = true,
+                             .budget = INT64_MAX / 4,
+                             .is_used_once = i % 2,
+                             .cache_bytes = 64 * MIB};
+        routing *r;
+        OK(routing_decide(&p, &r));
+        assert_int_equal(r->bucket_count == 0, i < 2 || i == 3);
+        free(r);
+    }
+}
+
+UNIT_MAIN(cmocka_unit_test(data_that_the_cache_serves_is_gathered_directly),
+          cmocka_unit_test(rows_stay_in_place_if_they_are_few_and_not_at_hand),
           cmocka_unit_test(every_routing_covers_its_problem_within_the_budget),
           cmocka_unit_test(the_table_stays_small_however_many_the_indices))

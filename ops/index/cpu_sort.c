@@ -102,8 +102,8 @@ static cleave_status choose_way(const index_params *p, const cleave_buffer *inde
         CLEAVE_TRY(sample_chunk(p, index, &sample));
     bool repeats = sample.distinct <= DISTINCT_SHARE * (double)index->count;
     bool may_repeat = p->is_used_once && sample.fresh_share >= LEAST_FRESH_SHARE;
-    if (p->reads_across && ((!repeats && p->row_bytes >= LONG_ROW_BYTES) ||
-                            ((!repeats || may_repeat) && has_locality(p, index)))) {
+    if (p->reads_across && (repeats ? may_repeat && has_locality(p, index)
+                                    : !p->needs_locality || has_locality(p, index))) {
         tail[TAIL_WAY] = WAY_ACROSS;
     } else if (p->combines && !p->scatters && find_cheap_range(p, index, &sample, &span)) {
         tail[TAIL_WAY] = WAY_RANGE;

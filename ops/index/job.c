@@ -252,6 +252,7 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *plan) 
     work->params.tile_length = r->tile_length;
     work->params.sorts_rows = r->sorts_rows;
     work->params.is_used_once = op->options.no_plan_cache;
+    work->params.needs_locality = r->needs_locality;
     work->params.reads_across = r->reads_across;
     work->params.combines = r->combines;
     work->params.longest_range =

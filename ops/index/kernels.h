@@ -31,7 +31,7 @@ typedef struct index_params {
     int64_t rows, row_bytes;
     int64_t shift, bucket_count, offset_size, tile_length;
     bool sorts_rows;
-    bool scatters, combines, reads_across, is_used_once;
+    bool scatters, combines, reads_across, needs_locality, is_used_once;
     number_type index_type;
     number_type added_type; /* NUMBER_NONE unless it is a scatter-add */
     int64_t first_row;      /* of the shard or range */

@@ -74,12 +74,12 @@ static bool counts_bytes_first(const routing_problem *p) {
 /* Sorting the indices pays only for data that a large cache cannot serve; sooner if the plan is
  * kept, which spares the sort. */
 static bool is_served_by_cache(const routing_problem *p) {
-    return p->is_host_only && !p->scatters &&
-           p->rows * p->row_bytes <= (p->is_used_once ? 2 * p->cache_bytes : p->cache_bytes / 8);
+    return p->rows * p->row_bytes <= (p->is_used_once ? 2 * p->cache_bytes : p->cache_bytes / 8);
 }
 
 static bool goes_direct(const routing_problem *p) {
-    return p->rows * p->row_bytes == 0 || is_served_by_cache(p) ||
+    return p->rows * p->row_bytes == 0 ||
+           (p->is_host_only && !p->scatters && is_served_by_cache(p)) ||
            (is_cheap_to_share(p) && !counts_bytes_first(p) &&
             (p->has_gpu || blocking_is_useless(p)));
 }
@@ -272,6 +272,8 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
                     .combines = !direct && combines(p)};
     head.finds_ranges = !direct && !p->scatters && (head.combines || p->is_host_only);
     head.reads_across = head.finds_ranges && reads_across(p);
+    head.needs_locality =
+        p->row_bytes < LONG_ROW_BYTES && !(p->is_used_once && is_served_by_cache(p));
     head.route_words = head.sorts_rows && head.combines && p->adds ? 2 : 1;
     *result = NULL;
     int64_t longest_shard = p->rows, most_buckets = 0, grain = 1;

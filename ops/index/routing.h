@@ -41,8 +41,9 @@ typedef struct routing {
     int64_t stages_in_output; /* values in transit wait in the output of other chunks */
     int64_t chunks_per_round; /* which bounds the values in transit; two rounds overlap */
     int64_t has_gpu, sorts_rows;
-    int64_t finds_ranges; /* a chunk may be left unsorted, so the plan cannot serve a scatter */
-    int64_t reads_across; /* a chunk may read all of the data where it lies */
+    int64_t finds_ranges;   /* a chunk may be left unsorted, so the plan cannot serve a scatter */
+    int64_t reads_across;   /* a chunk may read all of the data where it lies */
+    int64_t needs_locality; /* but only if its indices have that */
     int64_t combines, route_words; /* for each index */
     int64_t is_on_host;            /* every task is, whatever the devices of its range */
     int64_t is_among_peers, drops_duplicates, tallies;

@@ -15,7 +15,8 @@ int64_t cache_size(void) {
     bool is_read = file && fgets(kibibytes, sizeof kibibytes, file);
     if (file)
         fclose(file);
-    return known = is_read ? strtoll(kibibytes, NULL, 10) * KIB : 0;
+    known = is_read ? strtoll(kibibytes, NULL, 10) * KIB : 0;
+    return known;
 }
 
 void cache_size_assume(int64_t bytes) {

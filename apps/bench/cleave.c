@@ -1,7 +1,6 @@
 /* Cleave's side of the comparisons that the `cleave` command cannot make itself. */
 #include "inputs.h"
-
-#include <cleave/cleave.h>
+#include "runtime.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,11 +9,6 @@
 
 static cleave_runtime *runtime;
 static cleave_view data, indices, result;
-
-static void must(cleave_status status) {
-    if (status != CLEAVE_OK)
-        give_up("%s", cleave_error_message());
-}
 
 static void start_runtime(int64_t window) {
     must(cleave_runtime_create(

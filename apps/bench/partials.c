@@ -2,8 +2,7 @@
  * the bytes that it moved, and how far the process's peak memory has risen since the inputs were
  * made. */
 #include "inputs.h"
-
-#include <cleave/cleave.h>
+#include "runtime.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,21 +16,10 @@ static cleave_reduction op;
 static int64_t rows, columns, groups;
 static double first_peak;
 
-static void must(cleave_status status) {
-    if (status != CLEAVE_OK)
-        give_up("%s", cleave_error_message());
-}
-
 static double peak_memory(void) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     return 1024.0 * (double)usage.ru_maxrss;
-}
-
-static double bytes_moved(void) {
-    cleave_stats stats = {.size = sizeof stats};
-    must(cleave_runtime_stats(runtime, &stats));
-    return (double)(stats.bytes_to_device + stats.bytes_to_host + stats.bytes_between_devices);
 }
 
 /* Whole numbers, which add up exactly in any order. */
@@ -77,14 +65,14 @@ static void clear(void) {
 }
 
 static void measure(cleave_status (*step)(const cleave_options *)) {
-    double bytes = bytes_moved();
+    double bytes = bytes_moved(runtime);
     clock_t started = clock();
     restart_clock();
     must(step(&CLEAVE_OPTIONS(.any_order = setting("any_order", 0))));
     must(cleave_wait(runtime));
     stop_clock();
     report("cpu_seconds", (double)(clock() - started) / CLOCKS_PER_SEC);
-    report("bytes", bytes_moved() - bytes);
+    report("bytes", bytes_moved(runtime) - bytes);
     report("more_memory", peak_memory() - first_peak);
 }
 

@@ -1,22 +1,9 @@
 /* Work whose cost is in its parts, tiles and pieces. Each does one warm step on int64 arrays, of
  * which the first holds 0, 1, 2, ... */
-#include "contestant.h"
-
-#include <cleave/cleave.h>
+#include "runtime.h"
 
 static cleave_runtime *runtime;
 static cleave_view in, out;
-
-static void must(cleave_status status) {
-    if (status != CLEAVE_OK)
-        give_up("%s", cleave_error_message());
-}
-
-static void start_runtime(int64_t budget) {
-    must(cleave_runtime_create(
-        &CLEAVE_CONFIG(.devices = setting_text("devices", "emu:4"), .device_memory = budget),
-        &runtime));
-}
 
 static cleave_view make(cleave_array_spec spec) {
     cleave_view array;
@@ -51,14 +38,14 @@ static bool counts_from(cleave_view view, int64_t first) {
 static void prepare_transpose(void) {
     int64_t n = setting("side", 1024);
     cleave_layout layout = {.parts = setting("parts", 0), .block = setting("block", 0)};
-    start_runtime(0);
+    runtime = start_with_budget(0);
     in = make(CLEAVE_ARRAY(CLEAVE_SHAPE(n, n), .layout = layout));
     out = make(CLEAVE_ARRAY(CLEAVE_SHAPE(n, n), .layout = layout));
 }
 
 static void prepare_folded(void) {
     int64_t n = setting("side", 100);
-    start_runtime(n * n * (int64_t)sizeof(int64_t) / 2);
+    runtime = start_with_budget(n * n * (int64_t)sizeof(int64_t) / 2);
     out = make(CLEAVE_ARRAY(CLEAVE_SHAPE(n, n)));
     in = cleave_reshape(make(CLEAVE_ARRAY(CLEAVE_SHAPE(n * n))), 2, out.shape);
 }
@@ -73,7 +60,7 @@ static bool is_transposed(void) {
 }
 
 static void prepare_flat(void) {
-    start_runtime(0);
+    runtime = start_with_budget(0);
     in = make(CLEAVE_ARRAY(CLEAVE_SHAPE(setting("rows", 100000), 8), .layout.axis = 1));
     out = cleave_reshape(in, 1, (int64_t[]){-1});
 }
@@ -90,7 +77,7 @@ static bool is_one_more(void) {
 static void prepare_pencils(void) {
     int64_t n = setting("side", 64);
     cleave_array_spec spec = CLEAVE_ARRAY(CLEAVE_SHAPE(n, n, 64), .layout.tile = {8, 8});
-    start_runtime(0);
+    runtime = start_with_budget(0);
     in = make(spec);
     out = make(spec);
 }

@@ -1,8 +1,7 @@
 /* Indexing as real programs do it: a few rows of an embedding table, a band matrix's columns, and a
  * histogram. Each run reports the bytes that it moved. */
 #include "inputs.h"
-
-#include <cleave/cleave.h>
+#include "runtime.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,30 +13,13 @@
 
 static cleave_runtime *runtime;
 static cleave_view whole, data, indices, values;
-static int64_t steps, moved_before;
-
-static void must(cleave_status status) {
-    if (status != CLEAVE_OK)
-        give_up("%s", cleave_error_message());
-}
-
-static void start_runtime(int64_t budget) {
-    must(cleave_runtime_create(
-        &CLEAVE_CONFIG(.devices = setting_text("devices", "emu:4"), .device_memory = budget),
-        &runtime));
-}
-
-static int64_t bytes_moved(void) {
-    cleave_stats s = {.size = sizeof s};
-    must(cleave_wait(runtime));
-    must(cleave_runtime_stats(runtime, &s));
-    return s.bytes_to_device + s.bytes_to_host + s.bytes_between_devices;
-}
+static int64_t steps;
+static double moved_before;
 
 static void report_bytes(void) {
     must(cleave_wait(runtime));
     stop_clock();
-    report("bytes", (double)(bytes_moved() - moved_before));
+    report("bytes", bytes_moved(runtime) - moved_before);
 }
 
 static double total_of(cleave_view view) {
@@ -58,7 +40,7 @@ static bool is_form(const char *name) {
 /* The table holds ones, and so does the field, which is the first half of a record's bytes. */
 static void prepare_table(void) {
     int64_t rows = setting("rows", 1), share = rows * WIDTH * (int64_t)sizeof(float) / 4;
-    start_runtime(is_form("evicted") ? share / 10 * 9 : 0);
+    runtime = start_with_budget(is_form("evicted") ? share / 10 * 9 : 0);
     cleave_array_spec spec = CLEAVE_ARRAY(.dtype = CLEAVE_FLOAT32, CLEAVE_SHAPE(rows, WIDTH),
                                           .layout.block = is_form("blocks") ? 256 : 0);
     if (is_form("field")) {
@@ -82,7 +64,7 @@ static void draw_rows(void) {
     if (is_form("blocks"))
         must(cleave_add(&data, data, cleave_int(1), NULL));
     must(cleave_random_integers(indices, 0, data.shape[0], (uint64_t)++steps, NULL));
-    moved_before = bytes_moved();
+    moved_before = bytes_moved(runtime);
 }
 
 static void look_up_and_add(void) {
@@ -111,7 +93,7 @@ static cleave_status gather_columns(void *unused) {
 static void prepare_matrix(void) {
     int64_t rows = setting("rows", 1), count = setting("random", 0) ? rows : rows * BAND;
     const cleave_buffer *columns;
-    start_runtime(0);
+    runtime = start_with_budget(0);
     must(cleave_arange(runtime, &CLEAVE_ARRAY(.dtype = CLEAVE_FLOAT64), cleave_int(0),
                        cleave_int(rows), cleave_int(1), &data, NULL));
     must(cleave_array_create(runtime, &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(count)),
@@ -132,7 +114,7 @@ static void prepare_matrix(void) {
 static void change_vector(void) {
     steps++;
     must(cleave_add(&data, data, cleave_int(1), NULL));
-    moved_before = bytes_moved();
+    moved_before = bytes_moved(runtime);
 }
 
 static void multiply(void) {
@@ -148,7 +130,7 @@ static bool product_is_right(void) {
 }
 
 static void prepare_bins(void) {
-    start_runtime(0);
+    runtime = start_with_budget(0);
     must(cleave_ones(runtime,
                      &CLEAVE_ARRAY(.dtype = CLEAVE_INT32, CLEAVE_SHAPE(setting("rows", 1))),
                      &values, NULL));
@@ -160,7 +142,7 @@ static void prepare_bins(void) {
 static void empty_bins(void) {
     must(cleave_random_integers(indices, 0, BINS, (uint64_t)++steps, NULL));
     must(cleave_fill(data, NULL, 0, NULL));
-    moved_before = bytes_moved();
+    moved_before = bytes_moved(runtime);
 }
 
 static void count_into_bins(void) {

@@ -131,7 +131,7 @@ uint32_t gather_directly(const cleave_call *call, const cleave_buffer *out,
             is_split ? 0 : source.row_zero[0],
             rows,
             taken,
-            row_at((uintptr_t)index->data, (uint64_t)first + 3 * BATCH, index->item_size),
+            row_at((uintptr_t)index->data, (uint64_t)first + UINT64_C(3) * BATCH, index->item_size),
             index->item_size};
         if (is_split) {
             turn_into_addresses(&source, rows + waiting, count, size);

@@ -1,6 +1,7 @@
 /* The public forms of gather and scatter, each brought down to a job on plain rows. */
 #include "ops/index/index.h"
 
+#include "core/float_mode.h"
 #include "core/shape.h"
 #include "core/view.h"
 #include "ops/base/scalar.h"
@@ -149,6 +150,7 @@ static cleave_status submit_by_pieces(operation *op, index_action action, side d
 
 static cleave_status move_rows(operation *op, index_action action, side data, side values,
                                cleave_view index) {
+    USE_STANDARD_FLOAT_MODE(); /* routing weighs sizes */
     int64_t row_bytes = cleave_dtype_size(data.view.dtype);
     int widest = data.axes;
     for (int d = data.axes; d < data.view.ndim; d++) {

@@ -41,7 +41,7 @@ cleave_status access_list_reserve(const task *t, const need *n);
 cleave_status access_list_join(argument *arg, const need *n, access_list *own);
 void access_list_leave(argument *arg, store *s);
 
-/* Whether some task that is no child has yet to use cells of `r` on a device other than the host. */
+/* Whether a task that is no child has yet to use cells of `r` anywhere but on the host. */
 bool access_lists_lead_to_device(store *s, const region *r);
 
 /* Frees an array's unused lists: those beyond the limit, or all of them. */

@@ -54,7 +54,9 @@ void require_private_devices(cleave_runtime *rt, int count);
 cleave_view make_vector(cleave_runtime *rt, const cleave_dtype *dtype, int64_t count, int64_t parts,
                         const void *values);
 
-#define INTEGERS(rt, parts, ...) make_vector(rt, CLEAVE_INT64, COUNT_OF(((int64_t[]){__VA_ARGS__})), parts, (int64_t[]){__VA_ARGS__})
+#define INTEGERS(rt, parts, ...)                                                                   \
+    make_vector(rt, CLEAVE_INT64, COUNT_OF(((int64_t[]){__VA_ARGS__})), parts,                     \
+                (int64_t[]){__VA_ARGS__})
 
 /* int64 0, 1, 2, ... */
 cleave_view make_counting(cleave_runtime *rt, int64_t count, int64_t parts);

@@ -148,9 +148,9 @@ static cleave_status read_rows(reader *r, const csv_request *request, csv_rows *
 
 static cleave_status read_file(reader *r, const csv_request *request) {
     CLEAVE_TRY(csv_text_open(&r->text, request->path, request->encoding));
+    r->text.has_options = r->numbers.has_options = request->has_options;
     CLEAVE_TRY(read_header(r, request));
     r->numbers.mark = request->decimal_mark;
-    r->numbers.offers_missing = request->missing != NULL;
     csv_rows rows = {.on_cell = keep_cell, .on_row = keep_row, .context = r};
     csv_rows_init(&rows, r->header.delimiter);
     cleave_status status = read_rows(r, request, &rows);

@@ -9,7 +9,8 @@ typedef struct csv_request {
     const char *path, *key, *value;
     char delimiter, decimal_mark; /* 0 to find them out */
     const char *encoding;         /* as iconv names it; NULL likewise */
-    const char *missing;          /* the words of --missing; NULL in a program without it */
+    const char *missing;          /* further words for no value; may be NULL */
+    bool has_options;             /* messages may suggest the command's options for those four */
     cleave_layout layout;
     void (*progress)(const char *phase, int64_t done, int64_t total); /* optional */
 } csv_request;

@@ -137,8 +137,8 @@ static cleave_status judge(const search *s) {
                                best->header.line, best->rivals[i]);
     }
     if (s->rival_delimiter)
-        return csv_fail_at(cleave_fail(CLEAVE_ERR_FORMAT,
-                                       "the header fits two delimiters; choose with --delimiter"),
+        return csv_fail_at(cleave_fail(CLEAVE_ERR_FORMAT, "the header fits two delimiters%s",
+                                       s->text->has_options ? "; choose with --delimiter" : ""),
                            best->header.line, 0);
     return CLEAVE_OK;
 }

@@ -113,9 +113,9 @@ static cleave_status postpone(csv_numbers *column, const char *plain, int64_t li
 static cleave_status refuse(const csv_numbers *column, const char *cell, bool fits_other_mark) {
     const char *name = column->mark == '.' ? "point" : "comma";
     if (!fits_other_mark)
-        return cleave_fail(
-            CLEAVE_ERR_FORMAT, "'%.60s' is not a number%s", cell,
-            column->offers_missing ? "; if it stands for none, name it with --missing" : "");
+        return cleave_fail(CLEAVE_ERR_FORMAT, "'%.60s' is not a number%s", cell,
+                           column->has_options ? "; if it stands for none, name it with --missing"
+                                               : "");
     if (column->mark_line == 0)
         return cleave_fail(CLEAVE_ERR_FORMAT, "'%.60s' is not a number with a decimal %s", cell,
                            name);
@@ -162,9 +162,9 @@ cleave_status csv_numbers_finish(csv_numbers *column, char usual, int64_t *line)
     if (unusual->rows.size > 0) {
         *line = unusual->line;
         return cleave_fail(CLEAVE_ERR_FORMAT,
-                           "'%s' may have three decimals or be in the thousands; choose with "
-                           "--decimal point or --decimal comma",
-                           unusual->text);
+                           "'%s' may have three decimals or be in the thousands%s", unusual->text,
+                           column->has_options ? "; choose with --decimal point or --decimal comma"
+                                               : "");
     }
     if (!column->mark)
         settle(column, usual);

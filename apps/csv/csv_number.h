@@ -8,10 +8,10 @@
 #include "csv_text.h"
 
 typedef struct csv_numbers {
-    csv_bytes values;    /* doubles; NaN for an empty cell */
-    char mark;           /* '.' or ','; 0 until it is known */
-    int64_t mark_line;   /* of the cell that showed it; 0 if it was given */
-    bool offers_missing; /* the program has that option */
+    csv_bytes values;  /* doubles; NaN for an empty cell */
+    char mark;         /* '.' or ','; 0 until it is known */
+    int64_t mark_line; /* of the cell that showed it; 0 if it was given */
+    bool has_options;  /* as in csv_request */
     /* For a point and for a comma: the rows that wait, as int64, and the first of them. */
     struct csv_undecided {
         csv_bytes rows;

@@ -180,9 +180,9 @@ cleave_status csv_cell_to_utf8(const csv_text *text, const char *cell, size_t si
         CLEAVE_TRY(decode(text->decoder, cell, &size, result));
     if (size == 0)
         return CLEAVE_OK;
-    return text->encoding
-               ? cleave_fail(CLEAVE_ERR_FORMAT, "it is not valid %s", text->encoding)
-               : cleave_fail(CLEAVE_ERR_FORMAT, "its encoding is unknown; name it with --encoding");
+    return text->encoding ? cleave_fail(CLEAVE_ERR_FORMAT, "it is not valid %s", text->encoding)
+                          : cleave_fail(CLEAVE_ERR_FORMAT, "its encoding is unknown%s",
+                                        text->has_options ? "; name it with --encoding" : "");
 }
 
 bool csv_is_blank(int32_t character) {

@@ -23,7 +23,8 @@ typedef struct csv_text {
     const char *encoding; /* NULL if unknown: the bytes are passed on, and decoded cell by cell */
     iconv_t decoder;      /* from the encoding, or else from Windows-1252 */
     bool has_decoder, has_begun;
-    char *raw; /* what has been read and not yet decoded */
+    bool has_options; /* as in csv_request */
+    char *raw;        /* what has been read and not yet decoded */
     size_t raw_size;
     int64_t bytes_read, file_size; /* the size is 0 if unknown */
 } csv_text;

@@ -32,11 +32,20 @@ def test_stock_means_gives_cudfs_figures(samples):
     assert lines("stock_means", samples / "4stock_5day.csv")[:-1] == figures
 
 
-def test_stock_means_explains_a_bad_file(tmp_path):
-    (tmp_path / "bad.csv").write_text("Company,Close\nA,high\n")
+@pytest.mark.parametrize(
+    ("content", "ending"),
+    [
+        (b"Company,Close\nA,high\n", "line 2, column 2: 'high' is not a number"),
+        (b"Company,Close\n\x81,1\n", "its encoding is unknown"),
+        (b'Company,Close\nA,"1,234"\n', "may have three decimals or be in the thousands"),
+        (b"Company,Close,;Company;Close\n", "the header fits two delimiters"),
+    ],
+)
+def test_stock_means_explains_a_bad_file_and_suggests_no_option(tmp_path, content, ending):
+    (tmp_path / "bad.csv").write_bytes(content)
     done = run("stock_means", tmp_path / "bad.csv")
     assert done.returncode == 1
-    assert done.stderr.endswith("line 2, column 2: 'high' is not a number\n")
+    assert done.stderr.endswith(ending + "\n")
 
 
 def test_a_gpu_library_that_breaks_on_import_is_passed_over(tmp_path, monkeypatch):

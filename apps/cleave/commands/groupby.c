@@ -32,6 +32,7 @@ static cleave_status load(app *a, csv_columns *columns) {
                            .decimal_mark = "\0.,"[app_integer(a, "--decimal")],
                            .encoding = encoding,
                            .missing = app_given(a, "--missing") ? app_text(a, "--missing") : "",
+                           .has_options = true,
                            .layout = a->layout,
                            .progress = app_progress};
     return csv_read_columns(a->runtime, &request, columns);

@@ -91,6 +91,13 @@ cleave_status operation_check_size(const cleave_runtime *rt, int ndim, const int
                 cleave_dtype_name(dtype), shape_format(ndim, shape).text, bytes, capacity);
 }
 
+/* The caller's own memory may be a mapped file of any size. */
+cleave_status operation_check_view_size(const operation *op, const cleave_view *view) {
+    if (array_of(view)->lender || view_has_repeats(view))
+        return CLEAVE_OK;
+    return operation_check_size(op->runtime, view->ndim, view->shape, view->dtype);
+}
+
 cleave_status operation_output(operation *op, cleave_view *out, const cleave_array_spec *spec,
                                const cleave_view *like) {
     if (!out)
@@ -112,7 +119,7 @@ cleave_status operation_output(operation *op, cleave_view *out, const cleave_arr
                     array_of(out)->name, cleave_dtype_name(out->dtype),
                     shape_format(out->ndim, out->shape).text, cleave_dtype_name(spec->dtype),
                     shape_format(spec->ndim, spec->shape).text);
-    return CLEAVE_OK;
+    return operation_check_view_size(op, out);
 }
 
 int64_t operation_budget(const operation *op) {

@@ -45,6 +45,8 @@ cleave_status operation_temporary_like(operation *op, cleave_view like, const cl
 /* Refuses data that no memory of the job's could hold, before any task is made for it. */
 cleave_status operation_check_size(const cleave_runtime *rt, int ndim, const int64_t *shape,
                                    const cleave_dtype *dtype);
+/* The same for a view of which every element will be touched. */
+cleave_status operation_check_view_size(const operation *op, const cleave_view *view);
 
 /* Creates *out from `spec`, or split like `like` if that is given, when *out is a zeroed view.
  * Otherwise checks that it is writable and has the spec's dtype and shape. */

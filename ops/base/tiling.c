@@ -66,16 +66,9 @@ static int64_t most_in_a_tile(const operation *op, int64_t elements, int64_t byt
     return max64(most, 1);
 }
 
-/* Every element will be touched. The caller's own memory may be a mapped file of any size. */
-static cleave_status check_size(const operation *op, const cleave_view *leader) {
-    if (array_of(leader)->lender || view_has_repeats(leader))
-        return CLEAVE_OK;
-    return operation_check_size(op->runtime, leader->ndim, leader->shape, leader->dtype);
-}
-
 cleave_status tile_each(const operation *op, const cleave_view *leader, int64_t bytes_per_element,
                         unsigned uncut_axes, tile_visitor visit, void *context) {
-    CLEAVE_TRY(check_size(op, leader));
+    CLEAVE_TRY(operation_check_view_size(op, leader));
     tiler t = {op, uncut_axes, visit, context};
     for (cleave_part part = {0}; cleave_next_part(*leader, &part);)
         CLEAVE_TRY(cut_and_visit(
@@ -86,7 +79,7 @@ cleave_status tile_each(const operation *op, const cleave_view *leader, int64_t 
 
 cleave_status tile_each_of_at_most(const operation *op, const cleave_view *leader, int64_t most,
                                    tile_visitor visit, void *context) {
-    CLEAVE_TRY(check_size(op, leader));
+    CLEAVE_TRY(operation_check_view_size(op, leader));
     for (cleave_part part = {0}; cleave_next_part(*leader, &part);)
         CLEAVE_TRY(cut_and_visit(&(tiler){op, 0, visit, context}, &part, most));
     return CLEAVE_OK;
@@ -183,7 +176,7 @@ static cleave_status cut_along_parts(const frame *box, void *context) {
 
 cleave_status tile_frame(const operation *op, const frame *f, int leader, frame_tile_visitor visit,
                          void *context) {
-    CLEAVE_TRY(check_size(op, &f->views[0]));
+    CLEAVE_TRY(operation_check_view_size(op, &f->views[0]));
     frame_tiler t = {op, leader == LED_BY_SLABS ? 0 : leader, visit, context};
     t.elements = cleave_count(f->views[0]);
     for (const cleave_view *v = f->views; v < f->views + f->count; v++) {

@@ -41,6 +41,7 @@ static cleave_status select_rows(operation *op, cleave_view data, cleave_view in
         return FAIL(CLEAVE_ERR_INDEX, "array '%s' has no axis to index", cleave_name_of(data));
     CLEAVE_TRY(shape_resolve_axis(data.ndim, &axis));
     *s = (selection){data, index, axis, 1, CLEAVE_ARRAY(.dtype = data.dtype)};
+    CLEAVE_TRY(operation_check_view_size(op, &index));
     cleave_kind kind = cleave_dtype_kind(index.dtype);
     if (kind == CLEAVE_KIND_BOOL)
         CLEAVE_TRY(resolve_mask(op, s));
@@ -229,6 +230,7 @@ static cleave_status permute(operation *op, cleave_view data, cleave_view index,
         return FAIL(CLEAVE_ERR_INVALID, "an index of shape %s cannot permute axis %d of shape %s",
                     shape_format(index.ndim, index.shape).text, s.axis,
                     shape_format(data.ndim, data.shape).text);
+    CLEAVE_TRY(operation_check_view_size(op, &data));
     CLEAVE_TRY(operation_temporary_like(op, data, NULL, &permuted));
     CLEAVE_TRY(move_selection(op, INDEX_GATHER, &s, permuted));
     return cleave_assign(data, permuted, WITHIN(op));

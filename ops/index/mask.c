@@ -155,6 +155,7 @@ cleave_status mask_positions(operation *op, cleave_view mask, cleave_view *posit
         return FAIL(CLEAVE_ERR_INVALID,
                     "finding positions needs an output and a boolean mask, not %s",
                     cleave_dtype_name(mask.dtype));
+    CLEAVE_TRY(operation_check_view_size(op, &mask));
     mask_work w = {.mask = mask};
     cleave_status status = find_positions(op, &w, positions);
     VECTOR_FREE(&w.chunks);

@@ -156,6 +156,7 @@ static bool is_unalignable(const cleave_view *view) {
 
 static cleave_status reduce_to_output(operation *op, const reduction *r, cleave_view in,
                                       cleave_view *out) {
+    CLEAVE_TRY(operation_check_view_size(op, &in));
     bool is_split_like_input = r->first.axis != CLEAVE_ALL_AXES && r->first.total > 0;
     cleave_view like = is_split_like_input ? cleave_at(in, r->first.axis, 0) : in;
     CLEAVE_TRY(operation_output(op, out, &r->result, is_split_like_input ? &like : NULL));

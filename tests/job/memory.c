@@ -234,6 +234,20 @@ static void check_impossible(cleave_runtime *rt, cleave_layout layout) {
     IMPOSSIBLE(cleave_add(&huge, huge, one, NULL));
     cleave_view line = make_counting(rt, 2, 0), repeated = cleave_at(line, 0, 0);
     IMPOSSIBLE(cleave_add(&out, cleave_broadcast(repeated, 2, spec.shape), one, NULL));
+    IMPOSSIBLE(cleave_reduce(&out, huge, CLEAVE_SUM, CLEAVE_ALL_AXES, NULL));
+    IMPOSSIBLE(cleave_reduce(&out, huge, CLEAVE_MAX, 0, NULL));
+    cleave_view flat = cleave_reshape(huge, 1, (int64_t[]){-1}), index, mask;
+    IMPOSSIBLE(cleave_groupby(&flat, line, CLEAVE_MEAN,
+                              &CLEAVE_GROUPING(.keys = line, .groups = flat.shape[0]), NULL));
+    IMPOSSIBLE(cleave_sort(&flat, flat, NULL));
+    IMPOSSIBLE(cleave_permute(flat, cleave_broadcast(repeated, 1, flat.shape), 0, NULL));
+    spec.dtype = CLEAVE_INT64;
+    OK(cleave_array_create(rt, &spec, &index));
+    IMPOSSIBLE(cleave_gather(&index, line, cleave_broadcast(repeated, 2, spec.shape), 0, NULL));
+    IMPOSSIBLE(cleave_scatter(line, index, repeated, 0, NULL));
+    spec.dtype = CLEAVE_BOOL;
+    OK(cleave_array_create(rt, &spec, &mask));
+    IMPOSSIBLE(cleave_nonzero(&out, mask, NULL));
     assert_null(out.array);
     OK(cleave_array_destroy(huge));
 }

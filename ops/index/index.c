@@ -89,6 +89,16 @@ static side side_of(cleave_view view, int axis, int axes) {
     return axes > 0 ? (side){view, axes} : (side){cleave_new_axis(view, 0), 1};
 }
 
+/* Makes one axis of those under a mask, if their strides allow it. */
+static side with_merged_axes(side s) {
+    if (s.axes == 1)
+        return s;
+    int64_t shape[CLEAVE_MAX_DIMS] = {shape_count(s.axes, s.view.shape)};
+    memcpy(shape + 1, s.view.shape + s.axes, (size_t)(s.view.ndim - s.axes) * sizeof *shape);
+    cleave_view merged = cleave_reshape(s.view, s.view.ndim - s.axes + 1, shape);
+    return merged.status == CLEAVE_OK ? (side){merged, 1} : s;
+}
+
 static cleave_view rows_as_view(const side *s) {
     return cleave_reshape(s->rows, s->view.ndim, s->view.shape);
 }
@@ -200,7 +210,7 @@ static cleave_status move_selection(operation *op, index_action action, selectio
         CLEAVE_TRY(operation_snapshot(op, &s->index));
     if (views_overlap(written, read))
         CLEAVE_TRY(operation_snapshot(op, read));
-    side data_side = side_of(s->data, s->axis, s->axes);
+    side data_side = with_merged_axes(side_of(s->data, s->axis, s->axes));
     side value_side = side_of(values, s->axis, s->index.ndim);
     CLEAVE_TRY(view_check(&value_side.view));
     return move_rows(op, action, data_side, value_side, s->index);

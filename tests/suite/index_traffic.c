@@ -90,6 +90,17 @@ static void few_rows_are_served_wherever_they_were_evicted_to(void **state) {
     check_few_rows(table, 2);
 }
 
+/* The mask itself is copied to a flat one, at a byte for each element. */
+static void a_sparse_mask_over_two_axes_does_not_copy_the_table(void **state) {
+    cleave_view table = make_table(*state, (cleave_layout){0}), mask = {0}, found = {0};
+    OK(cleave_less(&mask, table, cleave_int(3), NULL));
+    int64_t before = settled_stats(*state).bytes_within_devices;
+    OK(cleave_scatter_add(table, mask, cleave_int(5), 0, NULL));
+    OK(cleave_gather(&found, table, mask, 0, NULL));
+    assert_in_range(settled_stats(*state).bytes_within_devices - before, 0, 3 * ROWS * WIDTH);
+    HOLDS(found, float, 5, 6, 7);
+}
+
 static void a_packed_field_is_indexed_in_place(void **state) {
     const cleave_dtype *record;
     OK(cleave_dtype_record((cleave_member[]){{"tag", CLEAVE_UINT8, 0}, {"n", CLEAVE_INT64, 1}}, 2,
@@ -234,6 +245,7 @@ static void a_kept_plan_passes_on_no_failure_of_the_data(void **state) {
 
 SUITE_MAIN(SUITE_TEST(few_rows_cost_the_same_in_any_layout_and_view),
            SUITE_TEST(few_rows_are_served_wherever_they_were_evicted_to),
+           SUITE_TEST(a_sparse_mask_over_two_axes_does_not_copy_the_table),
            SUITE_TEST(a_packed_field_is_indexed_in_place),
            SUITE_TEST(a_sparse_product_moves_the_rows_that_devices_lack),
            SUITE_TEST(additions_are_combined_before_they_travel),

@@ -24,7 +24,7 @@ static cleave_status submit_packing(const operation *op, const cleave_part *tile
 cleave_status bitmap_pack(cleave_view bytes, cleave_view booleans) {
     operation op;
     CLEAVE_TRY(operation_begin(&op, (cleave_view[]){bytes, booleans}, 2, NULL));
-    return operation_end(&op, tile_each(&op, &bytes, 9, 0, submit_packing, &booleans));
+    return operation_end(&op, tile_each(&op, &bytes, 9, submit_packing, &booleans));
 }
 
 int64_t bitmap_count(const uint8_t *bytes, int64_t length) {
@@ -66,5 +66,5 @@ cleave_status bitmap_unpack(cleave_view booleans, cleave_view bytes, int64_t fir
     operation op;
     unpacking all = {bytes, {first_bit * repeat, repeat, narrows}};
     CLEAVE_TRY(operation_begin(&op, (cleave_view[]){booleans, bytes}, 2, NULL));
-    return operation_end(&op, tile_each(&op, &booleans, 2, 0, submit_unpacking, &all));
+    return operation_end(&op, tile_each(&op, &booleans, 2, submit_unpacking, &all));
 }

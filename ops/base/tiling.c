@@ -13,16 +13,15 @@
 
 typedef struct tiler {
     const operation *op;
-    unsigned uncut_axes;
     tile_visitor visit;
     void *context;
 } tiler;
 
 /* The outermost in memory, which leaves the longest runs. -1 if the tile cannot be cut. */
-static int axis_to_cut(const cleave_view *tile, unsigned uncut_axes) {
+static int axis_to_cut(const cleave_view *tile) {
     int best = -1;
     for (int d = 0; d < tile->ndim; d++)
-        if (tile->shape[d] > 1 && !(uncut_axes >> d & 1) &&
+        if (tile->shape[d] > 1 &&
             (best < 0 || abs64(tile->strides[d]) > abs64(tile->strides[best])))
             best = d;
     return best;
@@ -39,7 +38,7 @@ static cleave_part piece_of_tile(const cleave_part *tile, int axis, int64_t piec
 }
 
 static cleave_status cut_and_visit(const tiler *t, const cleave_part *tile, int64_t most_elements) {
-    int axis = axis_to_cut(&tile->view, t->uncut_axes);
+    int axis = axis_to_cut(&tile->view);
     int64_t count = cleave_count(tile->view);
     if (axis < 0 || count <= most_elements) {
         cleave_status status = t->visit(t->op, tile, t->context);
@@ -66,11 +65,32 @@ static int64_t most_in_a_tile(const operation *op, int64_t elements, int64_t byt
     return max64(most, 1);
 }
 
+/* Steps like cleave_next_part, through even slabs of the view's memory: one for each device. */
+static bool next_slab(cleave_view view, cleave_part *slab) {
+    const partition *p = &array_of(&view)->store.partition;
+    int axis = axis_to_cut(&view);
+    int64_t slabs = axis < 0 ? 1 : min64(p->device_count, view.shape[axis]), i = slab->number;
+    if (i == slabs)
+        return false;
+    *slab = (cleave_part){.number = i + 1, .device = p->devices[i], .view = view};
+    memcpy(slab->end, view.shape, sizeof slab->end);
+    if (axis >= 0)
+        *slab = piece_of_tile(slab, axis, slabs, i);
+    return true;
+}
+
+typedef bool (*box_stepper)(cleave_view view, cleave_part *box);
+
+static box_stepper stepper_for(const cleave_view *leader) {
+    return view_is_in_shreds(leader) ? next_slab : cleave_next_part;
+}
+
 cleave_status tile_each(const operation *op, const cleave_view *leader, int64_t bytes_per_element,
-                        unsigned uncut_axes, tile_visitor visit, void *context) {
+                        tile_visitor visit, void *context) {
     CLEAVE_TRY(operation_check_view_size(op, leader));
-    tiler t = {op, uncut_axes, visit, context};
-    for (cleave_part part = {0}; cleave_next_part(*leader, &part);)
+    tiler t = {op, visit, context};
+    box_stepper next = stepper_for(leader);
+    for (cleave_part part = {0}; next(*leader, &part);)
         CLEAVE_TRY(cut_and_visit(
             &t, &part,
             most_in_a_tile(op, cleave_count(*leader), max64(bytes_per_element, 1), part.device)));
@@ -80,8 +100,9 @@ cleave_status tile_each(const operation *op, const cleave_view *leader, int64_t 
 cleave_status tile_each_of_at_most(const operation *op, const cleave_view *leader, int64_t most,
                                    tile_visitor visit, void *context) {
     CLEAVE_TRY(operation_check_view_size(op, leader));
-    for (cleave_part part = {0}; cleave_next_part(*leader, &part);)
-        CLEAVE_TRY(cut_and_visit(&(tiler){op, 0, visit, context}, &part, most));
+    box_stepper next = stepper_for(leader);
+    for (cleave_part part = {0}; next(*leader, &part);)
+        CLEAVE_TRY(cut_and_visit(&(tiler){op, visit, context}, &part, most));
     return CLEAVE_OK;
 }
 
@@ -142,23 +163,14 @@ static cleave_status visit_operands(const operation *op, const cleave_part *tile
 }
 
 static cleave_status cut_part(frame_tiler *t, const cleave_part *part) {
-    return cut_and_visit(&(tiler){t->op, 0, visit_operands, t}, part,
+    return cut_and_visit(&(tiler){t->op, visit_operands, t}, part,
                          most_in_a_tile(t->op, t->elements, t->bytes_per_element, part->device));
 }
 
 static cleave_status cut_into_slabs(frame_tiler *t, const frame *box) {
-    const cleave_view *lead = &box->views[t->leader];
-    const partition *p = &array_of(lead)->store.partition;
-    int axis = axis_to_cut(lead, 0);
-    int64_t slabs = axis < 0 ? 1 : min64(p->device_count, lead->shape[axis]);
     t->box = box;
-    for (int64_t i = 0; i < slabs; i++) {
-        cleave_part slab = {.device = p->devices[i], .view = *lead};
-        memcpy(slab.end, lead->shape, sizeof slab.end);
-        if (axis >= 0)
-            slab = piece_of_tile(&slab, axis, slabs, i);
+    for (cleave_part slab = {0}; next_slab(box->views[t->leader], &slab);)
         CLEAVE_TRY(cut_part(t, &slab));
-    }
     return CLEAVE_OK;
 }
 

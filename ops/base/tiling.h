@@ -9,10 +9,10 @@
 /* Submits the task for one tile. If it is refused with CLEAVE_ERR_MEMORY, halves are tried. */
 typedef cleave_status (*tile_visitor)(const operation *op, const cleave_part *tile, void *context);
 
-/* `bytes_per_element` counts every argument of the task. Axes in `uncut_axes`, a bit set, are cut
- * only by partitions. */
+/* `bytes_per_element` counts every argument of the task. A leader in shreds is cut into even slabs
+ * instead of along partitions. */
 cleave_status tile_each(const operation *op, const cleave_view *leader, int64_t bytes_per_element,
-                        unsigned uncut_axes, tile_visitor visit, void *context);
+                        tile_visitor visit, void *context);
 
 /* The same for tasks on the host, where only the number of elements matters. */
 cleave_status tile_each_of_at_most(const operation *op, const cleave_view *leader, int64_t most,

@@ -4,6 +4,7 @@
 #include "core/view.h"
 #include "ops/groupby/grouper.h"
 
+#include <cleave/copy.h>
 #include <cleave/groupby.h>
 
 #include <inttypes.h>
@@ -58,6 +59,8 @@ static cleave_status group(grouper *g, cleave_view *out) {
         g->op, out, &CLEAVE_ARRAY(.dtype = number_dtype(p->result_type), CLEAVE_SHAPE(p->groups)),
         NULL));
     g->out = *out;
+    if (view_is_in_shreds(out))
+        CLEAVE_TRY(operation_temporary_like(g->op, *out, NULL, &g->out));
     CLEAVE_TRY(broadcast_input(g, &g->keys));
     CLEAVE_TRY(broadcast_input(g, &g->mask));
     g->row_bytes = cleave_dtype_size(g->keys.dtype) + cleave_dtype_size(g->values.dtype) + 1;
@@ -69,7 +72,8 @@ static cleave_status group(grouper *g, cleave_view *out) {
         .task_bytes = operation_task_bytes(g->op),
         .with_gpus = cleave_devices_of_kind(g->op->runtime, CLEAVE_DEVICE_CUDA) != 0});
     p->bucket_shift = g->plan.bucket_shift;
-    return g->plan.uses_tables ? group_in_tables(g) : group_in_lists(g);
+    CLEAVE_TRY(g->plan.uses_tables ? group_in_tables(g) : group_in_lists(g));
+    return view_equal(out, &g->out) ? CLEAVE_OK : cleave_assign(*out, g->out, WITHIN(g->op));
 }
 
 static cleave_status run(cleave_view *out, cleave_view values, group_statistic statistic,

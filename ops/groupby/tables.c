@@ -49,7 +49,7 @@ static cleave_status each_tile(tabler *t, const cleave_view *leader, int64_t byt
                                tile_visitor visit) {
     const grouper *g = t->grouper;
     return g->plan.on_host ? tile_each_of_at_most(g->op, leader, HOST_TILE, visit, t)
-                           : tile_each(g->op, leader, bytes_per_element, 0, visit, t);
+                           : tile_each(g->op, leader, bytes_per_element, visit, t);
 }
 
 /* Tiles take turns over as many tables as their device can work on at once. */

@@ -78,7 +78,7 @@ static cleave_status count_chunks(operation *op, mask_work *w) {
     w->on_host = w->mask.shape[0] / cleave_device_count(op->runtime) > operation_budget(op);
     /* One more byte than a mask and its positions take leaves room for the counts. */
     CLEAVE_TRY(w->on_host ? tile_each_of_at_most(op, &w->mask, LONGEST_HOST_CHUNK, add_chunks, w)
-                          : tile_each(op, &w->mask, 10, 0, add_chunks, w));
+                          : tile_each(op, &w->mask, 10, add_chunks, w));
     CLEAVE_TRY(
         operation_temporary(op,
                             &CLEAVE_ARRAY(.name = "mask counts", .dtype = CLEAVE_UINT32,

@@ -75,6 +75,14 @@ static bool strays(const cell *c, const cleave_view *box) {
     return partition_find(&s->partition, first) != partition_find(&s->partition, last);
 }
 
+bool partials_would_fetch_all(cleave_view in) {
+    int64_t bytes = cleave_count(in) * cleave_dtype_size(in.dtype);
+    int home = NO_HOME;
+    for (cleave_part part = {0}; bytes > 0 && cleave_next_part(in, &part); home = part.device)
+        bytes -= part.number > 1 && part.device != home ? SMALLEST_CUT_BYTES : 0;
+    return bytes <= 0 && !view_has_repeats(&in);
+}
+
 /* The same elements, in the order of their addresses. */
 static cleave_view in_memory_order(cleave_view view) {
     int axes[CLEAVE_MAX_DIMS];

@@ -9,4 +9,7 @@
 cleave_status reduce_by_partials(operation *op, const reduction *r, cleave_view in,
                                  cleave_view out);
 
+/* Whether a reshape changes home so often that cutting along partitions spares no transfer. */
+bool partials_would_fetch_all(cleave_view in);
+
 #endif

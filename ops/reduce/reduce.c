@@ -5,6 +5,7 @@
 #include "core/shape.h"
 #include "core/time_unit.h"
 #include "core/view.h"
+#include "ops/base/frame.h"
 #include "ops/copy/copy.h"
 #include "ops/reduce/partials.h"
 #include "scheduler/graph/array.h"
@@ -166,13 +167,16 @@ static cleave_status reduce_to_output(operation *op, const reduction *r, cleave_
         in = in_stored_shape(in);
     if (in.ndim == 0)
         in = cleave_new_axis(in, 0);
-    if (is_unalignable(&in))
+    /* Partial results follow the parts, and the fixed order of a whole joins short runs of them. */
+    bool is_in_shreds = !operation_has_one_memory(op) && view_is_in_shreds(&in);
+    bool joins_shreds = is_in_shreds && r->first.axis == CLEAVE_ALL_AXES;
+    if (is_unalignable(&in) || (is_in_shreds && !joins_shreds && partials_would_fetch_all(in)))
         CLEAVE_TRY(operation_snapshot(op, &in));
     cleave_view to = *out;
     if (views_overlap(&in, out) || is_unalignable(out))
         CLEAVE_TRY(operation_temporary_like(op, *out, NULL, &to));
-    CLEAVE_TRY(r->order == ORDER_IS_FIXED ? reduce_in_fixed_order(op, r, in, to)
-                                          : reduce_by_partials(op, r, in, to));
+    CLEAVE_TRY(r->order == ORDER_IS_FIXED || joins_shreds ? reduce_in_fixed_order(op, r, in, to)
+                                                          : reduce_by_partials(op, r, in, to));
     return cleave_assign(*out, to, WITHIN(op));
 }
 

@@ -190,6 +190,31 @@ static void a_flat_view_takes_a_few_tasks_for_each_part(void **state) {
     check_counts_from(copy, 5);
 }
 
+static void a_flat_view_is_reduced_and_grouped_in_a_few_tasks(void **state) {
+    const int64_t n = 8000, most_tasks = 16 * cleave_device_count(*state);
+    cleave_view all = counting(flat(MAKE(*state, CLEAVE_SHAPE(n / 8, 8), .layout.axis = 1)));
+    cleave_view tail = cleave_index(all, "1:"), rows = cleave_reshape(all, 2, (int64_t[]){-1, 100});
+    cleave_view sum = {0}, position = {0}, row_ends = {0}, column_ends = {0};
+    costs c = begin_step(*state);
+    OK(cleave_reduce(&sum, tail, CLEAVE_SUM, 0, NULL));
+    OK(cleave_reduce(&position, tail, CLEAVE_ARGMAX, 0, NULL));
+    OK(cleave_reduce(&row_ends, rows, CLEAVE_MAX, 1, NULL));
+    OK(cleave_reduce(&column_ends, rows, CLEAVE_MAX, 0, NULL));
+    end_step(*state, &c);
+    assert_in_range(c.tasks, 1, most_tasks);
+    HOLDS(sum, int64_t, n * (n - 1) / 2);
+    HOLDS(position, int64_t, n - 2);
+    HOLDS(cleave_index(row_ends, "::79"), int32_t, 99, 7999);
+    check_counts_from(column_ends, 7900);
+
+    cleave_view groups = flat(MAKE(*state, CLEAVE_SHAPE(n / 8, 8), .layout.axis = 1));
+    c = begin_step(*state);
+    OK(cleave_groupby(&groups, all, CLEAVE_MIN, &CLEAVE_GROUPING(.keys = all, .groups = n), NULL));
+    end_step(*state, &c);
+    assert_in_range(c.tasks, 1, most_tasks);
+    check_counts_from(groups, 0);
+}
+
 static void two_reshapes_that_disagree_go_through_a_plain_copy(void **state) {
     require_private_devices(*state, 3);
     const int64_t n = 96, shape[] = {n, n}, bytes = n * n * ITEM;
@@ -257,6 +282,7 @@ SUITE_MAIN(SUITE_TEST(a_transposes_copies_grow_with_its_parts_not_their_square),
            SUITE_TEST(a_vector_is_transposed_within_half_its_size),
            SUITE_TEST(a_vector_assigned_to_columns_ends_at_their_homes),
            SUITE_TEST(a_flat_view_takes_a_few_tasks_for_each_part),
+           SUITE_TEST(a_flat_view_is_reduced_and_grouped_in_a_few_tasks),
            SUITE_TEST(two_reshapes_that_disagree_go_through_a_plain_copy),
            SUITE_TEST(pencils_take_one_copy_from_each_neighbour),
            SUITE_TEST(a_snapshot_is_counted_and_an_assignment_is_not),

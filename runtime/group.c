@@ -24,7 +24,7 @@ bool group_allows_any_order(cleave_group *group) {
     return t && ((const group_params *)t->params)->allows_any_order;
 }
 
-cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool is_built_in,
+cleave_status group_open(cleave_runtime *rt, const cleave_options *options, task_traits traits,
                          size_t result_size, cleave_group **group) {
     if (!group)
         return FAIL(CLEAVE_ERR_INVALID, "opening a group needs an output");
@@ -37,7 +37,7 @@ cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool
     s.opens_group = true;
     s.task.params = &params;
     s.task.params_size = sizeof params;
-    s.traits.is_built_in = is_built_in;
+    s.traits = traits;
     s.task.result_size = result_size;
     task *t;
     CLEAVE_TRY(dispatch_submit(rt, &s, &t));
@@ -53,7 +53,7 @@ cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool
 
 cleave_status cleave_group_begin(cleave_runtime *rt, const cleave_options *options,
                                  cleave_group **group) {
-    return group_open(rt, options, false, 0, group);
+    return group_open(rt, options, (task_traits){0}, 0, group);
 }
 
 static cleave_status refuse(const cleave_group *group) {

@@ -2,11 +2,11 @@
 #ifndef CLEAVE_RUNTIME_GROUP_H
 #define CLEAVE_RUNTIME_GROUP_H
 
-#include <cleave/task.h>
+#include "scheduler/graph/task.h"
 
 /* cleave_group_begin, for one of the library's operations or around a user's task, whose result
  * the group then takes. */
-cleave_status group_open(cleave_runtime *rt, const cleave_options *options, bool is_built_in,
+cleave_status group_open(cleave_runtime *rt, const cleave_options *options, task_traits traits,
                          size_t result_size, cleave_group **group);
 
 /* Whether the group, or one that it is in, was opened with `any_order`. False for NULL. */

@@ -23,7 +23,7 @@ cleave_status operation_begin(operation *op, const cleave_view *views, int count
     *op = (operation){.runtime = array_of(&views[0])->runtime};
     CLEAVE_TRY(options_read(&op->options, sizeof op->options, options, "cleave_options"));
     op->options.any_order |= group_allows_any_order(op->options.group);
-    return group_open(op->runtime, options, true, 0, &op->group);
+    return group_open(op->runtime, options, (task_traits){.is_built_in = true}, 0, &op->group);
 }
 
 cleave_status operation_end(operation *op, cleave_status status) {

@@ -5,6 +5,7 @@
 #include "ops/index/peers.h"
 #include "ops/index/plan.h"
 #include "runtime/dispatch.h"
+#include "runtime/group.h"
 #include "scheduler/graph/array.h"
 #include "scheduler/graph/recording.h"
 
@@ -81,11 +82,10 @@ static cleave_status decide(const operation *op, const index_job *work, bool is_
  */
 static cleave_status begin_planning(const operation *op, bool is_of_index_alone,
                                     cleave_future **done, cleave_group **group) {
-    CLEAVE_TRY(
-        cleave_group_begin(op->runtime, &CLEAVE_OPTIONS(.group = op->group, .done = done), group));
-    group_of(*group)->traits.is_memoised =
-        is_of_index_alone && runtime_is_recording(op->runtime) && !op->options.no_plan_cache;
-    return CLEAVE_OK;
+    task_traits traits = {.is_memoised = is_of_index_alone && runtime_is_recording(op->runtime) &&
+                                         !op->options.no_plan_cache};
+    return group_open(op->runtime, &CLEAVE_OPTIONS(.group = op->group, .done = done), traits, 0,
+                      group);
 }
 
 static cleave_status flatten_index(operation *op, index_job *work) {

@@ -76,7 +76,7 @@ cleave_status submit_as_operation(cleave_runtime *rt, const submission *s, membe
                     .options = CLEAVE_OPTIONS(.stream = t->stream, .group = t->group,
                                               .after = t->after, .after_count = t->after_count,
                                               .priority = t->priority, .done = future)};
-    CLEAVE_TRY(group_open(rt, &op.options, false, t->result_size, &op.group));
+    CLEAVE_TRY(group_open(rt, &op.options, (task_traits){0}, t->result_size, &op.group));
     cleave_arg *args = malloc((size_t)t->arg_count * (sizeof *args + sizeof(cleave_view)) + 1);
     cleave_status status =
         args ? submit_around_index_views(&op, s, submit, args, (cleave_view *)(args + t->arg_count))

@@ -84,10 +84,10 @@ static cleave_status assign_entries(lister *l) {
     if (!cursors)
         return out_of_memory();
     for (const distinct_row *row = l->rows; row < l->rows + l->set.rows.count; row++)
-        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every row has a visit
         out->visits.items[row->visit].end += keeps_every_index(l) ? row->uses : 1;
     qsort(out->visits.items, (size_t)out->visits.count, sizeof(visit), compare_visits);
     for (visit *v = out->visits.items; v < out->visits.items + out->visits.count; v++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every visit has a place
         cursors[l->visit_of_place.items[v->place->number]] = out->entry_count;
         v->end = out->entry_count += v->end;
     }

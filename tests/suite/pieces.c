@@ -191,7 +191,7 @@ static void a_flat_view_takes_a_few_tasks_for_each_part(void **state) {
 }
 
 static void a_flat_view_is_reduced_and_grouped_in_a_few_tasks(void **state) {
-    const int64_t n = 8000, most_tasks = 16 * cleave_device_count(*state);
+    const int64_t n = 8000, most_tasks = INT64_C(16) * cleave_device_count(*state);
     cleave_view all = counting(flat(MAKE(*state, CLEAVE_SHAPE(n / 8, 8), .layout.axis = 1)));
     cleave_view tail = cleave_index(all, "1:"), rows = cleave_reshape(all, 2, (int64_t[]){-1, 100});
     cleave_view sum = {0}, position = {0}, row_ends = {0}, column_ends = {0};

@@ -8,6 +8,14 @@
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* For a function whose constant arguments should leave no switch in the caller's loop. Without an
+ * optimiser every case would stay in every copy, and the build would take minutes. */
+#if defined(__OPTIMIZE__) || defined(__CUDACC__)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#else
+#define ALWAYS_INLINE static inline
+#endif
+
 #define KIB ((int64_t)1 << 10)
 #define MIB ((int64_t)1 << 20)
 

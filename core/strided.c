@@ -1,6 +1,8 @@
 /* Simplifies strided copies, and runs them in host memory. */
 #include "core/strided.h"
 
+#include "core/base.h"
+
 #include <string.h>
 
 void strided_simplify(strided_copy *copy) {
@@ -66,8 +68,7 @@ void strided_each_chunk(const strided_copy *copy, int64_t most,
     }
 }
 
-static inline __attribute__((always_inline)) void
-copy_runs(char *to, const char *from, struct strided_axis axis, size_t width) {
+ALWAYS_INLINE void copy_runs(char *to, const char *from, struct strided_axis axis, size_t width) {
     char value[16];
     if (axis.from_stride == 0 && axis.to_stride == (int64_t)width && width <= sizeof value) {
         /* A broadcast value in a variable of its own lets the stores vectorise. */

@@ -10,8 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Always inlined, so that a constant type or operator leaves no switch in a loop. */
-#define ELEMENT_FUNCTION static inline CLEAVE_HOST_DEVICE __attribute__((always_inline))
+#define ELEMENT_FUNCTION ALWAYS_INLINE CLEAVE_HOST_DEVICE
 
 typedef struct complex64 {
     float re, im;

@@ -10,7 +10,6 @@
 #include <emmintrin.h>
 #endif
 
-#define INLINE static inline __attribute__((always_inline))
 #define LINE 64
 #define VECTOR_BYTES 16
 
@@ -23,7 +22,7 @@
 
 /* Shuffling the two halves of the rows together, once for each bit of a row's number, transposes.
  */
-INLINE void turn_vectors(int64_t size, char *to, const char *from, int64_t from_pitch) {
+ALWAYS_INLINE void turn_vectors(int64_t size, char *to, const char *from, int64_t from_pitch) {
     const int64_t side = VECTOR_BYTES / size;
     __m128i rows[VECTOR_BYTES], mixed[VECTOR_BYTES];
 #pragma GCC unroll 16
@@ -45,15 +44,15 @@ INLINE void turn_vectors(int64_t size, char *to, const char *from, int64_t from_
         _mm_storeu_si128((void *)(to + r * LINE), rows[r]);
 }
 #else
-INLINE void turn_vectors(int64_t size, char *to, const char *from, int64_t from_pitch) {
+ALWAYS_INLINE void turn_vectors(int64_t size, char *to, const char *from, int64_t from_pitch) {
     for (int64_t r = 0; r < VECTOR_BYTES / size; r++)
         for (int64_t c = 0; c < VECTOR_BYTES / size; c++)
             memcpy(to + c * LINE + r * size, from + r * from_pitch + c * size, (size_t)size);
 }
 #endif
 
-INLINE void turn_square(int64_t size, char *to, int64_t to_pitch, const char *from,
-                        int64_t from_pitch) {
+ALWAYS_INLINE void turn_square(int64_t size, char *to, int64_t to_pitch, const char *from,
+                               int64_t from_pitch) {
     _Alignas(LINE) char lines[LINE * LINE];
     for (int64_t r = 0; r < LINE / size; r += VECTOR_BYTES / size)
         for (int64_t c = 0; c < LINE / size; c += VECTOR_BYTES / size)
@@ -65,8 +64,8 @@ INLINE void turn_square(int64_t size, char *to, int64_t to_pitch, const char *fr
 
 /* Follows the side with the longer pitch, which is the one in main memory, and fetches its next
  * rows meanwhile. The last squares overlap the ones before. */
-INLINE void turn_squares(int64_t size, char *to, const char *from, struct strided_axis written,
-                         struct strided_axis read) {
+ALWAYS_INLINE void turn_squares(int64_t size, char *to, const char *from,
+                                struct strided_axis written, struct strided_axis read) {
     const int64_t side = LINE / size, to_pitch = read.to_stride, from_pitch = written.from_stride;
     const bool follows_writes = abs64(to_pitch) > abs64(from_pitch);
     const struct strided_axis inner = follows_writes ? written : read;

@@ -25,10 +25,8 @@ WIDE_VECTORS static void shuffle_run(const shuffle *order, int64_t first, int64_
     }
 }
 
-static inline __attribute__((always_inline)) void run_as(const generator *given,
-                                                         generator_kind kind, number_type made,
-                                                         int64_t first, int64_t step, int64_t count,
-                                                         char *restrict out) {
+ALWAYS_INLINE void run_as(const generator *given, generator_kind kind, number_type made,
+                          int64_t first, int64_t step, int64_t count, char *restrict out) {
     const generator g = *given; /* a copy that the stores cannot alias stays in registers */
     for (int64_t i = 0; i < count; i++)
         number_store(made, out + i * number_size(made), made,

@@ -2,6 +2,7 @@
 #ifndef CLEAVE_OPS_INDEX_CPU_H
 #define CLEAVE_OPS_INDEX_CPU_H
 
+#include "core/base.h"
 #include "ops/index/kernels.h"
 
 #ifdef __x86_64__
@@ -9,7 +10,6 @@
 #endif
 
 #define CACHE_LINE 64
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* Indices are resolved in batches that stay in the first-level cache. */
 #define BATCH 256

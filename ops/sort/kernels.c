@@ -1,13 +1,12 @@
 /* The CPU kernels of a sort. */
 #include "ops/sort/kernels.h"
 
+#include "core/base.h"
 #include "core/error.h"
 #include "ops/sort/radix.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* Calls `function` with the element's size as a constant, so that each size gets its own loop. */
 #define WITH_SIZE(bytes, function, ...)                                                            \
@@ -22,8 +21,8 @@
 /* The hardware's prefetcher cannot follow as many streams as there are buckets. */
 #define PREFETCH_BYTES 128
 
-INLINE void encode_sized(int bytes, key_format f, uint64_t *restrict keys, const char *from,
-                         int64_t stride, int64_t count) {
+ALWAYS_INLINE void encode_sized(int bytes, key_format f, uint64_t *restrict keys, const char *from,
+                                int64_t stride, int64_t count) {
     f.bytes = bytes;
     for (int64_t i = 0; i < count; i++)
         keys[i] = key_of(f, load_bits(from + i * stride, bytes));
@@ -35,7 +34,8 @@ static void encode(key_format f, uint64_t *keys, const cleave_buffer *from, int6
               count);
 }
 
-INLINE void decode_sized(int bytes, key_format f, cleave_buffer to, const uint64_t *restrict keys) {
+ALWAYS_INLINE void decode_sized(int bytes, key_format f, cleave_buffer to,
+                                const uint64_t *restrict keys) {
     f.bytes = bytes;
     for (int64_t i = 0; i < to.count; i++)
         store_bits(&CLEAVE_AT(char, to, i), bytes, bits_of(f, keys[i]));
@@ -81,7 +81,7 @@ static void build_tree(const uint64_t *splitters, int64_t length, uint64_t *tree
             tree[level + i] = splitters[(2 * i + 1) * (length / level / 2) - 1];
 }
 
-INLINE uint64_t descend(const uint64_t *tree, uint64_t node, uint64_t key) {
+ALWAYS_INLINE uint64_t descend(const uint64_t *tree, uint64_t node, uint64_t key) {
     return tree[node] < key ? 2 * node + 1 : 2 * node;
 }
 
@@ -105,8 +105,8 @@ static void classify(const uint64_t *splitters, const uint64_t *tree, int64_t le
     }
 }
 
-INLINE void scatter_sized(int bytes, char *values, int64_t *positions, cleave_buffer chunk,
-                          int64_t begin, const uint16_t *buckets, int64_t *next) {
+ALWAYS_INLINE void scatter_sized(int bytes, char *values, int64_t *positions, cleave_buffer chunk,
+                                 int64_t begin, const uint16_t *buckets, int64_t *next) {
     for (int64_t i = 0; i < chunk.count; i++) {
         int64_t at = next[buckets[i]]++;
         store_bits(values + at * bytes, bytes, load_bits(&CLEAVE_AT(char, chunk, i), bytes));

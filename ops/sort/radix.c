@@ -128,8 +128,8 @@ static uint32_t accumulate(uint32_t *bins, int64_t count) {
 #endif
 }
 
-static inline __attribute__((always_inline)) void
-move_keys(key_run to, key_run from, int64_t count, digit d, uint32_t *next, bool prefetches) {
+ALWAYS_INLINE void move_keys(key_run to, key_run from, int64_t count, digit d, uint32_t *next,
+                             bool prefetches) {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++) {
         uint64_t key = from.keys[i];

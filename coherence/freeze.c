@@ -20,18 +20,11 @@ void instance_thaw(frozen_region *frozen) {
         instance_drop(i);
 }
 
-static bool is_valid_in(const instance *i, const region *r) {
-    MAP_EACH (piece, &i->store->valid, r)
-        if (!piece_has(piece, &i->tag))
-            return false;
-    return true;
-}
-
 bool instance_can_take(const instance *i, const region *r, bool writes) {
     region common;
     LIST_EACH (const frozen_region, frozen, &i->frozen, link)
         if (!i->lender && region_intersect(&frozen->region, r, &common) &&
-            (writes || !is_valid_in(i, &common)))
+            (writes || !instance_holds(i, &common)))
             return false;
     return true;
 }

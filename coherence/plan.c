@@ -99,13 +99,6 @@ static cleave_status plan_piece(const map_piece *piece, const region *r, const a
     return CLEAVE_OK;
 }
 
-static bool holds(const instance *i, const region *r) {
-    MAP_EACH (piece, &i->store->valid, r)
-        if (!piece_has(piece, &i->tag))
-            return false;
-    return true;
-}
-
 /* Whether the source of `with` can bring the cells of `m` too. */
 static bool can_take_along(const move *with, const move *m) {
     if (with->from == m->from)
@@ -118,7 +111,7 @@ static bool can_take_along(const move *with, const move *m) {
                      cells * SLIVER_SHARE <= region_volume(&with->region);
     return (is_sliver || link_nominal_speed(to, instance_device(with->from)) >=
                              link_nominal_speed(to, instance_device(m->from))) &&
-           holds(with->from, &m->region);
+           instance_holds(with->from, &m->region);
 }
 
 /* Makes `into` both moves, if they lie side by side and one source has them. */

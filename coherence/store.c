@@ -103,6 +103,13 @@ bool store_is_valid_on(const store *s, const region *r, const device *d) {
     return cells == region_volume(r);
 }
 
+bool instance_holds(const instance *i, const region *r) {
+    MAP_EACH (piece, &i->store->valid, r)
+        if (!piece_has(piece, &i->tag))
+            return false;
+    return true;
+}
+
 cleave_status store_hazards(store *s, const region *r, bool writes, fence_set *fences) {
     for (tree_node *node = tree_first(&s->instances, r); node; node = tree_next(node, r))
         CLEAVE_TRY(instance_hazards(instance_of_node(node), r, writes, fences));

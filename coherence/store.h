@@ -58,6 +58,9 @@ void store_estimate(const store *s, const region *r, const device *to, int64_t *
 /* Whether every cell of `r` is valid somewhere on the device. */
 bool store_is_valid_on(const store *s, const region *r, const device *d);
 
+/* Whether every cell of `r` that has been written is valid in `i`. */
+bool instance_holds(const instance *i, const region *r);
+
 /* instance_hazards, for every instance. */
 cleave_status store_hazards(store *s, const region *r, bool writes, fence_set *fences);
 

@@ -18,6 +18,7 @@
 
 #define KIB ((int64_t)1 << 10)
 #define MIB ((int64_t)1 << 20)
+#define CACHE_LINE 64 /* of a CPU */
 
 static inline CLEAVE_HOST_DEVICE int64_t min64(int64_t a, int64_t b) {
     return a < b ? a : b;

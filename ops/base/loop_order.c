@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 
-#define LINE 64
 #define PATCH_BYTES (256 * KIB)
 /* What a patch takes of each row of a turned operand, if its own rows can then be long. */
 #define TURNED_RUN_BYTES 512
@@ -60,14 +59,16 @@ void loop_order_choose(loop_order *order, const loop_nest *nest,
     int64_t wanted = TURNED_RUN_BYTES / operands[lowest_bit(order->turned)].item_size;
     /* Equal patches leave no sliver, and whole lines none that two patches share. */
     int64_t across = ceil_div(columns.count, elements / min64(rows.count, wanted));
-    order->patch_columns = min64(round_up(ceil_div(columns.count, across), LINE), columns.count);
+    order->patch_columns =
+        min64(round_up(ceil_div(columns.count, across), CACHE_LINE), columns.count);
     int64_t down = ceil_div(rows.count, max64(elements / order->patch_columns, 1));
-    order->patch_rows = min64(round_up(ceil_div(rows.count, down), LINE / 4), rows.count);
+    order->patch_rows = min64(round_up(ceil_div(rows.count, down), CACHE_LINE / 4), rows.count);
 }
 
 /* An odd number of lines spreads a column over the cache's sets. Short rows stay dense. */
 static int64_t patch_pitch(int64_t row_bytes) {
-    return row_bytes / LINE < 4 ? row_bytes : (ceil_div(row_bytes, LINE) | 1) * LINE;
+    return row_bytes / CACHE_LINE < 4 ? row_bytes
+                                      : (ceil_div(row_bytes, CACHE_LINE) | 1) * CACHE_LINE;
 }
 
 typedef struct turner {
@@ -120,7 +121,7 @@ static void visit_patches(const loop_block *plane, void *context) {
 
 static int64_t buffer_bytes(const turner *t, int k) {
     int64_t pitch = patch_pitch(t->order.patch_columns * t->operands[k].item_size);
-    return t->order.turned >> k & 1 ? round_up(t->order.patch_rows * pitch, LINE) : 0;
+    return t->order.turned >> k & 1 ? round_up(t->order.patch_rows * pitch, CACHE_LINE) : 0;
 }
 
 void loop_in_memory_order(const loop_nest *nest, const loop_operand operands[LOOP_OPERANDS],
@@ -130,7 +131,7 @@ void loop_in_memory_order(const loop_nest *nest, const loop_operand operands[LOO
     int64_t starts[LOOP_OPERANDS + 1] = {0};
     for (int k = 0; k < LOOP_OPERANDS; k++)
         starts[k + 1] = starts[k] + buffer_bytes(&t, k);
-    char *memory = t.order.turned ? aligned_alloc(LINE, (size_t)starts[LOOP_OPERANDS]) : NULL;
+    char *memory = t.order.turned ? aligned_alloc(CACHE_LINE, (size_t)starts[LOOP_OPERANDS]) : NULL;
     if (!memory) { /* any order is right */
         visit(nest, operands, context);
         return;

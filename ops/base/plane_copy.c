@@ -10,7 +10,6 @@
 #include <emmintrin.h>
 #endif
 
-#define LINE 64
 #define VECTOR_BYTES 16
 
 #ifdef __SSE2__
@@ -41,32 +40,33 @@ ALWAYS_INLINE void turn_vectors(int64_t size, char *to, const char *from, int64_
     }
 #pragma GCC unroll 16
     for (int64_t r = 0; r < side; r++)
-        _mm_storeu_si128((void *)(to + r * LINE), rows[r]);
+        _mm_storeu_si128((void *)(to + r * CACHE_LINE), rows[r]);
 }
 #else
 ALWAYS_INLINE void turn_vectors(int64_t size, char *to, const char *from, int64_t from_pitch) {
     for (int64_t r = 0; r < VECTOR_BYTES / size; r++)
         for (int64_t c = 0; c < VECTOR_BYTES / size; c++)
-            memcpy(to + c * LINE + r * size, from + r * from_pitch + c * size, (size_t)size);
+            memcpy(to + c * CACHE_LINE + r * size, from + r * from_pitch + c * size, (size_t)size);
 }
 #endif
 
 ALWAYS_INLINE void turn_square(int64_t size, char *to, int64_t to_pitch, const char *from,
                                int64_t from_pitch) {
-    _Alignas(LINE) char lines[LINE * LINE];
-    for (int64_t r = 0; r < LINE / size; r += VECTOR_BYTES / size)
-        for (int64_t c = 0; c < LINE / size; c += VECTOR_BYTES / size)
-            turn_vectors(size, lines + c * LINE + r * size, from + r * from_pitch + c * size,
+    _Alignas(CACHE_LINE) char lines[CACHE_LINE * CACHE_LINE];
+    for (int64_t r = 0; r < CACHE_LINE / size; r += VECTOR_BYTES / size)
+        for (int64_t c = 0; c < CACHE_LINE / size; c += VECTOR_BYTES / size)
+            turn_vectors(size, lines + c * CACHE_LINE + r * size, from + r * from_pitch + c * size,
                          from_pitch);
-    for (int64_t c = 0; c < LINE / size; c++)
-        memcpy(to + c * to_pitch, lines + c * LINE, LINE);
+    for (int64_t c = 0; c < CACHE_LINE / size; c++)
+        memcpy(to + c * to_pitch, lines + c * CACHE_LINE, CACHE_LINE);
 }
 
 /* Follows the side with the longer pitch, which is the one in main memory, and fetches its next
  * rows meanwhile. The last squares overlap the ones before. */
 ALWAYS_INLINE void turn_squares(int64_t size, char *to, const char *from,
                                 struct strided_axis written, struct strided_axis read) {
-    const int64_t side = LINE / size, to_pitch = read.to_stride, from_pitch = written.from_stride;
+    const int64_t side = CACHE_LINE / size, to_pitch = read.to_stride,
+                  from_pitch = written.from_stride;
     const bool follows_writes = abs64(to_pitch) > abs64(from_pitch);
     const struct strided_axis inner = follows_writes ? written : read;
     const struct strided_axis outer = follows_writes ? read : written;
@@ -89,7 +89,7 @@ ALWAYS_INLINE void turn_squares(int64_t size, char *to, const char *from,
 static bool transpose(char *to, const char *from, int64_t size, struct strided_axis written,
                       struct strided_axis read) {
     if (written.to_stride != size || read.from_stride != size ||
-        min64(written.count, read.count) * size < LINE)
+        min64(written.count, read.count) * size < CACHE_LINE)
         return false;
     switch (size) {
     case 1:

@@ -112,6 +112,13 @@ cleave_view tile_of(cleave_view view, const cleave_part *tile) {
     return view;
 }
 
+cleave_devices homes_of(const cleave_view *view) {
+    cleave_devices homes = 0;
+    for (cleave_part part = {0}; cleave_next_part(*view, &part);)
+        homes |= tile_home(&part);
+    return homes;
+}
+
 static bool extend_run(cleave_part *run, const cleave_part *next, int64_t most) {
     int axis = 0, differing = 0;
     for (int d = 0; d < run->view.ndim; d++)

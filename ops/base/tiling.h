@@ -29,6 +29,9 @@ static inline cleave_devices tile_home(const cleave_part *tile) {
     return home_on(tile->device);
 }
 
+/* The homes of all the parts that a view touches. */
+cleave_devices homes_of(const cleave_view *view);
+
 /* Steps like cleave_next_part, but joins parts that follow one another on a device, up to `most`
  * elements and so that each device keeps a few. Zero the struct to start. */
 typedef struct part_run {

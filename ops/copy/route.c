@@ -97,8 +97,7 @@ static bool is_crossed(const operation *op, const frame *f, const survey *s, int
 }
 
 static bool needs_survey(const operation *op, const frame *f) {
-    const machine *m = &op->runtime->machine;
-    if (f->count == 1 || cleave_count(f->views[0]) == 0 || (m->count == 1 && m->devices == m->host))
+    if (f->count == 1 || cleave_count(f->views[0]) == 0 || operation_has_one_memory(op))
         return false;
     for (int i = 0; i < f->count; i++)
         if (may_be_crossed(op, f, i) || !view_is_regular(&f->views[i]))

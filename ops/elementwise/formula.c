@@ -14,7 +14,6 @@
 #define SHORTEST_PIECE 64
 #define AHEAD_BYTES 2048
 #define SHORTEST_PREFETCHED_BYTES (16 * KIB)
-#define LINE 64
 
 /* A block's elements, somewhere on their way from the inputs to the output. Each row is dense. */
 typedef struct values {
@@ -75,7 +74,7 @@ static pace pace_of(const loop_block *block, bool is_whole, int64_t widest) {
 /* Also prefetches a later piece. That address is an integer, since it may be past the array. */
 static inline char *piece_of(const values *v, int64_t row, int64_t at, int64_t count) {
     char *piece = v->data + row * v->pitch + at * v->size;
-    for (int64_t line = 0; v->runs_on && line < count * v->size; line += LINE)
+    for (int64_t line = 0; v->runs_on && line < count * v->size; line += CACHE_LINE)
         __builtin_prefetch((void *)((uintptr_t)piece + (uintptr_t)(AHEAD_BYTES + line))); // NOLINT
     return piece;
 }

@@ -123,33 +123,28 @@ ELEMENT_FUNCTION void run_as(opcode op, number_type type, run r) {
 
 /* A signed type without a loop uses its unsigned twin's. */
 /* clang-format off */
-#define UNSIGNED(X, op) X(op, UINT8) X(op, UINT16) X(op, UINT32) X(op, UINT64)
-#define SIGNED(X, op) X(op, INT8) X(op, INT16) X(op, INT32) X(op, INT64)
-#define INTEGERS(X, op) UNSIGNED(X, op) SIGNED(X, op)
-#define SHORT_INTEGERS(X, op) X(op, UINT8) X(op, INT8) X(op, UINT16) X(op, INT16)
-#define LONG_INTEGERS(X, op) X(op, UINT32) X(op, INT32) X(op, UINT64) X(op, INT64)
-#define FLOATS(X, op) X(op, FLOAT32) X(op, FLOAT64)
-#define COMPLEXES(X, op) X(op, COMPLEX64) X(op, COMPLEX128)
-#define REALS(X, op) X(op, BOOL) INTEGERS(X, op) FLOATS(X, op)
-#define ORDERED(X, op) REALS(X, op) COMPLEXES(X, op)
-#define WRAPPING(X, op) UNSIGNED(X, op) FLOATS(X, op) COMPLEXES(X, op)
-#define BITS(X, op) X(op, BOOL) UNSIGNED(X, op)
+#define FOR_SHORT_INTEGERS(X, op) X(op, UINT8) X(op, INT8) X(op, UINT16) X(op, INT16)
+#define FOR_LONG_INTEGERS(X, op) X(op, UINT32) X(op, INT32) X(op, UINT64) X(op, INT64)
+#define FOR_COMPLEXES(X, op) X(op, COMPLEX64) X(op, COMPLEX128)
+#define FOR_REALS(X, op) X(op, BOOL) FOR_INTEGERS(X, op) FOR_FLOATS(X, op)
+#define FOR_ORDERED(X, op) FOR_REALS(X, op) FOR_COMPLEXES(X, op)
+#define FOR_WRAPPING(X, op) FOR_UNSIGNED(X, op) FOR_FLOATS(X, op) FOR_COMPLEXES(X, op)
+#define FOR_BITS(X, op) X(op, BOOL) FOR_UNSIGNED(X, op)
 
 #define EACH_VECTOR_RUN(X)                                                                         \
-    WRAPPING(X, NEGATIVE) X(NEGATIVE, FLOAT16) WRAPPING(X, SUBTRACT)                               \
-    REALS(X, ABS) X(ABS, FLOAT16) X(ABS, COMPLEX64)                                                \
-    WRAPPING(X, ADD) X(ADD, BOOL) WRAPPING(X, MULTIPLY) X(MULTIPLY, BOOL)                          \
-    WRAPPING(X, WHERE) X(WHERE, BOOL) ORDERED(X, MINIMUM) ORDERED(X, MAXIMUM)                      \
-    ORDERED(X, COMPARE) X(COMPARE_SIGNED_TO_UNSIGNED, UINT64) BITS(X, AND) BITS(X, OR) BITS(X, XOR)\
-    FLOATS(X, SQRT) FLOATS(X, DIVIDE) COMPLEXES(X, DIVIDE) UNSIGNED(X, POW)                        \
-    SHORT_INTEGERS(X, FLOOR_DIVIDE) SHORT_INTEGERS(X, REMAINDER)                                   \
-    X(TIME_ADD, INT64) X(TIME_SUBTRACT, INT64) X(TIME_MULTIPLY, INT64) X(TIME_MAXIMUM, INT64)      \
-    X(TIME_COMPARE, INT64)
+    FOR_WRAPPING(X, NEGATIVE) X(NEGATIVE, FLOAT16) FOR_WRAPPING(X, SUBTRACT) FOR_REALS(X, ABS)     \
+    X(ABS, FLOAT16) X(ABS, COMPLEX64) FOR_WRAPPING(X, ADD) X(ADD, BOOL) FOR_WRAPPING(X, MULTIPLY)  \
+    X(MULTIPLY, BOOL) FOR_WRAPPING(X, WHERE) X(WHERE, BOOL) FOR_ORDERED(X, MINIMUM)                \
+    FOR_ORDERED(X, MAXIMUM) FOR_ORDERED(X, COMPARE) X(COMPARE_SIGNED_TO_UNSIGNED, UINT64)          \
+    FOR_BITS(X, AND) FOR_BITS(X, OR) FOR_BITS(X, XOR) FOR_FLOATS(X, SQRT) FOR_FLOATS(X, DIVIDE)    \
+    FOR_COMPLEXES(X, DIVIDE) FOR_UNSIGNED(X, POW) FOR_SHORT_INTEGERS(X, FLOOR_DIVIDE)              \
+    FOR_SHORT_INTEGERS(X, REMAINDER) X(TIME_ADD, INT64) X(TIME_SUBTRACT, INT64)                    \
+    X(TIME_MULTIPLY, INT64) X(TIME_MAXIMUM, INT64) X(TIME_COMPARE, INT64)
 #define EACH_PLAIN_RUN(X)                                                                          \
-    LONG_INTEGERS(X, FLOOR_DIVIDE) LONG_INTEGERS(X, REMAINDER)                                     \
-    FLOATS(X, FLOOR_DIVIDE) FLOATS(X, REMAINDER) FLOATS(X, POW) FLOATS(X, POW_OR_SQRT)             \
-    COMPLEXES(X, POW) COMPLEXES(X, SQRT) X(ABS, COMPLEX128)                                        \
-    X(TIME_FLOOR_DIVIDE, INT64) X(TIME_DAYS_FROM_MONTHS, INT64) X(TIME_MONTHS_FROM_DAYS, INT64)
+    FOR_LONG_INTEGERS(X, FLOOR_DIVIDE) FOR_LONG_INTEGERS(X, REMAINDER) FOR_FLOATS(X, FLOOR_DIVIDE) \
+    FOR_FLOATS(X, REMAINDER) FOR_FLOATS(X, POW) FOR_FLOATS(X, POW_OR_SQRT) FOR_COMPLEXES(X, POW)   \
+    FOR_COMPLEXES(X, SQRT) X(ABS, COMPLEX128) X(TIME_FLOOR_DIVIDE, INT64)                          \
+    X(TIME_DAYS_FROM_MONTHS, INT64) X(TIME_MONTHS_FROM_DAYS, INT64)
 /* clang-format on */
 
 EACH_VECTOR_RUN(DEFINE_VECTOR_RUN)

@@ -14,6 +14,12 @@ typedef struct run {
 
 typedef void (*run_function)(const run *r);
 
+/* For the tables of loops. */
+#define FOR_UNSIGNED(X, op) X(op, UINT8) X(op, UINT16) X(op, UINT32) X(op, UINT64)
+#define FOR_SIGNED(X, op) X(op, INT8) X(op, INT16) X(op, INT32) X(op, INT64)
+#define FOR_INTEGERS(X, op) FOR_UNSIGNED(X, op) FOR_SIGNED(X, op)
+#define FOR_FLOATS(X, op) X(op, FLOAT32) X(op, FLOAT64)
+
 /* The loop for operands of `type`, which makes made_type(op, type), or NULL. An operator other than
  * OP_COPY has one for each wide type that it is defined for, and then also for each integer type.
  */

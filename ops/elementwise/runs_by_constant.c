@@ -143,14 +143,8 @@ static void raise_reals(opcode op, number_type type, const run *r) {
             raise_reals(OP_##op, NUMBER_##type, r);                                                \
     }
 
-/* clang-format off */
-#define INTEGERS(X, op)                                                                            \
-    X(op, UINT8) X(op, INT8) X(op, UINT16) X(op, INT16)                                            \
-    X(op, UINT32) X(op, INT32) X(op, UINT64) X(op, INT64)
-#define EACH_DIVISION(X) INTEGERS(X, FLOOR_DIVIDE) INTEGERS(X, REMAINDER)
-#define EACH_POWER(X)                                                                              \
-    INTEGERS(X, POW) X(POW, FLOAT32) X(POW, FLOAT64) X(POW_OR_SQRT, FLOAT32) X(POW_OR_SQRT, FLOAT64)
-/* clang-format on */
+#define EACH_DIVISION(X) FOR_INTEGERS(X, FLOOR_DIVIDE) FOR_INTEGERS(X, REMAINDER)
+#define EACH_POWER(X) FOR_INTEGERS(X, POW) FOR_FLOATS(X, POW) FOR_FLOATS(X, POW_OR_SQRT)
 
 EACH_DIVISION(DEFINE_DIVIDE)
 EACH_POWER(DEFINE_POWER)

@@ -18,7 +18,7 @@ typedef struct exchange {
     cleave_view out, entries;
     cleave_group *group; /* see planner_group */
     int64_t task_bytes, cores, list_count;
-    int64_t starts[]; /* of each which in `entries` */
+    int64_t starts[]; /* of each list in `entries` */
 } exchange;
 
 typedef struct settlement {

@@ -9,8 +9,6 @@
 #include <emmintrin.h>
 #endif
 
-#define CACHE_LINE 64
-
 /* Indices are resolved in batches that stay in the first-level cache. */
 #define BATCH 256
 

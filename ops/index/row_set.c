@@ -1,13 +1,14 @@
 /* A hash table of rows. */
 #include "ops/index/row_set.h"
 
+#include "core/base.h"
+
 /* Misses mostly end at the first slot, which spares them a look at `rows`. */
 #define SLOTS_PER_ROW 3
 #define ROWS_AHEAD 16
 
 static uint64_t first_slot(uint64_t row, int bits) {
-    row *= UINT64_C(0x9E3779B97F4A7C15);
-    return (row ^ row >> 32) * UINT64_C(0xD6E8FEB86659FD93) >> (64 - bits);
+    return scramble(row) >> (64 - bits);
 }
 
 static uint32_t *slot_for(const row_set *set, uint64_t row) {

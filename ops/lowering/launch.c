@@ -79,13 +79,6 @@ static cleave_arg cut_argument(cleave_arg arg, const cleave_view *leader, const 
     return arg;
 }
 
-static cleave_devices homes_of(const cleave_view *view) {
-    cleave_devices homes = 0;
-    for (cleave_part part = {0}; cleave_next_part(*view, &part);)
-        homes |= part.device == NO_HOME ? 0 : CLEAVE_ON(part.device);
-    return homes;
-}
-
 /* The homes are known now, so what all the tasks read can go out once. It is only a shortcut:
  * where it does not fit, the tasks themselves say so. Readers have no order among themselves, so
  * the tasks start after *last, or they might each fetch a copy first. */

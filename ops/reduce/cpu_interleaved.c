@@ -61,7 +61,7 @@ static void turn_plainly(const band *b, char *to, const char *from, int64_t colu
 
 static void turn_band(const band *b) {
     const worker *w = b->worker;
-    const int64_t size = w->job.item_size, stride = job_stride(&w->job), width = LINE / size;
+    const int64_t size = w->job.item_size, stride = job_stride(&w->job), width = CACHE_LINE / size;
     const int64_t fast_rows = w->turn && b->row_stride == size ? b->rows / 4 * 4 : 0;
     for (int64_t column = 0; column < b->columns;) {
         element_run run = columns_from(b, column);
@@ -121,7 +121,7 @@ static void swap_lanes(const sweeper *s, int64_t column, int64_t row, wide_compl
 static void cross_blocks(const sweeper *s, int64_t column, bool stores) {
     const band *b = &s->band;
     for (int64_t row = s->first_row[column % LONG_BLOCK]; row != NO_ROW; row = s->next_row[row]) {
-        _Alignas(LINE) wide_complex lanes[LANES];
+        _Alignas(CACHE_LINE) wide_complex lanes[LANES];
         int64_t position = b->start + row * b->columns + column;
         fill_with_identity(b->worker, (char *)lanes, LANES);
         swap_lanes(s, column, row, lanes);
@@ -242,8 +242,9 @@ cleave_status fold_interleaved_rows(const worker *w) {
     b.pitch = turns ? b.columns * size : most_rows * w->wide_size;
     /* Or the rows, or a row's lanes, would all fall in a few sets of the cache. */
     if (b.pitch % KIB == 0)
-        b.pitch += LINE;
-    b.scratch = aligned_alloc(LINE, (size_t)round_up((turns ? most_rows : LANES) * b.pitch, LINE));
+        b.pitch += CACHE_LINE;
+    b.scratch = aligned_alloc(CACHE_LINE,
+                              (size_t)round_up((turns ? most_rows : LANES) * b.pitch, CACHE_LINE));
     if (!b.scratch)
         return out_of_memory();
     int64_t row = job->step.skip / b.columns;

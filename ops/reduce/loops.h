@@ -6,11 +6,9 @@
 
 #include <stdatomic.h>
 
-#define LINE 64
-
 /* Addresses are integers, since they may pass the array's end. */
 static inline void prefetch_at(const void *base, int64_t offset, size_t bytes) {
-    for (uintptr_t at = 0; at < bytes; at += LINE)
+    for (uintptr_t at = 0; at < bytes; at += CACHE_LINE)
         __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset + at)); // NOLINT
 }
 
@@ -18,7 +16,7 @@ static inline void prefetch_at(const void *base, int64_t offset, size_t bytes) {
  * So for each line that a loop takes from one window of addresses, it asks for a line of the next
  * window, from each of its pages in turn. */
 static inline void prefetch_in_streams(const void *elements, size_t bytes) {
-    const uintptr_t line = LINE, streams = 4, window = streams * 4096;
+    const uintptr_t line = CACHE_LINE, streams = 4, window = streams * 4096;
     const uintptr_t step = bytes < streams * line ? line : streams * line;
     uintptr_t address = (uintptr_t)elements, offset = address % window;
     for (uintptr_t at = 0; at < bytes; at += line) {

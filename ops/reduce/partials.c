@@ -70,7 +70,7 @@ static bool strays(const cell *c, const cleave_view *box) {
         return false;
     for (int a = 0; a < cells.axes; a++) {
         first[a] = cells.axis[a].start;
-        last[a] = first[a] + (cells.axis[a].count - 1) * cells.axis[a].step;
+        last[a] = span_last(cells.axis[a]);
     }
     return partition_find(&s->partition, first) != partition_find(&s->partition, last);
 }

@@ -3,6 +3,7 @@
 #include "core/view.h"
 #include "ops/base/operation.h"
 #include "ops/base/planner.h"
+#include "ops/base/tiling.h"
 #include "ops/copy/copy.h"
 #include "ops/sort/kernels.h"
 #include "runtime/dispatch.h"
@@ -150,13 +151,6 @@ static cleave_status submit_grouping(const sorter *s, int64_t number) {
                                         .on_host = x->plan.on_host));
 }
 
-static cleave_devices homes_of(cleave_view view) {
-    cleave_devices homes = 0;
-    for (cleave_part part = {0}; cleave_next_part(view, &part);)
-        homes |= part.device < 0 ? 0 : CLEAVE_ON(part.device);
-    return homes;
-}
-
 static cleave_status cut_evenly(ranges *r, int64_t begin, int64_t end, int64_t longest) {
     int64_t pieces = ceil_div(end - begin, longest);
     for (int64_t i = 1; i <= pieces; i++)
@@ -171,7 +165,7 @@ static cleave_status cut_into_ranges(ranges *r, cleave_view view, int64_t longes
         parts++;
     CLEAVE_TRY(VECTOR_PUSH(&r->cuts, 0));
     if (parts > most_parts) {
-        r->dealt = homes_of(view);
+        r->dealt = homes_of(&view);
         return cut_evenly(r, 0, view.shape[0], longest);
     }
     for (cleave_part part = {0}; cleave_next_part(view, &part);)
@@ -225,7 +219,7 @@ static cleave_status sort(operation *op, cleave_view *out, cleave_view values, b
                                 &CLEAVE_ARRAY(.dtype = positions ? CLEAVE_INT64 : values.dtype,
                                               CLEAVE_SHAPE(values.shape[0])),
                                 &values));
-    cleave_devices homes = homes_of(*out);
+    cleave_devices homes = homes_of(out);
     sort_request request = {.dtype = values.dtype,
                             .count = values.shape[0],
                             .with_positions = positions,

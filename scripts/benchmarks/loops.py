@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 
 from benchmarks.bench import ROOT, Bench
+from benchmarks.out_of_core import growth_beyond_budget
 from benchmarks.race import failure
 from benchmarks.table import Row
 
@@ -29,16 +30,8 @@ def elementwise(b: Bench, count: int, runs: int) -> Iterator[Row]:
             yield Row(work, case["ours"][clock], PEER, case["theirs"][clock], 1)
 
 
-def sorts(b: Bench) -> Iterator[Row]:
-    small = b.scaled(400_000)
-    for name, options in (("sort", []), ("argsort", ["--argsort"])):
-        words = ["sort", *options, "--repeat", 1, "--device-memory", "1M", "--size"]
-        t = b.seconds({f"{n}": b.command(*words, n * small, devices="emu:4") for n in (1, 10)})
-        work = f"{name} of {10 * small:,} on emu:4, with a budget of 1 MiB"
-        yield Row(work, t["10"], "20 times a tenth of the size", 20 * t["1"], 1)
-
-
 def loops(b: Bench) -> Iterator[Row]:
     yield from elementwise(b, b.scaled(1 << 20, least=16), 4 * b.rounds)
     yield from elementwise(b, b.scaled(1 << 24, least=64), b.few_rounds)
-    yield from sorts(b)
+    yield growth_beyond_budget(b, "sort", "sort", where=" on emu:4")
+    yield growth_beyond_budget(b, "argsort", "sort", "--argsort", where=" on emu:4")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.bench import Bench
+from benchmarks.out_of_core import growth_beyond_budget
 from benchmarks.race import race
 from benchmarks.table import Row
 
@@ -50,16 +51,8 @@ def dense_indices(b: Bench) -> Iterator[Row]:
     yield Row("a random gather, replayed", t["1"], "from a kept plan", t["0"], 0.9)
 
 
-def out_of_core(b: Bench) -> Iterator[Row]:
-    small = b.scaled(400_000)
-    for name, options in (("gather", []), ("scatter", ["--scatter"])):
-        words = ["permute", *options, "--repeat", 1, "--device-memory", "1M", "--size"]
-        t = b.seconds({f"{n}": b.command(*words, n * small, devices="emu:4") for n in (1, 10)})
-        work = f"{name} of {10 * small:,}, with a budget of 1 MiB"
-        yield Row(work, t["10"], "20 times a tenth of the size", 20 * t["1"], 1)
-
-
 def sparse(b: Bench) -> Iterator[Row]:
     yield from lookups(b)
     yield from dense_indices(b)
-    yield from out_of_core(b)
+    yield growth_beyond_budget(b, "gather", "permute")
+    yield growth_beyond_budget(b, "scatter", "permute", "--scatter")

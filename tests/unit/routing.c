@@ -199,23 +199,28 @@ static void every_routing_covers_its_problem_within_the_budget(void **state) {
                 among_peers > 100);
 }
 
-static void the_table_stays_small_however_many_the_indices(void **state) {
-    (void)state;
-    for (int64_t count = 1 << 20; count <= (int64_t)1 << 34; count *= 4) {
-        row_range all = {0, count};
-        routing_problem p = {count,
-                             count,
+/* Of as many 8-byte rows as there are. */
+static routing_problem gather_on_host(const row_range *all) {
+    return (routing_problem){all->end,
+                             all->end,
                              8,
                              8,
                              false,
-                             &all,
-                             &all,
+                             all,
+                             all,
                              1,
                              1,
                              .device_count = 1,
                              .workers = 4,
                              .is_host_only = true,
                              .budget = INT64_MAX / 4};
+}
+
+static void the_table_stays_small_however_many_the_indices(void **state) {
+    (void)state;
+    for (int64_t count = 1 << 20; count <= (int64_t)1 << 34; count *= 4) {
+        row_range all = {0, count};
+        routing_problem p = gather_on_host(&all);
         routing *r;
         OK(routing_decide(&p, &r));
         assert_in_range(r->chunk_count * r->bucket_count * 4, 1, MIB / 2);
@@ -243,21 +248,9 @@ static void data_that_the_cache_serves_is_gathered_directly(void **state) {
     (void)state;
     for (int64_t i = 0; i < 6; i++) {
         row_range all = {0, (int64_t[]){MIB, 4 * MIB, 32 * MIB}[i / 2]};
-        routing_problem p = {all.end,
-                             all.end,
-                             8,
-                             8,
-                             false,
-                             &all,
-                             &all,
-                             1,
-                             1,
-                             .device_count = 1,
-                             .workers = 4,
-                             .is_host_only = true,
-                             .budget = INT64_MAX / 4,
-                             .is_used_once = i % 2,
-                             .cache_bytes = 64 * MIB};
+        routing_problem p = gather_on_host(&all);
+        p.is_used_once = i % 2;
+        p.cache_bytes = 64 * MIB;
         routing *r;
         OK(routing_decide(&p, &r));
         assert_int_equal(r->bucket_count == 0, i < 2 || i == 3);

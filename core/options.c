@@ -47,3 +47,27 @@ cleave_status options_write(void *theirs, const void *ours, size_t our_size, con
     memcpy(theirs, &size, sizeof size);
     return CLEAVE_OK;
 }
+
+cleave_status keywords_check(const cleave_options *options, unsigned taken) {
+    const struct {
+        unsigned bit;
+        bool is_given;
+        const char *name;
+    } keywords[] = {{TAKES_KEEP_DIMS, options->keep_dims, "keep_dims"},
+                    {TAKES_EXCLUSIVE, options->exclusive, "exclusive"},
+                    {TAKES_DESCENDING, options->descending, "descending"},
+                    {TAKES_RIGHT, options->right, "right"},
+                    {TAKES_CORRECTION, options->correction != 0, "correction"},
+                    {TAKES_SEED_ARRAY, options->seed_array != NULL, "seed_array"}};
+    for (int i = 0; i < COUNT_OF(keywords); i++)
+        if (keywords[i].is_given && !(taken & keywords[i].bit))
+            return FAIL(CLEAVE_ERR_INVALID, "this call does not take the option `%s`",
+                        keywords[i].name);
+    return CLEAVE_OK;
+}
+
+cleave_options without_keywords(cleave_options options) {
+    const size_t first = offsetof(cleave_options, keep_dims);
+    memset((char *)&options + first, 0, sizeof options - first);
+    return options;
+}

@@ -3,6 +3,10 @@
  * Like every built-in operation, these only submit tasks: they block and fail as cleave_submit
  * does, cut their work to fit the devices' budgets, and may be called from a kernel. An output
  * passed by pointer may be a zeroed view; it then receives a new array for the caller to destroy.
+ *
+ * Outputs come first, then the inputs, the operator and the axis, and last the options, which hold
+ * NumPy's keywords. An optional output or input is a pointer that may be NULL. A list is a pointer
+ * and a count. If a call fails, it has created nothing.
  */
 #ifndef CLEAVE_COPY_H
 #define CLEAVE_COPY_H

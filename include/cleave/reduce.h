@@ -11,7 +11,16 @@ typedef enum cleave_reduction {
     CLEAVE_MAX,
     CLEAVE_MEAN,
     CLEAVE_ARGMIN,
-    CLEAVE_ARGMAX
+    CLEAVE_ARGMAX,
+    CLEAVE_AND, /* bitwise, of integers or booleans */
+    CLEAVE_OR,
+    CLEAVE_XOR,
+    CLEAVE_ANY,
+    CLEAVE_ALL,
+    CLEAVE_COUNT_NONZERO,
+    CLEAVE_VAR,
+    CLEAVE_STD,
+    CLEAVE_NORM /* the root of the sum of the squared magnitudes */
 } cleave_reduction;
 
 #define CLEAVE_ALL_AXES INT32_MIN

@@ -131,7 +131,8 @@ CLEAVE_API bool cleave_future_ready(const cleave_future *future);
 /* Drops the caller's reference; the task goes on. Accepts NULL, and may outlive the runtime. */
 CLEAVE_API void cleave_future_release(cleave_future *future);
 
-/* How an operation or a group is ordered, beyond what its slices imply. Always optional. */
+/* How an operation or a group is ordered, beyond what its slices imply, and the choices that NumPy
+ * takes as keywords. Always optional. */
 typedef struct cleave_options {
     size_t size;
     cleave_stream *stream; /* starts after the stream's earlier work, and its later work waits */
@@ -145,6 +146,15 @@ typedef struct cleave_options {
      * any order, so that only partial results travel. The last bits may then depend on the devices.
      * Given to a group or to cleave_feed, it holds for the operations that join the group. */
     int64_t any_order;
+
+    /* Keywords. A function names those that it takes, and any other is CLEAVE_ERR_INVALID. They
+     * never pass from a group to its operations. */
+    bool keep_dims;    /* reductions: a reduced axis stays, with length 1 */
+    bool exclusive;    /* scans: each result leaves out its own element */
+    bool descending;   /* sorts: the largest comes first */
+    bool right;        /* searches: the place after equal values, not before them */
+    double correction; /* variances: divide by the count minus this, which is NumPy's ddof */
+    const cleave_view *seed_array; /* random numbers: one integer that is added to the seed */
 } cleave_options;
 
 #define CLEAVE_OPTIONS(...) ((cleave_options){.size = sizeof(cleave_options), __VA_ARGS__})

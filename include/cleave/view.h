@@ -24,6 +24,11 @@ typedef struct cleave_view {
     };
 } cleave_view;
 
+/* A list of views, as the two arguments that a function takes for one. */
+#define CLEAVE_VIEWS(...)                                                                          \
+    (const cleave_view[]){__VA_ARGS__},                                                            \
+        (int)(sizeof((const cleave_view[]){__VA_ARGS__}) / sizeof(cleave_view))
+
 /* An omitted bound of a slice. */
 #define CLEAVE_NONE INT64_MIN
 

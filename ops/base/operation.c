@@ -1,7 +1,6 @@
 /* Begins and ends a built-in operation, and keeps its temporaries. */
 #include "ops/base/operation.h"
 
-#include "core/options.h"
 #include "core/shape.h"
 #include "core/view.h"
 #include "ops/base/frame.h"
@@ -14,6 +13,11 @@
 
 cleave_status operation_begin(operation *op, const cleave_view *views, int count,
                               const cleave_options *options) {
+    return operation_begin_taking(op, views, count, options, 0);
+}
+
+cleave_status operation_begin_taking(operation *op, const cleave_view *views, int count,
+                                     const cleave_options *options, unsigned keywords) {
     for (int i = 0; i < count; i++) {
         CLEAVE_TRY(view_check(&views[i]));
         if (array_of(&views[i])->runtime != array_of(&views[0])->runtime)
@@ -23,16 +27,18 @@ cleave_status operation_begin(operation *op, const cleave_view *views, int count
     *op = (operation){.runtime = array_of(&views[0])->runtime};
     CLEAVE_TRY(options_read(&op->options, sizeof op->options, options, "cleave_options"));
     op->options.any_order |= group_allows_any_order(op->options.group);
-    return group_open(op->runtime, options, (task_traits){.is_built_in = true}, 0, &op->group);
+    CLEAVE_TRY(keywords_check(&op->options, keywords));
+    const cleave_options ordering = without_keywords(op->options);
+    return group_open(op->runtime, &ordering, (task_traits){.is_built_in = true}, 0, &op->group);
 }
 
 cleave_status operation_end(operation *op, cleave_status status) {
     for (int64_t i = 0; i < op->temporaries.count; i++)
         (void)cleave_array_destroy((cleave_view){.array = op->temporaries.items[i]});
     VECTOR_FREE(&op->temporaries);
-    if (status != CLEAVE_OK && op->new_output) {
-        (void)cleave_array_destroy(*op->new_output);
-        *op->new_output = (cleave_view){0};
+    for (int i = 0; i < op->new_output_count && status != CLEAVE_OK; i++) {
+        (void)cleave_array_destroy(*op->new_outputs[i]);
+        *op->new_outputs[i] = (cleave_view){0};
     }
     return cleave_group_end(op->group, status);
 }
@@ -103,10 +109,13 @@ cleave_status operation_output(operation *op, cleave_view *out, const cleave_arr
     if (!out)
         return FAIL(CLEAVE_ERR_INVALID, "the output is NULL");
     if (!out->array && out->status == CLEAVE_OK) {
+        if (op->new_output_count == MOST_OUTPUTS)
+            return FAIL(CLEAVE_ERR_UNSUPPORTED, "an operation makes at most %d arrays",
+                        MOST_OUTPUTS);
         CLEAVE_TRY(operation_check_size(op->runtime, spec->ndim, spec->shape, spec->dtype));
         CLEAVE_TRY(like ? create_like(op, *like, spec->dtype, out)
                         : cleave_array_create(op->runtime, spec, out));
-        op->new_output = out;
+        op->new_outputs[op->new_output_count++] = out;
         return CLEAVE_OK;
     }
     CLEAVE_TRY(view_check(out));

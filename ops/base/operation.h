@@ -3,9 +3,12 @@
 #define CLEAVE_OPS_BASE_OPERATION_H
 
 #include "core/error.h"
+#include "core/options.h"
 #include "core/vector.h"
 
 #include <cleave/task.h>
+
+#define MOST_OUTPUTS 32
 
 /* An operation's tasks form one group, which carries the caller's options. */
 typedef struct operation {
@@ -13,15 +16,19 @@ typedef struct operation {
     cleave_group *group;
     cleave_options options;
     VECTOR(cleave_array *) temporaries;
-    cleave_view *new_output;
+    cleave_view *new_outputs[MOST_OUTPUTS];
+    int new_output_count;
 } operation;
 
 /* Checks the views, which must all belong to one runtime. On success operation_end is due. */
 cleave_status operation_begin(operation *op, const cleave_view *views, int count,
                               const cleave_options *options);
+/* The same for an operation that takes a set of keywords, which it finds in op->options. */
+cleave_status operation_begin_taking(operation *op, const cleave_view *views, int count,
+                                     const cleave_options *options, unsigned keywords);
 
 /* Returns `status`, the outcome of submitting the tasks. Destroys the temporaries and, after a
- * failure, an output that the operation created. */
+ * failure, the outputs that the operation created. */
 cleave_status operation_end(operation *op, cleave_status status);
 
 /* Tells the check that all ranks run one program about a choice that is only in the tasks'

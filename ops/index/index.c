@@ -319,7 +319,7 @@ cleave_status index_temporary(operation *op, cleave_view data, cleave_view *inde
         *index = s.index;
     *temporary = (cleave_view){0};
     CLEAVE_TRY(create_result(op, &s, temporary));
-    op->new_output = NULL;
+    op->new_output_count--;
     return operation_own(op, *temporary);
 }
 

@@ -31,6 +31,7 @@ cleave_status submission_from_options(const cleave_options *given, const char *n
                                       task_action action, submission *s, cleave_future ***done) {
     cleave_options options;
     CLEAVE_TRY(options_read(&options, sizeof options, given, "cleave_options"));
+    CLEAVE_TRY(keywords_check(&options, 0));
     *s = (submission){.action = action,
                       .name = name,
                       .task = CLEAVE_TASK(.stream = options.stream, .group = options.group,

@@ -77,6 +77,30 @@ class Config(c.Structure):
     )
 
 
+class Options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("stream", c.c_void_p),
+        ("group", c.c_void_p),
+        ("after", c.c_void_p),
+        ("after_count", c.c_int64),
+        ("done", c.c_void_p),
+        ("priority", c.c_int),
+        ("no_plan_cache", c.c_bool),
+        ("any_order", c.c_int64),
+        ("keep_dims", c.c_bool),
+        ("exclusive", c.c_bool),
+        ("descending", c.c_bool),
+        ("right", c.c_bool),
+        ("correction", c.c_double),
+        ("seed_array", c.POINTER(View)),
+    )
+
+
+def options(**members: Any) -> Any:
+    return c.byref(Options(size=c.sizeof(Options), **members))
+
+
 class Member(c.Structure):
     _fields_ = (
         ("name", c.c_char_p),

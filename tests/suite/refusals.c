@@ -64,7 +64,20 @@ static void reserved_members_must_be_zero(void **state) {
     }
 }
 
-SUITE_MAIN(SUITE_TEST(reserved_members_must_be_zero),
+static void a_keyword_that_would_be_ignored_is_refused(void **state) {
+    cleave_view a = make_counting(*state, 4, 2), made = {0};
+    cleave_group *group;
+    FAILS(cleave_copy(&made, a, &CLEAVE_OPTIONS(.descending = true)), CLEAVE_ERR_INVALID,
+          "`descending`");
+    FAILS(cleave_add(&made, a, a, &CLEAVE_OPTIONS(.keep_dims = true)), CLEAVE_ERR_INVALID,
+          "`keep_dims`");
+    FAILS(cleave_group_begin(*state, &CLEAVE_OPTIONS(.correction = 1), &group), CLEAVE_ERR_INVALID,
+          "`correction`");
+    assert_null(made.array);
+}
+
+SUITE_MAIN(SUITE_TEST(a_keyword_that_would_be_ignored_is_refused),
+           SUITE_TEST(reserved_members_must_be_zero),
            SUITE_TEST(a_launch_whose_parts_would_meet_is_refused_whole),
            SUITE_TEST(a_task_cannot_be_sent_to_two_places),
            SUITE_TEST(a_scalar_is_told_from_an_array))

@@ -42,6 +42,7 @@ static const cleave_dtype numbers[] = {
     NUMBER(INT, i, 2, 2, "int16"),          NUMBER(FLOAT, f, 2, 2, "float16"),
     NUMBER(COMPLEX, c, 8, 4, "complex64"),  NUMBER(COMPLEX, c, 16, 8, "complex128"),
     NUMBER(FLOAT, f, 16, 16, "longdouble"), NUMBER(COMPLEX, c, 32, 16, "clongdouble"),
+    NUMBER(BFLOAT, E, 2, 2, "bfloat16"),
 };
 
 const cleave_dtype *cleave_dtype_number(cleave_kind kind, int64_t size) {

@@ -21,7 +21,8 @@ typedef enum cleave_kind {
     CLEAVE_KIND_DATETIME = 'M',
     CLEAVE_KIND_TIMEDELTA = 'm',
     CLEAVE_KIND_RECORD = 'R',
-    CLEAVE_KIND_SUBARRAY = 'A'
+    CLEAVE_KIND_SUBARRAY = 'A',
+    CLEAVE_KIND_BFLOAT = 'E' /* so that a FLOAT of 2 bytes is always float16 */
 } cleave_kind;
 
 /* The boolean or numeric type of `size` bytes, or NULL if there is none. Never needs releasing. */
@@ -37,6 +38,7 @@ CLEAVE_API const cleave_dtype *cleave_dtype_number(cleave_kind kind, int64_t siz
 #define CLEAVE_UINT32 cleave_dtype_number(CLEAVE_KIND_UINT, 4)
 #define CLEAVE_UINT64 cleave_dtype_number(CLEAVE_KIND_UINT, 8)
 #define CLEAVE_FLOAT16 cleave_dtype_number(CLEAVE_KIND_FLOAT, 2)
+#define CLEAVE_BFLOAT16 cleave_dtype_number(CLEAVE_KIND_BFLOAT, 2) /* a float32's upper half */
 #define CLEAVE_FLOAT32 cleave_dtype_number(CLEAVE_KIND_FLOAT, 4)
 #define CLEAVE_FLOAT64 cleave_dtype_number(CLEAVE_KIND_FLOAT, 8)
 #define CLEAVE_COMPLEX64 cleave_dtype_number(CLEAVE_KIND_COMPLEX, 8)

@@ -46,7 +46,9 @@ static cleave_status add_type(arrow_layout *layout, cleave_column column, int ax
     else
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "Arrow has no type for the %s in array '%s'%s",
                     cleave_dtype_name(values->dtype), cleave_name_of(*values),
-                    dtype_is_time(values->dtype) ? "; cast it to s, ms, us or ns" : "");
+                    dtype_is_time(values->dtype)       ? "; cast it to s, ms, us or ns"
+                    : values->dtype == CLEAVE_BFLOAT16 ? "; cast it to float32, which is exact"
+                                                       : "");
     CLEAVE_TRY(add_node(layout, column.name, node));
     for (int i = 0; i < node.child_count; i++) {
         cleave_column field = {members[i].name, *values};

@@ -41,11 +41,9 @@ struct DLManagedTensorVersioned {
 
 /* The kind that a type code stands for, or 0. */
 static inline cleave_kind dlpack_kind(int code) {
-    static const cleave_kind kinds[DLPACK_CODES] = {[0] = CLEAVE_KIND_INT,
-                                                    [1] = CLEAVE_KIND_UINT,
-                                                    [2] = CLEAVE_KIND_FLOAT,
-                                                    [5] = CLEAVE_KIND_COMPLEX,
-                                                    [6] = CLEAVE_KIND_BOOL};
+    static const cleave_kind kinds[DLPACK_CODES] = {
+        [0] = CLEAVE_KIND_INT,    [1] = CLEAVE_KIND_UINT,    [2] = CLEAVE_KIND_FLOAT,
+        [4] = CLEAVE_KIND_BFLOAT, [5] = CLEAVE_KIND_COMPLEX, [6] = CLEAVE_KIND_BOOL};
     return code < DLPACK_CODES ? kinds[code] : 0;
 }
 

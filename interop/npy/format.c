@@ -67,6 +67,9 @@ static void put_string(header_text *out, const char *text) {
 
 static void put_type_string(header_text *out, const cleave_dtype *dtype) {
     cleave_kind kind = cleave_dtype_kind(dtype);
+    if (out->status == CLEAVE_OK && kind == CLEAVE_KIND_BFLOAT)
+        out->status = FAIL(CLEAVE_ERR_UNSUPPORTED,
+                           ".npy has no type for bfloat16; cast it to float32, which is exact");
     bool has_order =
         kind != CLEAVE_KIND_BYTES && kind != CLEAVE_KIND_VOID && cleave_dtype_size(dtype) != 1;
     put(out, (char[]){'\'', has_order ? NATIVE_ORDER : '|', '\0'});

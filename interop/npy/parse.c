@@ -79,6 +79,8 @@ static cleave_status read_type_string(const char *text, swap_plan *swaps,
     bool is_foreign = (text[0] == '<' || text[0] == '>') && text[0] != NATIVE_ORDER;
     type_code room;
     CLEAVE_TRY(cleave_dtype_parse(type_string_spell_out(text + has_order(text), &room), dtype));
+    if (*dtype == CLEAVE_BFLOAT16) /* NumPy knows neither its name nor its code */
+        return FAIL(CLEAVE_ERR_INVALID, "unknown dtype '%.40s'", text);
     int64_t word = word_size(*dtype), words = cleave_dtype_size(*dtype) / word;
     if (!is_foreign || word == 1 || words == 0)
         return CLEAVE_OK;

@@ -6,6 +6,8 @@
 number_type number_type_of(const cleave_dtype *dtype) {
     cleave_kind kind = cleave_dtype_kind(dtype);
     int64_t size = cleave_dtype_size(dtype);
+    if (kind == CLEAVE_KIND_BFLOAT)
+        return NUMBER_BFLOAT16;
     number_type type = 0;
     while (type < NUMBER_NONE && (number_kind(type) != kind || number_size(type) != size))
         type++;
@@ -13,7 +15,8 @@ number_type number_type_of(const cleave_dtype *dtype) {
 }
 
 const cleave_dtype *number_dtype(number_type type) {
-    return cleave_dtype_number(number_kind(type), number_size(type));
+    return type == NUMBER_BFLOAT16 ? CLEAVE_BFLOAT16
+                                   : cleave_dtype_number(number_kind(type), number_size(type));
 }
 
 bool number_holds(number_type type, int64_t value) {
@@ -81,7 +84,8 @@ ELEMENT_FUNCTION void convert_as(number_type to_type, char *restrict to, number_
 /* clang-format off */
 #define EACH_TARGET(X, from)                                                                       \
     X(BOOL, from) X(UINT8, from) X(UINT16, from) X(UINT32, from) X(UINT64, from)                   \
-    X(FLOAT16, from) X(FLOAT32, from) X(FLOAT64, from) X(COMPLEX64, from) X(COMPLEX128, from)
+    X(FLOAT16, from) X(BFLOAT16, from) X(FLOAT32, from) X(FLOAT64, from) X(COMPLEX64, from)        \
+    X(COMPLEX128, from)
 /* clang-format on */
 
 #define DEFINE_LOOP(to_type, from_type)                                                            \

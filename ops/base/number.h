@@ -1,5 +1,5 @@
-/* Numeric elements on the CPU and on a GPU: float16, loads, stores and conversions. Both give the
- * same bits. */
+/* Numeric elements on the CPU and on a GPU: 16-bit floats, loads, stores and conversions. Both give
+ * the same bits. */
 #ifndef CLEAVE_OPS_BASE_NUMBER_H
 #define CLEAVE_OPS_BASE_NUMBER_H
 
@@ -20,7 +20,8 @@ typedef struct complex128 {
     double re, im;
 } complex128;
 
-/* Name, kind, size, and the wide type in which it is computed. The order is that of promotion. */
+/* Name, kind, size, and the wide type in which it is computed. The order is that of promotion,
+ * so the types from FLOAT16 on are inexact. Here bfloat16 is of kind FLOAT, unlike its dtype. */
 #define EACH_NUMBER_TYPE(X)                                                                        \
     X(BOOL, BOOL, 1, INT64)                                                                        \
     X(UINT8, UINT, 1, INT64)                                                                       \
@@ -32,6 +33,7 @@ typedef struct complex128 {
     X(UINT64, UINT, 8, UINT64)                                                                     \
     X(INT64, INT, 8, INT64)                                                                        \
     X(FLOAT16, FLOAT, 2, FLOAT32)                                                                  \
+    X(BFLOAT16, FLOAT, 2, FLOAT32)                                                                 \
     X(FLOAT32, FLOAT, 4, FLOAT32)                                                                  \
     X(FLOAT64, FLOAT, 8, FLOAT64)                                                                  \
     X(COMPLEX64, COMPLEX, 8, COMPLEX64)                                                            \
@@ -86,6 +88,14 @@ ELEMENT_FUNCTION number_type number_wide(number_type type) {
 /* Booleans do not count. */
 ELEMENT_FUNCTION bool number_is_integer(number_type type) {
     return type >= NUMBER_UINT8 && type <= NUMBER_INT64;
+}
+
+/* The significant bits of a float, or of a complex number's parts. */
+ELEMENT_FUNCTION int number_digits(number_type type) {
+    return type == NUMBER_BFLOAT16                              ? 8
+           : type == NUMBER_FLOAT16                             ? 11
+           : type == NUMBER_FLOAT32 || type == NUMBER_COMPLEX64 ? 24
+                                                                : 53;
 }
 
 ELEMENT_FUNCTION uint32_t bits_of_float(float value) {
@@ -152,13 +162,33 @@ ELEMENT_FUNCTION uint16_t half_from_float(float value) {
 #endif
 }
 
-ELEMENT_FUNCTION uint16_t half_from_double(double value) {
-    /* Rounding twice is harmless if the first goes to the neighbour with an odd last bit. */
+/* Rounding twice is harmless if the first goes to the neighbour with an odd last bit. */
+ELEMENT_FUNCTION float round_to_odd(double value) {
     float nearest = (float)value;
     uint32_t bits = bits_of_float(nearest);
     bool is_inexact = (double)nearest != value;
     bool rounded_outward = fabs((double)nearest) > fabs(value);
-    return half_from_float(float_of_bits((bits - rounded_outward) | is_inexact));
+    return float_of_bits((bits - rounded_outward) | is_inexact);
+}
+
+ELEMENT_FUNCTION uint16_t half_from_double(double value) {
+    return half_from_float(round_to_odd(value));
+}
+
+ELEMENT_FUNCTION float float_from_bfloat(uint16_t bfloat) {
+    return float_of_bits((uint32_t)bfloat << 16);
+}
+
+/* Rounds to nearest, ties to even. A NaN keeps only its sign. */
+ELEMENT_FUNCTION uint16_t bfloat_from_float(float value) {
+    uint32_t bits = bits_of_float(value);
+    return (uint16_t)(select_bits(value == value, bits + 0x7FFFu + (bits >> 16 & 1u),
+                                  (bits & 0x80000000u) | 0x7FC00000u) >>
+                      16);
+}
+
+ELEMENT_FUNCTION uint16_t bfloat_from_double(double value) {
+    return bfloat_from_float(round_to_odd(value));
 }
 
 /* Truncates, then wraps. C leaves the rest undefined: NaN and values past 64 bits give 2^63. */
@@ -201,6 +231,9 @@ ELEMENT_FUNCTION number number_load(number_type type, const void *address) {
         break;
     case NUMBER_FLOAT16:
         n.f = float_from_half(*(const uint16_t *)address);
+        break;
+    case NUMBER_BFLOAT16:
+        n.f = float_from_bfloat(*(const uint16_t *)address);
         break;
     case NUMBER_FLOAT32:
         n.f = *(const float *)address;
@@ -277,6 +310,11 @@ ELEMENT_FUNCTION void number_store(number_type type, void *address, number_type 
         *(uint16_t *)address = wide == NUMBER_FLOAT64 || wide == NUMBER_COMPLEX128
                                    ? half_from_double(number_to_double(wide, n))
                                    : half_from_float(number_to_float(wide, n));
+        break;
+    case NUMBER_BFLOAT16:
+        *(uint16_t *)address = bfloat_from_float(wide == NUMBER_FLOAT32 || wide == NUMBER_COMPLEX64
+                                                     ? number_to_float(wide, n)
+                                                     : round_to_odd(number_to_double(wide, n)));
         break;
     case NUMBER_FLOAT32:
         *(float *)address = number_to_float(wide, n);

@@ -28,9 +28,7 @@ cleave_status cleave_random(cleave_view out, uint64_t seed, const cleave_options
     if (g.type >= NUMBER_FLOAT16) {
         g.kind = GENERATE_UNIFORM;
         g.made = g.type >= NUMBER_COMPLEX64 ? NUMBER_COMPLEX128 : NUMBER_FLOAT64;
-        g.digits = g.type == NUMBER_FLOAT16                                 ? 11
-                   : g.type == NUMBER_FLOAT32 || g.type == NUMBER_COMPLEX64 ? 24
-                                                                            : 53;
+        g.digits = number_digits(g.type);
     }
     return generate(out, &g, options);
 }

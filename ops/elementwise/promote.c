@@ -23,6 +23,8 @@ static int64_t part_size(number_type type) {
 static bool casts_safely(number_type from, number_type to) {
     if (from == NUMBER_BOOL || !can_receive(to, from))
         return from == NUMBER_BOOL;
+    if (!number_is_integer(from) && number_size(to) == 2) /* neither 16-bit float holds the other */
+        return from == to;
     if (!number_is_integer(from) || number_kind(from) == number_kind(to))
         return part_size(to) >= part_size(from);
     /* By convention a double holds any integer. */
@@ -77,7 +79,7 @@ static bool is_defined(opcode op, number_type type) {
 static number_type working_type(opcode op, number_type common) {
     switch (op) {
     case OP_SQRT:
-        return promote_types(common, NUMBER_FLOAT16);
+        return common < NUMBER_FLOAT16 ? promote_types(common, NUMBER_FLOAT16) : common;
     case OP_DIVIDE:
         return common < NUMBER_FLOAT16 ? NUMBER_FLOAT64 : common;
     case OP_FLOOR_DIVIDE:

@@ -16,7 +16,7 @@ static bool is_integer(const cleave_dtype *dtype) {
 
 static cleave_status choose_types(grouper *g) {
     group_params *p = &g->params;
-    cleave_kind kind = cleave_dtype_kind(g->values.dtype);
+    cleave_kind kind = number_kind(number_type_of(g->values.dtype));
     p->key_type = number_type_of(g->keys.dtype);
     p->result_type = p->value_type = number_type_of(g->values.dtype);
     if (!is_integer(g->keys.dtype))

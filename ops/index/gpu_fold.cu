@@ -157,6 +157,8 @@ cleave_status fold_segment(const cleave_call *call, const sorted_segment &s, voi
         return fold_as<uint64_t, NUMBER_UINT64>(call, s, window_sums);
     case NUMBER_FLOAT16:
         return fold_as<uint16_t, NUMBER_FLOAT16>(call, s, nullptr);
+    case NUMBER_BFLOAT16:
+        return fold_as<uint16_t, NUMBER_BFLOAT16>(call, s, nullptr);
     case NUMBER_FLOAT32:
     case NUMBER_COMPLEX64:
         return fold_as<float, NUMBER_FLOAT32>(call, s, nullptr);

@@ -257,7 +257,7 @@ cleave_status cleave_permute(cleave_view data, cleave_view index, int axis,
 static cleave_status store_scalar(operation *op, index_action action, const cleave_dtype *dtype,
                                   cleave_view *values) {
     cleave_view scalar = *values;
-    cleave_kind kind = cleave_dtype_kind(dtype);
+    cleave_kind kind = number_kind(number_type_of(dtype));
     if (action == INDEX_SCATTER_ADD && cleave_dtype_kind(scalar.dtype) == CLEAVE_KIND_FLOAT &&
         kind != CLEAVE_KIND_FLOAT && kind != CLEAVE_KIND_COMPLEX)
         return FAIL(CLEAVE_ERR_INVALID, "cannot add a float to elements of %s",

@@ -34,6 +34,7 @@ __extension__ typedef __int128 widest_key;
 
 #define REAL_TYPES(X)                                                                              \
     X(FLOAT16, uint16_t, real, double)                                                             \
+    X(BFLOAT16, uint16_t, real, double)                                                            \
     X(FLOAT32, float, real, double)                                                                \
     X(FLOAT64, double, real, double)
 
@@ -46,7 +47,8 @@ __extension__ typedef __int128 widest_key;
     X(BOOL, uint8_t, int8_t)                                                                       \
     X(INT8, int8_t, int8_t)                                                                        \
     X(INT16, int16_t, int16_t)                                                                     \
-    X(FLOAT16, uint16_t, int16_t)
+    X(FLOAT16, uint16_t, int16_t)                                                                  \
+    X(BFLOAT16, uint16_t, int16_t)
 
 #define WORD_KEY_TYPES(X)                                                                          \
     X(INT32, int32_t, int32_t)                                                                     \
@@ -101,6 +103,7 @@ ELEMENT_FUNCTION uint16_t narrow_to_half(double value) {
 
 INTEGER_TYPES(DEFINE_INTEGER_WIDENINGS)
 DEFINE_WIDENING(FLOAT16, uint16_t, real, widen_half(x))
+DEFINE_WIDENING(BFLOAT16, uint16_t, real, float_from_bfloat(x))
 DEFINE_WIDENING(FLOAT32, float, real, x)
 DEFINE_WIDENING(FLOAT64, double, real, x)
 
@@ -168,6 +171,7 @@ ELEMENT_FUNCTION int64_t INT64_key(int64_t x, int64_t flip) {
     }
 
 DEFINE_FLOAT_KEY(FLOAT16, uint16_t, 16, 0x7C00)
+DEFINE_FLOAT_KEY(BFLOAT16, uint16_t, 16, 0x7F80)
 DEFINE_FLOAT_KEY(FLOAT32, float, 32, 0x7F800000)
 DEFINE_FLOAT_KEY(FLOAT64, double, 64, 0x7FF0000000000000)
 

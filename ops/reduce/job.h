@@ -161,6 +161,8 @@ ELEMENT_FUNCTION void store_real_result(const reduce_step *step, char *to, int p
     bool is_nan = value != value;
     if (step->result_type == NUMBER_FLOAT16) {
         ((uint16_t *)to)[part] = is_nan ? 0x7E00 : narrow_to_half(value);
+    } else if (step->result_type == NUMBER_BFLOAT16) {
+        ((uint16_t *)to)[part] = is_nan ? 0x7FC0 : bfloat_from_double(value);
     } else if (step->result_type == NUMBER_FLOAT32 || step->result_type == NUMBER_COMPLEX64) {
         ((uint32_t *)to)[part] = is_nan ? 0x7FC00000u : bits_of_float((float)value);
     } else {

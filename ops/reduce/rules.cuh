@@ -163,7 +163,7 @@ struct locate_narrow_rule {
     template <typename Reader>
     __device__ void take(const reduce_job &job, typename Reader::element x, int position) {
         constexpr int shift = 32 - 8 * sizeof x;
-        if constexpr (Reader::type == NUMBER_FLOAT16) {
+        if constexpr (Reader::type >= NUMBER_FLOAT16) {
             join({int(uint32_t(Reader::apply(x, job.flip)) << shift) + position});
         } else {
             /* Shifted to the top, x ^ flip is flip - x or flip + x: one multiply-add. */

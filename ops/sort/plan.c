@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "core/time_unit.h"
 #include "ops/base/gpu_sort.h"
+#include "ops/base/number.h"
 
 /* A bucket and its spare copy then stay in a core's share of the last-level cache. */
 #define CACHED_LENGTH ((int64_t)1 << 18)
@@ -25,7 +26,8 @@
 static cleave_status choose_format(const cleave_dtype *dtype, bool merges_equals, key_format *f) {
     cleave_kind kind = cleave_dtype_kind(dtype);
     bool is_time = kind_is_time(kind);
-    bool is_signed = is_time || kind == CLEAVE_KIND_INT || kind == CLEAVE_KIND_FLOAT;
+    bool is_float = number_kind(number_type_of(dtype)) == CLEAVE_KIND_FLOAT;
+    bool is_signed = is_time || is_float || kind == CLEAVE_KIND_INT;
     if ((!is_signed && kind != CLEAVE_KIND_UINT && kind != CLEAVE_KIND_BOOL) ||
         cleave_dtype_size(dtype) > 8)
         return FAIL(CLEAVE_ERR_UNSUPPORTED,
@@ -38,8 +40,8 @@ static cleave_status choose_format(const cleave_dtype *dtype, bool merges_equals
                       .sign = sign,
                       .flip = is_signed ? sign : 0,
                       .rotation = is_time};
-    if (kind == CLEAVE_KIND_FLOAT) {
-        uint64_t fraction = ((uint64_t)1 << (bytes == 8 ? 52 : bytes == 4 ? 23 : 10)) - 1;
+    if (is_float) {
+        uint64_t fraction = ((uint64_t)1 << (number_digits(number_type_of(dtype)) - 1)) - 1;
         f->negative_flip = sign - 1;
         f->rotation = fraction;
         f->infinity = merges_equals ? sign - 1 - fraction : 0;

@@ -126,7 +126,7 @@ static void a_refused_tensor_is_deleted(void **state) {
     int64_t memory[2];
     cleave_view view;
     TENSOR_REFUSED(t.major = 2, CLEAVE_ERR_UNSUPPORTED, "major version is 2");
-    TENSOR_REFUSED(t.dl_tensor.code = 4, CLEAVE_ERR_UNSUPPORTED, "type code 4");
+    TENSOR_REFUSED(t.dl_tensor.code = 3, CLEAVE_ERR_UNSUPPORTED, "type code 3");
     TENSOR_REFUSED(t.dl_tensor.bits = 12, CLEAVE_ERR_UNSUPPORTED, "12 bits");
     TENSOR_REFUSED(t.dl_tensor.lanes = 4, CLEAVE_ERR_UNSUPPORTED, "4 lanes");
     TENSOR_REFUSED(t.dl_tensor.ndim = 17, CLEAVE_ERR_UNSUPPORTED, "17 dimensions");

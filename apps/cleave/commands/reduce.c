@@ -199,6 +199,7 @@ static void print_element(app *a, const cleave_dtype *dtype, const void *wide) {
         print_time(a, dtype, *(const int64_t *)wide);
         break;
     case CLEAVE_KIND_FLOAT:
+    case CLEAVE_KIND_BFLOAT:
         print_real(a, parts[0], size == 8, "");
         break;
     default:
@@ -211,7 +212,8 @@ static void print_element(app *a, const cleave_dtype *dtype, const void *wide) {
 /* In C order: a vector takes a line for each value, and anything more a line for each row. */
 static cleave_status print_result(app *a, cleave_view result) {
     cleave_kind kind = cleave_dtype_kind(result.dtype);
-    const cleave_dtype *dtype = kind == CLEAVE_KIND_FLOAT     ? CLEAVE_FLOAT64
+    const cleave_dtype *dtype = kind == CLEAVE_KIND_FLOAT || kind == CLEAVE_KIND_BFLOAT
+                                    ? CLEAVE_FLOAT64
                                 : kind == CLEAVE_KIND_COMPLEX ? CLEAVE_COMPLEX128
                                 : kind == CLEAVE_KIND_UINT    ? CLEAVE_UINT64
                                                               : CLEAVE_INT64;

@@ -12,7 +12,7 @@
 enum {
     FIRST,
     SECOND,
-    CONDITION,
+    THIRD, /* the condition of where, or the upper bound of clip */
     FORMULA_OPERANDS
 };
 
@@ -32,6 +32,11 @@ typedef struct formula {
     formula_operand operands[FORMULA_OPERANDS];
 } formula;
 
+/* formula_operand.as for the place `k`, as far as it decides how an element is loaded. */
+ELEMENT_FUNCTION number_type formula_takes(opcode op, number_type wide, int k) {
+    return k == THIRD && op == OP_WHERE ? NUMBER_BOOL : wide;
+}
+
 /* An operand's element, as the operator takes it. */
 ELEMENT_FUNCTION number formula_load(number_type as, number_type stored, const void *element) {
     if (stored == as)
@@ -42,10 +47,10 @@ ELEMENT_FUNCTION number formula_load(number_type as, number_type stored, const v
 
 /* As `evaluate`, which does not know how narrow the result and so the operands are. */
 ELEMENT_FUNCTION number formula_evaluate(opcode op, unsigned outcomes, number_type wide,
-                                         number_type result, number a, number b, number condition) {
+                                         number_type result, number a, number b, number c) {
     if ((op != OP_FLOOR_DIVIDE && op != OP_REMAINDER) || wide != NUMBER_INT64 ||
         number_size(result) > 2)
-        return evaluate(op, outcomes, wide, a, b, condition.i != 0);
+        return evaluate(op, outcomes, wide, a, b, c.i != 0);
     number n = number_zero();
     n.i = small_integer_divide(op == OP_REMAINDER, (int32_t)a.i, (int32_t)b.i);
     return n;

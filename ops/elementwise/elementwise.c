@@ -75,11 +75,14 @@ static cleave_status submit_formula(operation *op, cleave_view *out, mapping *m,
     return operation_map(op, m);
 }
 
-cleave_status elementwise(const cleave_kernel *kernel, formula f, cleave_view *out,
-                          const cleave_view *operands, int count, const cleave_options *options) {
+cleave_status elementwise(const cleave_kernel *kernel, const elementwise_function *function,
+                          cleave_view *out, const cleave_view *operands,
+                          const cleave_options *options) {
+    const int count = function->arity;
+    formula f;
     if (!out)
         return FAIL(CLEAVE_ERR_INVALID, "the output is NULL");
-    CLEAVE_TRY(formula_resolve(&f, kernel->name, operands, count));
+    CLEAVE_TRY(formula_resolve_views(&f, function, operands));
     mapping m = {.kernel = kernel, CLEAVE_PARAMS(f)};
     for (int k = 0; k < count; k++)
         if (!view_is_scalar(&operands[k]))

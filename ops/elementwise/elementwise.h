@@ -4,6 +4,7 @@
 
 #include "ops/base/operation.h"
 #include "ops/elementwise/formula.h"
+#include "ops/elementwise/table.h"
 
 /* Each function has a kernel of its own, so that messages name it and placement times it. */
 #define FORMULA_KERNEL(function)                                                                   \
@@ -23,8 +24,9 @@ cleave_status elementwise_create_output(operation *op, cleave_view *out,
                                         const cleave_view *operands, int count,
                                         const cleave_dtype *dtype);
 
-/* A whole operation. `f` and the operands are as formula_resolve takes them. */
-cleave_status elementwise(const cleave_kernel *kernel, formula f, cleave_view *out,
-                          const cleave_view *operands, int count, const cleave_options *options);
+/* A whole operation. The operands are in the formula's order. */
+cleave_status elementwise(const cleave_kernel *kernel, const elementwise_function *function,
+                          cleave_view *out, const cleave_view *operands,
+                          const cleave_options *options);
 
 #endif

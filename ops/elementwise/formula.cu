@@ -19,11 +19,11 @@ __global__ void compute_any(formula f, loop_nest nest, addresses at, int64_t cou
         number in[FORMULA_OPERANDS];
 #pragma unroll
         for (int k = 0; k < FORMULA_OPERANDS; k++)
-            in[k] = at.of[1 + k] ? formula_load(k == CONDITION ? NUMBER_BOOL : wide,
-                                                f.operands[k].stored, at.of[1 + k] + offsets[1 + k])
+            in[k] = at.of[1 + k] ? formula_load(formula_takes(f.op, wide, k), f.operands[k].stored,
+                                                at.of[1 + k] + offsets[1 + k])
                                  : f.operands[k].scalar;
-        number n = formula_evaluate(f.op, f.outcomes, wide, f.result, in[FIRST], in[SECOND],
-                                    in[CONDITION]);
+        number n =
+            formula_evaluate(f.op, f.outcomes, wide, f.result, in[FIRST], in[SECOND], in[THIRD]);
         formula_store(f.out, at.of[0] + offsets[0], f.result, made_type(f.op, wide), n);
     }
 }
@@ -39,10 +39,12 @@ __global__ void compute_dense(formula f, addresses at, int64_t count, int64_t th
         for (int j = 0; j < PER_THREAD; j++) {
             const int64_t i = thread + j * threads;
             for (int k = 0; k < FORMULA_OPERANDS; k++) {
-                const number_type type = k == CONDITION ? NUMBER_BOOL : wide;
-                in[j][k] = at.of[1 + k] && i < count
-                               ? number_load(type, at.of[1 + k] + i * number_size(type))
-                               : f.operands[k].scalar;
+                if (!at.of[1 + k] || i >= count)
+                    in[j][k] = f.operands[k].scalar;
+                else if (formula_takes(f.op, wide, k) == NUMBER_BOOL)
+                    in[j][k] = number_load(NUMBER_BOOL, at.of[1 + k] + i);
+                else
+                    in[j][k] = number_load(wide, at.of[1 + k] + i * number_size(wide));
             }
         }
 #pragma unroll
@@ -50,9 +52,9 @@ __global__ void compute_dense(formula f, addresses at, int64_t count, int64_t th
             const int64_t i = thread + j * threads;
             if (i >= count)
                 break;
-            number n = evaluate(f.op, f.outcomes, wide, in[j][FIRST], in[j][SECOND],
-                                in[j][CONDITION].i != 0);
-            if (f.op == OP_COMPARE)
+            number n = formula_evaluate(f.op, f.outcomes, wide, wide, in[j][FIRST], in[j][SECOND],
+                                        in[j][THIRD]);
+            if (f.out == NUMBER_BOOL)
                 number_store(NUMBER_BOOL, at.of[0] + i, NUMBER_INT64, n);
             else
                 number_store(wide, at.of[0] + i * number_size(wide), wide, n);

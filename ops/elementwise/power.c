@@ -13,7 +13,7 @@
 static cleave_status submit_power(cleave_view *out, const cleave_view *operands,
                                   const cleave_options *options) {
     static const cleave_kernel kernel = FORMULA_KERNEL(pow);
-    return elementwise(&kernel, (formula){.op = OP_POW}, out, operands, 2, options);
+    return elementwise(&kernel, FUNCTION(pow), out, operands, options);
 }
 
 static cleave_status refuse_negative_cpu(const cleave_call *call) {
@@ -45,8 +45,8 @@ static cleave_status check_and_submit(operation *op, cleave_view *out,
 cleave_status cleave_pow(cleave_view *out, cleave_view a, cleave_view b,
                          const cleave_options *options) {
     const cleave_view operands[] = {a, b};
-    formula f = {.op = OP_POW};
-    CLEAVE_TRY(formula_resolve(&f, "pow", operands, 2));
+    formula f;
+    CLEAVE_TRY(formula_resolve_views(&f, FUNCTION(pow), operands));
     bool may_be_negative = !view_is_scalar(&b) && cleave_dtype_kind(b.dtype) == CLEAVE_KIND_INT;
     bool is_empty = cleave_count(b) == 0 || (!view_is_scalar(&a) && cleave_count(a) == 0);
     if (f.wide != NUMBER_INT64 || !may_be_negative || is_empty)

@@ -58,36 +58,26 @@ static number_type common_type(const formula *f, int count) {
     return promote_with_scalar(b->stored, a->stored);
 }
 
-static bool is_defined(opcode op, number_type type) {
-    switch (op) {
-    case OP_NEGATIVE:
-    case OP_SUBTRACT:
-        return type != NUMBER_BOOL;
-    case OP_FLOOR_DIVIDE:
-    case OP_REMAINDER:
-        return type < NUMBER_COMPLEX64;
-    case OP_AND:
-    case OP_OR:
-    case OP_XOR:
-        return type < NUMBER_FLOAT16;
-    default:
-        return true;
-    }
+static unsigned kind_as_set(number_type type) {
+    return type == NUMBER_BOOL       ? BOOLEANS
+           : number_is_integer(type) ? INTEGERS
+           : type < NUMBER_COMPLEX64 ? FLOATS
+                                     : COMPLEXES;
 }
 
-/* The type to which NumPy converts the operands. */
-static number_type working_type(opcode op, number_type common) {
-    switch (op) {
-    case OP_SQRT:
-        return common < NUMBER_FLOAT16 ? promote_types(common, NUMBER_FLOAT16) : common;
-    case OP_DIVIDE:
-        return common < NUMBER_FLOAT16 ? NUMBER_FLOAT64 : common;
-    case OP_FLOOR_DIVIDE:
-    case OP_REMAINDER:
-    case OP_POW:
+static number_type working_type(type_rule rule, number_type common) {
+    const bool is_whole = kind_as_set(common) & BITS;
+    switch (rule) {
+    case AS_NUMBER:
         return common == NUMBER_BOOL ? NUMBER_INT8 : common;
+    case AS_FLOAT:
+        return is_whole ? promote_types(common, NUMBER_FLOAT16) : common;
+    case AS_QUOTIENT:
+        return is_whole ? NUMBER_FLOAT64 : common;
+    case AS_COUNT:
+        return NUMBER_INT64;
     default:
-        return is_for_times(op) ? NUMBER_INT64 : common;
+        return common;
     }
 }
 
@@ -132,39 +122,59 @@ static cleave_status convert_scalar(opcode op, cleave_view scalar, number_type t
     return scalar_convert(&scalar, type, value);
 }
 
-cleave_status formula_resolve(formula *f, const char *name, const cleave_view *operands,
-                              int count) {
+cleave_status operand_spec_of(operand_spec *spec, const cleave_view *operand, const char *name) {
+    *spec = (operand_spec){.scalar = view_is_scalar(operand) ? operand : NULL,
+                           .has_no_dimensions = operand->ndim == 0};
+    return operand_type(operand, name, &spec->type);
+}
+
+cleave_status formula_resolve(formula *f, const elementwise_function *function,
+                              const operand_spec *operands) {
     USE_STANDARD_FLOAT_MODE();
+    const int count = function->arity;
+    *f = (formula){.op = function->op, .outcomes = function->outcomes, .result = function->cast_to};
     for (int k = 0, arrays = 0; k < count; k++) {
-        CLEAVE_TRY(operand_type(&operands[k], name, &f->operands[k].stored));
-        f->operands[k].arg = view_is_scalar(&operands[k]) ? 0 : ++arrays;
+        f->operands[k].stored = operands[k].type;
+        f->operands[k].arg = operands[k].scalar ? 0 : ++arrays;
     }
     number_type common = common_type(f, count);
-    if (!is_defined(f->op, common))
-        return FAIL(CLEAVE_ERR_INVALID, "%s is not defined for %s", name,
+    if (!(function->accepts & kind_as_set(common)))
+        return FAIL(CLEAVE_ERR_INVALID, "%s is not defined for %s", function->name,
                     cleave_dtype_name(number_dtype(common)));
-    number_type working =
-        f->op == OP_COPY && f->operands[FIRST].arg == 0 ? f->result : working_type(f->op, common);
+    number_type working = f->op == OP_COPY && operands[FIRST].scalar
+                              ? f->result
+                              : working_type(function->rule, common);
     bool compares_integers = f->op == OP_COMPARE && f->operands[FIRST].stored < NUMBER_FLOAT16 &&
                              f->operands[SECOND].stored < NUMBER_FLOAT16;
     f->wide = number_wide(working);
     for (int k = 0; k < FORMULA_OPERANDS; k++) {
         formula_operand *operand = &f->operands[k];
-        number_type type = k == CONDITION      ? NUMBER_BOOL
+        number_type type = k == THIRD          ? NUMBER_BOOL
                            : compares_integers ? number_wide(operand->stored)
                                                : working;
-        operand->as = k == CONDITION ? type : number_wide(type);
+        operand->as = k == THIRD ? type : number_wide(type);
         if (k < count && operand->arg == 0)
-            CLEAVE_TRY(convert_scalar(f->op, operands[k], type, &operand->scalar));
+            CLEAVE_TRY(convert_scalar(f->op, *operands[k].scalar, type, &operand->scalar));
     }
     if (f->op != OP_COPY)
         f->result = made_type(f->op, f->wide) == f->wide ? working : made_type(f->op, f->wide);
+    f->out = f->result;
+    if (f->op == OP_XOR && count == 1)
+        f->operands[SECOND].scalar = number_convert(working, NUMBER_INT64, (number){.i = -1});
     if (compares_integers)
         compare_integers_exactly(f);
     if (f->op == OP_POW && f->operands[SECOND].arg == 0)
         CLEAVE_TRY(settle_scalar_exponent(f));
-    if (f->op == OP_POW && operands[SECOND].ndim == 0 &&
+    if (f->op == OP_POW && operands[SECOND].has_no_dimensions &&
         (working == NUMBER_FLOAT32 || working == NUMBER_FLOAT64))
         f->op = OP_POW_OR_SQRT;
     return CLEAVE_OK;
+}
+
+cleave_status formula_resolve_views(formula *f, const elementwise_function *function,
+                                    const cleave_view *operands) {
+    operand_spec specs[FORMULA_OPERANDS] = {0};
+    for (int k = 0; k < function->arity; k++)
+        CLEAVE_TRY(operand_spec_of(&specs[k], &operands[k], function->name));
+    return formula_resolve(f, function, specs);
 }

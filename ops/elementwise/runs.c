@@ -22,7 +22,7 @@ ELEMENT_FUNCTION number evaluate_at(opcode op, unsigned outcomes, number_type ty
                                     int64_t i) {
     return evaluate_as(op, outcomes, type, number_load(type, r.in[FIRST] + i * number_size(type)),
                        number_load(type, r.in[SECOND] + i * number_size(type)),
-                       number_load(NUMBER_BOOL, r.in[CONDITION] + i));
+                       number_load(NUMBER_BOOL, r.in[THIRD] + i));
 }
 
 ELEMENT_FUNCTION void compare_as(opcode op, unsigned outcomes, uint8_t inverts, number_type type,

@@ -17,7 +17,8 @@ static cleave_status convert(operation *op, const time_conversion *conversion, c
     for (int i = 0; i < conversion->count; i++) {
         const struct time_step *step = &conversion->steps[i];
         cleave_view operands[] = {i == 0 ? from : to, cleave_int(step->scalar)};
-        CLEAVE_TRY(elementwise(&kernel, (formula){.op = step->op}, &to, operands, 2, WITHIN(op)));
+        const elementwise_function function = {kernel.name, 2, step->op, INTEGERS, AS_COUNT};
+        CLEAVE_TRY(elementwise(&kernel, &function, &to, operands, WITHIN(op)));
     }
     return CLEAVE_OK;
 }
@@ -33,8 +34,9 @@ static cleave_status create_result(operation *op, cleave_view *out, const cleave
 }
 
 static cleave_status submit_plan(operation *op, const time_plan *plan, const cleave_kernel *kernel,
-                                 formula f, cleave_view *out, const cleave_view *operands,
-                                 int count) {
+                                 elementwise_function function, cleave_view *out,
+                                 const cleave_view *operands) {
+    const int count = function.arity;
     if (output_is_new(out))
         CLEAVE_TRY(create_result(op, out, operands, count, plan->kind, plan->unit));
     cleave_view integers[FORMULA_OPERANDS];
@@ -45,31 +47,33 @@ static cleave_status submit_plan(operation *op, const time_plan *plan, const cle
         CLEAVE_TRY(convert(op, &plan->operands[k], integers[k], as_integers(operands[k])));
     }
     cleave_view result = kind_is_time(plan->kind) ? as_integers(*out) : *out;
-    f.op = plan->op;
-    CLEAVE_TRY(elementwise(kernel, f, &result, integers, count, WITHIN(op)));
+    function.op = plan->op;
+    function.rule = is_for_times(plan->op) ? AS_COUNT : function.rule;
+    CLEAVE_TRY(elementwise(kernel, &function, &result, integers, WITHIN(op)));
     return convert(op, &plan->output, result, result);
 }
 
-cleave_status elementwise_with_times(const cleave_kernel *kernel, formula f, cleave_view *out,
-                                     const cleave_view *operands, int count,
-                                     const cleave_options *options) {
+cleave_status elementwise_with_times(const cleave_kernel *kernel,
+                                     const elementwise_function *function, cleave_view *out,
+                                     const cleave_view *operands, const cleave_options *options) {
+    const int count = function->arity;
     cleave_view given[FORMULA_OPERANDS];
     for (int k = 0; k < count; k++) {
         if (!view_is_scalar(&operands[k]))
             CLEAVE_TRY(view_check(&operands[k]));
-        given[k] = k == CONDITION ? as_integers(operands[k]) : operands[k];
+        given[k] = k == THIRD ? as_integers(operands[k]) : operands[k];
     }
     const cleave_dtype *a = operands[FIRST].dtype, *b = count > 1 ? operands[SECOND].dtype : a;
     if (!out || (!dtype_is_time(a) && !dtype_is_time(b)))
-        return elementwise(kernel, f, out, given, count, options);
+        return elementwise(kernel, function, out, given, options);
     if (!output_is_new(out))
         CLEAVE_TRY(view_check(out));
     time_plan plan;
-    CLEAVE_TRY(
-        time_plan_make(&plan, f.op, kernel->name, a, b, output_is_new(out) ? NULL : out->dtype));
+    CLEAVE_TRY(time_plan_make(&plan, function->op, kernel->name, a, b,
+                              output_is_new(out) ? NULL : out->dtype));
     operation op;
     CLEAVE_TRY(elementwise_begin(&op, kernel->name, out, given, count, options));
-    return operation_end(&op, submit_plan(&op, &plan, kernel, f, out, given, count));
+    return operation_end(&op, submit_plan(&op, &plan, kernel, *function, out, given));
 }
 
 static cleave_status submit_cast(operation *op, cleave_view *out, cleave_view in,
@@ -88,8 +92,8 @@ static cleave_status submit_cast(operation *op, cleave_view *out, cleave_view in
     cleave_view source = as_integers(in), result = as_integers(*out);
     if (conversion.count > 0)
         return convert(op, &conversion, result, source);
-    formula f = {.op = OP_COPY, .result = number_type_of(result.dtype)};
-    return elementwise(&kernel, f, &result, &source, 1, WITHIN(op));
+    const elementwise_function cast = function_casting_to(number_type_of(result.dtype));
+    return elementwise(&kernel, &cast, &result, &source, WITHIN(op));
 }
 
 cleave_status cast_with_times(cleave_view *out, cleave_view in, const cleave_dtype *dtype,

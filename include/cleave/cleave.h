@@ -12,6 +12,7 @@
 #include <cleave/file.h>
 #include <cleave/groupby.h>
 #include <cleave/index.h>
+#include <cleave/manipulate.h>
 #include <cleave/npy.h>
 #include <cleave/ranks.h>
 #include <cleave/reduce.h>

@@ -40,7 +40,16 @@ CLEAVE_API cleave_status cleave_arange(cleave_runtime *runtime, const cleave_arr
 CLEAVE_API cleave_status cleave_iota(cleave_view out, cleave_view start, cleave_view step,
                                      const cleave_options *options);
 
-/* The random functions fill an existing view. They are not for cryptography. */
+/* Fills an existing view of numbers with evenly spaced values from the scalar `start` to the scalar
+ * `stop`, or with the keyword `exclusive` to one step short of it. They are computed in double
+ * precision, as by NumPy's linspace, and rounded down for integers. */
+CLEAVE_API cleave_status cleave_linspace(cleave_view out, cleave_view start, cleave_view stop,
+                                         const cleave_options *options);
+
+/* The random functions fill an existing view. They are not for cryptography.
+ *
+ * They take the keyword `seed_array`: an array of one integer, which their tasks read and add to
+ * `seed`, wrapping. A recorded loop that increments it draws afresh in every pass. */
 
 /* Floats, and both parts of complex numbers, are uniform in [0, 1). Integers and booleans are
  * uniform over all their values. */

@@ -150,7 +150,7 @@ typedef struct cleave_options {
     /* Keywords. A function names those that it takes, and any other is CLEAVE_ERR_INVALID. They
      * never pass from a group to its operations. */
     bool keep_dims;    /* reductions: a reduced axis stays, with length 1 */
-    bool exclusive;    /* scans: each result leaves out its own element */
+    bool exclusive;    /* scans leave out the element itself, and linspace the stop */
     bool descending;   /* sorts: the largest comes first */
     bool right;        /* searches: the place after equal values, not before them */
     double correction; /* variances: divide by the count minus this, which is NumPy's ddof */

@@ -152,7 +152,7 @@ cleave_status cleave_iota(cleave_view out, cleave_view start, cleave_view step,
         return FAIL(CLEAVE_ERR_INVALID, "%s of array '%s' cannot hold a range",
                     cleave_dtype_name(out.dtype), cleave_name_of(out));
     CLEAVE_TRY(describe_steps(&start, &step, &g));
-    return generate(out, &g, options);
+    return generate(out, &g, options, 0);
 }
 
 static cleave_status count_range(range_term from, range_term to, range_term by, int64_t *count) {

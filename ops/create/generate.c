@@ -5,6 +5,8 @@
 #include "core/view.h"
 #include "ops/base/tiling.h"
 
+#include <cleave/elementwise.h>
+
 #include <string.h>
 
 /* All the cells go through a round together, which vectorises. Few end up past the end. */
@@ -47,6 +49,8 @@ static void generate_run(const generator *g, int64_t first, int64_t step, int64_
         run_as(g, GENERATE_STEPS, NUMBER_FLOAT32, first, step, count, out);
     else if (g->kind == GENERATE_STEPS && g->made == NUMBER_FLOAT64)
         run_as(g, GENERATE_STEPS, NUMBER_FLOAT64, first, step, count, out);
+    else if (g->kind == GENERATE_SPACED && g->made == NUMBER_FLOAT64)
+        run_as(g, GENERATE_SPACED, NUMBER_FLOAT64, first, step, count, out);
     else
         run_as(g, g->kind, g->made, first, step, count, out);
 }
@@ -70,39 +74,73 @@ static void generate_block(const loop_block *block, void *context) {
 }
 
 static cleave_status generate_cpu(const cleave_call *call) {
+    generator_tile tile = *(const generator_tile *)call->params;
+    if (call->arg_count > 1)
+        generator_seed(&tile.values, tile.values.kind, *(const uint64_t *)call->args[1].data);
+    cleave_call seeded = *call;
+    seeded.params = &tile;
     loop_nest nest;
     generator_nest(call, &nest);
-    loop_each_block(&nest, BLOCK_LENGTH, generate_block, (void *)call);
+    loop_each_block(&nest, BLOCK_LENGTH, generate_block, &seeded);
     return CLEAVE_OK;
 }
+
+typedef struct generation {
+    generator_tile tile;
+    cleave_view seed_array; /* zeroed if there is none */
+} generation;
 
 static cleave_status submit_tile(const operation *op, const frame *part, int home, void *context) {
     static const cleave_kernel kernel =
         CLEAVE_KERNEL(.name = "generate", .cpu = generate_cpu, .cuda = IF_CUDA(generate_cuda));
-    generator_tile *tile = context;
+    generation *g = context;
     const cleave_view *positions = &part->views[1];
-    tile->first_position = positions->offset;
-    memcpy(tile->position_strides, positions->strides, sizeof tile->position_strides);
-    return operation_submit(op,
-                            CLEAVE_TASK(.kernel = &kernel, CLEAVE_ARGS(cleave_out(part->views[0])),
-                                        CLEAVE_PARAMS(*tile), .home = home_on(home)));
+    g->tile.first_position = positions->offset;
+    memcpy(g->tile.position_strides, positions->strides, sizeof g->tile.position_strides);
+    const cleave_arg args[] = {cleave_out(part->views[0]), cleave_in(g->seed_array)};
+    return operation_submit(op, CLEAVE_TASK(.kernel = &kernel, .args = args,
+                                            .arg_count = g->seed_array.array ? 2 : 1,
+                                            CLEAVE_PARAMS(g->tile), .home = home_on(home)));
 }
 
-cleave_status generate(cleave_view out, const generator *values, const cleave_options *options) {
+/* Gives the option's array as one word, which the tiles cannot overwrite. */
+static cleave_status take_seed_array(operation *op, const cleave_view *out, cleave_view *word) {
+    const cleave_view *given = op->options.seed_array;
+    CLEAVE_TRY(view_check(given));
+    if (!number_is_integer(number_type_of(given->dtype)) || cleave_count(*given) != 1)
+        return FAIL(CLEAVE_ERR_INVALID, "seed array '%s' must be one integer, not %s of shape %s",
+                    cleave_name_of(*given), cleave_dtype_name(given->dtype),
+                    shape_format(given->ndim, given->shape).text);
+    *word = cleave_reshape(*given, 0, NULL);
+    if (cleave_dtype_size(word->dtype) == sizeof(uint64_t) && !views_overlap(word, out))
+        return CLEAVE_OK;
+    cleave_view source = *word;
+    CLEAVE_TRY(operation_temporary_like(op, source, CLEAVE_UINT64, word));
+    return cleave_cast(word, source, NULL, WITHIN(op));
+}
+
+static cleave_status submit_tiles(operation *op, cleave_view out, const generator *values) {
+    generation g = {.tile.values = *values};
+    generator_seed(&g.tile.values, values->kind, 0);
+    if (op->options.seed_array)
+        CLEAVE_TRY(take_seed_array(op, &out, &g.seed_array));
+    cleave_view positions = {.ndim = out.ndim};
+    memcpy(positions.shape, out.shape, sizeof positions.shape);
+    shape_dense_strides(out.ndim, out.shape, 1, positions.strides);
+    return tile_frame(op, &(frame){2, {out, positions}}, 0, submit_tile, &g);
+}
+
+cleave_status generate(cleave_view out, const generator *values, const cleave_options *options,
+                       unsigned keywords) {
     CLEAVE_TRY(view_check(&out));
     if (view_has_repeats(&out))
         return FAIL(CLEAVE_ERR_INVALID, "a broadcast view of array '%s' cannot be written",
                     cleave_name_of(out));
-    generator_tile tile = {.values = *values};
-    cleave_view positions = {.ndim = out.ndim};
-    memcpy(positions.shape, out.shape, sizeof positions.shape);
-    shape_dense_strides(out.ndim, out.shape, 1, positions.strides);
     operation op;
-    CLEAVE_TRY(operation_begin(&op, &out, 1, options));
+    CLEAVE_TRY(operation_begin_taking(&op, &out, 1, options, keywords));
     operation_note(&op, &values->kind, sizeof values->kind);
-    operation_note(&op, &values->key, sizeof values->key);
+    operation_note(&op, &values->seed, sizeof values->seed);
     operation_note(&op, &values->first, (size_t)number_size(values->made));
     operation_note(&op, &values->step, (size_t)number_size(values->made));
-    return operation_end(&op,
-                         tile_frame(&op, &(frame){2, {out, positions}}, 0, submit_tile, &tile));
+    return operation_end(&op, submit_tiles(&op, out, values));
 }

@@ -19,8 +19,9 @@ static inline void generator_nest(const cleave_call *call, loop_nest *nest) {
     loop_init(nest, call->args[0].ndim, call->args[0].shape, strides);
 }
 
-/* A whole operation. */
-cleave_status generate(cleave_view out, const generator *values, const cleave_options *options);
+/* A whole operation, which takes that set of keywords. */
+cleave_status generate(cleave_view out, const generator *values, const cleave_options *options,
+                       unsigned keywords);
 
 CUDA_VARIANT(generate_cuda);
 

@@ -1,5 +1,6 @@
 /* The public random fills: each checks its view and describes a generator. */
 #include "core/error.h"
+#include "core/options.h"
 #include "core/shape.h"
 #include "ops/create/generate.h"
 
@@ -17,7 +18,7 @@ static cleave_status describe(generator *g, cleave_view out, uint64_t seed, cons
     *g = (generator){.kind = GENERATE_INTEGERS,
                      .type = number_type_of(out.dtype),
                      .made = NUMBER_UINT64,
-                     .key = random_key_of(seed)};
+                     .seed = seed};
     return CLEAVE_OK;
 }
 
@@ -30,7 +31,7 @@ cleave_status cleave_random(cleave_view out, uint64_t seed, const cleave_options
         g.made = g.type >= NUMBER_COMPLEX64 ? NUMBER_COMPLEX128 : NUMBER_FLOAT64;
         g.digits = number_digits(g.type);
     }
-    return generate(out, &g, options);
+    return generate(out, &g, options, TAKES_SEED_ARRAY);
 }
 
 cleave_status cleave_random_integers(cleave_view out, int64_t low, int64_t high, uint64_t seed,
@@ -45,7 +46,7 @@ cleave_status cleave_random_integers(cleave_view out, int64_t low, int64_t high,
                     cleave_dtype_name(out.dtype), cleave_name_of(out), low, high);
     g.first.u = (uint64_t)low;
     g.largest = (uint64_t)(high - 1) - (uint64_t)low;
-    return generate(out, &g, options);
+    return generate(out, &g, options, TAKES_SEED_ARRAY);
 }
 
 cleave_status cleave_random_normal(cleave_view out, uint64_t seed, const cleave_options *options) {
@@ -53,10 +54,10 @@ cleave_status cleave_random_normal(cleave_view out, uint64_t seed, const cleave_
     CLEAVE_TRY(describe(&g, out, seed, "fc", "normal random numbers"));
     g.kind = GENERATE_NORMAL;
     g.made = NUMBER_COMPLEX128;
-    return generate(out, &g, options);
+    return generate(out, &g, options, TAKES_SEED_ARRAY);
 }
 
-static shuffle shuffle_of(random_key key, int64_t length) {
+static shuffle shuffle_of(int64_t length) {
     /* A small grid mixes slowly. So none is smaller than this, and small ones take more rounds. */
     const int fewest_bits = 4, bits_that_mix_quickly = 8;
     shuffle s = {.length = (uint64_t)length, .column_bits = fewest_bits};
@@ -64,11 +65,6 @@ static shuffle shuffle_of(random_key key, int64_t length) {
         s.column_bits++;
     s.rows = (uint32_t)max64(ceil_div(length, (int64_t)1 << s.column_bits), 1 << fewest_bits);
     s.rounds = s.column_bits < bits_that_mix_quickly ? SHUFFLE_MOST_ROUNDS : 4;
-    for (int round = 0; round < s.rounds; round++) {
-        uint64_t word = random_word(key, length, (uint64_t)round);
-        s.keys[round][0] = (uint32_t)word;
-        s.keys[round][1] = (uint32_t)(word >> 32);
-    }
     return s;
 }
 
@@ -84,6 +80,6 @@ cleave_status cleave_random_permutation(cleave_view out, uint64_t seed,
                     "%s of array '%s' cannot hold a permutation of %" PRId64 " elements",
                     cleave_dtype_name(out.dtype), cleave_name_of(out), out.shape[0]);
     g.kind = GENERATE_SHUFFLE;
-    g.order = shuffle_of(g.key, out.shape[0]);
-    return generate(out, &g, options);
+    g.order = shuffle_of(out.shape[0]);
+    return generate(out, &g, options, TAKES_SEED_ARRAY);
 }

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from libcleave import View
+from libcleave import CleaveError, View, options
 from numbers_for_tests import NUMBERS, assert_equal_numbers, operand, random_layout
 
 # With fixed seeds these tests always give the same verdict. A good generator stays within this
@@ -188,3 +188,23 @@ def test_a_long_permutation_has_no_pattern(host, length):
         assert_independent(values[lag:] / length, differences / length)
         assert_uniform(np.bincount((values[lag:] ^ values[:-lag]) % 256))
     assert np.count_nonzero(values == positions) < 10
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "arguments"),
+    [
+        ("random", "f4", ()),
+        ("random_normal", "f8", ()),
+        ("random_integers", "i2", (-5, 900)),
+        ("random_permutation", "i4", ()),
+    ],
+)
+def test_a_seed_array_is_added_to_the_seed(runtime, name, dtype, arguments):
+    out = runtime.empty((300,), dtype, parts=5)
+    for added in (np.array(2**63 + 1, "u8"), np.array([[-4]], "i1")):
+        seed = c.pointer(runtime.array(added))
+        runtime.call(name, out, *arguments, 10, options(seed_array=seed))
+        expected = drawn(runtime, name, (300,), dtype, *arguments, 10 + added.item())
+        np.testing.assert_array_equal(runtime.numpy(out), expected)
+    with pytest.raises(CleaveError, match="must be one integer"):
+        runtime.call(name, out, *arguments, 10, options(seed_array=c.pointer(out)))

@@ -79,3 +79,27 @@ MODEL_STEP(generate_by_position, 3) {
         values[i] = counts ? 7 + i * step : (int64_t)random_word(random_key_of(seed), i, 0);
     store_integers(m, out, values);
 }
+
+MODEL_STEP(draw_from_a_seed_array, 1) {
+    cleave_view out = integer_view(m), seed = integer_view(m);
+    if (cleave_count(seed) == 0)
+        return;
+    while (seed.ndim > 0)
+        seed = cleave_at(seed, 0, -1);
+    OK(cleave_random(out, 3, &CLEAVE_OPTIONS(.stream = model_stream(m), .seed_array = &seed)));
+    int64_t *added = load_integers(m, seed), *values = load_integers(m, out);
+    for (int64_t i = 0, count = cleave_count(out); i < count; i++)
+        values[i] = (int64_t)random_word(random_key_of(3 + (uint64_t)*added), i, 0);
+    store_integers(m, out, values);
+    free(added);
+}
+
+MODEL_STEP(space_evenly, 1) {
+    cleave_view out = integer_view(m);
+    int64_t count = cleave_count(out), *values = load_integers(m, out);
+    OK(cleave_linspace(out, cleave_int(5), cleave_float(5 + (double)count / 4),
+                       &CLEAVE_OPTIONS(.stream = model_stream(m), .exclusive = true)));
+    for (int64_t i = 0; i < count; i++)
+        values[i] = 5 + i / 4;
+    store_integers(m, out, values);
+}

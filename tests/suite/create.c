@@ -51,6 +51,27 @@ static void ranges_of_large_integers_are_exact(void **state) {
           uint64_t, UINT64_MAX, UINT64_MAX - 1);
 }
 
+static void spaced_values_end_at_the_stop_or_before_it(void **state) {
+    cleave_view reals = make_vector(*state, CLEAVE_FLOAT64, 4, 3, NULL);
+    cleave_view integers = make_vector(*state, CLEAVE_INT8, 4, 2, NULL);
+    OK(cleave_linspace(reals, cleave_int(0), cleave_float(0.9), NULL));
+    OK(cleave_linspace(integers, cleave_int(-1), cleave_int(1),
+                       &CLEAVE_OPTIONS(.exclusive = true)));
+    HOLDS(reals, double, 0, 0.3, 0.6, 0.9); /* 3 * 0.3 is less than 0.9 */
+    HOLDS(integers, int8_t, -1, -1, 0, 0);
+    FAILS(cleave_linspace(reals, cleave_int(0), cleave_complex(0, 1), NULL), CLEAVE_ERR_INVALID,
+          "complex range");
+}
+
+static void a_seed_array_may_lie_in_the_output(void **state) {
+    cleave_view a = INTEGERS(*state, 4, 5, 0, 0, 0), seed = cleave_at(a, 0, 0);
+    cleave_view b = make_counting(*state, 4, 1);
+    OK(cleave_random(a, 1, &CLEAVE_OPTIONS(.seed_array = &seed)));
+    OK(cleave_random(b, 6, NULL));
+    OK(cleave_subtract(&a, a, b, NULL));
+    HOLDS(a, int64_t, 0, 0, 0, 0);
+}
+
 static void the_host_copy_stays_untouched(void **state) {
     require_private_devices(*state, 1);
     const cleave_array_spec spec = CLEAVE_ARRAY(.dtype = CLEAVE_INT32, CLEAVE_SHAPE(100));
@@ -86,6 +107,7 @@ static void random_bits_do_not_depend_on_devices_parts_or_budget(void **state) {
                  {cleave_random_permutation, CLEAVE_INT32}};
     cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.device_memory = 2048)), *host;
     OK(cleave_runtime_create(&CLEAVE_CONFIG(.devices = "host"), &host));
+    cleave_view seed = INTEGERS(rt, 1, -8);
     for (int i = 0; i < COUNT_OF(cases); i++) {
         cleave_view whole = make_vector(host, cases[i].dtype, COUNT, 1, NULL);
         cleave_view split = cleave_index(make_vector(rt, cases[i].dtype, COUNT, 3, NULL), "::-1");
@@ -94,6 +116,9 @@ static void random_bits_do_not_depend_on_devices_parts_or_budget(void **state) {
         int64_t expected[COUNT];
         size_t size = (size_t)(COUNT * cleave_dtype_size(cases[i].dtype));
         OK(cleave_read(whole, expected, size));
+        check_bytes(split, expected, size, __FILE__, __LINE__);
+        OK(cleave_fill(split, NULL, 0, NULL));
+        OK(cases[i].draw(split, 50, &CLEAVE_OPTIONS(.seed_array = &seed)));
         check_bytes(split, expected, size, __FILE__, __LINE__);
     }
     OK(cleave_runtime_destroy(host));
@@ -146,6 +171,8 @@ static void bad_requests_are_refused_and_make_nothing(void **state) {
 
 SUITE_MAIN(SUITE_TEST(constants_fill_any_type), SUITE_TEST(ranges_count_in_c_order),
            SUITE_TEST(ranges_of_large_integers_are_exact),
+           SUITE_TEST(spaced_values_end_at_the_stop_or_before_it),
+           SUITE_TEST(a_seed_array_may_lie_in_the_output),
            SUITE_TEST(the_host_copy_stays_untouched),
            SUITE_TEST(random_bits_do_not_depend_on_devices_parts_or_budget),
            SUITE_TEST(a_seed_keeps_its_numbers),

@@ -255,7 +255,28 @@ static void a_replay_keeps_its_plans_while_the_index_is_unchanged(void **state) 
     HOLDS(ends, int64_t, 9000, 1);
 }
 
-SUITE_MAIN(SUITE_TEST(a_replay_keeps_its_plans_while_the_index_is_unchanged),
+static cleave_status draw_and_advance(void *context) {
+    loop *l = context;
+    CLEAVE_TRY(cleave_random(l->y, 100, &CLEAVE_OPTIONS(.seed_array = &l->index)));
+    CLEAVE_TRY(cleave_add(&l->x, l->x, l->y, NULL));
+    return cleave_add(&l->index, l->index, cleave_int(1), NULL);
+}
+
+static void a_replayed_sampler_draws_afresh_from_its_seed_array(void **state) {
+    loop l = make_loop(*state);
+    l.index = INTEGERS(*state, 1, 0);
+    cleave_recording *recording = record(&l, draw_and_advance);
+    OK(cleave_replay(recording, 4, NULL));
+    cleave_recording_destroy(recording);
+    for (uint64_t seed = 100; seed < 105; seed++) {
+        OK(cleave_random(l.y, seed, NULL));
+        OK(cleave_subtract(&l.x, l.x, l.y, NULL));
+    }
+    HOLDS(l.x, int64_t, 0, 1, 2, 3);
+}
+
+SUITE_MAIN(SUITE_TEST(a_replayed_sampler_draws_afresh_from_its_seed_array),
+           SUITE_TEST(a_replay_keeps_its_plans_while_the_index_is_unchanged),
            SUITE_TEST(a_replay_equals_submitting_again),
            SUITE_TEST(a_replay_sees_what_happened_to_the_data),
            SUITE_TEST(operations_start_again_from_their_indices),

@@ -26,6 +26,17 @@ SCENARIO(constructors, 0) {
     return CLEAVE_OK;
 }
 
+SCENARIO(manipulation, 0) {
+    cleave_view x, joined = {0}, tiled = {0}, differences = {0};
+    CLEAVE_TRY(try_counting(rt, 2, &x));
+    CLEAVE_TRY(cleave_concat(&joined, CLEAVE_VIEWS(x, cleave_rows(x, 1, 2)), 0, NULL));
+    CLEAVE_TRY(cleave_roll(&joined, joined, 1, 0, NULL));
+    CLEAVE_TRY(cleave_tile(&tiled, joined, (int64_t[]){2}, 1, NULL));
+    CLEAVE_TRY(cleave_diff(&differences, tiled, 2, 0, NULL));
+    TRY_HOLDS(differences, int64_t, 2, -1, -1, 2);
+    return CLEAVE_OK;
+}
+
 SCENARIO(arithmetic, 0) {
     cleave_view x, small = {0}, chosen = {0}, halves = {0};
     CLEAVE_TRY(try_counting(rt, 4, &x));

@@ -59,6 +59,8 @@ def gives_numpys_result(library: Library, row: Row, spelling: int) -> bool:
     if row["operation"] == "scatter" and row["arrays"][1]["contents"] != "permutation":
         # Neither library says which of the duplicates wins.
         return bool(np.array_equal(found != 0, expected != 0))
+    if row["operation"] == "random":
+        return bool(np.isclose(found.mean(), expected.mean(), rtol=0.05))
     if found.dtype.kind in "fc":
         return bool(np.allclose(found, expected, rtol=np.finfo(found.dtype).eps ** 0.5, atol=0))
     return bool(np.array_equal(found, expected))

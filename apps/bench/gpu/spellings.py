@@ -25,6 +25,10 @@ class Library:
         self.xp = xp
         self.axis: Any = None
 
+    @property
+    def where_to_create(self) -> dict[str, Any]:
+        return {}
+
     def uniform(self, shape: list[int]) -> Any:
         raise NotImplementedError
 
@@ -73,6 +77,29 @@ class Library:
 
     def transpose(self, a: Any, out: Any) -> Steps:
         return [lambda: assigned(out, ..., a.T)]
+
+    def concat(self, a: Any, b: Any, out: Any) -> Steps:
+        return [lambda: self.xp.concatenate((a, b), out=out)]
+
+    def stack(self, a: Any, b: Any, out: Any) -> Steps:
+        return [lambda: self.xp.stack((a, b), 1, out=out)]
+
+    def roll(self, a: Any, out: Any) -> Steps:
+        axis = self.axis
+        return [lambda: self.xp.roll(a, 1, axis)]
+
+    def tile(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.tile(a, (1, 8))]
+
+    def diff(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.diff(a)]
+
+    def linspace(self, out: Any) -> Steps:
+        count, like = len(out.reshape(-1)), {"dtype": out.dtype} | self.where_to_create
+        return [lambda: self.xp.linspace(1, 2, count, **like).reshape(out.shape)]
+
+    def random(self, seed: Any, out: Any) -> Steps:
+        return [lambda: self.uniform(list(out.shape))]
 
     def sum(self, a: Any, out: Any) -> Steps:
         axis = self.axis
@@ -163,6 +190,10 @@ class CuPy(NumPy):
 
 class PyTorch(Library):
     device = "cuda"
+
+    @property
+    def where_to_create(self) -> dict[str, Any]:
+        return {"device": self.device}
 
     def uniform(self, shape: list[int]) -> Any:
         return self.xp.rand(shape, dtype=self.xp.float64, device=self.device)

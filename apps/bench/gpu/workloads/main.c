@@ -14,11 +14,9 @@
 static const struct family {
     const char *name;
     const workload *rows;
-} families[] = {{"elementwise", elementwise_workloads},
-                {"reduce", reduce_workloads},
-                {"index", index_workloads},
-                {"stream", stream_workloads},
-                {0}};
+} families[] = {{"elementwise", elementwise_workloads}, {"manipulate", manipulate_workloads},
+                {"reduce", reduce_workloads},           {"index", index_workloads},
+                {"stream", stream_workloads},           {0}};
 
 static void list_rows(void) {
     for (const struct family *f = families; f->name; f++)

@@ -57,6 +57,7 @@ typedef struct workload {
 /* Each list ends with a nameless row. */
 extern const workload elementwise_workloads[], reduce_workloads[], index_workloads[],
     stream_workloads[];
+extern const workload manipulate_workloads[];
 
 /* What no way of doing a step can avoid, over all GPUs. */
 typedef struct traffic {

@@ -36,4 +36,14 @@ typedef enum cleave_reduction {
 CLEAVE_API cleave_status cleave_reduce(cleave_view *out, cleave_view in, cleave_reduction op,
                                        int axis, const cleave_options *options);
 
+/* A list of axes, as the two arguments that a function takes for one. */
+#define CLEAVE_AXES(...)                                                                           \
+    (const int[]){__VA_ARGS__}, (int)(sizeof((const int[]){__VA_ARGS__}) / sizeof(int))
+
+/* The same along several different axes, in any order. A position counts in C order of those axes.
+ * With none, each element is reduced alone. */
+CLEAVE_API cleave_status cleave_reduce_axes(cleave_view *out, cleave_view in, cleave_reduction op,
+                                            const int *axes, int axis_count,
+                                            const cleave_options *options);
+
 #endif

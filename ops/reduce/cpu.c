@@ -109,7 +109,7 @@ static void reduce_block(const worker *w, sequence s, int64_t block, leading_blo
 
 static void reduce_block_by_block(const worker *w) {
     const reduce_job *job = &w->job;
-    int64_t together = job->across ? 1 : job->blocks;
+    int64_t together = job->across || job->step.inner_axes ? 1 : job->blocks;
     leading_block leader = {0};
     for (int64_t first = 0; first < job->blocks; first += together) {
         for (int64_t which = 0; which < job->sequences; which++) {
@@ -133,7 +133,7 @@ typedef struct strip {
 
 static const char *strip_row(const worker *w, const strip *s, int64_t row) {
     const reduce_job *job = &w->job;
-    const char *from = s->first.in + (s->block * job->step.block + row) * job_stride(job);
+    const char *from = job_run(job, s->first, s->block * job->step.block + row).first;
     if (s->across.in_stride == job->item_size)
         return from;
     strided_run(&(strided_copy){.to = w->scratch,
@@ -202,6 +202,21 @@ static void reduce_strip_by_strip(const worker *w) {
     }
 }
 
+static each_loop wide_loop(const loop_table *loops, cleave_reduction op, number_type wide) {
+    switch (op) {
+    case CLEAVE_PROD:
+        return loops->multiply_each[wide];
+    case CLEAVE_AND:
+        return loops->and_each;
+    case CLEAVE_OR:
+        return loops->or_each;
+    case CLEAVE_XOR:
+        return loops->xor_each;
+    default:
+        return loops->sums[wide].add_each;
+    }
+}
+
 static void choose_loops(worker *w) {
     const loop_table *loops = &portable_loops;
 #ifdef __x86_64__
@@ -209,11 +224,11 @@ static void choose_loops(worker *w) {
         loops = &avx2_loops;
 #endif
     const reduce_step *step = &w->job.step;
-    w->multiplies = step->op == CLEAVE_PROD;
+    w->adds = step->op != CLEAVE_PROD && !is_bitwise(step->op);
     w->wide = wide_type_of(step->result_type);
     w->wide_size = number_size(w->wide);
     w->sums = loops->sums[step->in_type];
-    w->fold_wide = w->multiplies ? loops->multiply_each[w->wide] : loops->sums[w->wide].add_each;
+    w->fold_wide = wide_loop(loops, step->op, w->wide);
     int64_t size = w->job.item_size;
     w->turn = size == 4 ? loops->turn_words : size == 8 ? loops->turn_long_words : NULL;
     w->keys = loops->keys[w->job.key_type];
@@ -224,7 +239,8 @@ cleave_status reduce_cpu(const cleave_call *call) {
     const reduce_job *job = &w.job;
     describe_reduction(call, &w.job);
     choose_loops(&w);
-    if (!finds_extreme(job->step.op) && interleaved_axis(job) >= 0)
+    if (job->step.axis == CLEAVE_ALL_AXES && !finds_extreme(job->step.op) &&
+        interleaved_axis(job) >= 0)
         return fold_interleaved_rows(&w);
     bool in_strips = !job->step.by_index && (job->across || job->step.length < LANES) &&
                      job->kept.axis[job->kept.depth - 1].count >= NARROWEST_STRIP;

@@ -1,9 +1,9 @@
-/* Sums and products of consecutive elements. */
+/* Folds of consecutive elements. */
 #include "ops/reduce/cpu_fold.h"
 
 void fill_with_identity(const worker *w, char *values, int64_t count) {
-    memset(values, 0, (size_t)(count * w->wide_size));
-    for (int64_t i = 0; w->multiplies && i < count; i++) {
+    memset(values, w->job.step.op == CLEAVE_AND ? 0xFF : 0, (size_t)(count * w->wide_size));
+    for (int64_t i = 0; w->job.step.op == CLEAVE_PROD && i < count; i++) {
         if (w->wide == NUMBER_INT64)
             *(wide_integer *)(values + i * w->wide_size) = 1;
         else
@@ -37,7 +37,7 @@ void store_wide(const worker *w, sequence s, int64_t block, const char *wide) {
 static void fold_rounds(const worker *w, char *lanes, const char *elements, int64_t rounds,
                         bool prefetches) {
     bool is_integer_mean = wide_type_of(w->job.step.in_type) != w->wide;
-    if (w->multiplies || (is_integer_mean && w->job.item_size == 8)) {
+    if (!w->adds || (is_integer_mean && w->job.item_size == 8)) {
         for (int64_t i = 0; i < rounds; i++)
             fold_each(w, lanes, elements + i * LANES * w->job.item_size, LANES);
     } else if (is_integer_mean) {
@@ -68,7 +68,7 @@ static void fold_in_block(const worker *w, char *lanes, int64_t at, const char *
 
 void finish_block(const worker *w, sequence s, int64_t block, char *lanes) {
     int64_t used = min64(job_block_length(&w->job, block), LANES);
-    if (used == LANES && !w->multiplies && w->wide == NUMBER_FLOAT64) {
+    if (used == LANES && w->adds && w->wide == NUMBER_FLOAT64) {
         /* Memory idles between two blocks, so the commonest case makes no calls. */
         wide_real *reals = (wide_real *)lanes;
 #pragma GCC unroll 8
@@ -85,11 +85,11 @@ void finish_block(const worker *w, sequence s, int64_t block, char *lanes) {
 void fold_onwards(const worker *w, sequence s, fold_cursor *cursor, const char *elements,
                   int64_t count, bool prefetches) {
     const reduce_job *job = &w->job;
-    const int shift = lowest_bit((uint64_t)job->step.block);
     char *lanes = (char *)cursor->lanes;
     int64_t begin = cursor->position, end = min64(begin + count, job->step.length);
     for (int64_t at = max64(begin, 0), taken; at < end; at += taken) {
-        int64_t block = at >> shift, done = at - (block << shift);
+        int64_t block = at < job->step.block ? 0 : at / job->step.block;
+        int64_t done = at - block * job->step.block;
         int64_t length = job_block_length(job, block);
         taken = min64(end - at, length - done);
         fold_in_block(w, lanes, done, elements + (at - begin) * job->item_size, taken, prefetches);

@@ -12,7 +12,7 @@ typedef struct worker {
     each_loop fold_wide;
     key_loops keys;
     turn_loop turn; /* may be NULL */
-    bool multiplies;
+    bool adds;
     number_type wide;
     int64_t wide_size;
     char *scratch;
@@ -20,7 +20,7 @@ typedef struct worker {
 
 /* Whether the job is a sum that `sums` has the loops for. */
 static inline bool only_adds(const worker *w) {
-    return !w->multiplies && wide_type_of(w->job.step.in_type) == w->wide;
+    return w->adds && wide_type_of(w->job.step.in_type) == w->wide;
 }
 
 void fill_with_identity(const worker *w, char *values, int64_t count);

@@ -1,7 +1,7 @@
 /* What reductions do with single elements, on a CPU and on a GPU alike.
  *
- * Sums, products and means *fold* elements into one of three wide types. Extremes *locate* an
- * element: each has an integer key, and the first with the least key wins. */
+ * Sums, products and bitwise operators *fold* elements into one of three wide types. Extremes
+ * *locate* an element: each has an integer key, and the first with the least key wins. */
 #ifndef CLEAVE_OPS_REDUCE_ELEMENT_H
 #define CLEAVE_OPS_REDUCE_ELEMENT_H
 

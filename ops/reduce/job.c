@@ -1,6 +1,8 @@
 /* Describes one task of a reduction to its kernel. */
 #include "ops/reduce/job.h"
 
+#include "core/shape.h"
+
 static void append_axis(job_axes *axes, job_axis inner) {
     job_axis *outer = &axes->axis[axes->depth - 1];
     if (inner.count == 1)
@@ -19,7 +21,7 @@ static void describe_kept_axes(const cleave_buffer *in, const cleave_buffer *out
     job_axis sorted[CLEAVE_MAX_DIMS];
     int count = 0;
     for (int d = 0; d < in->ndim; d++) {
-        if (d == job->step.axis)
+        if (d == job->step.axis || job->step.inner_axes >> d & 1)
             continue;
         int at = count++;
         for (; at > 0 && abs64(sorted[at - 1].in_stride) < abs64(in->strides[d]); at--)
@@ -44,7 +46,6 @@ void describe_reduction(const cleave_call *call, reduce_job *job) {
                         .sequences = 1,
                         .blocks = ceil_div(step->length, step->block),
                         .out_block_stride = out->strides[whole ? 0 : step->axis],
-                        .index_step = whole ? 1 : step->index_strides[step->axis],
                         .kept = {1, {{.count = 1}}},
                         .along = {1, {{.count = 1, .in_stride = item_size}}}};
     job->key_type = step->in_type;
@@ -54,9 +55,13 @@ void describe_reduction(const cleave_call *call, reduce_job *job) {
         job->key_type = number_type_of(cleave_dtype_number(CLEAVE_KIND_INT, item_size));
         job->flip ^= (int64_t)((uint64_t)1 << (8 * item_size - 1));
     }
+    if (whole)
+        shape_dense_strides(in->ndim, in->shape, 1, job->step.index_strides);
     for (int d = 0; d < in->ndim; d++)
-        if (whole || d == step->axis)
-            append_axis(&job->along, (job_axis){in->shape[d], in->strides[d]});
+        if (whole || d == step->axis || step->inner_axes >> d & 1)
+            append_axis(&job->along,
+                        (job_axis){in->shape[d], in->strides[d], 0, job->step.index_strides[d]});
+    job->index_step = job->along.axis[job->along.depth - 1].index_stride;
     if (!whole)
         describe_kept_axes(in, out, job);
     job->across = job->sequences > 1 &&

@@ -2,7 +2,8 @@
  *
  * Each result comes from a *sequence* of elements: those along the axis, or all in C order. A task
  * cuts its sequences into *blocks* and gives one value for each; those values are the sequences of
- * the next level, until one block is left.
+ * the next level, until one block is left. Of several axes, a level takes the last few, so that
+ * each block is a box, and leaves the others to later levels.
  *
  * Within a block, lane l folds elements l, l + LANES, ... in turn, starting from the identity.
  * Then, for w = LANES / 2, ..., 2, 1, each lane l < w folds in lane l + w unless that had no
@@ -27,6 +28,7 @@ typedef struct reduce_step {
     cleave_reduction op;
     number_type in_type, result_type;
     int axis;               /* or CLEAVE_ALL_AXES, and then the values have one axis */
+    unsigned inner_axes;    /* a bit for each later axis that every block spans */
     bool is_first, is_last; /* level */
     bool is_time;           /* the elements are times, and `in_type` is int64 */
     bool has_one_result;    /* the values of all sequences go into it */
@@ -34,6 +36,7 @@ typedef struct reduce_step {
     int64_t block;
     int64_t skip, length; /* the part of each sequence to reduce, which starts a block */
     int64_t total;        /* the elements behind one final result */
+    double correction;    /* of a variance */
     /* What argmin reports for the first element taken, and how that grows along each axis.
      * Along a whole it grows by 1. */
     int64_t first_index, index_strides[CLEAVE_MAX_DIMS];
@@ -57,7 +60,7 @@ typedef struct reduce_job {
     int64_t flip;
     int64_t item_size; /* of one element, without the index that may follow it */
     int64_t sequences, blocks, out_block_stride;
-    int64_t index_step; /* from one element of a sequence to the next */
+    int64_t index_step; /* from one element of a sequence to the next, within a row */
     job_axes kept;      /* from one sequence to another, in the order of the input's memory */
     job_axes along;     /* through one sequence */
     bool across;        /* neighbouring sequences lie closer than neighbouring elements of one */
@@ -89,6 +92,24 @@ ELEMENT_FUNCTION bool finds_extreme(cleave_reduction op) {
     return op == CLEAVE_MIN || op == CLEAVE_MAX || gives_index(op);
 }
 
+ELEMENT_FUNCTION bool is_bitwise(cleave_reduction op) {
+    return op == CLEAVE_AND || op == CLEAVE_OR || op == CLEAVE_XOR;
+}
+
+/* These add booleans. */
+ELEMENT_FUNCTION bool counts_truths(cleave_reduction op) {
+    return op == CLEAVE_ANY || op == CLEAVE_ALL || op == CLEAVE_COUNT_NONZERO;
+}
+
+/* These measure from the mean. */
+ELEMENT_FUNCTION bool is_spread(cleave_reduction op) {
+    return op == CLEAVE_VAR || op == CLEAVE_STD;
+}
+
+ELEMENT_FUNCTION bool adds_squares(cleave_reduction op) {
+    return is_spread(op) || op == CLEAVE_NORM;
+}
+
 /* Whether the order of a block's elements shows in its value. A block of integers of up to 32 bits
  * has an exact sum even as a double. */
 ELEMENT_FUNCTION bool order_matters(const reduce_step *step) {
@@ -101,10 +122,37 @@ ELEMENT_FUNCTION bool order_matters(const reduce_step *step) {
 static inline reduce_step step_after(const reduce_step *step) {
     reduce_step next = *step;
     next.is_first = false;
+    next.inner_axes = 0;
     next.block = SHORT_BLOCK;
     if (!finds_extreme(step->op))
         next.in_type = wide_type_of(step->result_type);
     return next;
+}
+
+/* Chooses the blocks of a level that reduces a set of axes, of which none is empty. */
+static inline void step_choose_blocks(reduce_step *step, unsigned axes, const int64_t *shape) {
+    int64_t inner = 1;
+    step->inner_axes = 0;
+    for (step->axis = CLEAVE_MAX_DIMS - 1;; step->axis--) {
+        const unsigned bit = 1u << step->axis;
+        if (!(axes & bit))
+            continue;
+        if (!(axes & (bit - 1)) || inner * shape[step->axis] > SHORT_BLOCK)
+            break;
+        step->inner_axes |= bit;
+        inner *= shape[step->axis];
+    }
+    step->block = SHORT_BLOCK / inner * inner;
+}
+
+/* How many positions along `axis` one block takes. Not for a whole. */
+static inline int64_t step_block_extent(const reduce_step *step, const int64_t *shape, int axis) {
+    if (axis != step->axis)
+        return step->inner_axes >> axis & 1 ? shape[axis] : 1;
+    int64_t extent = step->block;
+    for (unsigned rest = step->inner_axes; rest != 0; rest &= rest - 1)
+        extent /= shape[lowest_bit(rest)];
+    return extent;
 }
 
 /* Between the levels of argmin and argmax, an int64 index follows each element. */
@@ -129,16 +177,18 @@ ELEMENT_FUNCTION sequence job_sequence(const reduce_job *job, int64_t which) {
 typedef struct element_run {
     const char *first;
     int64_t count;
+    int64_t index; /* of the first, from that of the sequence */
 } element_run;
 
 /* The run from `position`, which counts from the first element taken, to the end of its row. */
 ELEMENT_FUNCTION element_run job_run(const reduce_job *job, sequence s, int64_t position) {
-    element_run run = {s.in, 0};
+    element_run run = {s.in, 0, -job->step.skip * job->index_step};
     position += job->step.skip;
     for (int a = job->along.depth - 1; a >= 0; a--) {
         int64_t rest = a > 0 ? position / job->along.axis[a].count : 0;
         position -= rest * job->along.axis[a].count;
         run.first += position * job->along.axis[a].in_stride;
+        run.index += position * job->along.axis[a].index_stride;
         if (a == job->along.depth - 1)
             run.count = job->along.axis[a].count - position;
         position = rest;
@@ -154,10 +204,19 @@ ELEMENT_FUNCTION int64_t job_block_length(const reduce_job *job, int64_t block) 
     return min64(job->step.block, job->step.length - block * job->step.block);
 }
 
+/* The result that a fold stands for. */
+ELEMENT_FUNCTION double finish_real(const reduce_step *step, double value) {
+    if (step->op == CLEAVE_MEAN || is_spread(step->op)) {
+        const double count = (double)step->total - step->correction;
+        value /= count < 0 ? 0 : count;
+    }
+    return step->op == CLEAVE_STD || step->op == CLEAVE_NORM ? sqrt(value) : value;
+}
+
 /* Processors differ in the sign and payload of the NaNs that they make, so all become one. */
 ELEMENT_FUNCTION void store_real_result(const reduce_step *step, char *to, int part, double value) {
-    if (step->op == CLEAVE_MEAN)
-        value /= (double)step->total;
+    if (step->op != CLEAVE_SUM)
+        value = finish_real(step, value);
     bool is_nan = value != value;
     if (step->result_type == NUMBER_FLOAT16) {
         ((uint16_t *)to)[part] = is_nan ? 0x7E00 : narrow_to_half(value);
@@ -186,28 +245,40 @@ ELEMENT_FUNCTION void store_complex_fold(const reduce_step *step, char *to, wide
     }
 }
 
+ELEMENT_FUNCTION void store_integer_fold(const reduce_step *step, char *to, wide_integer value) {
+    if (!step->is_last || step->result_type >= NUMBER_UINT64)
+        *(wide_integer *)to = value;
+    else if (step->result_type >= NUMBER_UINT32)
+        *(uint32_t *)to = (uint32_t)value;
+    else if (step->result_type >= NUMBER_UINT16)
+        *(uint16_t *)to = (uint16_t)value;
+    else if (step->result_type >= NUMBER_UINT8)
+        *(uint8_t *)to = (uint8_t)value;
+    else
+        *(uint8_t *)to = step->op == CLEAVE_ALL ? value == (wide_integer)step->total : value != 0;
+}
+
 ELEMENT_FUNCTION void store_fold(const reduce_step *step, char *to, wide_value value) {
     if (step->result_type >= NUMBER_COMPLEX64)
         store_complex_fold(step, to, value.pair);
     else if (step->result_type >= NUMBER_FLOAT16)
         store_real_fold(step, to, value.real);
     else
-        *(wide_integer *)to = value.integer;
+        store_integer_fold(step, to, value.integer);
 }
 
 /* The winner is copied as it is, so even the sign of a zero is that of the first extreme. */
 ELEMENT_FUNCTION void store_extreme(const reduce_job *job, sequence s, int64_t block,
                                     int64_t position_in_block) {
     const reduce_step *step = &job->step;
-    int64_t position = block * step->block + position_in_block;
-    const char *winner = job_run(job, s, position).first;
+    const element_run run = job_run(job, s, block * step->block + position_in_block);
+    const char *winner = run.first;
     char *to = s.out + block * job->out_block_stride;
     bool index_alone = gives_index(step->op) && step->is_last;
     if (gives_index(step->op)) {
         int64_t offset = index_offset(job->item_size);
         *(int64_t *)(index_alone ? to : to + offset) =
-            step->is_first ? s.first_index + position * job->index_step
-                           : *(const int64_t *)(winner + offset);
+            step->is_first ? s.first_index + run.index : *(const int64_t *)(winner + offset);
     }
     if (index_alone)
         return;

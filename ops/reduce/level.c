@@ -23,7 +23,8 @@
 typedef struct level {
     operation *op;
     reduce_step step;
-    cleave_view in, values;
+    const terms *terms;
+    cleave_view in, values; /* `in` leads the terms */
 } level;
 
 static const cleave_kernel reduce_kernel =
@@ -31,11 +32,11 @@ static const cleave_kernel reduce_kernel =
 
 /* The order of a block's additions is fixed, so one that no device has room for is not cut
  * further. The host takes it, with the same result. */
-static cleave_status submit_task(const level *l, const reduce_step *step, cleave_view in,
+static cleave_status submit_task(const level *l, const reduce_step *step, const terms *in,
                                  cleave_view values, cleave_devices home) {
     cleave_task description =
         CLEAVE_TASK(.kernel = &reduce_kernel, .home = home, CLEAVE_PARAMS(*step),
-                    CLEAVE_ARGS(cleave_in(in), cleave_out(values)));
+                    CLEAVE_ARGS(cleave_in(in->views[0]), cleave_out(values)));
     cleave_status status = operation_submit(l->op, description);
     if (status != CLEAVE_ERR_MEMORY || !admit_refused_for_size())
         return status;
@@ -44,24 +45,33 @@ static cleave_status submit_task(const level *l, const reduce_step *step, cleave
     return operation_submit(l->op, description);
 }
 
-int64_t level_task_elements(const operation *op, cleave_view in, int64_t value_bytes, int home) {
-    int64_t item_size = cleave_dtype_size(in.dtype), concurrency = operation_concurrency(op, home);
+int64_t level_task_elements(const operation *op, const terms *in, int64_t value_bytes, int home) {
+    int64_t item_size = terms_item_bytes(in), concurrency = operation_concurrency(op, home);
     int64_t most = operation_task_bytes(op) / (item_size + value_bytes);
     if (concurrency > 1)
-        most = min64(most, max64(ceil_div(cleave_count(in), concurrency * TASKS_PER_CORE),
-                                 SMALLEST_SHARED_BYTES / item_size));
+        most =
+            min64(most, max64(ceil_div(cleave_count(*leader_of(in)), concurrency * TASKS_PER_CORE),
+                              SMALLEST_SHARED_BYTES / item_size));
     return max64(most, 1);
 }
 
 static int64_t most_elements(const level *l, int home) {
     int64_t length = cleave_count(l->in) / cleave_count(l->values);
-    return level_task_elements(l->op, l->in, cleave_dtype_size(l->values.dtype) / length, home);
+    return level_task_elements(l->op, l->terms, cleave_dtype_size(l->values.dtype) / length, home);
 }
 
 static cleave_part whole_part(cleave_view view, int home) {
     cleave_part part = {.number = 1, .device = home, .view = view};
     memcpy(part.end, view.shape, sizeof part.end);
     return part;
+}
+
+cleave_view level_block_starts(const reduce_step *step, cleave_view in) {
+    cleave_view starts = in;
+    for (int d = 0; d < in.ndim; d++)
+        starts =
+            cleave_slice(starts, d, CLEAVE_NONE, CLEAVE_NONE, step_block_extent(step, in.shape, d));
+    return starts;
 }
 
 bool level_next_part(const operation *op, cleave_view view, cleave_part *part) {
@@ -73,32 +83,47 @@ bool level_next_part(const operation *op, cleave_view view, cleave_part *part) {
     return true;
 }
 
+static cleave_status submit_values(const level *l, const cleave_part *box) {
+    reduce_step step = l->step;
+    terms in;
+    terms_copy(&in, l->terms);
+    step.length = 1;
+    for (int d = 0; d < l->in.ndim; d++) {
+        int64_t extent = step_block_extent(&step, l->in.shape, d), begin = box->begin[d] * extent;
+        int64_t end = min64(box->end[d] * extent, l->in.shape[d]);
+        terms_narrow(&in, d, begin, end);
+        step.first_index += begin * step.index_strides[d];
+        step.length *= d == step.axis || step.inner_axes >> d & 1 ? end - begin : 1;
+    }
+    return submit_task(l, &step, &in, tile_of(l->values, box), tile_home(box));
+}
+
 /* `box` is one of the values. It is halved, outermost in memory first, until it is small enough. */
 static cleave_status submit_box(const level *l, cleave_part *box, int64_t most) {
-    reduce_step step = l->step;
-    cleave_view in = l->in, values = l->values;
+    int64_t count = 1;
     int cut = -1;
-    for (int d = 0; d < in.ndim; d++) {
-        int64_t scale = d == step.axis ? step.block : 1;
-        view_narrow(&values, d, box->begin[d], box->end[d]);
-        view_narrow(&in, d, box->begin[d] * scale, min64(box->end[d] * scale, in.shape[d]));
-        step.first_index += box->begin[d] * scale * step.index_strides[d];
-        if (values.shape[d] > 1 && (cut < 0 || abs64(in.strides[d]) > abs64(in.strides[cut])))
+    for (int d = 0; d < l->in.ndim; d++) {
+        int64_t extent = step_block_extent(&l->step, l->in.shape, d);
+        count *= min64(box->end[d] * extent, l->in.shape[d]) - box->begin[d] * extent;
+        if (box->end[d] - box->begin[d] > 1 &&
+            (cut < 0 || abs64(l->in.strides[d]) > abs64(l->in.strides[cut])))
             cut = d;
     }
-    step.length = in.shape[step.axis];
-    if (cut < 0 || cleave_count(in) <= most)
-        return submit_task(l, &step, in, values, tile_home(box));
+    if (cut < 0 || count <= most)
+        return submit_values(l, box);
     cleave_part second = *box;
-    box->end[cut] = second.begin[cut] = box->begin[cut] + values.shape[cut] / 2;
+    box->end[cut] = second.begin[cut] = box->begin[cut] + (box->end[cut] - box->begin[cut]) / 2;
     CLEAVE_TRY(submit_box(l, box, most));
     return submit_box(l, &second, most);
 }
 
 static cleave_status submit_along_axis(const level *l) {
     int axis = l->step.axis;
-    int64_t block = l->step.block;
-    for (cleave_part part = {0}; level_next_part(l->op, l->in, &part);) {
+    int64_t block = step_block_extent(&l->step, l->in.shape, axis);
+    cleave_view followed = l->in;
+    for (int d = 0; d < followed.ndim; d++)
+        followed.shape[d] = l->step.inner_axes >> d & 1 ? 1 : followed.shape[d];
+    for (cleave_part part = {0}; level_next_part(l->op, followed, &part);) {
         int64_t first = ceil_div(part.begin[axis], block), end = ceil_div(part.end[axis], block);
         int64_t seam = part.end[axis] == l->in.shape[axis] ? end : part.end[axis] / block;
         int64_t cuts[] = {first, max64(first, seam), end};
@@ -134,7 +159,7 @@ static cleave_status assign_positions(operation *op, cleave_view to, cleave_view
 }
 
 /* Reduces blocks [first, end) of the whole, out of a box that starts at position `start`. */
-static cleave_status submit_blocks(const level *l, cleave_view box, int64_t start, int64_t first,
+static cleave_status submit_blocks(const level *l, const terms *box, int64_t start, int64_t first,
                                    int64_t end, cleave_devices home) {
     reduce_step step = l->step;
     step.skip = first * step.block - start;
@@ -143,22 +168,41 @@ static cleave_status submit_blocks(const level *l, cleave_view box, int64_t star
     return submit_task(l, &step, box, cleave_rows(l->values, first, end), home);
 }
 
-static cleave_status submit_seam(const level *l, int64_t block, cleave_devices home) {
-    int64_t start = block * l->step.block;
-    int64_t length = min64(l->step.block, cleave_count(l->in) - start);
-    if (l->in.ndim == 1)
-        return submit_blocks(l, cleave_rows(l->in, start, start + length), start, block, block + 1,
-                             home);
+/* Replaces *view by a new vector of its positions from `start` on, unless that fails. */
+static cleave_status collect_seam(const level *l, cleave_view *view, int64_t start, int64_t length,
+                                  cleave_devices home) {
     cleave_view seam;
     CLEAVE_TRY(cleave_array_create(l->op->runtime,
-                                   &CLEAVE_ARRAY(.name = "seam", .dtype = l->in.dtype,
+                                   &CLEAVE_ARRAY(.name = "seam", .dtype = view->dtype,
                                                  CLEAVE_SHAPE(length),
                                                  .layout = {.parts = 1, .devices = home}),
                                    &seam));
-    cleave_status status = assign_positions(l->op, seam, l->in, start);
+    cleave_status status = assign_positions(l->op, seam, *view, start);
     if (status == CLEAVE_OK)
-        status = submit_blocks(l, seam, start, block, block + 1, home);
-    (void)cleave_array_destroy(seam);
+        *view = seam;
+    else
+        (void)cleave_array_destroy(seam);
+    return status;
+}
+
+static cleave_status submit_seam(const level *l, int64_t block, cleave_devices home) {
+    int64_t start = block * l->step.block;
+    int64_t length = min64(l->step.block, cleave_count(l->in) - start);
+    terms seam;
+    terms_copy(&seam, l->terms);
+    if (l->in.ndim == 1) {
+        terms_narrow(&seam, 0, start, start + length);
+        return submit_blocks(l, &seam, start, block, block + 1, home);
+    }
+    cleave_status status = CLEAVE_OK;
+    int collected = 0;
+    while (collected < seam.count &&
+           (status = collect_seam(l, &seam.views[collected], start, length, home)) == CLEAVE_OK)
+        collected++;
+    if (status == CLEAVE_OK)
+        status = submit_blocks(l, &seam, start, block, block + 1, home);
+    while (collected > 0)
+        (void)cleave_array_destroy(seam.views[--collected]);
     return status;
 }
 
@@ -168,8 +212,11 @@ static cleave_status submit_run(const level *l, cleave_view box, int64_t start,
     int64_t block = l->step.block, stop = start + cleave_count(box);
     int64_t first = ceil_div(start, block), end = ceil_div(stop, block);
     int64_t seam = stop == cleave_count(l->in) ? end : stop / block;
+    terms in;
+    terms_copy(&in, l->terms);
+    terms_narrow_from(&in, EVERY_AXIS, start, &box);
     if (first < seam)
-        CLEAVE_TRY(submit_blocks(l, box, start, first, seam, home));
+        CLEAVE_TRY(submit_blocks(l, &in, start, first, seam, home));
     return first <= seam && seam < end ? submit_seam(l, seam, home) : CLEAVE_OK;
 }
 
@@ -196,7 +243,7 @@ static int64_t most_positions(const level *l, cleave_view view, int home) {
     int64_t rows = min64(ceil_div(LONG_COLUMN_BYTES, stride),
                          ceil_div(view.shape[0], operation_concurrency(l->op, home)));
     rows = min64(max64(rows, ceil_div(SHORTEST_COLUMN_BYTES, stride)), view.shape[0]);
-    int64_t room = operation_task_bytes(l->op) / cleave_dtype_size(view.dtype);
+    int64_t room = operation_task_bytes(l->op) / terms_item_bytes(l->terms);
     return max64(most, min64(cleave_count(view) / view.shape[0] * rows, room));
 }
 
@@ -228,15 +275,15 @@ static cleave_status submit_whole(const level *l, cleave_view view, int64_t star
     return CLEAVE_OK;
 }
 
-cleave_status level_submit(operation *op, const reduce_step *step, cleave_view in,
+cleave_status level_submit(operation *op, const reduce_step *step, const terms *in,
                            cleave_view values) {
-    level l = {op, *step, in, values};
-    return step->axis == CLEAVE_ALL_AXES ? submit_whole(&l, in, 0) : submit_along_axis(&l);
+    level l = {op, *step, in, *leader_of(in), values};
+    return step->axis == CLEAVE_ALL_AXES ? submit_whole(&l, l.in, 0) : submit_along_axis(&l);
 }
 
-cleave_status level_submit_at(operation *op, const reduce_step *step, cleave_view in,
+cleave_status level_submit_at(operation *op, const reduce_step *step, const terms *in,
                               cleave_view values, int home) {
-    level l = {op, *step, in, values};
+    level l = {op, *step, in, *leader_of(in), values};
     cleave_part box = whole_part(values, home);
     if (step->axis == CLEAVE_ALL_AXES)
         return submit_blocks(&l, in, 0, 0, values.shape[0], tile_home(&box));

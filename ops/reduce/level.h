@@ -3,7 +3,7 @@
 #define CLEAVE_OPS_REDUCE_LEVEL_H
 
 #include "ops/base/operation.h"
-#include "ops/reduce/job.h"
+#include "ops/reduce/terms.h"
 
 typedef enum reduction_order {
     ORDER_IS_FIXED,    /* as job.h says, since it shows in the rounding */
@@ -13,7 +13,9 @@ typedef enum reduction_order {
 
 typedef struct reduction {
     reduction_order order;
-    reduce_step first; /* the first level's step; its axis is CLEAVE_ALL_AXES for one dimension */
+    unsigned axes;     /* a bit for each that is reduced */
+    reduce_step first; /* the first level's step; its axis is CLEAVE_ALL_AXES if none is kept */
+    bool keeps_dims;
     cleave_array_spec result;
     const cleave_dtype *partial; /* of the values between levels */
     const cleave_dtype *indexed; /* for extremes: an element and its index */
@@ -21,16 +23,19 @@ typedef struct reduction {
 
 /* Gives `values` one element for each block of `in`, which is not empty. The step's `skip` and
  * `length` are chosen here, task by task. */
-cleave_status level_submit(operation *op, const reduce_step *step, cleave_view in,
+cleave_status level_submit(operation *op, const reduce_step *step, const terms *in,
                            cleave_view values);
 
 /* The same in one task, or along an axis in as many as it takes, at `home` (-1 for none) and
  * without regard to partitions. */
-cleave_status level_submit_at(operation *op, const reduce_step *step, cleave_view in,
+cleave_status level_submit_at(operation *op, const reduce_step *step, const terms *in,
                               cleave_view values, int home);
 
 /* How many elements of `in` a task at `home` should take, if `value_bytes` come of each. */
-int64_t level_task_elements(const operation *op, cleave_view in, int64_t value_bytes, int home);
+int64_t level_task_elements(const operation *op, const terms *in, int64_t value_bytes, int home);
+
+/* The first element of each block of `in`. Not for a whole. */
+cleave_view level_block_starts(const reduce_step *step, cleave_view in);
 
 /* cleave_next_part, except that a view in one memory is one part. */
 bool level_next_part(const operation *op, cleave_view view, cleave_part *part);

@@ -15,6 +15,13 @@
             to[i] = wide##_fold(to[i], name##_as_##wide(x[i]), multiplies);                        \
     }
 
+#define DEFINE_BITWISE_LOOP(function, operator)                                                    \
+    LOOP_TARGET static void function(void *restrict values, const void *restrict elements,         \
+                                     int64_t count) {                                              \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            ((wide_integer *)values)[i] operator((const wide_integer *)elements)[i];               \
+    }
+
 /* The narrowest sums that are exact put the most lanes in a register. */
 #define ADD_integer(sum, lane, value) (sum)((lane) + (sum)(value))
 #define ADD_real(sum, lane, value) real_fold(lane, value, false)
@@ -109,14 +116,21 @@ KEY_TYPES(DEFINE_KEY_LOOPS)
 DEFINE_EACH_LOOP(multiply_integers, INT64, int64_t, integer, true)
 DEFINE_EACH_LOOP(multiply_reals, FLOAT64, double, real, true)
 DEFINE_EACH_LOOP(multiply_complex, COMPLEX128, complex128, complex, true)
+DEFINE_BITWISE_LOOP(and_integers, &=)
+DEFINE_BITWISE_LOOP(or_integers, |=)
+DEFINE_BITWISE_LOOP(xor_integers, ^=)
 
 #define SUM_ENTRY(name, type, wide, sum)                                                           \
     [NUMBER_##name] = {name##_add_each, name##_add_runs, name##_add_rounds},
 #define KEY_ENTRY(name, type, key)                                                                 \
     [NUMBER_##name] = {LOOP_LEAST(name), name##_find, name##_improve},
 
-const loop_table LOOP_TABLE = {LOOP_TURNS, .sums = {SUM_TYPES(SUM_ENTRY)},
+const loop_table LOOP_TABLE = {LOOP_TURNS,
+                               .sums = {SUM_TYPES(SUM_ENTRY)},
                                .multiply_each = {[NUMBER_INT64] = multiply_integers,
                                                  [NUMBER_FLOAT64] = multiply_reals,
                                                  [NUMBER_COMPLEX128] = multiply_complex},
+                               .and_each = and_integers,
+                               .or_each = or_integers,
+                               .xor_each = xor_integers,
                                .keys = {KEY_TYPES(KEY_ENTRY)}};

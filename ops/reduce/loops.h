@@ -69,7 +69,8 @@ typedef void (*turn_loop)(char *restrict to, int64_t pitch, const char *restrict
 typedef struct loop_table {
     turn_loop turn_words, turn_long_words; /* optional, for elements of 4 and 8 bytes */
     sum_loops sums[NUMBER_NONE];
-    each_loop multiply_each[NUMBER_NONE]; /* for the wide types only */
+    each_loop multiply_each[NUMBER_NONE];  /* for the wide types only */
+    each_loop and_each, or_each, xor_each; /* for wide integers */
     key_loops keys[NUMBER_NONE];
 } loop_table;
 

@@ -1,6 +1,6 @@
 /* Partitions cut the results into *cells*, and the elements behind a cell into *pieces*. Each piece
  * gives some rows of values to its device, the *holder*, which reduces them to one row. Only those
- * rows travel. Every array between the levels has the reduced axis first. */
+ * rows travel. Every array between the levels has those rows along its first axis. */
 #include "ops/reduce/partials.h"
 
 #include "core/shape.h"
@@ -20,9 +20,9 @@
 #define FEWEST_ROWS_IN_HAND 2
 
 typedef struct piece {
-    cleave_view in;
+    cleave_view in; /* a box of the leader */
     int holder;
-    int axis; /* along which it is reduced, or CLEAVE_ALL_AXES */
+    int axis; /* for a whole: along which it is reduced, or CLEAVE_ALL_AXES */
     int64_t first_index, rows;
     bool is_shuffled;
 } piece;
@@ -39,7 +39,8 @@ typedef struct cell {
     operation *op;
     const reduction *reduction;
     reduce_step first;
-    cleave_view whole, out; /* all of the input; the cell's results, as one row */
+    const terms *terms;     /* behind the cell's results */
+    cleave_view whole, out; /* all of the leader; the cell's results, as one row */
     VECTOR(piece) pieces;
     VECTOR(holder) holders;
     bool is_shuffled; /* the values do not come in the order of their positions */
@@ -83,18 +84,20 @@ bool partials_would_fetch_all(cleave_view in) {
     return bytes <= 0 && !view_has_repeats(&in);
 }
 
-/* The same elements, in the order of their addresses. */
-static cleave_view in_memory_order(cleave_view view) {
+/* Rearranges the terms, so that the leader's come in the order of their addresses. */
+static void put_in_memory_order(terms *t) {
+    const cleave_view leader = *leader_of(t);
     int axes[CLEAVE_MAX_DIMS];
-    for (int d = 0; d < view.ndim; d++) {
-        if (view.strides[d] < 0)
-            view = cleave_slice(view, d, CLEAVE_NONE, CLEAVE_NONE, -1);
+    for (int d = 0; d < leader.ndim; d++) {
+        for (int k = 0; leader.strides[d] < 0 && k < t->count; k++)
+            t->views[k] = cleave_slice(t->views[k], d, CLEAVE_NONE, CLEAVE_NONE, -1);
         int at = d;
-        for (; at > 0 && distance_along(&view, axes[at - 1]) < distance_along(&view, d); at--)
+        for (; at > 0 && distance_along(&leader, axes[at - 1]) < distance_along(&leader, d); at--)
             axes[at] = axes[at - 1];
         axes[at] = d;
     }
-    return cleave_transpose(view, axes);
+    for (int k = 0; k < t->count; k++)
+        t->views[k] = cleave_transpose(t->views[k], axes);
 }
 
 /* A box of a whole is read in C order if that is the order of its memory and skips no position.
@@ -130,7 +133,7 @@ static cleave_status add_piece(cell *c, piece p, int home) {
     h->rows += p.rows;
     h->most_rows = max64(h->most_rows, p.rows);
     c->is_shuffled |= p.holder < c->holders.count - 1 || p.is_shuffled;
-    if (c->first.axis == CLEAVE_ALL_AXES && c->pieces.count > 0)
+    if (c->pieces.count > 0)
         c->is_shuffled |= p.first_index < c->pieces.items[c->pieces.count - 1].first_index;
     return VECTOR_PUSH(&c->pieces, p);
 }
@@ -138,7 +141,7 @@ static cleave_status add_piece(cell *c, piece p, int home) {
 /* Halves a box of a whole, outermost in memory first, until each piece makes one task. */
 static cleave_status add_box(cell *c, cleave_view box, int64_t first_index, int home) {
     int64_t count = cleave_count(box);
-    if (count <= max64(level_task_elements(c->op, c->whole, 0, home), SHORT_BLOCK)) {
+    if (count <= max64(level_task_elements(c->op, c->terms, 0, home), SHORT_BLOCK)) {
         piece p = {box, .axis = CLEAVE_ALL_AXES, first_index, ceil_div(count, LONG_BLOCK)};
         if (c->reduction->order == ORDER_BREAKS_TIES)
             choose_axis(c, &p);
@@ -152,32 +155,55 @@ static cleave_status add_box(cell *c, cleave_view box, int64_t first_index, int 
                    first_index + half * c->first.index_strides[cut], home);
 }
 
-/* The pieces of a cell span it, so only the reduced axis is followed. */
+/* One of the elements behind each result of a box. */
+static cleave_view one_for_each_result(const cell *c, cleave_view box) {
+    for (int d = 0; d < box.ndim; d++)
+        box.shape[d] = c->reduction->axes >> d & 1 ? 1 : box.shape[d];
+    return box;
+}
+
+/* Along axes. A piece is shuffled if it skips positions, which other pieces then have. */
+static piece piece_of(const cell *c, cleave_view box, int64_t first_index) {
+    reduce_step step = c->first;
+    step_choose_blocks(&step, c->reduction->axes, box.shape);
+    piece p = {box, .first_index = first_index, .rows = 1};
+    int64_t positions = 1;
+    for (int d = 0; d < box.ndim; d++) {
+        if (!(c->reduction->axes >> d & 1))
+            continue;
+        p.is_shuffled |= positions > 1 && box.shape[d] < c->whole.shape[d];
+        p.rows *= ceil_div(box.shape[d], step_block_extent(&step, box.shape, d));
+        positions *= box.shape[d];
+    }
+    return p;
+}
+
+/* The pieces of a cell span it, so only the reduced axes are followed. */
 static cleave_status find_pieces(cell *c, cleave_view in, int64_t first_index) {
-    int axis = c->first.axis;
+    unsigned axes = c->reduction->axes;
     cleave_view followed = in;
-    for (int d = 0; axis != CLEAVE_ALL_AXES && d < in.ndim; d++)
-        followed.shape[d] = d == axis ? in.shape[d] : 1;
+    for (int d = 0; d < in.ndim; d++)
+        followed.shape[d] = axes >> d & 1 ? in.shape[d] : 1;
     for (cleave_part part = {0}; c->axis_to_cut < 0 && level_next_part(c->op, followed, &part);) {
-        cleave_view box = axis == CLEAVE_ALL_AXES
-                              ? part.view
-                              : cleave_range(in, axis, part.begin[axis], part.end[axis]);
-        int64_t index = first_index;
-        for (int d = 0; d < in.ndim; d++)
+        cleave_view box = in;
+        int64_t index = first_index, positions = cleave_count(part.view);
+        for (int d = 0; d < in.ndim; d++) {
+            if (axes >> d & 1)
+                view_narrow(&box, d, part.begin[d], part.end[d]);
             index += part.begin[d] * c->first.index_strides[d];
+        }
         int cut = strays(c, &box) ? outermost_axis(&box) : -1;
-        if (cut >= 0 && (axis == CLEAVE_ALL_AXES || cut == axis)) {
+        if (cut >= 0 && axes >> cut & 1) {
             int64_t half = box.shape[cut] / 2;
             CLEAVE_TRY(find_pieces(c, cleave_range(box, cut, 0, half), index));
             CLEAVE_TRY(find_pieces(c, cleave_range(box, cut, half, box.shape[cut]),
                                    index + half * c->first.index_strides[cut]));
-        } else if (axis == CLEAVE_ALL_AXES) {
+        } else if (c->first.axis == CLEAVE_ALL_AXES) {
             CLEAVE_TRY(add_box(c, box, index, part.device));
         } else {
             /* A single row is no larger than its partial results. */
-            c->axis_to_cut = box.shape[axis] > 1 ? cut : -1;
-            int64_t rows = ceil_div(box.shape[axis], SHORT_BLOCK);
-            CLEAVE_TRY(add_piece(c, (piece){box, .axis = axis, index, rows}, part.device));
+            c->axis_to_cut = positions > 1 ? cut : -1;
+            CLEAVE_TRY(add_piece(c, piece_of(c, box, index), part.device));
         }
     }
     return CLEAVE_OK;
@@ -192,6 +218,7 @@ static reduce_step step_of(const cell *c, bool is_first, bool is_last) {
     reduce_step step = is_first ? c->first : step_after(&c->first);
     step.is_last = is_last;
     step.axis = 0;
+    step.inner_axes = 0;
     step.by_index = goes_by_index(c) && !is_first;
     if (goes_by_index(c) && !is_last && !gives_index(step.op))
         step.op = step.op == CLEAVE_MIN ? CLEAVE_ARGMIN : CLEAVE_ARGMAX;
@@ -216,22 +243,27 @@ static cleave_layout layout_at(int home) {
                     : (cleave_layout){.parts = 1, .devices = CLEAVE_ON(home)};
 }
 
-static cleave_view with_first_axis_at(cleave_view view, int axis) {
-    int axes[CLEAVE_MAX_DIMS];
-    for (int d = 0; d < view.ndim; d++)
-        axes[d] = d == axis ? 0 : d + (d < axis);
-    return cleave_transpose(view, axes);
+/* Gives rows of values the shape of `like`, by spreading their first axis over a set of its. */
+static cleave_view with_rows_spread(cleave_view rows, unsigned axes, cleave_view like) {
+    int64_t shape[CLEAVE_MAX_DIMS];
+    int places[CLEAVE_MAX_DIMS], spread = 0, kept = __builtin_popcount(axes);
+    for (int d = 0; d < like.ndim; d++) {
+        places[d] = axes >> d & 1 ? spread++ : kept++;
+        shape[places[d]] = like.shape[d];
+    }
+    return cleave_transpose(cleave_reshape(rows, like.ndim, shape), places);
 }
 
 static cleave_status reduce_rows(const cell *c, cleave_view rows, cleave_view to, bool is_last,
                                  int home) {
     reduce_step step = step_of(c, false, false);
-    for (cleave_view fewer; rows.shape[0] > step.block; rows = fewer) {
-        CLEAVE_TRY(create_rows(c, ceil_div(rows.shape[0], step.block), layout_at(home), &fewer));
-        CLEAVE_TRY(level_submit_at(c->op, &step, rows, fewer, home));
+    terms in;
+    for (terms_of_view(&in, rows); rows.shape[0] > step.block; terms_of_view(&in, rows)) {
+        CLEAVE_TRY(create_rows(c, ceil_div(rows.shape[0], step.block), layout_at(home), &rows));
+        CLEAVE_TRY(level_submit_at(c->op, &step, &in, rows, home));
     }
     step = step_of(c, false, is_last);
-    return level_submit_at(c->op, &step, rows, to, home);
+    return level_submit_at(c->op, &step, &in, to, home);
 }
 
 static int64_t rows_in_hand(const cell *c) {
@@ -262,14 +294,18 @@ static cleave_status reduce_piece(const cell *c, const piece *p) {
     step.axis = p->axis;
     step.first_index = p->first_index;
     if (c->first.axis != CLEAVE_ALL_AXES) {
-        values = with_first_axis_at(values, p->axis);
+        step_choose_blocks(&step, c->reduction->axes, p->in.shape);
+        values = with_rows_spread(values, c->reduction->axes, level_block_starts(&step, p->in));
     } else if (p->axis != CLEAVE_ALL_AXES) {
         step.block = SHORT_BLOCK;
         step.has_one_result = true;
-        cleave_view starts = cleave_slice(p->in, p->axis, CLEAVE_NONE, CLEAVE_NONE, step.block);
+        cleave_view starts = level_block_starts(&step, p->in);
         values = cleave_reshape(values, starts.ndim, starts.shape);
     }
-    return level_submit_at(c->op, &step, p->in, values, h->home);
+    terms in;
+    terms_copy(&in, c->terms);
+    terms_narrow_from(&in, c->reduction->axes, p->first_index, &p->in);
+    return level_submit_at(c->op, &step, &in, values, h->home);
 }
 
 static cleave_status reduce_pieces(cell *c) {
@@ -300,55 +336,57 @@ static cleave_status reduce_pieces(cell *c) {
     return count > 1 ? reduce_rows(c, partials, c->out, true, final_home) : CLEAVE_OK;
 }
 
-/* Results [begin, end) along one axis of the input. */
-static cleave_view results_in(const cell *c, cleave_view out, int axis, int64_t begin,
-                              int64_t end) {
-    return cleave_range(out, axis - (axis > c->first.axis), begin, end);
-}
-
-static cleave_status reduce_cell(cell *c, cleave_view in, cleave_view out) {
-    c->out = cleave_new_axis(out, 0);
+/* `out` has the reduced axes, with length 1. */
+static cleave_status reduce_cell(cell *c, const terms *in, cleave_view out) {
+    c->terms = in;
+    c->out = cleave_new_axis(without_axes(out, c->reduction->axes), 0);
     c->pieces.count = c->holders.count = 0;
     c->is_shuffled = false;
     c->axis_to_cut = -1;
-    CLEAVE_TRY(find_pieces(c, in, 0));
+    CLEAVE_TRY(find_pieces(c, *leader_of(in), 0));
     int cut = c->axis_to_cut;
     if (cut < 0 && cleave_count(out) > 1 && c->pieces.count > c->holders.count &&
         rows_in_hand(c) < FEWEST_ROWS_IN_HAND) {
-        cleave_view row = cleave_range(in, c->first.axis, 0, 1);
+        cleave_view row = one_for_each_result(c, *leader_of(in));
         cut = outermost_axis(&row);
     }
     if (cut < 0)
         return reduce_pieces(c);
-    int64_t length = in.shape[cut], half = length / 2;
-    CLEAVE_TRY(reduce_cell(c, cleave_range(in, cut, 0, half), results_in(c, out, cut, 0, half)));
-    return reduce_cell(c, cleave_range(in, cut, half, length),
-                       results_in(c, out, cut, half, length));
-}
-
-static cleave_status reduce_each_cell(cell *c, cleave_view out) {
-    int axis = c->first.axis;
-    c->first.index_strides[axis] = 1;
-    for (cleave_part part = {0}; level_next_part(c->op, cleave_at(c->whole, axis, 0), &part);) {
-        cleave_view in = c->whole;
-        for (int d = 0; d < out.ndim; d++)
-            view_narrow(&in, d + (d >= axis), part.begin[d], part.end[d]);
-        CLEAVE_TRY(reduce_cell(c, in, tile_of(out, &part)));
+    int64_t cuts[] = {0, out.shape[cut] / 2, out.shape[cut]};
+    for (int i = 0; i < 2; i++) {
+        terms half;
+        terms_copy(&half, in);
+        terms_narrow(&half, cut, cuts[i], cuts[i + 1]);
+        CLEAVE_TRY(reduce_cell(c, &half, cleave_range(out, cut, cuts[i], cuts[i + 1])));
     }
     return CLEAVE_OK;
 }
 
-cleave_status reduce_by_partials(operation *op, const reduction *r, cleave_view in,
-                                 cleave_view out) {
-    cell c = {op, r, r->first, in};
-    cleave_status status;
-    if (r->first.axis == CLEAVE_ALL_AXES) {
-        c.whole = r->order == ORDER_IS_FREE ? in_memory_order(in) : in;
-        shape_dense_strides(in.ndim, c.whole.shape, 1, c.first.index_strides);
-        status = reduce_cell(&c, c.whole, out);
-    } else {
-        status = reduce_each_cell(&c, out);
+static cleave_status reduce_each_cell(cell *c, const terms *all, cleave_view out) {
+    cleave_view followed = one_for_each_result(c, c->whole);
+    for (cleave_part part = {0}; level_next_part(c->op, followed, &part);) {
+        terms in;
+        terms_copy(&in, all);
+        for (int d = 0; d < out.ndim; d++)
+            if (!(c->reduction->axes >> d & 1))
+                terms_narrow(&in, d, part.begin[d], part.end[d]);
+        CLEAVE_TRY(reduce_cell(c, &in, tile_of(out, &part)));
     }
+    return CLEAVE_OK;
+}
+
+cleave_status reduce_by_partials(operation *op, const reduction *r, const terms *in,
+                                 cleave_view out) {
+    terms all;
+    terms_copy(&all, in);
+    if (r->first.axis == CLEAVE_ALL_AXES && r->order == ORDER_IS_FREE)
+        put_in_memory_order(&all);
+    cell c = {op, r, r->first, .whole = *leader_of(&all)};
+    for (int64_t d = c.whole.ndim - 1, positions = 1; d >= 0; d--) {
+        c.first.index_strides[d] = r->axes >> d & 1 ? positions : 0;
+        positions *= r->axes >> d & 1 ? c.whole.shape[d] : 1;
+    }
+    cleave_status status = reduce_each_cell(&c, &all, with_axes(out, r->axes));
     VECTOR_FREE(&c.pieces);
     VECTOR_FREE(&c.holders);
     return status;

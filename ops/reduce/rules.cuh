@@ -88,7 +88,38 @@ struct fold_rule {
         else if (!multiplies && step.op == CLEAVE_MEAN)
             *(double *)to = double(int64_t(value)) / (step.is_last ? double(step.total) : 1);
         else
-            *(wide_integer *)to = value;
+            store_integer_fold(&step, to, value);
+    }
+};
+
+/* AND, OR and XOR at once, which memory leaves time for, so that one kernel serves them. */
+struct bitwise_rule {
+    static constexpr bool is_ordered = false, locates = false;
+    wide_integer all, any, odd;
+
+    template <typename Use>
+    static __device__ void with_reader(const reduce_job &job, Use use) {
+        fold_rule<wide_integer, false>::with_reader(job, use);
+    }
+
+    __device__ void start(int) {
+        *this = {~wide_integer(0), 0, 0};
+    }
+
+    template <typename Reader>
+    __device__ void take(const reduce_job &, typename Reader::element x, int) {
+        join({Reader::apply(x), Reader::apply(x), Reader::apply(x)});
+    }
+
+    __device__ void join(bitwise_rule other) {
+        *this = {all & other.all, any | other.any, odd ^ other.odd};
+    }
+
+    __device__ void store(const reduce_step &step, char *to) const {
+        store_integer_fold(&step, to,
+                           step.op == CLEAVE_AND  ? all
+                           : step.op == CLEAVE_OR ? any
+                                                  : odd);
     }
 };
 
@@ -244,6 +275,8 @@ cleave_status with_rule(const reduce_job &job, Use use) {
                : job.item_size == 4 ? use(locate_rule<int32_t>())
                : job.item_size == 8 ? use(locate_rule<int64_t>())
                                     : use(locate_rule<widest_key>());
+    if (is_bitwise(step.op))
+        return use(bitwise_rule());
     if (!order_matters(&step))
         return with_fold_rule<wide_integer>(step.op, use);
     return step.in_type >= NUMBER_COMPLEX64 ? with_fold_rule<wide_complex>(step.op, use)

@@ -9,6 +9,8 @@
 /* SHORT_BLOCK to this power is more than any length. */
 #define MOST_LEVELS 7
 
+#define OUTER_AND_INNER (1u << 0 | 1u << 2)
+
 /* The source in its own order is (outer, length, inner), and the middle axis is reduced. Chunks
  * and values have those three axes too. A *tile* is a box of the other two. */
 typedef struct streamer {
@@ -27,10 +29,10 @@ typedef struct streamer {
 static cleave_status run_step(const streamer *s, reduce_step step, int64_t begin, cleave_view in,
                               cleave_view values) {
     step.first_index = begin;
-    if (step.axis == CLEAVE_ALL_AXES)
-        return level_submit(&s->feeder->op, &step, cleave_index(in, "0, :, 0"),
-                            cleave_index(values, "0, :, 0"));
-    return level_submit(&s->feeder->op, &step, in, values);
+    unsigned dropped = step.axis == CLEAVE_ALL_AXES ? OUTER_AND_INNER : 0;
+    terms t;
+    terms_of_view(&t, without_axes(in, dropped));
+    return level_submit(&s->feeder->op, &step, &t, without_axes(values, dropped));
 }
 
 static cleave_status reduce_chunk(const streamer *s, int64_t begin, int64_t end,
@@ -159,7 +161,10 @@ cleave_status cleave_reduce_source(cleave_runtime *runtime, cleave_view *out,
     cleave_view in = field ? cleave_field(f.outline, field) : f.outline;
     cleave_status status = cleave_view_check(in);
     if (status == CLEAVE_OK)
-        status = reduction_init(&r, &in, f.source.name, op, axis, f.op.options.any_order);
+        status =
+            op > CLEAVE_XOR
+                ? (cleave_status)FAIL(CLEAVE_ERR_INVALID, "%d is no reduction", (int)op)
+                : reduction_init(&r, &f.op, &in, f.source.name, (reduction_request){op, &axis, 1});
     if (status == CLEAVE_OK) {
         status = reduce_selected(&f, &r, in, field, out);
         reduction_free(&r);

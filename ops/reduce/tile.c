@@ -77,10 +77,16 @@ static int64_t threads_for_slot(const reduce_job *job, const tile_plan *p) {
     return min64(power_of_two_from(min64(threads, LANES)), TILE_THREADS / power_of_two_from(width));
 }
 
+/* A low bit that is clear here is clear in the address of every group. */
+static int64_t group_address_bits(const tile_plan *p) {
+    return (int64_t)(uintptr_t)p->in | p->outer.in_stride |
+           (p->blocks.divisor > 1 ? p->longest * p->row_stride : 0);
+}
+
 /* An odd number of vectors from one run to the next spreads them over the banks. */
 static void lay_out_runs(tile_plan *p, int64_t run_bytes) {
-    int64_t address_bits = (int64_t)(uintptr_t)p->in | p->outer.in_stride |
-                           (p->runs == RUN_FOR_EACH_ROW ? p->row_stride : 0);
+    int64_t address_bits =
+        group_address_bits(p) | (p->runs == RUN_FOR_EACH_ROW ? p->row_stride : 0);
     int64_t slack = address_bits % VECTOR_BYTES == 0 ? 0 : VECTOR_BYTES - 1;
     int64_t vectors = ceil_div(run_bytes + slack, VECTOR_BYTES);
     p->run_vectors = divider_of((uint32_t)vectors);
@@ -163,8 +169,8 @@ bool tile_plan_make(const reduce_job *job, const cleave_buffer *in, tile_plan *p
         plan_strips(p, slots);
     else
         return false;
-    int64_t address_bits = (int64_t)(uintptr_t)p->in | p->outer.in_stride | slot_bytes |
-                           (int64_t)p->last_length * p->item_stride;
+    int64_t address_bits =
+        group_address_bits(p) | slot_bytes | (int64_t)p->last_length * p->item_stride;
     p->in_words = p->columns.count == 1 && p->item_stride < 4 && address_bits % 4 == 0;
     int64_t strips = ceil_div(p->columns.count, p->tile_columns.divisor);
     int64_t tiles = strips * ceil_div(p->groups, p->tile_groups);

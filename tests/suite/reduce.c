@@ -217,6 +217,85 @@ static void any_layout_view_and_budget_give_the_same_bits(void **state) {
     }
 }
 
+static void check_axes(cleave_view in, cleave_reduction op, unsigned set, bool keeps_dims) {
+    size_t in_size = (size_t)(cleave_count(in) * cleave_dtype_size(in.dtype)), size;
+    char *values = malloc(in_size + 1);
+    OK(cleave_read(in, values, in_size));
+    int axes[CLEAVE_MAX_DIMS], count = 0;
+    for (int d = in.ndim - 1; d >= 0; d--)
+        if (set >> d & 1)
+            axes[count++] = d % 2 ? d - in.ndim : d;
+    double correction = op == CLEAVE_STD;
+    char *expected = oracle_reduce_axes(&in, values, op, set, correction, &size);
+    cleave_view out = {0};
+    OK(cleave_reduce_axes(&out, in, op, axes, count,
+                          &CLEAVE_OPTIONS(.keep_dims = keeps_dims, .correction = correction)));
+    assert_int_equal(out.ndim, keeps_dims ? in.ndim : in.ndim - count);
+    for (int d = 0, own = 0; d < in.ndim; d++)
+        if (keeps_dims || !(set >> d & 1))
+            assert_int_equal(out.shape[own++], set >> d & 1 ? 1 : in.shape[d]);
+    check_bytes(out, expected, size, __FILE__, __LINE__);
+    OK(cleave_array_destroy(out));
+    free(expected);
+    free(values);
+}
+
+/* $REDUCE_ROUNDS asks for a longer search. */
+static void any_operator_along_any_axes_matches_the_oracle(void **state) {
+    static const int64_t shapes[][4] = {{190, 1, 9, 3},  {3, 5, 2, 700}, {2, 530, 5, 2},
+                                        {7, 3, 20, 17},  {600, 2, 3, 5}, {3, 21, 1, 300},
+                                        {2, 2, 2, 2100}, {40, 3, 2, 33}};
+    static const int64_t budgets[] = {0, 0, 150 * KIB, 20 * KIB};
+    const char *asked = getenv("REDUCE_ROUNDS");
+    long rounds = asked ? strtol(asked, NULL, 10) : has_gpus(*state) ? 32 : 128;
+    random_source r = {7};
+    int64_t budget = 0;
+    for (long round = 0; round < rounds; round++) {
+        if (round % 8 == 7) {
+            budget = budgets[(round / 8 + 2) % COUNT_OF(budgets)];
+            (void)restart_with(state, &CLEAVE_CONFIG(.device_memory = budget));
+        }
+        cleave_reduction op = (cleave_reduction)(CLEAVE_SUM + round % CLEAVE_XOR);
+        number_type type =
+            (number_type)random_between(&r, 0, is_bitwise(op) ? NUMBER_INT64 : NUMBER_NONE - 1);
+        const int64_t *shape = shapes[random_between(&r, 0, COUNT_OF(shapes) - 1)];
+        cleave_array_spec spec = CLEAVE_ARRAY(.dtype = number_dtype(type),
+                                              CLEAVE_SHAPE(shape[0], shape[1], shape[2], shape[3]),
+                                              .fortran_order = random_one_in(&r, 3));
+        spec.layout = random_layout(&r, spec.ndim, spec.shape);
+        cleave_view array = make_random(*state, &r, spec, finds_extreme(op) || counts_truths(op));
+        cleave_view in = random_view(&r, array);
+        in = in.status == CLEAVE_OK && cleave_count(in) > 0 ? in : array;
+        /* A CPU's emulation of a GPU is slow where there are many sequences. */
+        unsigned set = (unsigned)random_between(&r, 0, 15);
+        while (has_gpus(*state) && !asked && __builtin_popcount(set) < 2)
+            set = (unsigned)random_between(&r, 0, 15);
+        check_axes(in, op, set, random_one_in(&r, 2));
+        OK(cleave_array_destroy(array));
+        if (budget > 0)
+            assert_in_range(settled_stats(*state).peak_device_bytes, 0, budget);
+    }
+}
+
+static void bad_axes_and_keywords_are_refused(void **state) {
+    cleave_view in = cleave_reshape(make_counting(*state, 8, 2), 3, (int64_t[]){2, 2, 2});
+    cleave_view reals = make_vector(*state, CLEAVE_FLOAT32, 1, 1, (float[]){1}), out = {0};
+    FAILS(cleave_reduce_axes(&out, in, CLEAVE_SUM, CLEAVE_AXES(2, -1), NULL), CLEAVE_ERR_INVALID,
+          "axis 2 is listed twice");
+    FAILS(cleave_reduce_axes(&out, in, CLEAVE_SUM, NULL, 1, NULL), CLEAVE_ERR_INVALID, "NULL");
+    assert_int_not_equal(cleave_reduce_axes(&out, in, CLEAVE_SUM, CLEAVE_AXES(0, 3), NULL), 0);
+    assert_non_null(strstr(cleave_error_message(), "axis 3"));
+    FAILS(cleave_reduce_axes(&out, cleave_rows(in, 0, 0), CLEAVE_MAX, CLEAVE_AXES(0, 2), NULL),
+          CLEAVE_ERR_INVALID, "empty along those axes");
+    FAILS(cleave_reduce(&out, in, CLEAVE_MEAN, 0, &CLEAVE_OPTIONS(.correction = 1)),
+          CLEAVE_ERR_INVALID, "correction");
+    FAILS(cleave_reduce(&out, reals, CLEAVE_XOR, 0, NULL), CLEAVE_ERR_INVALID,
+          "xor needs booleans or integers");
+    assert_null(out.array);
+    OK(cleave_reduce_axes(&out, in, CLEAVE_SUM, CLEAVE_AXES(0, 2), NULL));
+    HOLDS(out, int64_t, 10, 18);
+}
+
 static void packed_fields_are_reduced(void **state) {
     const cleave_dtype *inner, *pair, *record;
     OK(cleave_dtype_record((cleave_member[]){{"tag", CLEAVE_UINT8, 0}, {"x", CLEAVE_INT32, 1}}, 2,
@@ -397,8 +476,9 @@ SUITE_MAIN(SUITE_TEST(known_faults_are_absent), SUITE_TEST(results_have_numpys_d
            SUITE_TEST(empty_inputs_give_identities_or_errors), SUITE_TEST(bad_requests_are_refused),
            SUITE_TEST(every_type_matches_the_oracle), SUITE_TEST(so_do_the_portable_loops),
            SUITE_TEST(any_layout_view_and_budget_give_the_same_bits),
-           SUITE_TEST(packed_fields_are_reduced), SUITE_TEST(float32_sums_do_not_stick),
-           SUITE_TEST(positions_beyond_32_bits_are_right),
+           SUITE_TEST(any_operator_along_any_axes_matches_the_oracle),
+           SUITE_TEST(bad_axes_and_keywords_are_refused), SUITE_TEST(packed_fields_are_reduced),
+           SUITE_TEST(float32_sums_do_not_stick), SUITE_TEST(positions_beyond_32_bits_are_right),
            SUITE_TEST(only_seams_and_block_values_move),
            SUITE_TEST(partial_results_are_all_that_moves),
            SUITE_TEST(rows_that_straddle_partitions_stay),

@@ -10,4 +10,8 @@
 char *oracle_reduce(const cleave_view *in, const char *values, cleave_reduction op, int axis,
                     size_t *size);
 
+/* The same along a set of axes, with a bit for each. */
+char *oracle_reduce_axes(const cleave_view *in, const char *values, cleave_reduction op,
+                         unsigned axes, double correction, size_t *size);
+
 #endif

@@ -21,4 +21,11 @@ CLEAVE_API cleave_status cleave_sort(cleave_view *out, cleave_view values,
 CLEAVE_API cleave_status cleave_argsort(cleave_view *out, cleave_view values,
                                         const cleave_options *options);
 
+/* *out = for each of `values`, as int64, how many elements of the ascending vector `sorted` are
+ * smaller; or with the keyword `right`, not larger. Numbers are compared in NumPy's common type,
+ * times in their common unit, and strings whatever their lengths; records need one dtype. A new
+ * output is split like `values`. */
+CLEAVE_API cleave_status cleave_searchsorted(cleave_view *out, cleave_view sorted,
+                                             cleave_view values, const cleave_options *options);
+
 #endif

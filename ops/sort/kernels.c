@@ -8,37 +8,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Calls `function` with the element's size as a constant, so that each size gets its own loop. */
-#define WITH_SIZE(bytes, function, ...)                                                            \
-    ((bytes) == 8   ? function(8, __VA_ARGS__)                                                     \
-     : (bytes) == 4 ? function(4, __VA_ARGS__)                                                     \
-     : (bytes) == 2 ? function(2, __VA_ARGS__)                                                     \
-                    : function(1, __VA_ARGS__))
-
 /* Keys are classified a block at a time. */
 #define BLOCK_LENGTH 512
 
 /* The hardware's prefetcher cannot follow as many streams as there are buckets. */
 #define PREFETCH_BYTES 128
 
-ALWAYS_INLINE void encode_sized(int bytes, key_format f, uint64_t *restrict keys, const char *from,
-                                int64_t stride, int64_t count) {
-    f.bytes = bytes;
-    for (int64_t i = 0; i < count; i++)
-        keys[i] = key_of(f, load_bits(from + i * stride, bytes));
-}
-
 static void encode(key_format f, uint64_t *keys, const cleave_buffer *from, int64_t begin,
                    int64_t count) {
-    WITH_SIZE(f.bytes, encode_sized, f, keys, &CLEAVE_AT(char, *from, begin), from->strides[0],
-              count);
-}
-
-ALWAYS_INLINE void decode_sized(int bytes, key_format f, cleave_buffer to,
-                                const uint64_t *restrict keys) {
-    f.bytes = bytes;
-    for (int64_t i = 0; i < to.count; i++)
-        store_bits(&CLEAVE_AT(char, to, i), bytes, bits_of(f, keys[i]));
+    keys_encode(f, keys, &CLEAVE_AT(char, *from, begin), from->strides[0], count);
 }
 
 static cleave_status sample_cpu(const cleave_call *call) {
@@ -106,7 +84,9 @@ static void classify(const uint64_t *splitters, const uint64_t *tree, int64_t le
 }
 
 ALWAYS_INLINE void scatter_sized(int bytes, char *values, int64_t *positions, cleave_buffer chunk,
-                                 int64_t begin, const uint16_t *buckets, int64_t *next) {
+                                 int64_t begin, const uint16_t *buckets, const int64_t *starts) {
+    int64_t next[SORT_MOST_BUCKETS];
+    memcpy(next, starts, sizeof next);
     for (int64_t i = 0; i < chunk.count; i++) {
         int64_t at = next[buckets[i]]++;
         store_bits(values + at * bytes, bytes, load_bits(&CLEAVE_AT(char, chunk, i), bytes));
@@ -140,10 +120,18 @@ static cleave_status group_cpu(const cleave_call *call) {
         offsets[bucket + 1] = offsets[bucket] + next[bucket];
         next[bucket] = offsets[bucket] - p->begin;
     }
+    void *positions = plan->with_positions ? call->args[GROUP_POSITIONS].data : NULL;
     WITH_SIZE(plan->format.bytes, scatter_sized, call->args[GROUP_VALUES].data,
-              plan->with_positions ? call->args[GROUP_POSITIONS].data : NULL, *chunk, p->begin,
-              buckets, next);
+              plan->carries ? NULL : positions, *chunk, p->begin, buckets, next);
+    if (plan->carries)
+        WITH_SIZE(call->args[GROUP_CARRIED].item_size, scatter_sized, positions, NULL,
+                  call->args[GROUP_CARRIED], 0, buckets, next);
     return CLEAVE_OK;
+}
+
+/* Turns positions, or what stands for them, into 64-bit words and back without changing a bit. */
+static key_format plain_format(const cleave_buffer *buffer) {
+    return (key_format){.bytes = (int)buffer->item_size, .mask = UINT64_MAX};
 }
 
 static cleave_status bucket_cpu(const cleave_call *call) {
@@ -154,19 +142,24 @@ static cleave_status bucket_cpu(const cleave_call *call) {
                     out->count);
     key_run run = run_in(scratch, out->count, 0, plan->with_positions);
     int64_t filled = 0;
-    for (int a = BUCKET_PIECES; a < call->arg_count; a += 1 + pieces_have_positions(plan)) {
+    bool is_given = pieces_have_positions(plan);
+    for (int a = first_piece(plan); a < call->arg_count; a += 1 + is_given) {
         const cleave_buffer *piece = &call->args[a];
-        const int64_t *given = pieces_have_positions(plan) ? piece[1].data : NULL;
         encode(plan->format, run.keys + filled, piece, 0, piece->count);
-        for (int64_t i = 0; run.positions && i < piece->count; i++)
-            run.positions[filled + i] = given ? given[i] : i;
+        if (is_given)
+            encode(plain_format(piece + 1), (uint64_t *)run.positions + filled, piece + 1, 0,
+                   piece->count);
+        for (int64_t i = 0; run.positions && !is_given && i < piece->count; i++)
+            run.positions[i] = i;
         filled += piece->count;
     }
     radix_sort(run, run_in(scratch, out->count, 1, plan->with_positions), out->count);
-    if (!run.positions)
-        WITH_SIZE(plan->format.bytes, decode_sized, plan->format, *out, run.keys);
-    for (int64_t i = 0; run.positions && i < out->count; i++)
-        CLEAVE_AT(int64_t, *out, i) = run.positions[i];
+    const cleave_buffer *sorted = sorted_keys_of(call, plan);
+    if (sorted)
+        keys_decode(plan->format, sorted->data, sorted->strides[0], run.keys, out->count);
+    if (run.positions)
+        keys_decode(plain_format(out), out->data, out->strides[0], (uint64_t *)run.positions,
+                    out->count);
     return CLEAVE_OK;
 }
 

@@ -45,7 +45,7 @@ __global__ void make_tags(sort_params p, uint64_t *tags, cleave_buffer chunk,
 
 __global__ void follow_tags(sort_params p, char *values, int64_t *positions, cleave_buffer chunk,
                             const uint64_t *tags) {
-    const int bytes = p.plan.format.bytes;
+    const int bytes = int(chunk.item_size);
     CLEAVE_CUDA_EACH (i, chunk.count) {
         int64_t from = int64_t(tags[i] % (uint64_t(1) << TAG_SHIFT));
         store_bits(values + i * bytes, bytes, load_bits(&CLEAVE_AT(char, chunk, from), bytes));
@@ -97,12 +97,12 @@ dim3 blocks_for(int64_t count) {
 /* An argsort's positions are `given`, or else count from 0. */
 template <typename Bits, typename Key>
 __global__ void make_keys(key_format f, Key *keys, int64_t *positions, cleave_buffer piece,
-                          const int64_t *__restrict__ given) {
+                          const char *__restrict__ given, int64_t given_stride, int given_bytes) {
     f.bytes = sizeof(Bits);
     each_element<Bits>(piece.data, piece.strides[0], piece.count, [&](int64_t i, Bits bits) {
         keys[i] = Key(key_of(f, bits));
         if (positions)
-            positions[i] = given ? given[i] : i;
+            positions[i] = given ? int64_t(load_bits(given + i * given_stride, given_bytes)) : i;
     });
 }
 
@@ -115,7 +115,7 @@ __global__ void deliver_values(key_format f, cleave_buffer out, const void *keys
 
 __global__ void deliver_positions(cleave_buffer out, const void *positions) {
     each_element<int64_t>(positions, sizeof(int64_t), out.count, [&](int64_t i, int64_t position) {
-        CLEAVE_AT(int64_t, out, i) = position;
+        store_bits(&CLEAVE_AT(char, out, i), int(out.item_size), uint64_t(position));
     });
 }
 
@@ -127,21 +127,24 @@ cleave_status sort_as(const cleave_call *call, const sort_plan &plan) {
         job_in(call->args[BUCKET_SCRATCH], out.count, sizeof(Key), plan.with_positions);
     job.end_bit = 8 * sizeof(Bits);
     int64_t filled = 0;
-    for (int a = BUCKET_PIECES; a < call->arg_count; a += 1 + given) {
-        const cleave_buffer &piece = call->args[a];
+    for (int a = first_piece(&plan); a < call->arg_count; a += 1 + given) {
+        const cleave_buffer &piece = call->args[a], &positions = call->args[a + given];
         CLEAVE_TRY(cleave_cuda_launch(
             call, make_keys<Bits, Key>, blocks_for(piece.count), dim3(THREADS), plan.format,
             static_cast<Key *>(job.keys[0]) + filled,
             plan.with_positions ? static_cast<int64_t *>(job.values[0]) + filled : nullptr, piece,
-            given ? data_of<int64_t>(call, a + 1) : nullptr));
+            given ? static_cast<const char *>(positions.data) : nullptr, positions.strides[0],
+            int(positions.item_size)));
         filled += piece.count;
     }
     CLEAVE_TRY(gpu_sort(call, &job));
-    if (plan.with_positions)
-        return cleave_cuda_launch(call, deliver_positions, blocks_for(out.count), dim3(THREADS),
-                                  out, job.values[0]);
-    return cleave_cuda_launch(call, deliver_values<Bits, Key>, blocks_for(out.count), dim3(THREADS),
-                              plan.format, out, job.keys[0]);
+    if (const cleave_buffer *sorted = sorted_keys_of(call, &plan))
+        CLEAVE_TRY(cleave_cuda_launch(call, deliver_values<Bits, Key>, blocks_for(out.count),
+                                      dim3(THREADS), plan.format, *sorted, job.keys[0]));
+    if (!plan.with_positions)
+        return CLEAVE_OK;
+    return cleave_cuda_launch(call, deliver_positions, blocks_for(out.count), dim3(THREADS), out,
+                              job.values[0]);
 }
 
 /* Keys of 1 or 2 bytes become 4 beside positions, where they would save little, and in a bucket so
@@ -183,8 +186,12 @@ CUDA_VARIANT(sort_group_cuda) {
     CLEAVE_TRY(cleave_cuda_each(call, find_offsets, p.plan.buckets + 1, p,
                                 data_of<int64_t>(call, GROUP_OFFSETS), tags, chunk.count));
     int64_t *positions = p.plan.with_positions ? data_of<int64_t>(call, GROUP_POSITIONS) : nullptr;
+    if (p.plan.carries)
+        CLEAVE_TRY(cleave_cuda_each(call, follow_tags, chunk.count, p,
+                                    data_of<char>(call, GROUP_POSITIONS), nullptr,
+                                    call->args[GROUP_CARRIED], tags));
     return cleave_cuda_each(call, follow_tags, chunk.count, p, data_of<char>(call, GROUP_VALUES),
-                            positions, chunk, tags);
+                            p.plan.carries ? nullptr : positions, chunk, tags);
 }
 
 CUDA_VARIANT(sort_bucket_cuda) {

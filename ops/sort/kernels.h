@@ -30,22 +30,24 @@ enum {
 };
 
 /* Copies a chunk in order of bucket, stably. The offsets say where each bucket's piece starts in
- * the whole grouped array, and where the last ends. Only an argsort has the last argument. */
+ * the whole grouped array, and where the last ends. Only an argsort has positions, which are
+ * taken from the last argument if it carries one. */
 enum {
     GROUP_VALUES,
     GROUP_OFFSETS,
     GROUP_CHUNK,
     GROUP_SPLITTERS,
     GROUP_SCRATCH,
-    GROUP_POSITIONS
+    GROUP_POSITIONS,
+    GROUP_CARRIED
 };
 
-/* Sorts the pieces that follow the scratch memory. In an argsort each is followed by its positions,
- * unless the only piece is the input itself. */
+/* Sorts the pieces, which are the last arguments. In an argsort each is followed by its positions,
+ * unless the only piece is the input itself and carries nothing. */
 enum {
-    BUCKET_OUT,
+    BUCKET_OUT, /* the positions in an argsort, and else the keys */
     BUCKET_SCRATCH,
-    BUCKET_PIECES
+    BUCKET_SORTED /* the keys, if the plan gives both */
 };
 
 CUDA_VARIANT(sort_sample_cuda);
@@ -59,7 +61,18 @@ static inline CLEAVE_HOST_DEVICE uint64_t sampled_key(const sort_params *p,
 }
 
 static inline bool pieces_have_positions(const sort_plan *plan) {
-    return plan->with_positions && plan->buckets > 1;
+    return plan->with_positions && (plan->buckets > 1 || plan->carries);
+}
+
+static inline int first_piece(const sort_plan *plan) {
+    return BUCKET_SORTED + plan->gives_both;
+}
+
+/* Where a bucket's sorted keys go, or NULL. */
+static inline const cleave_buffer *sorted_keys_of(const cleave_call *call, const sort_plan *plan) {
+    if (plan->gives_both)
+        return &call->args[BUCKET_SORTED];
+    return plan->with_positions ? NULL : &call->args[BUCKET_OUT];
 }
 
 #ifndef __cplusplus

@@ -4,6 +4,8 @@
 
 #include "core/base.h"
 
+#include <cleave/dtype.h>
+
 typedef struct key_format {
     int bytes;
     uint64_t mask, sign;
@@ -46,5 +48,28 @@ static inline CLEAVE_HOST_DEVICE void store_bits(void *to, int bytes, uint64_t b
     else
         *(uint8_t *)to = (uint8_t)bits;
 }
+
+#ifndef __cplusplus
+/* Calls `function` with the element's size as a constant, so that each size gets its own loop. */
+#define WITH_SIZE(bytes, function, ...)                                                            \
+    ((bytes) == 8   ? function(8, __VA_ARGS__)                                                     \
+     : (bytes) == 4 ? function(4, __VA_ARGS__)                                                     \
+     : (bytes) == 2 ? function(2, __VA_ARGS__)                                                     \
+                    : function(1, __VA_ARGS__))
+
+/* Whether the type is a boolean, an integer, a float or a time. Others need words.h. */
+bool has_key_format(const cleave_dtype *dtype);
+
+/* Whether equal values of such a type may differ in their bits. */
+bool has_equal_patterns(const cleave_dtype *dtype);
+
+key_format key_format_of(const cleave_dtype *dtype, bool merges_equals);
+
+/* The format whose keys are in the opposite order. */
+key_format key_format_reversed(key_format f);
+
+void keys_encode(key_format f, uint64_t *keys, const void *from, int64_t stride, int64_t count);
+void keys_decode(key_format f, void *to, int64_t stride, const uint64_t *keys, int64_t count);
+#endif
 
 #endif

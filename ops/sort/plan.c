@@ -2,9 +2,7 @@
 #include "ops/sort/plan.h"
 
 #include "core/error.h"
-#include "core/time_unit.h"
 #include "ops/base/gpu_sort.h"
-#include "ops/base/number.h"
 
 /* A bucket and its spare copy then stay in a core's share of the last-level cache. */
 #define CACHED_LENGTH ((int64_t)1 << 18)
@@ -23,32 +21,6 @@
 
 #define MOST_EVEN_BUCKETS (SORT_MOST_BUCKETS - SORT_MOST_PARTS)
 
-static cleave_status choose_format(const cleave_dtype *dtype, bool merges_equals, key_format *f) {
-    cleave_kind kind = cleave_dtype_kind(dtype);
-    bool is_time = kind_is_time(kind);
-    bool is_float = number_kind(number_type_of(dtype)) == CLEAVE_KIND_FLOAT;
-    bool is_signed = is_time || is_float || kind == CLEAVE_KIND_INT;
-    if ((!is_signed && kind != CLEAVE_KIND_UINT && kind != CLEAVE_KIND_BOOL) ||
-        cleave_dtype_size(dtype) > 8)
-        return FAIL(CLEAVE_ERR_UNSUPPORTED,
-                    "cannot sort %s: expected booleans, integers, floats or times",
-                    cleave_dtype_name(dtype));
-    int bytes = (int)cleave_dtype_size(dtype);
-    uint64_t sign = (uint64_t)1 << (8 * bytes - 1);
-    *f = (key_format){.bytes = bytes,
-                      .mask = sign | (sign - 1),
-                      .sign = sign,
-                      .flip = is_signed ? sign : 0,
-                      .rotation = is_time};
-    if (is_float) {
-        uint64_t fraction = ((uint64_t)1 << (number_digits(number_type_of(dtype)) - 1)) - 1;
-        f->negative_flip = sign - 1;
-        f->rotation = fraction;
-        f->infinity = merges_equals ? sign - 1 - fraction : 0;
-    }
-    return CLEAVE_OK;
-}
-
 static int64_t cub_bytes(const sort_plan *plan, int64_t count) {
     return plan->with_gpus ? gpu_sort_scratch_bytes(count) : 0;
 }
@@ -63,7 +35,8 @@ int64_t bucket_scratch_bytes(const sort_plan *plan, int64_t count) {
 
 /* A chunk needs no more for each element than a bucket does. */
 static int64_t bucket_bytes(const sort_plan *plan, int64_t count) {
-    int64_t in_and_out = plan->format.bytes + (plan->with_positions ? 16 : plan->format.bytes);
+    bool gives_keys = plan->gives_both || !plan->with_positions;
+    int64_t in_and_out = plan->format.bytes * (1 + gives_keys) + (plan->with_positions ? 16 : 0);
     return count * in_and_out + bucket_scratch_bytes(plan, count);
 }
 
@@ -118,9 +91,18 @@ static int64_t table_bytes(sort_plan plan, const sort_request *r) {
 }
 
 cleave_status sort_plan_make(const sort_request *r, sort_plan *plan) {
-    *plan = (sort_plan){
-        .with_positions = r->with_positions, .with_gpus = r->with_gpus, .count = r->count};
-    CLEAVE_TRY(choose_format(r->dtype, r->with_positions, &plan->format));
+    if (!has_key_format(r->dtype))
+        return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                    "cannot sort %s: expected booleans, integers, floats or times; "
+                    "cleave_sort_axis and cleave_argsort_by take any type",
+                    cleave_dtype_name(r->dtype));
+    key_format format = key_format_of(r->dtype, r->with_positions);
+    *plan = (sort_plan){.format = r->descending ? key_format_reversed(format) : format,
+                        .with_positions = r->with_positions,
+                        .with_gpus = r->with_gpus,
+                        .carries = r->carries,
+                        .gives_both = r->gives_both,
+                        .count = r->count};
     if (r->count == 0)
         return CLEAVE_OK;
     int64_t longest = longest_within(plan, r->task_bytes);

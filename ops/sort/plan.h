@@ -23,12 +23,15 @@ typedef struct sort_request {
     bool with_gpus;
     int devices, workers;
     int64_t task_bytes; /* see operation_task_bytes */
+    bool descending, carries, gives_both;
 } sort_request;
 
 /* Every kernel's parameters start with this. */
 typedef struct sort_plan {
     key_format format;
     bool with_positions, with_gpus;
+    bool carries;         /* an array takes the place of the positions */
+    bool gives_both;      /* the sorted keys are wanted beside the positions */
     bool on_host;         /* every task, since the devices could take only tiny pieces */
     bool samples_on_host; /* where most of the input then is */
     int64_t count, longest_chunk, longest_bucket, buckets, samples;

@@ -1,34 +1,23 @@
 /* A sample sort: submits the tasks that plan.h describes. */
+#include "ops/sort/sort.h"
+
 #include "core/shape.h"
 #include "core/view.h"
-#include "ops/base/operation.h"
 #include "ops/base/planner.h"
 #include "ops/base/tiling.h"
 #include "ops/copy/copy.h"
 #include "ops/sort/kernels.h"
+#include "ops/sort/ranges.h"
 #include "runtime/dispatch.h"
 #include "scheduler/graph/admit.h"
 
 #include <cleave/sort.h>
 
-/* A view cut into ranges, of which number i is [cuts[i], cuts[i + 1]). */
-typedef struct ranges {
-    VECTOR(int64_t) cuts;
-    cleave_devices dealt; /* if they do not follow the partitions: the homes, which take turns */
-} ranges;
-
-static cleave_devices home_of_range(cleave_view range, cleave_devices dealt, int64_t number) {
-    if (!dealt)
-        return cleave_home(range);
-    for (number %= __builtin_popcountll(dealt); number > 0; number--)
-        dealt &= dealt - 1;
-    return CLEAVE_ON(lowest_bit(dealt));
-}
-
 /* What the buckets' parent needs, as its parameters. */
 typedef struct exchange {
     sort_plan plan;
-    cleave_view out, grouped, positions;
+    cleave_view out, sorted; /* see BUCKET_OUT and BUCKET_SORTED */
+    cleave_view grouped, positions;
     cleave_devices dealt;
     cleave_group *group; /* see planner_group */
 } exchange;
@@ -36,13 +25,18 @@ typedef struct exchange {
 typedef struct sorter {
     operation *op;
     exchange exchange;
-    cleave_view values, samples, splitters, offsets;
+    cleave_view values, carried, samples, splitters, offsets;
     ranges chunks, buckets;
 } sorter;
 
-static cleave_task bucket_task(const sort_plan *plan, cleave_view out, cleave_arg *args,
+/* For the range [begin, end) of the output. The pieces are in `args` already. */
+static cleave_task bucket_task(const exchange *x, int64_t begin, int64_t end, cleave_arg *args,
                                int count) {
+    const sort_plan *plan = &x->plan;
+    cleave_view out = cleave_rows(x->out, begin, end);
     args[BUCKET_OUT] = cleave_out(out);
+    if (plan->gives_both)
+        args[BUCKET_SORTED] = cleave_out(cleave_rows(x->sorted, begin, end));
     args[BUCKET_SCRATCH] = cleave_scratch(bucket_scratch_bytes(plan, out.shape[0]));
     return CLEAVE_TASK(.kernel = &sort_bucket, .args = args, .arg_count = count,
                        CLEAVE_PARAMS(*plan), .home = cleave_home(out), .on_host = plan->on_host);
@@ -53,7 +47,7 @@ static cleave_status submit_bucket(const cleave_call *call, int64_t bucket, int6
                                    cleave_arg *args) {
     const exchange *x = call->params;
     const cleave_buffer *offsets = &call->args[0];
-    int count = BUCKET_PIECES;
+    int count = first_piece(&x->plan);
     int64_t end = *begin;
     for (int64_t chunk = 0; chunk < offsets->shape[0]; chunk++) {
         const int64_t *piece = &CLEAVE_AT2(int64_t, *offsets, chunk, bucket);
@@ -66,7 +60,7 @@ static cleave_status submit_bucket(const cleave_call *call, int64_t bucket, int6
     }
     if (end == *begin)
         return CLEAVE_OK;
-    cleave_task child = bucket_task(&x->plan, cleave_rows(x->out, *begin, end), args, count);
+    cleave_task child = bucket_task(x, *begin, end, args, count);
     child.home = home_of_range(args[BUCKET_OUT].view, x->dealt, bucket);
     child.group = x->group;
     *begin = end;
@@ -79,7 +73,8 @@ static cleave_status submit_bucket(const cleave_call *call, int64_t bucket, int6
 /* The buckets' sizes are known only now, so their tasks are children. */
 static cleave_status exchange_cpu(const cleave_call *call) {
     const exchange *x = call->params;
-    cleave_arg *args = malloc((size_t)(BUCKET_PIECES + 2 * call->args[0].shape[0]) * sizeof *args);
+    cleave_arg *args =
+        malloc((size_t)(first_piece(&x->plan) + 2 * call->args[0].shape[0]) * sizeof *args);
     if (!args)
         return out_of_memory();
     cleave_status status = CLEAVE_OK;
@@ -94,12 +89,14 @@ static cleave_status submit_exchange(const sorter *s) {
     const exchange *x = &s->exchange;
     cleave_arg args[] = {cleave_in(s->offsets), cleave_for_children(cleave_out(x->out)),
                          cleave_for_children(cleave_in(x->grouped)),
-                         cleave_for_children(cleave_in(x->positions))};
+                         cleave_for_children(cleave_in(x->positions)),
+                         cleave_for_children(cleave_out(x->sorted))};
     return planner_submit(
         s->op->runtime,
-        &(submission){.task = CLEAVE_TASK(.kernel = &kernel, .on_host = true, .args = args,
-                                          .arg_count = 3 + x->plan.with_positions,
-                                          .group = s->op->group, CLEAVE_PARAMS(*x))});
+        &(submission){.task =
+                          CLEAVE_TASK(.kernel = &kernel, .on_host = true, .args = args,
+                                      .arg_count = 3 + x->plan.with_positions + x->plan.gives_both,
+                                      .group = s->op->group, CLEAVE_PARAMS(*x))});
 }
 
 static cleave_status submit_samples(const sorter *s, int64_t number) {
@@ -136,41 +133,20 @@ static cleave_status submit_grouping(const sorter *s, int64_t number) {
     int64_t begin = s->chunks.cuts.items[number], end = s->chunks.cuts.items[number + 1];
     cleave_view chunk = cleave_rows(s->values, begin, end);
     sort_params params = {x->plan, begin};
-    cleave_arg args[] = {[GROUP_VALUES] = cleave_out(cleave_rows(x->grouped, begin, end)),
-                         [GROUP_OFFSETS] = cleave_out(cleave_at(s->offsets, 0, number)),
-                         [GROUP_CHUNK] = cleave_in(chunk),
-                         [GROUP_SPLITTERS] = cleave_in(s->splitters),
-                         [GROUP_SCRATCH] =
-                             cleave_scratch(grouping_scratch_bytes(&x->plan, end - begin)),
-                         [GROUP_POSITIONS] = cleave_out(cleave_rows(x->positions, begin, end))};
-    return operation_submit(s->op,
-                            CLEAVE_TASK(.kernel = &sort_group, .args = args,
-                                        .arg_count = GROUP_POSITIONS + x->plan.with_positions,
-                                        CLEAVE_PARAMS(params),
-                                        .home = home_of_range(chunk, s->chunks.dealt, number),
-                                        .on_host = x->plan.on_host));
-}
-
-static cleave_status cut_evenly(ranges *r, int64_t begin, int64_t end, int64_t longest) {
-    int64_t pieces = ceil_div(end - begin, longest);
-    for (int64_t i = 1; i <= pieces; i++)
-        CLEAVE_TRY(VECTOR_PUSH(&r->cuts, begin + even_cut(end - begin, pieces, i)));
-    return CLEAVE_OK;
-}
-
-static cleave_status cut_into_ranges(ranges *r, cleave_view view, int64_t longest,
-                                     int64_t most_parts) {
-    int64_t parts = 0;
-    for (cleave_part part = {0}; parts <= most_parts && cleave_next_part(view, &part);)
-        parts++;
-    CLEAVE_TRY(VECTOR_PUSH(&r->cuts, 0));
-    if (parts > most_parts) {
-        r->dealt = homes_of(&view);
-        return cut_evenly(r, 0, view.shape[0], longest);
-    }
-    for (cleave_part part = {0}; cleave_next_part(view, &part);)
-        CLEAVE_TRY(cut_evenly(r, part.begin[0], part.end[0], longest));
-    return CLEAVE_OK;
+    cleave_arg args[] = {
+        [GROUP_VALUES] = cleave_out(cleave_rows(x->grouped, begin, end)),
+        [GROUP_OFFSETS] = cleave_out(cleave_at(s->offsets, 0, number)),
+        [GROUP_CHUNK] = cleave_in(chunk),
+        [GROUP_SPLITTERS] = cleave_in(s->splitters),
+        [GROUP_SCRATCH] = cleave_scratch(grouping_scratch_bytes(&x->plan, end - begin)),
+        [GROUP_POSITIONS] = cleave_out(cleave_rows(x->positions, begin, end)),
+        [GROUP_CARRIED] = cleave_in(x->plan.carries ? cleave_rows(s->carried, begin, end) : chunk)};
+    return operation_submit(
+        s->op,
+        CLEAVE_TASK(.kernel = &sort_group, .args = args,
+                    .arg_count = GROUP_POSITIONS + x->plan.with_positions + x->plan.carries,
+                    CLEAVE_PARAMS(params), .home = home_of_range(chunk, s->chunks.dealt, number),
+                    .on_host = x->plan.on_host));
 }
 
 static cleave_status create_table(const sorter *s, const char *name, int64_t count,
@@ -183,18 +159,18 @@ static cleave_status create_table(const sorter *s, const char *name, int64_t cou
 
 static cleave_status sort_in_buckets(sorter *s, int devices) {
     exchange *x = &s->exchange;
-    CLEAVE_TRY(cut_into_ranges(&s->chunks, s->values, x->plan.longest_chunk, SORT_MOST_PARTS));
-    CLEAVE_TRY(cut_into_ranges(&s->buckets, x->out, x->plan.longest_bucket,
-                               sort_most_output_parts(x->plan.count, devices)));
+    CLEAVE_TRY(ranges_cut(&s->chunks, s->values, x->plan.longest_chunk, SORT_MOST_PARTS));
+    CLEAVE_TRY(ranges_cut(&s->buckets, x->out, x->plan.longest_bucket,
+                          sort_most_output_parts(x->plan.count, devices)));
     x->dealt = s->buckets.dealt;
-    sort_plan_set_buckets(&x->plan, s->buckets.cuts.count - 1, devices);
-    int64_t chunks = s->chunks.cuts.count - 1, row = x->plan.buckets + 1;
+    sort_plan_set_buckets(&x->plan, ranges_count(&s->buckets), devices);
+    int64_t chunks = ranges_count(&s->chunks), row = x->plan.buckets + 1;
     CLEAVE_TRY(create_table(s, "samples", x->plan.samples, &s->samples));
     CLEAVE_TRY(create_table(s, "splitters", 2 * x->plan.table_length, &s->splitters));
     CLEAVE_TRY(create_table(s, "offsets", chunks * row, &s->offsets));
     s->offsets = cleave_reshape(s->offsets, 2, (int64_t[]){chunks, row});
     CLEAVE_TRY(operation_temporary_like(s->op, s->values, NULL, &x->grouped));
-    CLEAVE_TRY(operation_temporary_like(s->op, s->values, CLEAVE_INT64, &x->positions));
+    CLEAVE_TRY(operation_temporary_like(s->op, s->values, x->out.dtype, &x->positions));
     for (int64_t c = 0; c < chunks; c++)
         CLEAVE_TRY(submit_samples(s, c));
     CLEAVE_TRY(submit_choice(s));
@@ -203,51 +179,86 @@ static cleave_status sort_in_buckets(sorter *s, int devices) {
     return submit_exchange(s);
 }
 
-static cleave_status sort_in_one_task(operation *op, const sort_plan *plan, cleave_view out,
-                                      cleave_view values) {
-    if (views_overlap(&out, &values) && !view_equal(&out, &values))
-        CLEAVE_TRY(operation_snapshot(op, &values));
-    cleave_arg args[] = {[BUCKET_PIECES] = cleave_in(values)};
-    return operation_submit(op, bucket_task(plan, out, args, COUNT_OF(args)));
+static bool is_in_the_way(const cleave_view *out, const cleave_view *in, bool reads_first) {
+    return out->array && in->array && views_overlap(out, in) &&
+           !(reads_first && view_equal(out, in));
+}
+
+cleave_status sorting_separate(operation *op, sorting *s, bool reads_first) {
+    cleave_view *inputs[] = {&s->keys, &s->carried};
+    for (int i = 0; i < COUNT_OF(inputs); i++)
+        if (is_in_the_way(&s->sorted, inputs[i], reads_first) ||
+            is_in_the_way(&s->order, inputs[i], reads_first))
+            CLEAVE_TRY(operation_snapshot(op, inputs[i]));
+    return CLEAVE_OK;
+}
+
+static cleave_status sort_in_one_task(operation *op, const exchange *x, sorting s) {
+    CLEAVE_TRY(sorting_separate(op, &s, true));
+    cleave_arg args[BUCKET_SORTED + 3];
+    int count = first_piece(&x->plan);
+    args[count++] = cleave_in(s.keys);
+    if (x->plan.carries)
+        args[count++] = cleave_in(s.carried);
+    return operation_submit(op, bucket_task(x, 0, x->plan.count, args, count));
+}
+
+cleave_status sort_vector(operation *op, sorting given) {
+    cleave_view out = given.order.array ? given.order : given.sorted;
+    cleave_devices homes = homes_of(&out);
+    sort_request request = {.dtype = given.keys.dtype,
+                            .count = given.keys.shape[0],
+                            .with_positions = given.order.array,
+                            .with_gpus = cleave_devices_of_kind(op->runtime, CLEAVE_DEVICE_CUDA),
+                            .devices = homes ? __builtin_popcountll(homes) : 1,
+                            .workers = op->runtime->placement.workers,
+                            .task_bytes = operation_task_bytes(op),
+                            .descending = given.descending,
+                            .carries = given.carried.array,
+                            .gives_both = given.order.array && given.sorted.array};
+    operation_note(op, &given.descending, sizeof given.descending);
+    sorter s = {.op = op,
+                .values = given.keys,
+                .carried = given.carried,
+                .exchange = {.out = out,
+                             .sorted = given.sorted,
+                             .group = planner_group(op->runtime, op->group)}};
+    const sort_plan *plan = &s.exchange.plan;
+    CLEAVE_TRY(sort_plan_make(&request, &s.exchange.plan));
+    if (plan->buckets <= 1)
+        return plan->count == 0 ? CLEAVE_OK : sort_in_one_task(op, &s.exchange, given);
+    cleave_status status = sort_in_buckets(&s, request.devices);
+    ranges_free(&s.chunks);
+    ranges_free(&s.buckets);
+    return status;
 }
 
 static cleave_status sort(operation *op, cleave_view *out, cleave_view values, bool positions) {
     if (values.ndim != 1)
-        return FAIL(CLEAVE_ERR_INVALID, "sorting needs one dimension, but '%s' has shape %s",
+        return FAIL(CLEAVE_ERR_INVALID,
+                    "sorting needs one dimension, but '%s' has shape %s; cleave_sort_axis and "
+                    "cleave_argsort_by take an axis",
                     cleave_name_of(values), shape_format(values.ndim, values.shape).text);
     CLEAVE_TRY(operation_output(op, out,
                                 &CLEAVE_ARRAY(.dtype = positions ? CLEAVE_INT64 : values.dtype,
                                               CLEAVE_SHAPE(values.shape[0])),
                                 &values));
-    cleave_devices homes = homes_of(out);
-    sort_request request = {.dtype = values.dtype,
-                            .count = values.shape[0],
-                            .with_positions = positions,
-                            .with_gpus = cleave_devices_of_kind(op->runtime, CLEAVE_DEVICE_CUDA),
-                            .devices = homes ? __builtin_popcountll(homes) : 1,
-                            .workers = op->runtime->placement.workers,
-                            .task_bytes = operation_task_bytes(op)};
-    sorter s = {.op = op,
-                .values = values,
-                .exchange = {.out = *out, .group = planner_group(op->runtime, op->group)}};
-    const sort_plan *plan = &s.exchange.plan;
-    CLEAVE_TRY(sort_plan_make(&request, &s.exchange.plan));
-    if (plan->buckets <= 1)
-        return plan->count == 0 ? CLEAVE_OK : sort_in_one_task(op, plan, *out, values);
-    cleave_status status = sort_in_buckets(&s, request.devices);
-    VECTOR_FREE(&s.chunks.cuts);
-    VECTOR_FREE(&s.buckets.cuts);
-    return status;
+    sorting s = {.keys = values, .descending = op->options.descending};
+    if (positions)
+        s.order = *out;
+    else
+        s.sorted = *out;
+    return sort_vector(op, s);
 }
 
 cleave_status cleave_sort(cleave_view *out, cleave_view values, const cleave_options *options) {
     operation op;
-    CLEAVE_TRY(operation_begin(&op, &values, 1, options));
+    CLEAVE_TRY(operation_begin_taking(&op, &values, 1, options, TAKES_DESCENDING));
     return operation_end(&op, sort(&op, out, values, false));
 }
 
 cleave_status cleave_argsort(cleave_view *out, cleave_view values, const cleave_options *options) {
     operation op;
-    CLEAVE_TRY(operation_begin(&op, &values, 1, options));
+    CLEAVE_TRY(operation_begin_taking(&op, &values, 1, options, TAKES_DESCENDING));
     return operation_end(&op, sort(&op, out, values, true));
 }

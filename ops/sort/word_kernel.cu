@@ -1,0 +1,21 @@
+/* The GPU kernel that makes one word of a composite key. */
+#include "ops/base/gpu.cuh"
+#include "ops/sort/word_kernel.h"
+
+namespace {
+
+__global__ void make_words(const __grid_constant__ word_params p,
+                           const __grid_constant__ loop_nest nest, char *words,
+                           const char *elements, int64_t count) {
+    CLEAVE_CUDA_EACH (i, count)
+        make_word(&p, &nest, words, elements, i);
+}
+
+} // namespace
+
+CUDA_VARIANT(sort_word_cuda) {
+    const int64_t count = call->args[WORD_OUT].count;
+    return cleave_cuda_each(
+        call, make_words, count, *static_cast<const word_params *>(call->params), word_nest(call),
+        data_of<char>(call, WORD_OUT), data_of<char>(call, WORD_ELEMENTS), count);
+}

@@ -19,6 +19,7 @@
 #include <cleave/replay.h>
 #include <cleave/runtime.h>
 #include <cleave/scalar.h>
+#include <cleave/scan.h>
 #include <cleave/sort.h>
 #include <cleave/status.h>
 #include <cleave/stream.h>

@@ -1,0 +1,22 @@
+/* Scans and segmented reductions. They are built-in operations, and follow the conventions in
+ * copy.h.
+ *
+ * Both take CLEAVE_SUM, CLEAVE_PROD, CLEAVE_MIN or CLEAVE_MAX for booleans and numbers, the two
+ * extremes for times, and CLEAVE_AND, CLEAVE_OR or CLEAVE_XOR for booleans and integers. The result
+ * has the dtype that cleave_reduce gives: integers wrap, and a NaN or NaT wins. The result of no
+ * elements is the operator's identity, which for a minimum is infinity or the greatest integer.
+ *
+ * The bits of a result depend on the values and their positions along the axis alone, never on the
+ * devices, the partitions, the layout in memory or the budget. */
+#ifndef CLEAVE_SCAN_H
+#define CLEAVE_SCAN_H
+
+#include <cleave/reduce.h>
+
+/* NumPy's accumulate: out[i] combines in[0] to in[i] along `axis`. CLEAVE_ALL_AXES scans the
+ * elements in C order, and gives a vector. With the keyword `exclusive`, every result moves on by
+ * one place, and the first is the identity. */
+CLEAVE_API cleave_status cleave_scan(cleave_view *out, cleave_view in, cleave_reduction op,
+                                     int axis, const cleave_options *options);
+
+#endif

@@ -1,0 +1,57 @@
+/* A CPU takes a *strip* of neighbouring sequences at a time, in batches of positions that fit its
+ * first cache. A batch is widened, computed on and narrowed there. */
+#ifndef CLEAVE_OPS_SCAN_CPU_STRIP_H
+#define CLEAVE_OPS_SCAN_CPU_STRIP_H
+
+#include "ops/scan/cpu_loops.h"
+#include "ops/scan/job.h"
+
+#define BATCH_WORDS 1024
+#define STRIP_STATE_WORDS (SCAN_LEVELS * BATCH_WORDS)
+
+typedef struct __attribute__((aligned(CACHE_LINE))) batch_storage {
+    any_element elements[BATCH_WORDS / 2];
+} batch_storage;
+
+typedef struct strip {
+    const scan_job *job;
+    const scan_loops *loops;
+    loop_axis sequences;
+    int64_t at[LOOP_OPERANDS]; /* where the first sequence is */
+    bool is_interleaved;       /* a batch holds a position after another, not a sequence */
+    int64_t batch_length;
+    batch_storage narrow, in;
+    batch_storage out[2];               /* has room for results that are moved on by one position */
+    uint64_t states[STRIP_STATE_WORDS]; /* as scan_loops.across has them */
+} strip;
+
+/* Visits strips of at most `width` sequences, unless the job's are best interleaved. */
+void each_strip(const scan_job *job, int64_t width, void (*visit)(strip *s));
+
+/* Positions [begin, begin + count) of the task's input, in the wide type. They last until the next
+ * call. */
+const void *strip_read(strip *s, int64_t begin, int64_t count);
+
+/* Writes such values to the output. That may change them. */
+void strip_write(strip *s, int64_t begin, int64_t count, void *values);
+
+static inline scan_state strip_state(const strip *s, int64_t sequence) {
+    return state_load(s->job->step.rule, s->states + sequence, s->sequences.count * WORD_BYTES);
+}
+
+static inline void strip_set_state(strip *s, int64_t sequence, const scan_state *state) {
+    state_store(s->job->step.rule, s->states + sequence, s->sequences.count * WORD_BYTES, state);
+}
+
+/* Gives every sequence the state of no elements. */
+void strip_reset(strip *s);
+
+/* Takes a batch that starts at `position` into the states. `y` receives its results, or is NULL. */
+void strip_advance(strip *s, int64_t position, const void *x, void *y, int64_t count);
+
+/* Stores a value as element `i` of a batch. */
+static inline void batch_store(scan_rule r, void *batch, int64_t i, scan_value v) {
+    element_store(r, r.wide, (char *)batch + i * number_size(r.wide), unscale(r, v));
+}
+
+#endif

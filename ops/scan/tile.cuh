@@ -1,0 +1,391 @@
+/* What the GPU kernels of scans and of segmented reductions share: a tile in shared memory, and
+ * the look back along its chain.
+ *
+ * A tile publishes its totals as soon as it has them, and the state at its end once it knows that.
+ * It finds the nearest earlier state and takes in the totals between, in order. So the bits do not
+ * depend on which tile that was, and the data is read once. */
+#ifndef CLEAVE_OPS_SCAN_TILE_CUH
+#define CLEAVE_OPS_SCAN_TILE_CUH
+
+#include "ops/base/gpu.cuh"
+#include "ops/scan/job.h"
+
+/* The operators that one kernel serves. The common ones have their own. */
+enum class operators {
+    sum,
+    product,
+    extremes,
+    any
+};
+
+template <number_type WIDE, operators OPERATORS>
+struct kernel_rule {
+    static constexpr number_type wide = WIDE;
+    static constexpr int threads = WIDE == NUMBER_COMPLEX128 ? 128 : 256;
+    static constexpr int parts = WIDE == NUMBER_COMPLEX128 ? 2 : 1;
+    static constexpr int most_words =
+        parts + (WIDE == NUMBER_COMPLEX128 || OPERATORS == operators::product);
+
+    static __device__ scan_rule of(const scan_job &job) {
+        scan_rule r = job.step.rule;
+        r.wide = WIDE;
+        if (OPERATORS == operators::extremes)
+            r.op = r.op == CLEAVE_MIN ? CLEAVE_MIN : CLEAVE_MAX;
+        else if (OPERATORS != operators::any)
+            r.op = OPERATORS == operators::sum ? CLEAVE_SUM : CLEAVE_PROD;
+        return r;
+    }
+};
+
+/* Calls `use` with the kernel_rule for a rule. */
+template <typename Use>
+cleave_status with_kernel_rule(scan_rule r, Use use) {
+    if (r.wide == NUMBER_COMPLEX128)
+        return use(kernel_rule<NUMBER_COMPLEX128, operators::any>());
+    if (r.wide == NUMBER_INT64)
+        return r.op == CLEAVE_SUM ? use(kernel_rule<NUMBER_INT64, operators::sum>())
+                                  : use(kernel_rule<NUMBER_INT64, operators::any>());
+    return r.op == CLEAVE_SUM    ? use(kernel_rule<NUMBER_FLOAT64, operators::sum>())
+           : r.op == CLEAVE_PROD ? use(kernel_rule<NUMBER_FLOAT64, operators::product>())
+                                 : use(kernel_rule<NUMBER_FLOAT64, operators::extremes>());
+}
+
+/* Calls `use` with an element type as a constant, among those that a wide type serves. */
+template <number_type TYPE>
+struct type_constant {
+    static constexpr number_type type = TYPE;
+};
+
+template <number_type WIDE, typename Use>
+__device__ __forceinline__ void with_element_type(number_type type, Use use) {
+#define X(name, kind, size, wide)                                                                  \
+    if constexpr (WIDE == (NUMBER_##name < NUMBER_FLOAT16     ? NUMBER_INT64                       \
+                           : NUMBER_##name < NUMBER_COMPLEX64 ? NUMBER_FLOAT64                     \
+                                                              : NUMBER_COMPLEX128))                \
+        if (type == NUMBER_##name)                                                                 \
+            return use(type_constant<NUMBER_##name>());
+    EACH_NUMBER_TYPE(X)
+#undef X
+}
+
+/* How threads move a tile, so that neighbours touch neighbouring elements. They form a rectangle of
+ * positions and sequences, which steps along the one or across the other. */
+struct tile_walk {
+    int position_bits; /* of the rectangle */
+    bool sequences_first, steps_across;
+    int steps;
+    int run_length; /* the rest of every run is empty */
+};
+
+struct tile_plan {
+    scan_job job;
+    tile_grid grid;
+    tile_walk walk;
+};
+
+static inline tile_plan plan_tiles(const cleave_call *call) {
+    tile_plan p;
+    describe_scan(call, &p.job);
+    const scan_step &step = p.job.step;
+    p.grid = tile_grid_of(&step, p.job.sequences, p.job.length);
+    const int length_bits = tile_length_bits(step.tile);
+    const int64_t end = step.position - (p.grid.first_tile << length_bits) + p.job.length;
+    const int run_length = int(min64(end, SCAN_RUN));
+    int bits = step.tile.height_bits > 0 ? length_bits : 0;
+    while (bits < length_bits && 1 << bits < run_length)
+        bits++;
+    const int steps = 1 << (bits - step.tile.height_bits);
+    if (!step.is_across && p.job.kept.depth == 1 && bits <= tile_thread_bits(step.rule))
+        p.walk = {bits, false, true, steps, run_length};
+    else
+        p.walk = {step.tile.height_bits, step.is_across, false, steps, run_length};
+    return p;
+}
+
+template <typename... Params>
+cleave_status launch_tiles(const cleave_call *call, void (*kernel)(Params...), const tile_plan &p,
+                           int64_t blocks) {
+    if (p.grid.totals > 0)
+        CLEAVE_TRY(clear_bytes(call, p.job.data[SCAN_SCRATCH] + p.grid.flags, p.grid.totals));
+    return cleave_cuda_launch(call, kernel, dim3(unsigned(blocks)),
+                              dim3(1u << tile_thread_bits(p.job.step.rule)), p);
+}
+
+enum tile_flag : uint8_t {
+    TILE_IS_SILENT,
+    TILE_HAS_TOTALS,
+    TILE_HAS_STATE
+};
+
+template <typename Rule>
+struct tile_memory {
+    static constexpr int slots = Rule::threads * (SCAN_RUN + 2);
+    static constexpr int groups_in_all = Rule::threads / SCAN_RADIX, window_words = 768;
+
+    uint64_t elements[Rule::parts][slots];
+    uint64_t runs[Rule::most_words][Rule::threads];
+    uint64_t groups[Rule::most_words][groups_in_all];
+    uint64_t window[window_words];                                  /* earlier tiles' totals */
+    uint64_t states[SCAN_LEVELS * Rule::most_words][groups_in_all]; /* at the tile's start */
+    int nearest;
+};
+
+/* A thread block's tile. Positions within it count from its start. */
+template <typename Rule>
+struct tile {
+    const tile_plan &plan;
+    tile_memory<Rule> &memory;
+    const scan_rule r;
+    const int thread, height_bits, width;
+    const int64_t chain, number; /* within the chain */
+    int64_t start;
+    int begin, end, sequences; /* what of it belongs to the task */
+
+    __device__ tile(const tile_plan &p, tile_memory<Rule> &m, int64_t chain_number, int64_t n)
+        : plan(p), memory(m), r(Rule::of(p.job)), thread(int(threadIdx.x)),
+          height_bits(p.job.step.tile.height_bits), width(Rule::threads >> height_bits),
+          chain(chain_number), number(n) {
+        const int length_bits = tile_length_bits(p.job.step.tile);
+        start = (p.grid.first_tile + number) << length_bits;
+        begin = int(max64(p.job.step.position - start, 0));
+        end = int(min64(p.job.step.position + p.job.length - start, 1 << length_bits));
+        sequences = int(min64(p.job.sequences - chain * width, width));
+    }
+
+    __device__ void locate(int sequence, int64_t at[LOOP_OPERANDS]) const {
+        const loop_nest &kept = plan.job.kept;
+        if (kept.depth > 1)
+            return loop_locate(&kept, chain * width + sequence, at);
+        for (int k = 0; k < LOOP_OPERANDS; k++)
+            at[k] = (chain * width + sequence) * kept.axis[0].stride[k];
+    }
+
+    /* A gap after each run and each sequence spreads both over the banks. */
+    __device__ int slot(int sequence, int position) const {
+        return sequence * (((SCAN_RUN + 1) << height_bits) + 1) + position +
+               (position >> SCAN_RADIX_BITS);
+    }
+
+    __device__ scan_value element(int slot) const {
+        return words_load(r, Rule::parts, &memory.elements[0][slot], sizeof memory.elements[0]);
+    }
+
+    __device__ void set_element(int slot, scan_value v) const {
+        words_store(r, Rule::parts, &memory.elements[0][slot], sizeof memory.elements[0], v);
+    }
+
+    /* Runs and groups are numbered through all of the tile's sequences. */
+    __device__ scan_value run_total(int run) const {
+        return value_load(r, &memory.runs[0][run], sizeof memory.runs[0]);
+    }
+
+    __device__ scan_value group_total(int group) const {
+        return value_load(r, &memory.groups[0][group], sizeof memory.groups[0]);
+    }
+
+    /* A thread's share of moving the tile. Steps from `first` to `last` touch an element. */
+    struct walker {
+        char *address;
+        int64_t stride;
+        int first, last;
+        int slot, position, slot_step, position_step;
+
+        __device__ int slot_at(int step) const {
+            return slot + step * slot_step + ((position + step * position_step) >> SCAN_RADIX_BITS);
+        }
+    };
+
+    __device__ walker walker_of(scan_argument k) const {
+        const tile_walk &w = plan.walk;
+        const int positions = 1 << w.position_bits, rows = Rule::threads >> w.position_bits;
+        const int sequence = w.sequences_first ? thread & (rows - 1) : thread >> w.position_bits;
+        const int position = w.sequences_first ? thread >> (tile_thread_bits(r) - w.position_bits)
+                                               : thread & (positions - 1);
+        int64_t at[LOOP_OPERANDS];
+        locate(sequence, at);
+        walker mine = {plan.job.data[k] + at[k] +
+                       (start + position - plan.job.step.position) * plan.job.stride[k]};
+        mine.slot = slot(sequence, 0) + position;
+        mine.position = position;
+        if (w.steps_across) {
+            mine.stride = rows * plan.job.kept.axis[0].stride[k];
+            mine.slot_step = slot(rows, 0);
+            if (position >= begin && position < end)
+                mine.last =
+                    (sequences - sequence + rows - 1) >> (tile_thread_bits(r) - w.position_bits);
+        } else {
+            mine.stride = positions * plan.job.stride[k];
+            mine.slot_step = mine.position_step = positions;
+            mine.first = (begin - position + positions - 1) >> w.position_bits;
+            if (sequence < sequences)
+                mine.last = (end - position + positions - 1) >> w.position_bits;
+        }
+        return mine;
+    }
+
+    /* What lies outside the task becomes the identity. */
+    __device__ void load() const {
+        const walker w = walker_of(SCAN_IN);
+        scan_value values[SCAN_RUN];
+        with_element_type<Rule::wide>(plan.job.step.in_type, [&](auto element) {
+#pragma unroll
+            for (int i = 0; i < SCAN_RUN; i++)
+                values[i] = i >= w.first && i < w.last
+                                ? element_load(r, element.type, w.address + i * w.stride)
+                                : scan_identity(r);
+        });
+#pragma unroll
+        for (int i = 0; i < SCAN_RUN; i++)
+            if (i < plan.walk.steps)
+                set_element(w.slot_at(i), values[i]);
+        __syncthreads();
+    }
+
+    __device__ void store() const {
+        const walker w = walker_of(SCAN_OUT);
+        __syncthreads();
+        with_element_type<Rule::wide>(number_unsigned(plan.job.step.out_type), [&](auto element) {
+            if (element.type != number_unsigned(element.type))
+                return;
+#pragma unroll 4
+            for (int i = w.first; i < w.last; i++)
+                element_store(r, element.type, w.address + i * w.stride,
+                              this->element(w.slot_at(i)));
+        });
+    }
+
+    __device__ int own_sequence() const {
+        return thread >> height_bits;
+    }
+
+    __device__ int own_run() const {
+        return thread & ((1 << height_bits) - 1);
+    }
+
+    /* Takes the thread's run into `run`, and the earlier runs of its group into `before`, and
+     * leaves the totals of runs and groups in shared memory. */
+    __device__ void add_up(scan_value &run, scan_value &before) const {
+        const int first = slot(own_sequence(), own_run() * SCAN_RUN);
+#pragma unroll 4
+        for (int i = 0; i < plan.walk.run_length; i++)
+            run = scan_add(r, run, element(first + i));
+        value_store(r, &memory.runs[0][thread], sizeof memory.runs[0], run);
+        __syncwarp();
+        const int place = own_run() % SCAN_RADIX;
+#pragma unroll 4
+        for (int earlier = thread - place; earlier < thread; earlier++)
+            before = scan_combine(r, before, run_total(earlier));
+        if (place == SCAN_RADIX - 1)
+            value_store(r, &memory.groups[0][thread / SCAN_RADIX], sizeof memory.groups[0],
+                        scan_combine(r, before, run));
+        __syncthreads();
+    }
+
+    __device__ int64_t index() const {
+        return chain * plan.grid.tiles + number;
+    }
+
+    __device__ volatile uint8_t *flag() const {
+        return reinterpret_cast<uint8_t *>(plan.job.data[SCAN_SCRATCH] + plan.grid.flags) + index();
+    }
+
+    __device__ int total_words() const {
+        return tile_total_count(plan.job.step.tile) * value_words(r);
+    }
+
+    __device__ uint64_t *published_totals() const {
+        return reinterpret_cast<uint64_t *>(plan.job.data[SCAN_SCRATCH] + plan.grid.totals) +
+               index() * total_words();
+    }
+
+    __device__ uint64_t *published_states() const {
+        return reinterpret_cast<uint64_t *>(plan.job.data[SCAN_SCRATCH] + plan.grid.states) +
+               index() * width * state_words(r);
+    }
+
+    /* Each writer has passed a fence. */
+    __device__ void announce(tile_flag what) const {
+        __syncthreads();
+        if (thread == 0)
+            *flag() = what;
+    }
+
+    __device__ void publish_totals() const {
+        if (thread < tile_total_count(plan.job.step.tile)) {
+            scan_value total = group_total(thread);
+#pragma unroll 1
+            for (int group = 1; tile_is_block(plan.job.step.tile) && group < SCAN_RADIX; group++)
+                total = scan_combine(r, total, group_total(group));
+            value_store(r, published_totals() + thread * value_words(r), WORD_BYTES, total);
+            __threadfence();
+        }
+        announce(TILE_HAS_TOTALS);
+    }
+
+    /* Due for every sequence before TILE_HAS_STATE is announced. */
+    __device__ void publish_state(int sequence, const scan_state &s) const {
+        state_store(r, published_states() + sequence, width * WORD_BYTES, &s);
+        __threadfence();
+    }
+
+    __device__ scan_state state_at_start(int sequence) const {
+        return state_load(r, &memory.states[0][sequence], sizeof memory.states[0]);
+    }
+
+    /* How many tiles lie between this one and the nearest that has its state. */
+    __device__ int find_nearest_state() const {
+        const int window = int(
+            min64(min64(tile_memory<Rule>::window_words / total_words(), Rule::threads), number));
+        if (thread == 0)
+            memory.nearest = window;
+        __syncthreads();
+        for (bool is_found = false; !is_found;) {
+            uint8_t told = TILE_IS_SILENT;
+            while (thread < window && told == TILE_IS_SILENT)
+                told = flag()[-1 - thread];
+            const unsigned ready = __ballot_sync(ALL_LANES, told == TILE_HAS_STATE);
+            if (thread % WARP == __ffs(int(ready)) - 1)
+                atomicMin(&memory.nearest, thread);
+            __threadfence();
+            is_found = __syncthreads_or(ready != 0);
+        }
+        return memory.nearest;
+    }
+
+    /* Makes state_at_start valid, for a tile that is not its chain's first. */
+    __device__ void look_back() const {
+        const int between = find_nearest_state(), words = total_words();
+        const volatile uint64_t *totals = published_totals() - between * words;
+        const volatile uint64_t *states =
+            published_states() - (between + 1) * width * state_words(r);
+        for (int i = thread; i < between * words; i += Rule::threads)
+            memory.window[i] = totals[i];
+        for (int i = thread; i < width * state_words(r); i += Rule::threads)
+            memory.states[i >> plan.job.step.tile.width_bits][i & (width - 1)] = states[i];
+        __syncthreads();
+        if (between == 0)
+            return;
+        if (thread < width)
+            take_in_window(between);
+        __syncthreads();
+    }
+
+    __device__ void take_in_window(int between) const {
+        const bool is_block = tile_is_block(plan.job.step.tile);
+        const int count = is_block ? 1 : 1 << (height_bits - SCAN_RADIX_BITS);
+        int64_t position = start - (int64_t(between) << tile_length_bits(plan.job.step.tile));
+        scan_state s = state_at_start(thread);
+#pragma unroll 1
+        for (int i = 0; i < between * count; i++) {
+            const int total = (i & -count) * width + thread * count + (i & (count - 1));
+            const scan_value v = value_load(r, &memory.window[total * value_words(r)], WORD_BYTES);
+            if (is_block)
+                state_push(r, &s, LEVEL_OF_BLOCKS, v, position += SCAN_BLOCK);
+            else
+                state_push(r, &s, LEVEL_OF_GROUPS, v, position += SCAN_GROUP);
+        }
+        state_store(r, &memory.states[0][thread], sizeof memory.states[0], &s);
+    }
+};
+
+#endif

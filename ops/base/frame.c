@@ -9,6 +9,10 @@
 /* A task for less than this costs more than moving the bytes. */
 #define SHRED_BYTES (64 * KIB)
 
+frame frame_copy(const frame *f, cleave_view *room) {
+    return (frame){f->count, memcpy(room, f->views, (size_t)f->count * sizeof *room)};
+}
+
 static const geometry *geometry_of(const cleave_view *view) {
     return &array_of(view)->store.geometry;
 }
@@ -63,15 +67,21 @@ static void swap_with_next(cleave_view *view, int axis) {
     view->strides[axis + 1] = stride;
 }
 
+static void merge_with_next(cleave_view *view, int axis) {
+    view->shape[axis + 1] *= view->shape[axis];
+    remove_axis(view, axis);
+}
+
 /* Every other column of whole rows has one stride, but would then count as all their columns. */
-static bool merge_with_next(cleave_view *view, int axis) {
+static bool can_merge_with_next(const cleave_view *view, int axis) {
     region before, after;
     bool is_exact, has_cells = find_footprint(view, &before, &is_exact);
     if (view->strides[axis] != view->strides[axis + 1] * view->shape[axis + 1])
         return false;
-    view->shape[axis + 1] *= view->shape[axis];
-    remove_axis(view, axis);
-    return !has_cells || (find_footprint(view, &after, &is_exact) && region_equal(&before, &after));
+    cleave_view merged = *view;
+    merge_with_next(&merged, axis);
+    return !has_cells ||
+           (find_footprint(&merged, &after, &is_exact) && region_equal(&before, &after));
 }
 
 void frame_simplify(frame *f, int leader) {
@@ -92,12 +102,11 @@ void frame_simplify(frame *f, int leader) {
             for (cleave_view *v = f->views; v < end; v++)
                 swap_with_next(v, d);
     for (int d = lead->ndim - 2; d >= 0; d--) {
-        frame merged = *f;
         bool can_merge = true;
-        for (int i = 0; i < f->count && can_merge; i++)
-            can_merge = merge_with_next(&merged.views[i], d);
-        if (can_merge)
-            *f = merged;
+        for (const cleave_view *v = f->views; v < end && can_merge; v++)
+            can_merge = can_merge_with_next(v, d);
+        for (cleave_view *v = f->views; v < end && can_merge; v++)
+            merge_with_next(v, d);
     }
 }
 
@@ -145,7 +154,8 @@ static cleave_status unfold_range(unfolding *u, const frame *f, int axis, int64_
                                   int64_t end, int64_t period) {
     if (begin == end)
         return CLEAVE_OK;
-    frame box = *f;
+    cleave_view room[f->count];
+    const frame box = frame_copy(f, room);
     for (cleave_view *v = box.views; v < box.views + box.count; v++) {
         view_narrow(v, axis, begin, end);
         if (period == 0)

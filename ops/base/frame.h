@@ -6,13 +6,21 @@
 
 #include <cleave/view.h>
 
-#define FRAME_OPERANDS 4
+#define FRAME_OPERANDS 17
 
-/* A view without an array only carries numbers along, such as the elements' positions. */
+/* A view without an array only carries numbers along, such as the elements' positions. The views
+ * lie elsewhere, so that a frame of few costs little. */
 typedef struct frame {
     int count;
-    cleave_view views[FRAME_OPERANDS];
+    cleave_view *views;
 } frame;
+
+#define FRAME(...)                                                                                 \
+    ((frame){(int)(sizeof((cleave_view[]){__VA_ARGS__}) / sizeof(cleave_view)),                    \
+             (cleave_view[]){__VA_ARGS__}})
+
+/* A frame that may be changed, whose views are in `room`. */
+frame frame_copy(const frame *f, cleave_view *room);
 
 /* Whether each axis follows one axis of the array, and no other does. Then every box of the view is
  * a region. A view that has been reshaped is mostly not regular. */

@@ -3,8 +3,8 @@
 
 #include "ops/base/plane_copy.h"
 
-static bool continues(const loop_axis *outer, const loop_axis *inner) {
-    for (int k = 0; k < LOOP_OPERANDS; k++)
+static bool continues(const loop_axis *outer, const loop_axis *inner, int operands) {
+    for (int k = 0; k < operands; k++)
         if (outer->stride[k] != inner->stride[k] * inner->count)
             return false;
     return true;
@@ -13,6 +13,9 @@ static bool continues(const loop_axis *outer, const loop_axis *inner) {
 void loop_init(loop_nest *nest, int ndim, const int64_t *shape,
                const int64_t *const strides[LOOP_OPERANDS]) {
     int sorted = 0;
+    nest->operands = LOOP_OPERANDS;
+    while (!strides[nest->operands - 1])
+        nest->operands--;
     nest->axis[0] = (loop_axis){.count = 1};
     for (int d = 0; d < ndim; d++) {
         if (shape[d] == 1)
@@ -27,25 +30,24 @@ void loop_init(loop_nest *nest, int ndim, const int64_t *shape,
     nest->depth = 1;
     for (int a = 1; a < sorted; a++) {
         loop_axis inner = nest->axis[a];
-        if (continues(&nest->axis[nest->depth - 1], &inner))
+        if (continues(&nest->axis[nest->depth - 1], &inner, nest->operands))
             inner.count *= nest->axis[--nest->depth].count;
         nest->axis[nest->depth++] = inner;
     }
 }
 
-/* `plane` has any number of elements. */
-static void visit_plane(const loop_block *plane, int64_t most_elements, block_visitor visit,
-                        void *context) {
+/* `plane` has any number of elements. `block` has its strides. */
+static void visit_plane(const loop_block *plane, loop_block *block, int64_t most_elements,
+                        block_visitor visit, void *context) {
     const loop_axis *rows = &plane->rows, *columns = &plane->columns;
     int64_t width = min64(columns->count, most_elements), height = most_elements / width;
-    loop_block block = *plane;
     for (int64_t r = 0; r < rows->count; r += height) {
-        block.rows.count = min64(height, rows->count - r);
+        block->rows.count = min64(height, rows->count - r);
         for (int64_t c = 0; c < columns->count; c += width) {
-            block.columns.count = min64(width, columns->count - c);
-            for (int k = 0; k < LOOP_OPERANDS; k++)
-                block.offset[k] = plane->offset[k] + r * rows->stride[k] + c * columns->stride[k];
-            visit(&block, context);
+            block->columns.count = min64(width, columns->count - c);
+            for (int k = 0; k < block->operands; k++)
+                block->offset[k] = plane->offset[k] + r * rows->stride[k] + c * columns->stride[k];
+            visit(block, context);
         }
     }
 }
@@ -57,14 +59,30 @@ int64_t loop_count(const loop_nest *nest) {
     return count;
 }
 
+/* Moves on to the next plane, as an odometer does. */
+static void step_outer_axes(const loop_nest *nest, int64_t *index, int64_t *offsets) {
+    for (int a = nest->depth - 3; a >= 0; a--) {
+        const bool wraps = index[a] == nest->axis[a].count - 1;
+        const int64_t steps = wraps ? -index[a] : 1;
+        index[a] += steps;
+        for (int k = 0; k < nest->operands; k++)
+            offsets[k] += steps * nest->axis[a].stride[k];
+        if (!wraps)
+            return;
+    }
+}
+
 void loop_each_block(const loop_nest *nest, int64_t most_elements, block_visitor visit,
                      void *context) {
-    loop_block plane = {.rows =
+    loop_block plane = {.operands = nest->operands,
+                        .rows =
                             nest->depth > 1 ? nest->axis[nest->depth - 2] : (loop_axis){.count = 1},
                         .columns = nest->axis[nest->depth - 1]};
+    loop_block block = plane;
+    int64_t index[LOOP_MAX_DEPTH] = {0};
     for (int64_t at = 0, count = loop_count(nest); at < count; at += block_count(&plane)) {
-        loop_locate(nest, at, plane.offset);
-        visit_plane(&plane, most_elements, visit, context);
+        visit_plane(&plane, &block, most_elements, visit, context);
+        step_outer_axes(nest, index, plane.offset);
     }
 }
 

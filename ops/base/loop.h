@@ -16,7 +16,8 @@ void loop_init(loop_nest *nest, int ndim, const int64_t *shape,
 
 int64_t loop_count(const loop_nest *nest);
 
-/* Where each operand has the element that comes `position`th in the walk. */
+/* Where each operand has the element that comes `position`th in the walk. On a GPU, the offsets
+ * that are not used cost nothing. */
 ELEMENT_FUNCTION void loop_locate(const loop_nest *nest, int64_t position,
                                   int64_t offsets[LOOP_OPERANDS]) {
     for (int k = 0; k < LOOP_OPERANDS; k++)
@@ -38,6 +39,7 @@ typedef struct __attribute__((aligned(64))) block_storage {
 
 /* A rectangle of the two innermost axes. Short rows come several at a time. */
 typedef struct loop_block {
+    int operands;
     int64_t offset[LOOP_OPERANDS];
     loop_axis rows, columns;
 } loop_block;

@@ -4,7 +4,7 @@
 
 #include "ops/base/number.h"
 
-#define LOOP_OPERANDS 4
+#define LOOP_OPERANDS 17
 #define LOOP_MAX_DEPTH (CLEAVE_MAX_DIMS + 1) /* a copy also walks the words of an element */
 
 typedef struct loop_axis {
@@ -14,6 +14,7 @@ typedef struct loop_axis {
 /* At least one axis, the outermost first. Operand 0 is the output. */
 typedef struct loop_nest {
     int depth;
+    int operands; /* that any walk need look at; the strides of the others are zero */
     loop_axis axis[LOOP_MAX_DEPTH];
 } loop_nest;
 

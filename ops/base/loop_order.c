@@ -38,9 +38,12 @@ static int64_t bytes_of(unsigned set, const loop_operand *operands) {
 
 void loop_order_choose(loop_order *order, const loop_nest *nest,
                        const loop_operand operands[LOOP_OPERANDS]) {
-    *order = (loop_order){*nest};
+    order->turned = 0;
+    order->patch_rows = order->patch_columns = 0;
+    memcpy(&order->nest, nest,
+           offsetof(loop_nest, axis) + (size_t)nest->depth * sizeof *nest->axis);
     int last = nest->depth - 1, other = last;
-    for (int k = 1; k < LOOP_OPERANDS && other == last; k++)
+    for (int k = 1; k < nest->operands && other == last; k++)
         if (nest->axis[last].stride[k] != 0)
             other = fastest_axis(nest, k);
     if (other == last || loop_count(nest) < FEWEST_TURNED)
@@ -72,7 +75,7 @@ static int64_t patch_pitch(int64_t row_bytes) {
 }
 
 typedef struct turner {
-    loop_order order;
+    const loop_order *order;
     const loop_operand *operands;
     char *buffers[LOOP_OPERANDS];
     nest_visitor visit;
@@ -81,9 +84,9 @@ typedef struct turner {
 
 static void visit_patch(const turner *t, const loop_block *patch) {
     const loop_axis *rows = &patch->rows, *columns = &patch->columns;
-    loop_nest nest = {2, {*rows, *columns}};
-    loop_operand operands[LOOP_OPERANDS];
-    for (int k = 0; k < LOOP_OPERANDS; k++) {
+    loop_nest nest = {2, patch->operands, {*rows, *columns}};
+    loop_operand operands[LOOP_OPERANDS] = {0};
+    for (int k = 0; k < patch->operands; k++) {
         const int64_t size = t->operands[k].item_size, pitch = patch_pitch(columns->count * size);
         char *data = size > 0 ? t->operands[k].data + patch->offset[k] : NULL;
         operands[k] = (loop_operand){t->buffers[k] ? t->buffers[k] : data, size};
@@ -108,11 +111,11 @@ static void visit_patches(const loop_block *plane, void *context) {
     const turner *t = context;
     const loop_axis *rows = &plane->rows, *columns = &plane->columns;
     loop_block patch = *plane;
-    for (int64_t r = 0; r < rows->count; r += t->order.patch_rows) {
-        patch.rows.count = min64(t->order.patch_rows, rows->count - r);
-        for (int64_t c = 0; c < columns->count; c += t->order.patch_columns) {
-            patch.columns.count = min64(t->order.patch_columns, columns->count - c);
-            for (int k = 0; k < LOOP_OPERANDS; k++)
+    for (int64_t r = 0; r < rows->count; r += t->order->patch_rows) {
+        patch.rows.count = min64(t->order->patch_rows, rows->count - r);
+        for (int64_t c = 0; c < columns->count; c += t->order->patch_columns) {
+            patch.columns.count = min64(t->order->patch_columns, columns->count - c);
+            for (int k = 0; k < patch.operands; k++)
                 patch.offset[k] = plane->offset[k] + r * rows->stride[k] + c * columns->stride[k];
             visit_patch(t, &patch);
         }
@@ -120,24 +123,30 @@ static void visit_patches(const loop_block *plane, void *context) {
 }
 
 static int64_t buffer_bytes(const turner *t, int k) {
-    int64_t pitch = patch_pitch(t->order.patch_columns * t->operands[k].item_size);
-    return t->order.turned >> k & 1 ? round_up(t->order.patch_rows * pitch, CACHE_LINE) : 0;
+    int64_t pitch = patch_pitch(t->order->patch_columns * t->operands[k].item_size);
+    return t->order->turned >> k & 1 ? round_up(t->order->patch_rows * pitch, CACHE_LINE) : 0;
+}
+
+/* False without memory. */
+static bool visit_turned(turner *t) {
+    const loop_nest *nest = &t->order->nest;
+    int64_t starts[LOOP_OPERANDS + 1] = {0};
+    for (int k = 0; k < nest->operands; k++)
+        starts[k + 1] = starts[k] + buffer_bytes(t, k);
+    char *memory = aligned_alloc(CACHE_LINE, (size_t)starts[nest->operands]);
+    if (!memory)
+        return false;
+    for (int k = 0; k < nest->operands; k++)
+        t->buffers[k] = t->order->turned >> k & 1 ? memory + starts[k] : NULL;
+    loop_each_block(nest, loop_count(nest), visit_patches, t);
+    free(memory);
+    return true;
 }
 
 void loop_in_memory_order(const loop_nest *nest, const loop_operand operands[LOOP_OPERANDS],
                           nest_visitor visit, void *context) {
-    turner t = {.operands = operands, .visit = visit, .context = context};
-    loop_order_choose(&t.order, nest, operands);
-    int64_t starts[LOOP_OPERANDS + 1] = {0};
-    for (int k = 0; k < LOOP_OPERANDS; k++)
-        starts[k + 1] = starts[k] + buffer_bytes(&t, k);
-    char *memory = t.order.turned ? aligned_alloc(CACHE_LINE, (size_t)starts[LOOP_OPERANDS]) : NULL;
-    if (!memory) { /* any order is right */
-        visit(nest, operands, context);
-        return;
-    }
-    for (int k = 0; k < LOOP_OPERANDS; k++)
-        t.buffers[k] = t.order.turned >> k & 1 ? memory + starts[k] : NULL;
-    loop_each_block(&t.order.nest, loop_count(nest), visit_patches, &t);
-    free(memory);
+    loop_order order;
+    loop_order_choose(&order, nest, operands);
+    if (!order.turned || !visit_turned(&(turner){&order, operands, {0}, visit, context}))
+        visit(nest, operands, context); /* any order is right */
 }

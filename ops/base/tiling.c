@@ -162,8 +162,8 @@ typedef struct frame_tiler {
 
 static cleave_status visit_operands(const operation *op, const cleave_part *tile, void *context) {
     const frame_tiler *t = context;
-    frame cut;
-    cut.count = t->box->count;
+    cleave_view views[t->box->count];
+    const frame cut = {t->box->count, views};
     for (int i = 0; i < cut.count; i++)
         cut.views[i] = tile_of(t->box->views[i], tile);
     return t->visit(op, &cut, tile->device, t->context);
@@ -207,7 +207,8 @@ cleave_status tile_frame(const operation *op, const frame *f, int leader, frame_
         return CLEAVE_OK;
     if (leader != LED_BY_SLABS && view_is_regular(&f->views[leader]))
         return cut_along_parts(f, &t);
-    frame simple = *f;
+    cleave_view room[f->count];
+    frame simple = frame_copy(f, room);
     frame_simplify(&simple, t.leader);
     return leader == LED_BY_SLABS ? cut_into_slabs(&t, &simple)
                                   : frame_unfold(&simple, leader, cut_along_parts, &t);

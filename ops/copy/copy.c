@@ -26,19 +26,17 @@ typedef cleave_status (*mapper)(operation *op, mapping *m);
 /* Gives a mapping without a kernel that of a copy, and hands it to `map`. */
 static cleave_status map_as_copy(operation *op, mapping m, mapper map) {
     const cleave_dtype *unaligned;
-    CLEAVE_TRY(dtype_opaque(cleave_dtype_size(m.out.dtype), &unaligned));
+    CLEAVE_TRY(dtype_opaque(cleave_dtype_size(m.operands.views[0].dtype), &unaligned));
     m.kernel = &copy_kernel;
-    drop_alignment(&m.out, unaligned);
-    if (m.input_count > 0)
-        drop_alignment(&m.inputs[0], unaligned);
+    for (int i = 0; i < m.operands.count; i++)
+        drop_alignment(&m.operands.views[i], unaligned);
     cleave_status status = map(op, &m);
     cleave_dtype_release(unaligned);
     return status;
 }
 
 static cleave_status map_unstaged(operation *op, mapping *m) {
-    frame f = mapping_frame(m);
-    return mapping_submit(op, m, route_choose(op, &f).leader);
+    return mapping_submit(op, m, route_choose(op, &m->operands).leader);
 }
 
 /* Along the axis that the view's parts cut, so that parts in a row stay on their device. */
@@ -71,9 +69,8 @@ static cleave_status stage(operation *op, cleave_view *in) {
     }
     CLEAVE_TRY(operation_temporary(op, &spec, &plain));
     *in = cleave_broadcast(cleave_transpose(plain, back), in->ndim, in->shape);
-    return map_as_copy(
-        op, (mapping){.out = plain, .inputs = {source}, .input_count = 1, .is_own_copy = true},
-        map_unstaged);
+    return map_as_copy(op, (mapping){.operands = FRAME(plain, source), .is_own_copy = true},
+                       map_unstaged);
 }
 
 cleave_status operation_snapshot(operation *op, cleave_view *view) {
@@ -83,38 +80,37 @@ cleave_status operation_snapshot(operation *op, cleave_view *view) {
 }
 
 cleave_status operation_map(operation *op, mapping *m) {
-    if (view_has_repeats(&m->out))
+    cleave_view *out = m->operands.views, *end = out + m->operands.count;
+    if (view_has_repeats(out))
         return FAIL(CLEAVE_ERR_INVALID, "a broadcast view of array '%s' cannot be written",
-                    cleave_name_of(m->out));
-    for (int i = 0; i < m->input_count; i++)
-        CLEAVE_TRY(cleave_view_check(cleave_broadcast(m->inputs[i], m->out.ndim, m->out.shape)));
-    for (cleave_view *in = m->inputs; in < m->inputs + m->input_count; in++) {
-        bool in_place = view_equal(in, &m->out) &&
-                        cleave_dtype_alignment(in->dtype) == cleave_dtype_alignment(m->out.dtype);
-        if (!in_place && views_overlap(in, &m->out))
+                    cleave_name_of(*out));
+    for (const cleave_view *in = out + 1; in < end; in++)
+        CLEAVE_TRY(cleave_view_check(cleave_broadcast(*in, out->ndim, out->shape)));
+    for (cleave_view *in = out + 1; in < end; in++) {
+        bool in_place = view_equal(in, out) &&
+                        cleave_dtype_alignment(in->dtype) == cleave_dtype_alignment(out->dtype);
+        if (!in_place && views_overlap(in, out))
             CLEAVE_TRY(operation_snapshot(op, in));
-        *in = cleave_broadcast(*in, m->out.ndim, m->out.shape);
+        *in = cleave_broadcast(*in, out->ndim, out->shape);
     }
-    frame f = mapping_frame(m);
-    route chosen = route_choose(op, &f);
-    for (int i = 0; i < m->input_count; i++)
-        if (chosen.staged >> (1 + i) & 1)
-            CLEAVE_TRY(stage(op, &m->inputs[i]));
+    route chosen = route_choose(op, &m->operands);
+    for (int i = 1; i < m->operands.count; i++)
+        if (chosen.staged >> i & 1)
+            CLEAVE_TRY(stage(op, &m->operands.views[i]));
     return chosen.staged ? map_unstaged(op, m) : mapping_submit(op, m, chosen.leader);
 }
 
 static cleave_status submit_copy(operation *op, cleave_view to, cleave_view from, bool is_own) {
     if (cleave_dtype_size(to.dtype) == 0)
         return cleave_view_check(cleave_broadcast(from, to.ndim, to.shape));
-    return map_as_copy(
-        op, (mapping){.out = to, .inputs = {from}, .input_count = 1, .is_own_copy = is_own},
-        operation_map);
+    return map_as_copy(op, (mapping){.operands = FRAME(to, from), .is_own_copy = is_own},
+                       operation_map);
 }
 
 static cleave_status submit_pattern(operation *op, cleave_view to, fill_pattern pattern) {
     if (cleave_dtype_size(to.dtype) == 0)
         return CLEAVE_OK;
-    return map_as_copy(op, (mapping){.out = to, CLEAVE_PARAMS(pattern)}, operation_map);
+    return map_as_copy(op, (mapping){.operands = FRAME(to), CLEAVE_PARAMS(pattern)}, operation_map);
 }
 
 /* A member of another built-in operation, or a child of one's task. */

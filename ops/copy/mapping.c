@@ -6,22 +6,13 @@
 
 #include <cleave/transfer.h>
 
-frame mapping_frame(const mapping *m) {
-    frame f;
-    f.count = 1 + m->input_count;
-    f.views[0] = m->out;
-    for (int i = 0; i < m->input_count; i++)
-        f.views[1 + i] = m->inputs[i];
-    return f;
-}
-
 static void count_copy(task *t) {
     own_copy_count(t, 1, MOVE_FOR_OPERATION, t->device, t->device, task_argument_bytes(t, 0));
 }
 
 static cleave_status submit_tile(const operation *op, const frame *tile, int home, void *context) {
     const mapping *m = context;
-    cleave_arg args[FRAME_OPERANDS];
+    cleave_arg args[tile->count];
     for (int i = 0; i < tile->count; i++)
         args[i] = i == 0 ? cleave_out(tile->views[i]) : cleave_in(tile->views[i]);
     return dispatch_submit(
@@ -41,11 +32,10 @@ static cleave_status send_home(const operation *op, const frame *tile, int home,
 
 /* An output that the devices have no room for would only pass through its homes. */
 cleave_status mapping_submit(const operation *op, mapping *m, int leader) {
-    frame f = mapping_frame(m);
-    CLEAVE_TRY(tile_frame(op, &f, leader, submit_tile, m));
-    int64_t bytes = cleave_count(m->out) * cleave_dtype_size(m->out.dtype);
+    cleave_view *out = m->operands.views;
+    CLEAVE_TRY(tile_frame(op, &m->operands, leader, submit_tile, m));
+    int64_t bytes = cleave_count(*out) * cleave_dtype_size(out->dtype);
     if (leader == 0 || bytes / op->runtime->machine.count > operation_task_bytes(op))
         return CLEAVE_OK;
-    f.count = 1;
-    return tile_frame(op, &f, 0, send_home, NULL);
+    return tile_frame(op, &(frame){1, out}, 0, send_home, NULL);
 }

@@ -4,22 +4,15 @@
 
 #include "ops/base/tiling.h"
 
-#define MAP_MAX_INPUTS (FRAME_OPERANDS - 1)
-
 /* out[i] = f(inputs[i]...), as a kernel whose first argument is a tile of `out`. The tile's axes
  * need not be those of `out`. */
 typedef struct mapping {
     const cleave_kernel *kernel;
-    cleave_view out;
-    cleave_view inputs[MAP_MAX_INPUTS];
-    int input_count;
+    frame operands; /* the output and then the inputs, which the mapping may replace */
     const void *params;
     size_t params_size;
     bool is_own_copy; /* that the library makes for itself, and counts */
 } mapping;
-
-/* The output, and then the inputs, which have its shape. */
-frame mapping_frame(const mapping *m);
 
 /* Submits the tiles of a mapping whose inputs are safe to read, with a leader for tile_frame. */
 cleave_status mapping_submit(const operation *op, mapping *m, int leader);

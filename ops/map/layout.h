@@ -37,7 +37,7 @@ typedef struct map_operand_form {
 
 /* What a kernel is compiled for. It holds no lengths or strides, so one kernel serves many. */
 typedef struct map_form {
-    int depth;
+    int operand_count, depth;
     unsigned tile_axes; /* a bit for each axis on which a tile is longer than 1 */
     int pack;
     int batch, batch_axis;
@@ -60,11 +60,16 @@ typedef struct map_operand_layout {
     divider shares; /* the threads that move one run, at least one for each chunk */
 } map_operand_layout;
 
+/* A kernel defines this as its depth, and so takes only that much of a layout. */
+#ifndef MAP_AXES
+#define MAP_AXES LOOP_MAX_DEPTH
+#endif
+
 /* What a kernel is told at its launch. */
 typedef struct map_layout {
     map_operand_layout operands[LOOP_OPERANDS];
     int leftover; /* elements after the last whole pack, if there is only one axis */
-    map_axis axes[LOOP_MAX_DEPTH];
+    map_axis axes[MAP_AXES];
 } map_layout;
 
 #endif

@@ -11,9 +11,11 @@
 extern const jit_header embedded_headers[];
 
 static void write_form(FILE *source, const map_form *form) {
-    fprintf(source, "constexpr map_form form = {%d, %u, %d, %d, %d, %d, {\n", form->depth,
-            form->tile_axes, form->pack, form->batch, form->batch_axis, form->has_wide_offsets);
-    for (const map_operand_form *o = form->operands; o < form->operands + LOOP_OPERANDS; o++) {
+    fprintf(source, "constexpr map_form form = {%d, %d, %u, %d, %d, %d, %d, {\n",
+            form->operand_count, form->depth, form->tile_axes, form->pack, form->batch,
+            form->batch_axis, form->has_wide_offsets);
+    for (const map_operand_form *o = form->operands; o < form->operands + form->operand_count;
+         o++) {
         fprintf(source, "    {map_access(%d), %d, %d, %d, %d, %d, %d, %d, %d, {", o->access,
                 o->twin, o->size, o->item_size, o->alignment, o->depth, o->run_depth, o->granule,
                 o->has_edges);
@@ -33,11 +35,12 @@ static char *write_source(const gpu_map *map, const map_form *form) {
         return NULL;
     fprintf(
         source,
+        "#define MAP_AXES %d\n"
         "#include \"ops/map/layout.h\"\n"
         "#include \"%s\"\n"
         "typedef %s map_params;\n"
         "ELEMENT_FUNCTION void map_element(const map_params &params, any_element *elements) {\n",
-        map->function->header, map->function->params_type);
+        form->depth, map->function->header, map->function->params_type);
     map->function->write_statements(source, map);
     fputs("}\n", source);
     write_form(source, form);

@@ -12,6 +12,9 @@
 /* A run with few chunks still gets so many threads, for its edges. */
 #define MOST_EDGE_SHARES 8
 
+/* The registers for a batch's inputs. */
+#define MOST_BATCH_WORDS 48
+
 static bool is_in_memory(const map_operand_form *operand) {
     return operand->access >= MAP_DIRECT;
 }
@@ -55,7 +58,7 @@ static void describe_operand(map_plan *plan, const loop_nest *nest, const map_op
 static bool can_pack(const map_plan *plan, int pack) {
     const map_axis *inner = &plan->layout.axes[0];
     bool can = plan->form.depth == 1 ? inner->count >= pack : inner->count % pack == 0;
-    for (int k = 0; k < LOOP_OPERANDS; k++) {
+    for (int k = 0; k < plan->form.operand_count; k++) {
         const map_operand_form *operand = &plan->form.operands[k];
         int bytes = pack * operand->size;
         if (is_in_memory(operand) && inner->stride[k] != 0)
@@ -74,7 +77,7 @@ static void choose_pack(map_plan *plan) {
     plan->form.pack = pack;
     plan->layout.leftover = (int)(inner->count % pack);
     inner->count /= pack;
-    for (int k = 0; k < LOOP_OPERANDS; k++) {
+    for (int k = 0; k < plan->form.operand_count; k++) {
         map_operand_form *operand = &plan->form.operands[k];
         inner->stride[k] *= pack;
         if (!is_in_memory(operand))
@@ -87,7 +90,7 @@ static void choose_pack(map_plan *plan) {
 /* The largest item among the operands that have no repeats, which make most of the traffic. */
 static int widest_item(const map_plan *plan) {
     int widest = plan->form.operands[0].item_size;
-    for (int k = 1; k < LOOP_OPERANDS; k++) {
+    for (int k = 1; k < plan->form.operand_count; k++) {
         bool has_repeats = false;
         for (int a = 0; a < plan->form.depth; a++)
             has_repeats |= plan->layout.axes[a].stride[k] == 0;
@@ -204,7 +207,7 @@ static double try_extent(map_plan *plan, int a, int64_t extent, int widest) {
     int64_t items = 1, traffic = 0;
     for (int each = 0; each < plan->form.depth; each++)
         items *= plan->layout.axes[each].extent.divisor;
-    for (int k = 0; k < LOOP_OPERANDS; k++) {
+    for (int k = 0; k < plan->form.operand_count; k++) {
         map_operand_form *operand = &plan->form.operands[k];
         sort_axes(plan, k);
         if (!is_in_memory(operand))
@@ -253,17 +256,27 @@ static void lay_out_grid(map_plan *plan) {
         axis->slots = axis->extent = divider_of(axis->extent.divisor);
         axis->tiles = divider_of((uint32_t)ceil_div(axis->count, axis->extent.divisor));
         plan->blocks *= axis->tiles.divisor;
-        for (int k = 0; k < LOOP_OPERANDS; k++) {
+        for (int k = 0; k < plan->form.operand_count; k++) {
             spans[k] += abs64(axis->stride[k]) * (axis->extent.divisor - 1);
             plan->form.has_wide_offsets |= spans[k] > INT32_MAX;
         }
     }
 }
 
+/* Many inputs keep enough loads in flight by themselves, and have to share the registers. */
+static int batch_length(const map_plan *plan, int widest) {
+    int words = 0, batch = widest < 4 ? 8 : 4;
+    for (int k = 1; k < plan->form.operand_count; k++)
+        words += (int)ceil_div(plan->form.operands[k].item_size, 4);
+    while (batch > 1 && batch * words > MOST_BATCH_WORDS)
+        batch /= 2;
+    return batch;
+}
+
 /* The outermost axis that whole batches nearly fill, or else the longest. An operand that is
  * repeated along it is then loaded once for a batch. */
 static void choose_batch(map_plan *plan, int widest) {
-    const int batch = plan->form.batch = widest < 4 ? 8 : 4;
+    const int batch = plan->form.batch = batch_length(plan, widest);
     map_axis *axes = plan->layout.axes;
     int chosen = 0;
     bool is_good = false;
@@ -279,13 +292,13 @@ static void choose_batch(map_plan *plan, int widest) {
 
 void map_plan_make(map_plan *plan, const loop_nest *nest,
                    const map_operand operands[LOOP_OPERANDS]) {
-    *plan = (map_plan){.form.depth = nest->depth};
+    *plan = (map_plan){.form = {nest->operands, nest->depth}};
     for (int a = 0; a < nest->depth; a++) {
         const loop_axis *given = &nest->axis[nest->depth - 1 - a];
         plan->layout.axes[a] = (map_axis){.count = given->count, .extent.divisor = 1};
         memcpy(plan->layout.axes[a].stride, given->stride, sizeof given->stride);
     }
-    for (int k = 0; k < LOOP_OPERANDS; k++)
+    for (int k = 0; k < plan->form.operand_count; k++)
         describe_operand(plan, nest, operands, k);
     choose_pack(plan);
     const int widest = widest_item(plan);

@@ -23,8 +23,8 @@ using tile_offset = offset_type<form.has_wide_offsets>::type;
 /* This block's. */
 struct tile {
     uint32_t extent[form.depth];
-    int64_t origin[LOOP_OPERANDS];
-    uint32_t shared_origin[LOOP_OPERANDS];
+    int64_t origin[form.operand_count];
+    uint32_t shared_origin[form.operand_count];
 };
 
 /* Returns the remainder, and leaves the quotient in `number`. */

@@ -24,7 +24,7 @@ constexpr bool moves_along(int k, int a) {
 
 ELEMENT_FUNCTION tile find_tile(const map_layout &layout) {
     tile t;
-    unrolled<LOOP_OPERANDS>([&](auto k) { t.origin[k] = layout.operands[k].origin; });
+    unrolled<form.operand_count>([&](auto k) { t.origin[k] = layout.operands[k].origin; });
     uint32_t rest = blockIdx.x;
     unrolled<form.depth>([&](auto a) {
         const map_axis &axis = layout.axes[a];
@@ -34,7 +34,7 @@ ELEMENT_FUNCTION tile find_tile(const map_layout &layout) {
             first *= axis.extent.divisor;
             t.extent[a] = uint32_t(min64(axis.extent.divisor, axis.count - first));
         }
-        unrolled<LOOP_OPERANDS>([&](auto k) { t.origin[k] += first * axis.stride[k]; });
+        unrolled<form.operand_count>([&](auto k) { t.origin[k] += first * axis.stride[k]; });
     });
     return t;
 }
@@ -95,8 +95,8 @@ template <int pack>
 ELEMENT_FUNCTION void compute(const map_layout &layout, const map_params &params, item *items) {
 #pragma unroll
     for (int j = 0; j < pack; j++) {
-        any_element elements[LOOP_OPERANDS];
-        unrolled<LOOP_OPERANDS, 1>([&](auto k) {
+        any_element elements[form.operand_count];
+        unrolled<form.operand_count, 1>([&](auto k) {
             constexpr map_operand_form operand = form.operands[k];
             if constexpr (operand.access == MAP_POSITION)
                 elements[k].i64 = element_of<8>(items[k], 0).i64 + j * layout.operands[k].step;
@@ -119,8 +119,8 @@ ELEMENT_FUNCTION item item_of_position(int64_t position) {
 template <int length>
 ELEMENT_FUNCTION void compute_batch(const map_layout &layout, const map_params &params,
                                     const tile &t, const place &p) {
-    item items[length][LOOP_OPERANDS];
-    unrolled<LOOP_OPERANDS, 1>([&](auto k) {
+    item items[length][form.operand_count];
+    unrolled<form.operand_count, 1>([&](auto k) {
         constexpr map_operand_form operand = form.operands[k];
         constexpr bool changes = moves_along(k, form.batch_axis);
         if constexpr (operand.access == MAP_POSITION || operand.access >= MAP_DIRECT) {
@@ -166,8 +166,8 @@ ELEMENT_FUNCTION void compute_tile(const map_layout &layout, const map_params &p
 
 ELEMENT_FUNCTION void compute_leftover(const map_layout &layout, const map_params &params) {
     const int64_t index = layout.axes[0].count * form.pack + threadIdx.x;
-    item items[LOOP_OPERANDS];
-    unrolled<LOOP_OPERANDS, 1>([&](auto k) {
+    item items[form.operand_count];
+    unrolled<form.operand_count, 1>([&](auto k) {
         constexpr map_operand_form operand = form.operands[k];
         constexpr int alignment =
             operand.alignment < operand.size ? operand.alignment : operand.size;
@@ -186,8 +186,8 @@ extern "C" __global__ void __launch_bounds__(MAP_THREADS)
     map_tiles(const __grid_constant__ map_layout layout,
               const __grid_constant__ map_params params) {
     tile t = find_tile(layout);
-    runs staged[LOOP_OPERANDS];
-    unrolled<LOOP_OPERANDS>([&](auto k) {
+    runs staged[form.operand_count];
+    unrolled<form.operand_count>([&](auto k) {
         constexpr map_access access = form.operands[k].access;
         if constexpr (access == MAP_STAGED) {
             const runs &r = staged[k] = find_runs<k>(layout, t);
@@ -199,7 +199,7 @@ extern "C" __global__ void __launch_bounds__(MAP_THREADS)
             keep(t.origin[k]);
         }
     });
-    if constexpr (stages_any(1, LOOP_OPERANDS))
+    if constexpr (stages_any(1, form.operand_count))
         __syncthreads();
     compute_tile(layout, params, t);
     if constexpr (stages_any(0, 1)) {

@@ -10,30 +10,30 @@
 #include <inttypes.h>
 
 /* The value lies where the strides would, which a view without dimensions does not need. */
-static cleave_view make_scalar(number_type type, number value) {
+cleave_view scalar_of(number_type type, number value) {
     cleave_view scalar = {.dtype = number_dtype(type)};
     memcpy(scalar.strides, &value, (size_t)number_size(number_wide(type)));
     return scalar;
 }
 
 cleave_view cleave_bool(bool value) {
-    return make_scalar(NUMBER_BOOL, (number){.i = value});
+    return scalar_of(NUMBER_BOOL, (number){.i = value});
 }
 
 cleave_view cleave_int(int64_t value) {
-    return make_scalar(NUMBER_INT64, (number){.i = value});
+    return scalar_of(NUMBER_INT64, (number){.i = value});
 }
 
 cleave_view cleave_uint(uint64_t value) {
-    return make_scalar(value > INT64_MAX ? NUMBER_UINT64 : NUMBER_INT64, (number){.u = value});
+    return scalar_of(value > INT64_MAX ? NUMBER_UINT64 : NUMBER_INT64, (number){.u = value});
 }
 
 cleave_view cleave_float(double value) {
-    return make_scalar(NUMBER_FLOAT64, (number){.d = value});
+    return scalar_of(NUMBER_FLOAT64, (number){.d = value});
 }
 
 cleave_view cleave_complex(double real, double imaginary) {
-    return make_scalar(NUMBER_COMPLEX128, (number){.z = {real, imaginary}});
+    return scalar_of(NUMBER_COMPLEX128, (number){.z = {real, imaginary}});
 }
 
 bool view_is_scalar(const cleave_view *view) {

@@ -6,6 +6,9 @@
 
 #include <cleave/scalar.h>
 
+/* `type` is that of one of the five kinds of scalar. */
+cleave_view scalar_of(number_type type, number value);
+
 bool view_is_scalar(const cleave_view *view);
 
 /* Checks an operand, and gives its type. `what` names the operation in a message. */

@@ -9,8 +9,8 @@ namespace {
 
 /* Seeding takes the generator out of constant memory, so it is a kernel apart. */
 template <bool has_seed_array>
-__global__ void generate_elements(generator g, short_nest<2> nest, int64_t first_position, char *out,
-                                  int64_t count) {
+__global__ void generate_elements(generator g, short_nest<2> nest, int64_t first_position,
+                                  char *out, int64_t count) {
     if (has_seed_array)
         generator_seed(&g, g.kind, *g.added_seed);
     CLEAVE_CUDA_EACH (i, count) {

@@ -1,4 +1,4 @@
-/* An elementwise operation on numbers: resolves its formula, finds its output and maps it. */
+/* An elementwise operation on numbers: builds its program, finds its output and maps it. */
 #include "ops/elementwise/elementwise.h"
 
 #include "core/shape.h"
@@ -7,24 +7,6 @@
 #include "ops/base/tiling.h"
 #include "ops/copy/copy.h"
 #include "ops/elementwise/promote.h"
-
-/* Widens the spec's shape to what it and `in` broadcast to. */
-static cleave_status broadcast_with(cleave_array_spec *spec, const cleave_view *in) {
-    int64_t shape[CLEAVE_MAX_DIMS];
-    int ndim = spec->ndim > in->ndim ? spec->ndim : in->ndim;
-    for (int back = 1; back <= ndim; back++) {
-        int64_t ours = back <= spec->ndim ? spec->shape[spec->ndim - back] : 1;
-        int64_t theirs = back <= in->ndim ? in->shape[in->ndim - back] : 1;
-        if (ours != theirs && ours != 1 && theirs != 1)
-            return FAIL(CLEAVE_ERR_INVALID, "shape %s of array '%s' does not broadcast with %s",
-                        shape_format(in->ndim, in->shape).text, cleave_name_of(*in),
-                        shape_format(spec->ndim, spec->shape).text);
-        shape[ndim - back] = ours == 1 ? theirs : ours;
-    }
-    spec->ndim = ndim;
-    memcpy(spec->shape, shape, (size_t)ndim * sizeof *shape);
-    return CLEAVE_OK;
-}
 
 /* A new output is split like the first input of its shape that has homes, which then stays put. */
 cleave_status elementwise_create_output(operation *op, cleave_view *out,
@@ -44,7 +26,7 @@ cleave_status elementwise_create_output(operation *op, cleave_view *out,
 cleave_status elementwise_begin(operation *op, const char *name, const cleave_view *out,
                                 const cleave_view *operands, int count,
                                 const cleave_options *options) {
-    cleave_view arrays[FORMULA_OPERANDS + 1];
+    cleave_view arrays[count + 1];
     int array_count = 0;
     for (int k = 0; k < count; k++)
         if (!view_is_scalar(&operands[k]))
@@ -66,33 +48,41 @@ static cleave_status check_output(const cleave_view *out, const char *name, numb
     return CLEAVE_OK;
 }
 
-static cleave_status submit_formula(operation *op, cleave_view *out, mapping *m, formula *f) {
+static cleave_status submit_program(operation *op, const cleave_kernel *kernel, cleave_view *out,
+                                    const program_builder *b, const program *p) {
     if (output_is_new(out))
         CLEAVE_TRY(
-            elementwise_create_output(op, out, m->inputs, m->input_count, number_dtype(f->result)));
-    m->out = *out;
-    f->out = number_type_of(out->dtype);
-    return operation_map(op, m);
+            elementwise_create_output(op, out, b->inputs, b->input_count, number_dtype(p->out)));
+    cleave_view views[1 + b->input_count];
+    views[0] = *out;
+    memcpy(views + 1, b->inputs, (size_t)b->input_count * sizeof *views);
+    operation_note(op, p, program_size(p));
+    return operation_map(op, &(mapping){kernel, {1 + b->input_count, views}, p, program_size(p)});
+}
+
+cleave_status elementwise_program(const cleave_kernel *kernel, cleave_view *out,
+                                  const program_builder *b, const program_value *result,
+                                  const cleave_options *options) {
+    if (!out)
+        return FAIL(CLEAVE_ERR_INVALID, "the output is NULL");
+    if (!output_is_new(out))
+        CLEAVE_TRY(check_output(out, kernel->name, result->type));
+    program p;
+    CLEAVE_TRY(program_finish(b, result,
+                              output_is_new(out) ? result->type : number_type_of(out->dtype), &p));
+    operation op;
+    CLEAVE_TRY(elementwise_begin(&op, kernel->name, out, b->inputs, b->input_count, options));
+    return operation_end(&op, submit_program(&op, kernel, out, b, &p));
 }
 
 cleave_status elementwise(const cleave_kernel *kernel, const elementwise_function *function,
                           cleave_view *out, const cleave_view *operands,
                           const cleave_options *options) {
-    const int count = function->arity;
-    formula f;
-    if (!out)
-        return FAIL(CLEAVE_ERR_INVALID, "the output is NULL");
-    CLEAVE_TRY(formula_resolve_views(&f, function, operands));
-    mapping m = {.kernel = kernel, CLEAVE_PARAMS(f)};
-    for (int k = 0; k < count; k++)
-        if (!view_is_scalar(&operands[k]))
-            m.inputs[m.input_count++] = operands[k];
-    if (!output_is_new(out))
-        CLEAVE_TRY(check_output(out, kernel->name, f.result));
-    operation op;
-    CLEAVE_TRY(elementwise_begin(&op, kernel->name, out, operands, count, options));
-    for (int k = 0; k < count; k++)
-        if (view_is_scalar(&operands[k]))
-            operation_note(&op, operands[k].strides, sizeof(number));
-    return operation_end(&op, submit_formula(&op, out, &m, &f));
+    program_builder b;
+    program_value values[FORMULA_OPERANDS], result;
+    program_begin(&b);
+    for (int k = 0; k < function->arity; k++)
+        CLEAVE_TRY(program_operand(&b, &operands[k], function->name, &values[k]));
+    CLEAVE_TRY(program_apply(&b, function, values, &result));
+    return elementwise_program(kernel, out, &b, &result, options);
 }

@@ -3,7 +3,8 @@
 
 #include "core/float_mode.h"
 #include "core/options.h"
-#include "ops/elementwise/formula.h"
+#include "ops/elementwise/program_cpu.h"
+#include "ops/elementwise/program_gpu.h"
 #include "scheduler/execute/own_copy.h"
 
 #include <cleave/accumulate.h>
@@ -67,15 +68,17 @@ static cleave_status accumulate(const cleave_call *call, int total, const cleave
     } else {
         f.operands[FIRST] = (formula_operand){0, a.type, f.wide, identity_of(a)};
     }
+    program p;
+    program_of_formula(&p, &f, partial ? 2 : 1);
     cleave_call inner = *call;
     inner.args = args;
-    inner.params = &f;
+    inner.params = &p;
 #ifdef CLEAVE_WITH_CUDA
     inner.stream = call->streams[total];
     if (device_is_gpu(current_task->device))
-        return formula_cuda(&inner);
+        return program_cuda(&inner);
 #endif
-    return formula_cpu(&inner);
+    return program_cpu(&inner);
 }
 
 static cleave_status combine_or_start(const cleave_call *call) {

@@ -43,7 +43,7 @@ cleave_status program_operand(program_builder *b, const cleave_view *view, const
                               program_value *value);
 
 /* Adds a step, unless there is an equal one or all its operands are constants. They are in the
- * formula's order (function_place), and `result` may be one of them. */
+ * formula's order (function_place), and `result` may be one of them. Constants need no `b`. */
 cleave_status program_apply(program_builder *b, const elementwise_function *function,
                             const program_value *operands, program_value *result);
 

@@ -169,6 +169,9 @@ static void free_runtime(cleave_runtime *rt) {
     runtime_sleep(rt, has_no_errands, NULL, 0);
     runtime_unlock(rt);
     close_devices(rt);
+    runtime_extension *operators = rt->operators;
+    if (operators)
+        operators->destroy(operators);
     VECTOR_FREE(&rt->predecessors);
     VECTOR_FREE(&rt->found_lists);
     VECTOR_FREE(&rt->waits);

@@ -14,6 +14,7 @@
 #include <cleave/index.h>
 #include <cleave/manipulate.h>
 #include <cleave/npy.h>
+#include <cleave/operator.h>
 #include <cleave/ranks.h>
 #include <cleave/reduce.h>
 #include <cleave/replay.h>

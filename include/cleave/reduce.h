@@ -20,7 +20,9 @@ typedef enum cleave_reduction {
     CLEAVE_COUNT_NONZERO,
     CLEAVE_VAR,
     CLEAVE_STD,
-    CLEAVE_NORM /* the root of the sum of the squared magnitudes */
+    CLEAVE_NORM,                 /* the root of the sum of the squared magnitudes */
+    CLEAVE_FIRST_DEFINED = 1024, /* the range of what cleave_operator_define gives */
+    CLEAVE_LAST_DEFINED = 2047
 } cleave_reduction;
 
 #define CLEAVE_ALL_AXES INT32_MIN

@@ -5,6 +5,7 @@
 #include "core/options.h"
 #include "ops/elementwise/program_cpu.h"
 #include "ops/elementwise/program_gpu.h"
+#include "ops/operator/fold.h"
 #include "scheduler/execute/own_copy.h"
 
 #include <cleave/accumulate.h>
@@ -44,7 +45,9 @@ static number identity_of(accumulation a) {
         return number_convert(a.type, NUMBER_COMPLEX128, n);
     }
     uint64_t sign = kind == CLEAVE_KIND_INT ? (uint64_t)1 << (number_size(a.type) * 8 - 1) : 0;
-    n.u = a.op == CLEAVE_SUM ? 0 : a.op == CLEAVE_PROD ? 1 : starts_high ? sign - 1 : sign;
+    const uint64_t identities[CLEAVE_XOR + 1] = {
+        [CLEAVE_PROD] = 1, [CLEAVE_MIN] = sign - 1, [CLEAVE_MAX] = sign, [CLEAVE_AND] = UINT64_MAX};
+    n.u = identities[a.op];
     return number_convert(a.type, NUMBER_UINT64, n);
 }
 
@@ -52,10 +55,10 @@ static number identity_of(accumulation a) {
  * Either is an elementwise formula. Both variants of the kernels here go through this. */
 static cleave_status accumulate(const cleave_call *call, int total, const cleave_buffer *partial,
                                 accumulation a) {
-    static const opcode operators[] = {[CLEAVE_SUM] = OP_ADD,
-                                       [CLEAVE_PROD] = OP_MULTIPLY,
-                                       [CLEAVE_MIN] = OP_MINIMUM,
-                                       [CLEAVE_MAX] = OP_MAXIMUM};
+    static const opcode operators[] = {
+        [CLEAVE_SUM] = OP_ADD,     [CLEAVE_PROD] = OP_MULTIPLY, [CLEAVE_MIN] = OP_MINIMUM,
+        [CLEAVE_MAX] = OP_MAXIMUM, [CLEAVE_AND] = OP_AND,       [CLEAVE_OR] = OP_OR,
+        [CLEAVE_XOR] = OP_XOR};
     formula f = {.op = OP_COPY, .wide = number_wide(a.type), .result = a.type, .out = a.type};
     cleave_buffer args[3];
     args[0] = call->args[total];
@@ -108,27 +111,71 @@ static cleave_status start_then_call(const cleave_call *call) {
     return device_is_gpu(current_task->device) ? wrapped->cuda(&inner) : wrapped->cpu(&inner);
 }
 
-static cleave_status check_accumulator(const cleave_arg *arg) {
-    cleave_reduction op = (cleave_reduction)arg->reduction;
-    if (op != CLEAVE_SUM && op != CLEAVE_PROD && op != CLEAVE_MIN && op != CLEAVE_MAX)
-        return FAIL(CLEAVE_ERR_INVALID, "tasks can accumulate a sum, product, minimum or maximum");
-    if (number_type_of(arg->view.dtype) == NUMBER_NONE)
+static bool is_bitwise(int op) {
+    return op == CLEAVE_AND || op == CLEAVE_OR || op == CLEAVE_XOR;
+}
+
+static cleave_status check_built_in(const cleave_arg *arg) {
+    int op = arg->reduction;
+    if ((op < CLEAVE_SUM || op > CLEAVE_MAX) && !is_bitwise(op))
+        return FAIL(CLEAVE_ERR_INVALID,
+                    "tasks can accumulate a sum, product, minimum or maximum, a bitwise and, or or "
+                    "xor, or with the program's own operator");
+    if (number_type_of(arg->view.dtype) >= (is_bitwise(op) ? NUMBER_FLOAT16 : NUMBER_NONE))
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "cannot accumulate %s of array '%s'",
                     cleave_dtype_name(arg->view.dtype), cleave_name_of(arg->view));
+    return CLEAVE_OK;
+}
+
+/* Gives the program's operator, or NULL for one that is built in. */
+static cleave_status check_accumulator(const operation *op, const cleave_arg *arg,
+                                       const defined_operator **own) {
+    cleave_reduction value = (cleave_reduction)arg->reduction;
+    *own = NULL;
+    CLEAVE_TRY(is_defined_operator(value) ? operator_find(op, value, &arg->view, own)
+                                          : check_built_in(arg));
     if (arg->flags & ARG_FOR_CHILDREN)
         return FAIL(CLEAVE_ERR_INVALID, "for children to accumulate, declare the view as inout");
     return CLEAVE_OK;
 }
 
-static cleave_status create_partial(operation *op, const cleave_view *like, cleave_view *partial) {
-    cleave_array_spec spec = CLEAVE_ARRAY(.name = "partial result", .dtype = like->dtype,
-                                          .ndim = like->ndim, .layout.replicated = true);
-    memcpy(spec.shape, like->shape, sizeof spec.shape);
-    return operation_temporary(op, &spec, partial);
+/* For a built-in operator the task itself sets the identity. Any other needs a fill before it. */
+static cleave_status create_partial(operation *op, const defined_operator *own,
+                                    const cleave_task *t, int index, cleave_arg *partial) {
+    const cleave_arg *target = &t->args[index];
+    cleave_array_spec spec = CLEAVE_ARRAY(.name = "partial result", .dtype = target->view.dtype,
+                                          .ndim = target->view.ndim, .layout.replicated = true);
+    memcpy(spec.shape, target->view.shape, sizeof spec.shape);
+    cleave_devices home = (target->device ? target->device : t->home) & runtime_listed(op->runtime);
+    if (own && home && spec.ndim > 0)
+        spec.layout = (cleave_layout){.parts = 1, .devices = home};
+    *partial = (cleave_arg){.mode = own ? CLEAVE_INOUT : CLEAVE_OUT, .device = target->device};
+    CLEAVE_TRY(operation_temporary(op, &spec, &partial->view));
+    return own ? operator_fill_with_identity(op, own, partial->view) : CLEAVE_OK;
+}
+
+static int64_t bytes_of(const cleave_arg *arg) {
+    return cleave_count(arg->view) * cleave_dtype_size(arg->view.dtype);
+}
+
+static cleave_status submit_update(const operation *op, const defined_operator *own,
+                                   const cleave_arg *target, cleave_view partial) {
+    cleave_kernel kernel = operator_kernel(own, operator_update);
+    if (bytes_of(target) == 0)
+        return CLEAVE_OK;
+    return operation_submit(
+        op, CLEAVE_TASK(.kernel = &kernel, .home = cleave_home(target->view), .params = &own,
+                        .params_size = sizeof(void *),
+                        CLEAVE_ARGS({target->view, own->commutes ? target->mode : CLEAVE_INOUT},
+                                    cleave_in(partial), cleave_scratch(2 * bytes_of(target)))));
 }
 
 static cleave_status submit_combine(const operation *op, const cleave_arg *target,
                                     cleave_view partial) {
+    const defined_operator *own;
+    CLEAVE_TRY(check_accumulator(op, target, &own));
+    if (own)
+        return submit_update(op, own, target, partial);
     accumulation a = accumulation_of(target);
     return operation_submit(
         op,
@@ -143,15 +190,15 @@ static cleave_status submit_wrapped(operation *op, const submission *s, cleave_a
         args[i] = t->args[i];
         if (args[i].reduction == 0)
             continue;
-        CLEAVE_TRY(check_accumulator(&args[i]));
-        if (2 * cleave_count(args[i].view) * cleave_dtype_size(args[i].view.dtype) >
-            operation_budget(op))
+        const defined_operator *own;
+        CLEAVE_TRY(check_accumulator(op, &args[i], &own));
+        if (bytes_of(&args[i]) > operation_budget(op) / (own ? 4 : 2))
             return FAIL(CLEAVE_ERR_MEMORY, "array '%s' and a partial result exceed the budget",
                         cleave_name_of(args[i].view));
         operation_note(op, &args[i].reduction, sizeof args[i].reduction);
-        wrapped->arguments[i] = accumulation_of(&args[i]);
-        args[i] = (cleave_arg){.mode = CLEAVE_OUT, .device = t->args[i].device};
-        CLEAVE_TRY(create_partial(op, &t->args[i].view, &args[i].view));
+        if (!own)
+            wrapped->arguments[i] = accumulation_of(&args[i]);
+        CLEAVE_TRY(create_partial(op, own, t, i, &args[i]));
     }
     cleave_kernel kernel;
     CLEAVE_TRY(options_read(&kernel, sizeof kernel, t->kernel, "cleave_kernel"));
@@ -190,12 +237,14 @@ cleave_status accumulate_submit(operation *op, const submission *s) {
     return status;
 }
 
-/* NCCL's minimum and maximum say nothing about NaN, so floats take the ordinary way for those. */
+/* NCCL has only the first four operators. Its minimum and maximum say nothing about NaN, so floats
+ * take the ordinary way for those. */
 bool accumulate_wants_all_reduce(cleave_runtime *rt, const cleave_arg *arg, cleave_devices homes) {
     machine *m = &rt->machine;
     if (arg->reduction == 0 || arg->mode != CLEAVE_COMMUTE || arg->index || m->count < 2 ||
         m->gpu_count != m->count || homes != runtime_listed(rt) || cleave_count(arg->view) == 0 ||
-        check_accumulator(arg) != CLEAVE_OK)
+        arg->reduction > CLEAVE_MAX || arg->flags & ARG_FOR_CHILDREN ||
+        check_built_in(arg) != CLEAVE_OK)
         return false;
     cleave_kind kind = cleave_dtype_kind(arg->view.dtype);
     bool is_integer = kind == CLEAVE_KIND_INT || kind == CLEAVE_KIND_UINT;

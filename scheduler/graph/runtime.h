@@ -50,9 +50,10 @@ struct cleave_runtime {
     uint64_t runs_ended;  /* how often one has been issued or set aside for another reason */
     fence_set waits;      /* scratch for execution */
     _Atomic(runtime_extension *) extension;
-    export_registry *exports; /* NULL until the first export */
-    struct trace *trace;      /* NULL unless one is being taken */
-    int64_t last_event;       /* of any trace so far */
+    _Atomic(runtime_extension *) operators; /* the program's own; told of no arrays */
+    export_registry *exports;               /* NULL until the first export */
+    struct trace *trace;                    /* NULL unless one is being taken */
+    int64_t last_event;                     /* of any trace so far */
     int streams_created;
     cluster *cluster;   /* NULL in a single process */
     const void *poller; /* the sleeper that polls the GPUs in place of the progress thread */

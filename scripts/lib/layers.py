@@ -30,6 +30,7 @@ FOLDERS = (
     "ops/map",
     "ops/copy",
     "ops/feed",
+    "ops/operator",
     "ops/elementwise",
     "ops/reduce",
     "ops/expression",

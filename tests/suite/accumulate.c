@@ -75,6 +75,31 @@ static void tasks_run_concurrently_and_combine_in_order(void **state) {
     HOLDS(total, double, 1);
 }
 
+/* The parts give 1 and 2, 3 and 4, and 5 and 6. */
+static void bits_accumulate_too(void **state) {
+    const cleave_reduction bitwise[] = {CLEAVE_AND, CLEAVE_OR, CLEAVE_XOR};
+    const int64_t expected[][2] = {{1, 0}, {15, 15}, {14, 9}};
+    cleave_view values = make_counting(*state, 6, 3);
+    affine_params plus_one = {1, 1};
+    for (int i = 0; i < COUNT_OF(bitwise); i++) {
+        cleave_view total = INTEGERS(*state, 0, 9, 9);
+        cleave_view truths = make_vector(*state, CLEAVE_BOOL, 2, 0, (uint8_t[]){0, 1});
+        cleave_arg arg = cleave_accumulate_any_order(total, bitwise[i]);
+        OK(cleave_launch(*state,
+                         &CLEAVE_TASK(.kernel = &affine_kernel, CLEAVE_PARAMS(plus_one),
+                                      CLEAVE_ARGS(arg, cleave_in(values))),
+                         NULL));
+        check_bytes(total, expected[i], sizeof expected[0], __FILE__, __LINE__);
+        arg = cleave_accumulate(truths, bitwise[i]);
+        OK(cleave_submit(*state, &CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(arg)), NULL));
+        HOLDS(truths, uint8_t, 0, 1);
+    }
+    cleave_arg floats =
+        cleave_accumulate(make_vector(*state, CLEAVE_FLOAT32, 1, 0, NULL), CLEAVE_OR);
+    FAILS(cleave_submit(*state, &CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(floats)), NULL),
+          CLEAVE_ERR_UNSUPPORTED, "cannot accumulate float32");
+}
+
 static void other_operators_are_refused(void **state) {
     cleave_view total = make_counting(*state, 1, 1);
     FAILS(cleave_submit(*state,
@@ -86,5 +111,5 @@ static void other_operators_are_refused(void **state) {
 
 SUITE_MAIN(SUITE_TEST(a_launch_combines_every_part),
            SUITE_TEST(an_untouched_partial_changes_nothing),
-           SUITE_TEST(tasks_run_concurrently_and_combine_in_order),
+           SUITE_TEST(tasks_run_concurrently_and_combine_in_order), SUITE_TEST(bits_accumulate_too),
            SUITE_TEST(other_operators_are_refused))

@@ -5,6 +5,7 @@
 #include "core/view.h"
 #include "ops/base/frame.h"
 #include "ops/copy/copy.h"
+#include "ops/operator/reduce.h"
 #include "ops/reduce/partials.h"
 #include "scheduler/graph/array.h"
 
@@ -147,12 +148,34 @@ static cleave_status reduce_to_output(operation *op, reduction *r, terms *in, cl
     return reduce_terms(op, *r, in, to);
 }
 
+static cleave_status reduce_by_own_operator(operation *op, reduction_request request,
+                                            cleave_view in, cleave_view *out) {
+    reduction r;
+    request.result = in.dtype;
+    CLEAVE_TRY(operator_find(op, request.op, &in, &request.own));
+    CLEAVE_TRY(reduction_init(&r, op, &in, cleave_name_of(in), request));
+    CLEAVE_TRY(operation_check_view_size(op, &in));
+    CLEAVE_TRY(find_output(op, &r, in, out));
+    if (cleave_count(in) == 0)
+        return operator_fill_with_identity(op, request.own, *out);
+    if (is_unalignable(&in))
+        CLEAVE_TRY(operation_snapshot(op, &in));
+    cleave_view to = *out;
+    if (views_overlap(&in, out) || is_unalignable(out))
+        CLEAVE_TRY(operation_temporary_like(op, *out, NULL, &to));
+    CLEAVE_TRY(operator_reduce(op, request.own, with_axes(to, r.keeps_dims ? 0 : r.axes), in));
+    return cleave_assign(*out, to, WITHIN(op));
+}
+
 cleave_status cleave_reduce_axes(cleave_view *out, cleave_view in, cleave_reduction op,
                                  const int *axes, int axis_count, const cleave_options *options) {
     operation o;
     reduction r;
     terms t;
     CLEAVE_TRY(operation_begin_taking(&o, &in, 1, options, reduction_keywords(op)));
+    if (is_defined_operator(op))
+        return operation_end(
+            &o, reduce_by_own_operator(&o, (reduction_request){op, axes, axis_count}, in, out));
     terms_of_view(&t, in);
     cleave_status status =
         op > CLEAVE_XOR ? (cleave_status)FAIL(CLEAVE_ERR_INVALID, "%d is no reduction", (int)op)

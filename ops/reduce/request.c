@@ -28,6 +28,8 @@ unsigned reduction_keywords(cleave_reduction op) {
 }
 
 static cleave_status check_dtype(cleave_reduction op, const cleave_dtype *dtype, const char *name) {
+    if (is_defined_operator(op))
+        return FAIL(CLEAVE_ERR_INVALID, "this call cannot take a program's own operator");
     if (op < CLEAVE_SUM || op > CLEAVE_NORM)
         return FAIL(CLEAVE_ERR_INVALID, "%d is no reduction", (int)op);
     number_type type = number_type_of(dtype);
@@ -110,7 +112,8 @@ static void choose_types(reduce_step *step, const cleave_dtype *in, const cleave
 
 cleave_status reduction_init(reduction *r, const operation *op, const cleave_view *in,
                              const char *name, reduction_request request) {
-    CLEAVE_TRY(check_dtype(request.op, in->dtype, name));
+    if (!request.own)
+        CLEAVE_TRY(check_dtype(request.op, in->dtype, name));
     CLEAVE_TRY(resolve_axes(in->ndim, request, &r->axes));
     const cleave_options *options = &op->options;
     operation_note(op, (int[]){(int)request.op, (int)r->axes, options->any_order != 0},
@@ -140,6 +143,9 @@ cleave_status reduction_init(reduction *r, const operation *op, const cleave_vie
                     whole                     ? ""
                     : request.axis_count == 1 ? " along that axis"
                                               : " along those axes");
+    r->partial = r->indexed = NULL;
+    if (request.own)
+        return CLEAVE_OK;
     choose_types(&r->first, in->dtype, r->result.dtype);
     r->order = order_of(&r->first, options->any_order);
     return make_partial_dtypes(r, in->dtype);

@@ -2,13 +2,15 @@
 #ifndef CLEAVE_OPS_REDUCE_REQUEST_H
 #define CLEAVE_OPS_REDUCE_REQUEST_H
 
+#include "ops/operator/operator.h"
 #include "ops/reduce/level.h"
 
 typedef struct reduction_request {
     cleave_reduction op;
     const int *axes; /* as cleave_reduce_axes takes them */
     int axis_count;
-    const cleave_dtype *result; /* of a sum or mean, in place of NumPy's; or NULL */
+    const cleave_dtype *result;  /* of a sum or mean, in place of NumPy's; or NULL */
+    const defined_operator *own; /* what `op` stands for, if the caller can take that; or NULL */
 } reduction_request;
 
 /* The set that operation_begin_taking needs for `op`. */

@@ -162,7 +162,7 @@ cleave_status cleave_reduce_source(cleave_runtime *runtime, cleave_view *out,
     cleave_status status = cleave_view_check(in);
     if (status == CLEAVE_OK)
         status =
-            op > CLEAVE_XOR
+            op > CLEAVE_XOR && !is_defined_operator(op)
                 ? (cleave_status)FAIL(CLEAVE_ERR_INVALID, "%d is no reduction", (int)op)
                 : reduction_init(&r, &f.op, &in, f.source.name, (reduction_request){op, &axis, 1});
     if (status == CLEAVE_OK) {

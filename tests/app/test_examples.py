@@ -29,6 +29,10 @@ def test_smooth(target):
     assert run("smooth", target) == [f"{499**2 + 1} {500**2 + 1}"]
 
 
+def test_peak(target):
+    assert run("peak", target) == ["2.5 at 700"]
+
+
 @pytest.mark.parametrize("step", ["heat2_tasks", "heat3_split", "heat4_gpus"])
 def test_every_step_of_the_tutorial_gives_the_serial_result(target, step):
     assert run(step, target)[:1] == run("heat1_serial", "host")

@@ -1,6 +1,7 @@
 /* Reductions and streaming input, under every failure. */
 #include "tests/gpu/scenario.h"
 #include "tests/support/memory_source.h"
+#include "tests/support/operators.h"
 
 SCENARIO(reduction_of_two_levels, 0) {
     cleave_view values, position = {0};
@@ -19,5 +20,17 @@ SCENARIO(streamed_reduction, 0) {
     CLEAVE_TRY(cleave_reduce_source(rt, &position, from_memory(&m), NULL, CLEAVE_ARGMAX,
                                     CLEAVE_ALL_AXES, NULL));
     TRY_HOLDS(position, int64_t, 2);
+    return CLEAVE_OK;
+}
+
+SCENARIO(own_operator, 0) {
+    cleave_view values, total = {0};
+    cleave_reduction op;
+    CLEAVE_TRY(define_tangle(rt, CLEAVE_INT64, &op));
+    CLEAVE_TRY(try_counting(rt, 2, &values));
+    CLEAVE_TRY(cleave_reduce(&total, values, op, 0, NULL));
+    CLEAVE_TRY(cleave_submit(
+        rt, &CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(cleave_accumulate(total, op))), NULL));
+    TRY_HOLDS(total, uint64_t, tangle(tangle(0, 1), 0));
     return CLEAVE_OK;
 }

@@ -94,10 +94,7 @@ static void a_small_budget_changes_nothing(void **state) {
 }
 
 static void an_input_of_many_tasks_keeps_the_grouping(void **state) {
-    cleave_runtime *rt = *state;
-    if (cleave_devices_of_kind(rt, CLEAVE_DEVICE_CUDA))
-        skip();
-    cleave_view in = make_counting(rt, 1 << 20, 0);
+    cleave_view in = make_counting(*state, 1 << 19, 1);
     check_grouping(in, 1);
     check_grouping(cleave_reshape(in, 2, (int64_t[]){-1, 2}), 3);
     check_grouping(cleave_reshape(in, 2, (int64_t[]){32, -1}), 1);

@@ -92,8 +92,9 @@ def time_row(library: Library, row: Row, small_row: Row) -> list[float]:
 
 
 def read_rows(path: Path) -> dict[str, Row]:
+    """Without those of bfloat16, which NumPy cannot check."""
     lines = path.read_text(encoding="utf-8").splitlines()
-    return {row["name"]: row for row in map(json.loads, lines)}
+    return {row["name"]: row for row in map(json.loads, lines) if "bfloat16" not in row["name"]}
 
 
 def main() -> int:

@@ -125,6 +125,7 @@ const workload elementwise_workloads[] = {
     {"add/int32", &add, "int32", 1.25},
     {"add/int64", &add, "int64", 1.25},
     {"add/float16", &add, "float16", 1.25},
+    {"add/bfloat16", &add, "bfloat16", 1.25},
     {"add/float32", &add, "float32", 1.25},
     {"add/float64", &add, "float64", 1.25, .on_eight = {true}},
     {"add/complex64", &add, "complex64", 1.25},

@@ -14,9 +14,13 @@
 static const struct family {
     const char *name;
     const workload *rows;
-} families[] = {{"elementwise", elementwise_workloads}, {"manipulate", manipulate_workloads},
-                {"reduce", reduce_workloads},           {"index", index_workloads},
-                {"stream", stream_workloads},           {0}};
+} families[] = {{"elementwise", elementwise_workloads},
+                {"manipulate", manipulate_workloads},
+                {"reduce", reduce_workloads},
+                {"operator", operator_workloads},
+                {"index", index_workloads},
+                {"stream", stream_workloads},
+                {0}};
 
 static void list_rows(void) {
     for (const struct family *f = families; f->name; f++)

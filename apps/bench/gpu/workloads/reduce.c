@@ -142,6 +142,7 @@ const workload reduce_workloads[] = {
     {"sum/float64", &sum, "float64", 1.25, .on_eight = {true, .speedup = 7}},
     {"sum/float32", &sum, "float32", 1.25},
     {"sum/float16", &sum, "float16", 1.25},
+    {"sum/bfloat16", &sum, "bfloat16", 1.25},
     {"sum/complex128", &sum, "complex128", 1.25},
     {"sum/int32", &sum, "int32", 1.25, .other_dtype = "int64"},
     {"sum/int64", &sum, "int64", 1.25},

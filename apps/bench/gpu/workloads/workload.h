@@ -58,6 +58,7 @@ typedef struct workload {
 extern const workload elementwise_workloads[], reduce_workloads[], index_workloads[],
     stream_workloads[];
 extern const workload manipulate_workloads[];
+extern const workload operator_workloads[];
 
 /* What no way of doing a step can avoid, over all GPUs. */
 typedef struct traffic {

@@ -64,20 +64,31 @@ def test_casts_round_once_to_even(runtime):
     for values in (np.r_[doubles, SPECIAL], ties.astype("f4"), integers, integers.astype("i4")):
         same(get(runtime, put(runtime, values)), rounded(values))
     values = numbers(1)
-    same(runtime.numpy(runtime.output("cast", put(runtime, values), runtime.dtype("f8"), None)), values)
+    same(
+        runtime.numpy(runtime.output("cast", put(runtime, values), runtime.dtype("f8"), None)),
+        values,
+    )
 
 
 def test_promotion(runtime):
     expected = dict.fromkeys(["?", "i1", "u1"], "bfloat16") | {"c8": "complex64"}
-    expected |= dict.fromkeys(["i2", "f2", "f4"], "float32") | dict.fromkeys(["u4", "f8"], "float64")
+    expected |= dict.fromkeys(["i2", "f2", "f4"], "float32") | dict.fromkeys(
+        ["u4", "f8"], "float64"
+    )
     a = put(runtime, np.ones(2))
     for other, name in expected.items():
         b = runtime.array(np.ones(2, other))
-        assert {name_of(runtime, runtime.output("add", *pair, None)) for pair in [(a, b), (b, a)]} == {name}
-    same(get(runtime, runtime.output("add", a, runtime.raw(View, "float", 0.1), None)), rounded(1.1))
+        assert {
+            name_of(runtime, runtime.output("add", *pair, None)) for pair in [(a, b), (b, a)]
+        } == {name}
+    same(
+        get(runtime, runtime.output("add", a, runtime.raw(View, "float", 0.1), None)), rounded(1.1)
+    )
 
 
-@pytest.mark.parametrize("name", ["add", "multiply", "divide", "maximum", "negative", "abs", "sqrt"])
+@pytest.mark.parametrize(
+    "name", ["add", "multiply", "divide", "maximum", "negative", "abs", "sqrt"]
+)
 def test_arithmetic_is_that_of_float32(runtime, name):
     function = getattr(np, name)
     operands = [numbers(seed) for seed in range(function.nin)]
@@ -98,6 +109,18 @@ def test_reductions(runtime):
 def test_sort(runtime):
     values = numbers(3)
     same(get(runtime, runtime.output("sort", put(runtime, values), None)), np.sort(values))
+
+
+def test_groupby(runtime):
+    class Grouping(c.Structure):
+        _fields_ = (("size", c.c_size_t), ("keys", View), ("groups", c.c_int64))
+
+    values = numbers(5).reshape(15, 20)
+    by = Grouping(c.sizeof(Grouping), runtime.array(np.arange(20)), 20)
+    for op, function in [(SUM, np.sum), (MEAN, np.mean), (MIN, np.min)]:
+        found = runtime.output("groupby", put(runtime, values), op, c.byref(by), None)
+        with np.errstate(all="ignore"):
+            same(get(runtime, found), rounded(function(values.astype(np.float64), 0)))
 
 
 def test_scatter_add_rounds_every_sum(runtime):
@@ -121,15 +144,27 @@ def test_creation(runtime):
 
 def test_dlpack_both_ways(runtime):
     values, tensor, back = numbers(4), c.c_void_p(), View()
-    runtime.call("dlpack_export", put(runtime, values), None, -1, c.byref(tensor))
+    runtime.call("dlpack_export", put(runtime, values), -1, None, c.byref(tensor))
     assert c.string_at(tensor.value + 52, 4) == bytes([4, 16, 1, 0])  # kDLBfloat, bits and lanes
     runtime.call("dlpack_import", runtime.handle, tensor, -1, c.byref(back))
     same(get(runtime, back), values)
+
+
+def test_arrow_refuses_it(runtime):
+    class Column(c.Structure):
+        _fields_ = (("name", c.c_char_p), ("values", View), ("mask", View))
+
+    column, room = (
+        Column(b"a", put(runtime, np.ones(2))),
+        [c.create_string_buffer(256) for _ in "ab"],
+    )
+    with pytest.raises(CleaveError, match="cast it to float32"):
+        runtime.call("arrow_export", c.byref(column), 1, None, *room)
 
 
 def test_npy_refuses_it_and_keeps_the_file(runtime, tmp_path):
     path = tmp_path / "a.npy"
     path.write_bytes(b"earlier")
     with pytest.raises(CleaveError, match="cast it to float32") as refusal:
-        runtime.call("npy_save", put(runtime, np.ones(2)), path, None)
+        runtime.call("npy_save", path, put(runtime, np.ones(2)))
     assert (refusal.value.status, path.read_bytes()) == (UNSUPPORTED, b"earlier")

@@ -13,7 +13,7 @@
 #ifndef CLEAVE_INDEX_H
 #define CLEAVE_INDEX_H
 
-#include <cleave/task.h>
+#include <cleave/reduce.h>
 
 /* *out = data[index], along `axis`, which the index's axes replace. A new output is split where a
  * 1-D index is. */
@@ -30,6 +30,35 @@ CLEAVE_API cleave_status cleave_scatter(cleave_view data, cleave_view index, cle
  * complex data. */
 CLEAVE_API cleave_status cleave_scatter_add(cleave_view data, cleave_view index, cleave_view values,
                                             int axis, const cleave_options *options);
+
+/* In place of an operator: the value replaces the element, as in cleave_scatter. */
+#define CLEAVE_ASSIGN ((cleave_reduction)0)
+
+/* NumPy's OP.at(data, index, values), for CLEAVE_SUM, PROD, MIN, MAX, AND, OR and XOR. Otherwise as
+ * cleave_scatter_add. Each step is that of the elementwise function, so a NaN wins an extreme. */
+CLEAVE_API cleave_status cleave_scatter_reduce(cleave_view data, cleave_view index,
+                                               cleave_view values, cleave_reduction op, int axis,
+                                               const cleave_options *options);
+
+/* *out = data[..., i, j, ...], and the scatter with CLEAVE_ASSIGN or an operator. The indices stand
+ * for consecutive axes from `axis` on. They are integers, broadcast together, and are each checked
+ * against their own axis. No plan is kept for more than one. */
+CLEAVE_API cleave_status cleave_gather_nd(cleave_view *out, cleave_view data,
+                                          const cleave_view *indices, int index_count, int axis,
+                                          const cleave_options *options);
+CLEAVE_API cleave_status cleave_scatter_nd(cleave_view data, const cleave_view *indices,
+                                           int index_count, cleave_view values, cleave_reduction op,
+                                           int axis, const cleave_options *options);
+
+/* out[i, j, k] = data[i, index[i, j, k], k], for axis 1; and the scatter with CLEAVE_ASSIGN or an
+ * operator. The index holds integers, has as many axes as the data, and broadcasts with it along
+ * the others. With CLEAVE_ALL_AXES it is 1-D, and counts the data's elements in C order. */
+CLEAVE_API cleave_status cleave_take_along_axis(cleave_view *out, cleave_view data,
+                                                cleave_view index, int axis,
+                                                const cleave_options *options);
+CLEAVE_API cleave_status cleave_put_along_axis(cleave_view data, cleave_view index,
+                                               cleave_view values, cleave_reduction op, int axis,
+                                               const cleave_options *options);
 
 /* data[...] = data[index], for a 1-D index as long as `axis`. It stages one copy of the data. */
 CLEAVE_API cleave_status cleave_permute(cleave_view data, cleave_view index, int axis,

@@ -48,6 +48,19 @@ bool find_cheap_range(const index_params *p, const cleave_buffer *index, const c
 uint32_t gather_directly(const cleave_call *call, const cleave_buffer *out,
                          const cleave_buffer *index, const cleave_buffer *runs, int run_count);
 
+/* Row i of `values` is folded into row base + rows[i] of `data`, for each i in turn. */
+typedef struct row_fold {
+    char *data;
+    int64_t base;
+    const uint32_t *rows;
+    const char *values;
+    int64_t count, row_bytes;
+} row_fold;
+
+/* cpu_fold.c */
+void fold_rows(fold_rule rule, const row_fold *f);
+void fold_start_rows(fold_rule rule, void *data, int64_t bytes);
+
 /* One chunk being sorted. */
 typedef struct sorter {
     const index_params *params;

@@ -34,31 +34,20 @@ static cleave_status pack_cpu(const cleave_call *call) {
     return reorder_cpu(call, false);
 }
 
-ALWAYS_INLINE void add_to_slots(const cleave_call *call, int64_t size, number_type type) {
-    char *to = call->args[REORDER_TO].data;
-    const char *from = call->args[REORDER_FROM].data;
-    const uint32_t *slots = call->args[COMBINE_SLOTS].data;
-    const uint32_t *positions =
-        call->arg_count > COMBINE_POSITIONS ? call->args[COMBINE_POSITIONS].data : NULL;
-    for (int64_t i = 0, count = call->args[COMBINE_SLOTS].count; i < count; i++)
-        for (int64_t at = 0; at < size; at += number_size(type))
-            element_add(type, to + slots[i] * size + at,
-                        from + (positions ? positions[i] : i) * size + at);
-}
-
 static cleave_status combine_cpu(const cleave_call *call) {
     const index_params *p = call->params;
-    memset(call->args[REORDER_TO].data, 0, (size_t)call->args[REORDER_TO].count);
-    switch (p->added_type) {
-#define X(name, kind, size, wide)                                                                  \
-    case NUMBER_##name:                                                                            \
-        add_to_slots(call, p->row_bytes, NUMBER_##name);                                           \
-        break;
-        EACH_NUMBER_TYPE(X)
-#undef X
-    case NUMBER_NONE:
-        break;
+    const cleave_buffer *to = &call->args[REORDER_TO], *slots = &call->args[COMBINE_SLOTS];
+    const row_fold all = {to->data,     0,           slots->data, call->args[REORDER_FROM].data,
+                          slots->count, p->row_bytes};
+    fold_start_rows(p->fold, to->data, to->count);
+    if (call->arg_count <= COMBINE_POSITIONS) {
+        fold_rows(p->fold, &all);
+        return CLEAVE_OK;
     }
+    const uint32_t *positions = call->args[COMBINE_POSITIONS].data;
+    for (int64_t i = 0; i < all.count; i++)
+        fold_rows(p->fold, &(row_fold){all.data, 0, all.rows + i,
+                                       all.values + positions[i] * p->row_bytes, 1, p->row_bytes});
     return CLEAVE_OK;
 }
 

@@ -2,19 +2,19 @@
 #include "ops/index/in_place.h"
 
 /* A packed field is not aligned. */
-static void add_items(number_type type, char *to, const char *from, int64_t size) {
-    for (int64_t at = 0, step = number_size(type); at < size; at += step) {
-        any_element sum, term;
-        memcpy(&sum, to + at, (size_t)step);
+static void fold_items(fold_rule rule, char *to, const char *from, int64_t size) {
+    for (int64_t at = 0, step = number_size(rule.type); at < size; at += step) {
+        any_element held, term;
+        memcpy(&held, to + at, (size_t)step);
         memcpy(&term, from + at, (size_t)step);
-        element_add(type, &sum, &term);
-        memcpy(to + at, &sum, (size_t)step);
+        element_fold(rule.op, rule.type, &held, &term);
+        memcpy(to + at, &held, (size_t)step);
     }
 }
 
 static void move_bytes(const in_place_params *p, char *in_place, char *staged, int64_t size) {
-    if (p->added_type != NUMBER_NONE)
-        add_items(p->added_type, in_place, staged, size);
+    if (rule_folds(p->fold))
+        fold_items(p->fold, in_place, staged, size);
     else if (p->writes)
         memcpy(in_place, staged, (size_t)size);
     else

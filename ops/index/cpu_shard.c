@@ -5,6 +5,7 @@
 /* Rows are handled in groups of this many, between which the next block is prefetched. */
 #define GROUP 8
 #define OFFSETS_AHEAD (2 * KIB)
+#define WIDENED_OFFSETS 2048
 #define LARGEST_PREFETCHED_BLOCK (4 * MIB)
 
 /* One chunk's entries in one bucket. */
@@ -56,27 +57,16 @@ ALWAYS_INLINE void move_rows(bucket_run run, sweep *next, bool serves, int64_t o
     }
 }
 
-ALWAYS_INLINE void add_rows_of(const bucket_run *run, const index_params *p, number_type type) {
-    for (int64_t i = 0; i < run->count; i++) {
-        char *row = row_of(run, i, p->offset_size, p->row_bytes);
-        prefetch_at(
-            row_of(run, min64(i + MOST_ROWS_AHEAD, run->count - 1), p->offset_size, p->row_bytes),
-            0);
-        for (int64_t at = 0; at < p->row_bytes; at += number_size(type))
-            element_add(type, row + at, run->values + i * p->row_bytes + at);
-    }
-}
-
-static void add_rows(const bucket_run *run, const index_params *p) {
-    switch (p->added_type) {
-#define X(name, kind, size, wide)                                                                  \
-    case NUMBER_##name:                                                                            \
-        add_rows_of(run, p, NUMBER_##name);                                                        \
-        break;
-        EACH_NUMBER_TYPE(X)
-#undef X
-    case NUMBER_NONE:
-        break;
+static void fold_run(const bucket_run *run, const index_params *p) {
+    uint32_t widened[WIDENED_OFFSETS];
+    const int64_t step = p->offset_size == 2 ? WIDENED_OFFSETS : run->count;
+    for (int64_t first = 0; first < run->count; first += step) {
+        const int64_t count = min64(step, run->count - first);
+        for (int64_t i = 0; i < count && p->offset_size == 2; i++)
+            widened[i] = ((const uint16_t *)run->offsets)[first + i];
+        fold_rows(p->fold,
+                  &(row_fold){run->data, run->base, p->offset_size == 2 ? widened : run->offsets,
+                              run->values + first * p->row_bytes, count, p->row_bytes});
     }
 }
 
@@ -122,8 +112,8 @@ static cleave_status visit_shard(const cleave_call *call, bool serves) {
             bucket_run run = run_of(call, chunk, bucket);
             bool streams =
                 should_stream(&call->args[SHARD_SEGMENTS + 2 * chunk + 1], size, value_bytes);
-            if (p->added_type != NUMBER_NONE)
-                add_rows(&run, p);
+            if (rule_folds(p->fold))
+                fold_run(&run, p);
             else if (serves && p->offset_size == 2)
                 WITH_ROW_SIZE(size, streams, move_rows, run, &next, true, 2);
             else if (serves)

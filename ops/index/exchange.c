@@ -12,6 +12,7 @@
 #include <cleave/transfer.h>
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define MOST_CHUNKS_PER_TASK 64
 
@@ -48,7 +49,22 @@ static int64_t slot_count(const exchange *x, int64_t chunk) {
     return x->uses_replicas ? 0 : table_row(x, chunk)[x->routing->bucket_count];
 }
 
-cleave_status refuse_index(const index_params *p, int64_t position, uint64_t value) {
+static cleave_status refuse_ravelled(const ravelled_axes *ravelled, int64_t position,
+                                     uint64_t row) {
+    int axis = axis_of_bad_row(row);
+    int64_t value;
+    char name[32] = "the index";
+    if (value_of_bad_row(row, &value))
+        snprintf(name, sizeof name, "index %" PRId64, value);
+    return FAIL(CLEAVE_ERR_INDEX,
+                "%s at position %" PRId64 " is out of range for axis %d, of length %" PRId64, name,
+                position, axis, ravelled->lengths[axis]);
+}
+
+cleave_status refuse_index(const index_params *p, const ravelled_axes *ravelled, int64_t position,
+                           uint64_t value) {
+    if (ravelled->count > 0)
+        return refuse_ravelled(ravelled, position, value);
     bool negative = p->index_type != NUMBER_UINT64 && value >> 63;
     return FAIL(CLEAVE_ERR_INDEX,
                 "index %s%" PRIu64 " at position %" PRId64
@@ -67,7 +83,9 @@ static cleave_status check_indices(const exchange *x) {
         position = begin + tail[TAIL_BAD_POSITION];
         value = (uint64_t)tail[TAIL_BAD_HIGH] << 32 | tail[TAIL_BAD_LOW];
     }
-    return position == INT64_MAX ? CLEAVE_OK : refuse_index(&x->work->params, position, value);
+    return position == INT64_MAX
+               ? CLEAVE_OK
+               : refuse_index(&x->work->params, &x->work->ravelled, position, value);
 }
 
 static bool gathers(const index_job *work) {
@@ -145,7 +163,7 @@ static cleave_status submit_reorder(const exchange *x, int64_t c) {
                     .args = args, .arg_count = REORDER_TABLE + is_in_tiles,
                     .devices = work->sorters, .home = CLEAVE_ON(chunk->device),
                     CLEAVE_PARAMS(work->params));
-    bool combines = work->action == INDEX_SCATTER_ADD && slot_count(x, c) < in_order.shape[0];
+    bool combines = work->action == INDEX_SCATTER_FOLD && slot_count(x, c) < in_order.shape[0];
     if (combines && r->sorts_rows)
         job_combine_by_positions(work, route, args, &description);
     else if (combines)
@@ -204,9 +222,7 @@ static cleave_status submit_shard_task(exchange *x, const row_range *shard, int6
     }
     if (entries == 0)
         return CLEAVE_OK;
-    number_type added = work->params.added_type;
-    if (x->routing->sorts_rows && (added == NUMBER_BOOL || number_is_integer(added)) &&
-        longest >= FOLD_WINDOW)
+    if (x->routing->sorts_rows && rule_is_associative(work->params.fold) && longest >= FOLD_WINDOW)
         args[count++] = cleave_scratch(longest / FOLD_WINDOW * work->params.row_bytes);
     cleave_view data = rows_in(work->data, shard);
     args[SHARD_DATA] = gathers(work) ? cleave_in(data) : cleave_inout(data);

@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(BLOCK) count_runs(sorted_chunk c, uint32_t str
 }
 
 __global__ void __launch_bounds__(BLOCK)
-    write_slots(sorted_chunk c, uint32_t stretch, bool scatters, bool adds) {
+    write_slots(sorted_chunk c, uint32_t stretch, bool scatters, bool folds) {
     uint32_t earlier = 0, runs, more;
     for (uint32_t b = threadIdx.x; b < blockIdx.x; b += BLOCK)
         earlier += c.scratch[b];
@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(BLOCK)
             *c.slot_count = slot + 1;
         if (!scatters) {
             c.route[c.positions[i]] = slot;
-        } else if (adds) {
+        } else if (folds) {
             c.route[i] = c.positions[i];
             c.route[c.count + i] = slot;
         } else if (i + 1 == c.count || starts_run(c, i + 1)) {
@@ -77,5 +77,5 @@ cleave_status number_runs(const cleave_call *call, const sorted_chunk &c) {
     const unsigned blocks = unsigned(ceil_div(c.count, stretch));
     CLEAVE_TRY(cleave_cuda_launch(call, count_runs, dim3(blocks - 1), dim3(BLOCK), c, stretch));
     return cleave_cuda_launch(call, write_slots, dim3(blocks), dim3(BLOCK), c, stretch, p.scatters,
-                              p.added_type != NUMBER_NONE);
+                              rule_folds(p.fold));
 }

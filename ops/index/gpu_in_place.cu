@@ -33,19 +33,20 @@ __global__ void move_items(const __grid_constant__ place_visit v, bool writes) {
     }
 }
 
-/* Entries of one row lie side by side, and the first one's thread adds them all, in order. The sum
- * is copied byte by byte, since a packed field is not aligned. */
-__global__ void add_items(const __grid_constant__ place_visit v, number_type type) {
+/* Entries of one row lie side by side, and the first one's thread folds them all, in order. The
+ * item is copied byte by byte, since a packed field is not aligned. */
+__global__ void fold_items(const __grid_constant__ place_visit v, fold_rule rule) {
     CLEAVE_CUDA_EACH (i, v.count * v.row.item_count) {
         const int64_t head = i / v.row.item_count, size = v.row.item_size;
         if (head > 0 && v.entries[head - 1] == v.entries[head])
             continue;
         char *in_place = own_item(v, i);
-        any_element sum = {};
-        copy_item<uint8_t>(&sum, in_place, size);
+        any_element held = {};
+        copy_item<uint8_t>(&held, in_place, size);
         for (int64_t e = head; e < v.count && v.entries[e] == v.entries[head]; e++)
-            element_add(type, &sum, v.values + (i + (e - head) * v.row.item_count) * size);
-        copy_item<uint8_t>(in_place, &sum, size);
+            element_fold(rule.op, rule.type, &held,
+                         v.values + (i + (e - head) * v.row.item_count) * size);
+        copy_item<uint8_t>(in_place, &held, size);
     }
 }
 
@@ -69,8 +70,8 @@ CUDA_VARIANT(index_in_place_cuda) {
                                    first * p.row.item_count * p.row.item_size,
                                p.places[i].end - first};
         const int64_t items = v.count * p.row.item_count;
-        if (p.added_type != NUMBER_NONE)
-            CLEAVE_TRY(cleave_cuda_each(call, add_items, items, v, p.added_type));
+        if (rule_folds(p.fold))
+            CLEAVE_TRY(cleave_cuda_each(call, fold_items, items, v, p.fold));
         else
             CLEAVE_TRY(with_word(address_bits(v), [&](auto word) {
                 return cleave_cuda_each(call, move_items<decltype(word)>, items, v, p.writes);

@@ -85,7 +85,8 @@ sorted_segment segment_of(const cleave_call *call, int64_t chunk) {
             data.data,
             uint32_t(pair[0].count),
             uint32_t(data.shape[0]),
-            uint32_t(params_of(call).first_row)};
+            uint32_t(params_of(call).first_row),
+            false};
 }
 
 cleave_status move_segment(const cleave_call *call, const sorted_segment &s, bool stores) {
@@ -121,16 +122,15 @@ CUDA_VARIANT(index_reorder_cuda) {
                          call->args[REORDER_ROUTE].data);
 }
 
-/* The scratch has the values in order of slot, and then the sums of their windows. */
+/* The scratch has the values in order of slot, and then the totals of their windows. */
 CUDA_VARIANT(index_combine_cuda) {
     const index_params &p = params_of(call);
     const cleave_buffer &to = call->args[REORDER_TO], &slots = call->args[COMBINE_SLOTS];
     char *sorted = data_of<char>(call, COMBINE_SCRATCH);
     CLEAVE_TRY(take_by_route(call, sorted, slots.count, call->args[COMBINE_POSITIONS].data));
-    CLEAVE_TRY(clear_bytes(call, to.data, to.count));
     return fold_segment(call,
                         {static_cast<const uint32_t *>(slots.data), sorted, to.data,
-                         uint32_t(slots.count), uint32_t(to.shape[0]), 0},
+                         uint32_t(slots.count), uint32_t(to.shape[0]), 0, true},
                         sorted + slots.count * p.row_bytes);
 }
 
@@ -142,12 +142,11 @@ CUDA_VARIANT(index_serve_cuda) {
 
 CUDA_VARIANT(index_apply_cuda) {
     const int chunks = int(call->args[SHARD_TABLE].shape[0]), scratch = SHARD_SEGMENTS + 2 * chunks;
-    void *window_sums = scratch < call->arg_count ? call->args[scratch].data : nullptr;
+    void *window_totals = scratch < call->arg_count ? call->args[scratch].data : nullptr;
     for (int chunk = 0; chunk < chunks; chunk++) {
         const sorted_segment segment = segment_of(call, chunk);
-        CLEAVE_TRY(params_of(call).added_type == NUMBER_NONE
-                       ? move_segment(call, segment, true)
-                       : fold_segment(call, segment, window_sums));
+        CLEAVE_TRY(rule_folds(params_of(call).fold) ? fold_segment(call, segment, window_totals)
+                                                    : move_segment(call, segment, true));
     }
     return CLEAVE_OK;
 }

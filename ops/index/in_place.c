@@ -24,10 +24,10 @@ static bool gathers(const listed_chunk *c) {
     return c->work->action == INDEX_GATHER;
 }
 
-static row_form form_of_rows(const cleave_view *data) {
-    row_form row = {cleave_dtype_size(data->dtype), 1, data->ndim - 1, {1}};
+static row_form form_of_rows(const cleave_view *data, int axes) {
+    row_form row = {cleave_dtype_size(data->dtype), 1, data->ndim - axes, {1}};
     for (int d = 0; d < row.ndim; d++)
-        row.item_count *= row.shape[d] = data->shape[d + 1];
+        row.item_count *= row.shape[d] = data->shape[axes + d];
     return row;
 }
 
@@ -55,9 +55,9 @@ static cleave_status submit_visits(const listed_chunk *c, const visit *first, co
     int64_t begin = first == c->listing.visits.items ? 0 : first[-1].end;
     in_place_params p;
     memset(&p, 0, offsetof(in_place_params, places) + (size_t)(end - first) * sizeof *p.places);
-    p.row = form_of_rows(data);
+    p.row = form_of_rows(data, c->work->axes);
     p.writes = !gathers(c);
-    p.added_type = c->work->params.added_type;
+    p.fold = c->work->params.fold;
     cleave_arg *args = malloc((size_t)(IN_PLACE_PLACES + (end - first)) * sizeof *args);
     if (!args)
         return out_of_memory();
@@ -69,8 +69,8 @@ static cleave_status submit_visits(const listed_chunk *c, const visit *first, co
         rows->end = v->end - begin;
         for (int d = 0; d < p.row.ndim; d++)
             if (p.row.shape[d] > 1)
-                rows->strides[d] =
-                    layout_stride(&v->place->layout, &array->store.geometry, data->strides[d + 1]);
+                rows->strides[d] = layout_stride(&v->place->layout, &array->store.geometry,
+                                                 data->strides[c->work->axes + d]);
         cleave_view cells = array_region_view(array, &v->place->region);
         args[IN_PLACE_PLACES + (v - first)] = p.writes ? cleave_inout(cells) : cleave_in(cells);
     }
@@ -152,9 +152,9 @@ static cleave_status plan_in_place(const cleave_call *call) {
     const cleave_buffer *index = &call->args[0];
     for (int64_t i = 0; i < index->count; i++)
         if (index_resolve(index_at(p, index, i), index_wrap(p)) >= (uint64_t)p->rows)
-            return refuse_index(p, i, (uint64_t)index_at(p, index, i));
+            return refuse_index(p, &given->work.ravelled, i, (uint64_t)index_at(p, index, i));
     place_finder finder;
-    cleave_status status = places_begin(&finder, &given->work.data);
+    cleave_status status = places_begin(&finder, &given->work.data, given->work.axes);
     for (int64_t c = 0; c < given->chunk_count && status == CLEAVE_OK; c++)
         status = submit_chunk(&given->work, index, &given->chunks[c], &finder);
     places_end(&finder);

@@ -30,7 +30,7 @@ typedef struct row_form {
 typedef struct in_place_params {
     row_form row;
     bool writes;
-    number_type added_type;
+    fold_rule fold;
     place_rows places[MOST_PLACES_PER_TASK];
 } in_place_params;
 

@@ -1,8 +1,38 @@
-/* What the lowering of index views needs of indexing. */
+/* What the forms of indexing share, and what the lowering of index views needs of them. */
 #ifndef CLEAVE_OPS_INDEX_INDEX_H
 #define CLEAVE_OPS_INDEX_INDEX_H
 
 #include "ops/base/operation.h"
+#include "ops/index/ravel.h"
+
+/* data[index], where the index numbers, in C order, `axes` of the data's axes from `axis` on. */
+typedef struct selection {
+    cleave_view data, index;
+    int axis, axes;
+    cleave_array_spec result;
+    ravelled_axes ravelled;
+} selection;
+
+cleave_status index_check_integers(const cleave_view *index);
+
+/* Gives a selection the dtype and shape of its result, from the members before that. */
+cleave_status selection_shape(selection *s);
+
+/* By an index of integers, or by a mask, for which it blocks. */
+cleave_status selection_of_rows(operation *op, cleave_view data, cleave_view index, int axis,
+                                selection *s);
+
+/* By integers that count all the data's elements. */
+cleave_status selection_of_elements(cleave_view data, cleave_view index, selection *s);
+
+/* *out = data[index], and data[index] = op(data[index], values). */
+cleave_status selection_gather(operation *op, selection *s, cleave_view *out);
+cleave_status selection_scatter(operation *op, selection *s, cleave_view values,
+                                cleave_reduction fold);
+
+/* Checks a scatter's other arguments before any task is made, and makes an array of a scalar. */
+cleave_status scatter_prepare(operation *op, const cleave_view *data, cleave_view *values,
+                              cleave_reduction fold);
 
 /* Creates a temporary to hold data[*index]. A mask of one axis is replaced by its positions, so
  * that using it twice counts it once. */

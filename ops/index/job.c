@@ -2,6 +2,7 @@
 #include "ops/index/job.h"
 
 #include "core/cache_size.h"
+#include "core/shape.h"
 #include "ops/index/peers.h"
 #include "ops/index/plan.h"
 #include "runtime/dispatch.h"
@@ -36,36 +37,47 @@ static bool is_emulated(const cleave_runtime *rt) {
            cleave_devices_of_kind(rt, CLEAVE_DEVICE_EMU) == runtime_listed(rt);
 }
 
+static cleave_status find_data_runs(const index_job *work, row_range **runs, int *count) {
+    cleave_view grains = work->data; /* the first row of each */
+    grains.shape[0] /= work->grain;
+    grains.strides[0] *= work->grain;
+    CLEAVE_TRY(find_row_runs(&grains, runs, count));
+    for (row_range *run = *runs; run < *runs + *count; run++) {
+        run->begin *= work->grain;
+        run->end *= work->grain;
+    }
+    return CLEAVE_OK;
+}
+
 static cleave_status decide(const operation *op, const index_job *work, bool is_repeated,
                             routing **result) {
     const machine *m = &op->runtime->machine;
-    number_type added = work->params.added_type;
-    routing_problem problem = {
-        .rows = work->data.shape[0],
-        .indices = work->values.shape[0],
-        .row_bytes = work->params.row_bytes,
-        .index_size = cleave_dtype_size(work->index.dtype),
-        .scatters = work->action != INDEX_GATHER,
-        .device_count = m->count,
-        .workers = op->runtime->placement.workers,
-        .spans_ranks = op->runtime->cluster != NULL,
-        .has_gpu = gpus_of(m) != 0,
-        .is_host_only = m->total == 1,
-        .budget = work->budget,
-        .has_peer_access = has_peer_access(op->runtime),
-        .is_emulated = is_emulated(op->runtime),
-        .has_foreign_values = array_of(&work->values)->is_adopted,
-        .adds = added != NUMBER_NONE,
-        .adds_in_any_order = work->adds_in_any_order,
-        .is_replicated = array_of(&work->data)->store.partition.split_count == 0,
-        .is_used_once = op->options.no_plan_cache,
-        .cache_bytes = cache_size(),
-        .is_repeated = is_repeated,
-        .can_add_atomically = number_is_integer(added) && number_size(added) >= 4};
+    routing_problem problem = {.rows = work->params.rows,
+                               .grain = work->grain,
+                               .indices = work->values.shape[0],
+                               .row_bytes = work->params.row_bytes,
+                               .index_size = cleave_dtype_size(work->index.dtype),
+                               .scatters = work->action != INDEX_GATHER,
+                               .device_count = m->count,
+                               .workers = op->runtime->placement.workers,
+                               .spans_ranks = op->runtime->cluster != NULL,
+                               .has_gpu = gpus_of(m) != 0,
+                               .is_host_only = m->total == 1,
+                               .budget = work->budget,
+                               .has_peer_access = has_peer_access(op->runtime),
+                               .is_emulated = is_emulated(op->runtime),
+                               .has_foreign_values = array_of(&work->values)->is_adopted,
+                               .folds = rule_folds(work->params.fold),
+                               .may_regroup = work->may_regroup,
+                               .is_replicated =
+                                   array_of(&work->data)->store.partition.split_count == 0,
+                               .is_used_once = op->options.no_plan_cache,
+                               .cache_bytes = cache_size(),
+                               .is_repeated = is_repeated,
+                               .has_atomics = rule_is_atomic(work->params.fold)};
     row_range *data_runs = NULL, *value_runs = NULL;
-    cleave_status status = work->is_in_place
-                               ? CLEAVE_OK
-                               : find_row_runs(&work->data, &data_runs, &problem.data_run_count);
+    cleave_status status =
+        work->is_in_place ? CLEAVE_OK : find_data_runs(work, &data_runs, &problem.data_run_count);
     if (status == CLEAVE_OK)
         status = find_row_runs(&work->values, &value_runs, &problem.value_run_count);
     problem.data_runs = data_runs;
@@ -90,7 +102,8 @@ static cleave_status begin_planning(const operation *op, bool is_of_index_alone,
 
 static cleave_status flatten_index(operation *op, index_job *work) {
     cleave_view given = work->index;
-    if (given.ndim == 1 && has_plain_rows(&given))
+    work->index = cleave_reshape(given, 1, (int64_t[]){cleave_count(given)});
+    if (work->index.status == CLEAVE_OK && has_plain_rows(&work->index))
         return CLEAVE_OK;
     cleave_share shares[MOST_RUNS];
     cleave_array_spec spec =
@@ -298,18 +311,14 @@ static cleave_status run_in_place(const operation *op, index_job *work) {
 
 cleave_status job_submit(operation *op, index_job *work) {
     work->budget = operation_budget(op);
-    work->params = (index_params){.rows = work->data.shape[0],
+    work->params = (index_params){.rows = shape_count(work->axes, work->data.shape),
                                   .row_bytes = cleave_count(cleave_rows(work->values, 0, 1)) *
                                                cleave_dtype_size(work->data.dtype),
                                   .index_type = number_type_of(work->index.dtype),
-                                  .added_type = work->action == INDEX_SCATTER_ADD
-                                                    ? number_type_of(work->data.dtype)
-                                                    : NUMBER_NONE,
+                                  .fold = {work->op, number_type_of(work->data.dtype)},
                                   .scatters = work->action != INDEX_GATHER};
-    number_type added = work->params.added_type;
-    work->adds_in_any_order =
-        added != NUMBER_NONE &&
-        (op->options.any_order || added == NUMBER_BOOL || number_is_integer(added));
+    work->may_regroup = rule_is_associative(work->params.fold) ||
+                        (rule_folds(work->params.fold) && op->options.any_order);
     if (work->is_in_place)
         return run_in_place(op, work);
     index_plan *plan;

@@ -4,17 +4,21 @@
 #define CLEAVE_OPS_INDEX_JOB_H
 
 #include "ops/base/operation.h"
-#include "ops/index/kernels.h"
+#include "ops/index/ravel.h"
 #include "scheduler/graph/task.h"
 
 typedef enum index_action {
     INDEX_GATHER,
     INDEX_SCATTER,
-    INDEX_SCATTER_ADD
+    INDEX_SCATTER_FOLD
 } index_action;
 
 typedef struct index_job {
     index_action action;
+    cleave_reduction op; /* of a fold */
+    ravelled_axes ravelled;
+    int axes;      /* of the data, that number its rows; 1 unless it is served in place */
+    int64_t grain; /* see row_grain */
     cleave_view data, values;
     cleave_view index;                 /* as the caller gave it; 1-D where tasks use it */
     cleave_view table, route, offsets; /* the plan's */
@@ -22,13 +26,13 @@ typedef struct index_job {
     bool is_in_place;
     index_params params;
     int64_t budget;
-    bool adds_in_any_order, has_only_gpus, uses_all_to_all, is_on_host;
+    bool may_regroup, has_only_gpus, uses_all_to_all, is_on_host;
     bool has_read_across;   /* chunks of that way were gathered while the plan was made */
     cleave_devices sorters; /* where chunks may be sorted and reordered; 0 for anywhere */
     cleave_group *group;    /* see planner_group */
 } index_job;
 
-/* Submits all the job's tasks. The caller fills in the action, the first three views and
+/* Submits all the job's tasks. The caller fills in the members up to `index`, and
  * `is_in_place`. */
 cleave_status job_submit(operation *op, index_job *work);
 
@@ -66,7 +70,8 @@ void job_combine_by_positions(const index_job *work, cleave_view route, cleave_a
                               cleave_task *description);
 
 /* Fails with the message for a bad index. */
-cleave_status refuse_index(const index_params *p, int64_t position, uint64_t value);
+cleave_status refuse_index(const index_params *p, const ravelled_axes *ravelled, int64_t position,
+                           uint64_t value);
 
 /* Among peers: submits the tasks that fill in a new plan's `table` and `route`, in `group`. */
 cleave_status peers_submit_plan(operation *op, index_job *work, const routing *r,
@@ -82,8 +87,18 @@ cleave_task job_direct_task(const index_job *work, const row_range *chunk, cleav
 /* Whether rows of the view can be handed to kernels as they are. */
 bool has_plain_rows(const cleave_view *view);
 
+/* The view with one axis for its first `axes`, or with an error if their strides forbid that. */
+cleave_view merge_row_axes(cleave_view view, int axes);
+
+/* Such a merged view has plain rows if it is cut only at multiples of the number that this gives.
+ * Other cuts would run through a row of its array. 0 if the view must be copied. */
+int64_t row_grain(const cleave_view *view, int axes, int64_t budget);
+
+/* The first row, with all the view's axes. */
+cleave_view first_row_of(cleave_view view, int axes);
+
 /* For routing_stays_in_place. Whether rows are at home is looked up now, and so is only a guess. */
-table_survey survey_table(const cleave_view *data, int64_t indices, int64_t budget);
+table_survey survey_table(const cleave_view *data, int axes, int64_t indices, int64_t budget);
 
 /* The runs of rows that share a home, for the caller to free. A view that is not split by rows, or
  * is split very finely, is shared out evenly instead. */

@@ -4,7 +4,7 @@
 #define CLEAVE_OPS_INDEX_KERNELS_H
 
 #include "ops/base/kernel.h"
-#include "ops/base/number.h"
+#include "ops/index/fold.h"
 #include "ops/index/routing.h"
 
 /* A plan's table has a row of uint32 for each chunk: where each bucket starts in the sorted chunk,
@@ -33,9 +33,9 @@ typedef struct index_params {
     bool sorts_rows;
     bool scatters, combines, reads_across, needs_locality, is_used_once;
     number_type index_type;
-    number_type added_type; /* NUMBER_NONE unless it is a scatter-add */
-    int64_t first_row;      /* of the shard or range */
-    uint32_t remote_runs;   /* a bit for each run of the data that lies on another device */
+    fold_rule fold;
+    int64_t first_row;    /* of the shard or range */
+    uint32_t remote_runs; /* a bit for each run of the data that lies on another device */
     /* For sorting: the rows at home where the chunk is, and the most that WAY_RANGE may take. */
     int64_t own_begin, own_end, longest_range;
 } index_params;
@@ -78,7 +78,7 @@ enum {
     REORDER_TABLE /* for a route in tiles */
 };
 
-/* Adds up the values of each slot. The slots are those of the values in their own order; or, as a
+/* Folds the values of each slot. The slots are those of the values in their own order; or, as a
  * GPU needs, of the values at the given positions, and then they are sorted. */
 enum {
     COMBINE_SLOTS = REORDER_ROUTE,
@@ -89,7 +89,8 @@ enum {
 
 /* Reads (serve) or writes (apply) one shard for several chunks. The table has just the shard's
  * columns. Each chunk then has two arguments: its offsets into the shard, and their values.
- * To add integers on a GPU, scratch may follow: a row for each window of the longest segment. */
+ * For an associative fold on a GPU, scratch may follow: a row for each window of the longest
+ * segment. */
 enum {
     SHARD_DATA,
     SHARD_TABLE,
@@ -128,22 +129,6 @@ ELEMENT_FUNCTION void tail_note_value(uint32_t *tail, number_type type, const vo
  * the shard does. */
 ELEMENT_FUNCTION int64_t bucket_base(const index_params *p, int64_t b) {
     return (((p->first_row >> p->shift) + b) << p->shift) - p->first_row;
-}
-
-/* *to += *from, rounded or wrapped to the type. Adding booleans is `or`. */
-ELEMENT_FUNCTION void element_add(number_type type, void *to, const void *from) {
-    number sum = number_load(type, to), term = number_load(type, from);
-    number_type wide = number_wide(type);
-    if (wide == NUMBER_FLOAT32 || wide == NUMBER_COMPLEX64) {
-        sum.c.re += term.c.re;
-        sum.c.im += term.c.im;
-    } else if (wide == NUMBER_FLOAT64 || wide == NUMBER_COMPLEX128) {
-        sum.z.re += term.z.re;
-        sum.z.im += term.z.im;
-    } else {
-        sum.u += term.u;
-    }
-    number_store(type, to, wide, sum);
 }
 
 CUDA_VARIANT(index_direct_cuda);

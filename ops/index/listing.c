@@ -74,7 +74,7 @@ static int compare_visits(const void *a, const void *b) {
 }
 
 static bool keeps_every_index(const lister *l) {
-    return l->work->action == INDEX_SCATTER_ADD && !l->out->combines;
+    return l->work->action == INDEX_SCATTER_FOLD && !l->out->combines;
 }
 
 /* Orders the visits, and gives each row its first entry. */
@@ -156,7 +156,7 @@ static cleave_status list_rows(lister *l, const cleave_buffer *index, place_find
     }
     for (int64_t i = 0; i < chunk_length(l); i++)
         l->rows[l->numbers[i]].uses++;
-    l->out->combines = l->work->action == INDEX_SCATTER_ADD && l->work->adds_in_any_order &&
+    l->out->combines = l->work->action == INDEX_SCATTER_FOLD && l->work->may_regroup &&
                        l->set.rows.count < chunk_length(l);
     CLEAVE_TRY(assign_entries(l));
     return write_route(l);

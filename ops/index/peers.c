@@ -8,6 +8,7 @@
 
 static peer_params describe(const index_job *work, const routing *r) {
     peer_params p = {.index = work->params,
+                     .ravelled = work->ravelled,
                      .chunk_count = (int)r->chunk_count,
                      .shard_count = (int)r->shard_count,
                      .gathers = work->action == INDEX_GATHER,
@@ -73,7 +74,7 @@ static cleave_status submit_tallies(operation *op, index_job *work, const routin
         row_range tally = tally_range(r, c);
         cleave_arg args[] = {[SPLIT_ROUTE] = route_argument(work, r, c, CLEAVE_OUT),
                              [SPLIT_INDEX] = rows_argument(work->index, &r->ranges[c], CLEAVE_IN),
-                             [TALLY_SUMS] = rows_argument(work->in_transit, &tally, CLEAVE_OUT),
+                             [TALLY_TOTALS] = rows_argument(work->in_transit, &tally, CLEAVE_OUT),
                              [TALLY_VALUES] =
                                  rows_argument(work->values, &r->ranges[c], CLEAVE_IN)};
         CLEAVE_TRY(submit(op, group, &kernel, args, COUNT_OF(args), &p));
@@ -156,7 +157,8 @@ static cleave_status submit_move(const operation *op, const index_job *work, con
     static const cleave_kernel kernels[] = {
         [INDEX_GATHER] = CLEAVE_KERNEL(.name = "serve peers", .cuda = IF_CUDA(peers_move_cuda)),
         [INDEX_SCATTER] = CLEAVE_KERNEL(.name = "store tiles", .cuda = IF_CUDA(peers_move_cuda)),
-        [INDEX_SCATTER_ADD] = CLEAVE_KERNEL(.name = "add rows", .cuda = IF_CUDA(peers_add_cuda))};
+        [INDEX_SCATTER_FOLD] =
+            CLEAVE_KERNEL(.name = "fold rows", .cuda = IF_CUDA(peers_fold_cuda))};
     peer_params p = describe(work, r);
     cleave_arg args[3 * MOST_PEER_RANGES];
     int count = 0;
@@ -180,7 +182,8 @@ static cleave_status read_surveys(const cleave_call *call) {
     for (int c = 0; c < p->chunk_count; c++) {
         const chunk_survey *s = &surveys[c];
         if (s->bad_low != 0)
-            return refuse_index(&p->index, p->chunk_starts[c] + (int64_t)(~s->bad_low >> 32),
+            return refuse_index(&p->index, &p->ravelled,
+                                p->chunk_starts[c] + (int64_t)(~s->bad_low >> 32),
                                 s->bad_high << 32 | (uint32_t)s->bad_low);
         remote_rows += (int64_t)s->remote_rows;
     }

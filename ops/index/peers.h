@@ -5,12 +5,12 @@
  * then goes through every tile, reads where its own entries are, and moves their rows. So no size
  * depends on the indices, and the host can issue everything without waiting for a GPU.
  *
- * Integers that are added into few rows are not split. Each chunk adds its own into a *tally*,
- * which is as large as the data, and the shards then add up the tallies. */
+ * Integers that are folded into few rows are not split. Each chunk folds its own into a *tally*,
+ * which is as large as the data, and the shards then take in the tallies. */
 #ifndef CLEAVE_OPS_INDEX_PEERS_H
 #define CLEAVE_OPS_INDEX_PEERS_H
 
-#include "ops/index/kernels.h"
+#include "ops/index/ravel.h"
 
 /* What splitting found in a chunk. Both `bad` words hold the complement of the first bad position
  * above one half of its value, so that atomic maxima find both. They are 0 if all is well. */
@@ -43,6 +43,7 @@ static inline route_layout route_layout_of(int64_t count, int64_t shard_count) {
 
 typedef struct peer_params {
     index_params index;
+    ravelled_axes ravelled;
     int chunk_count, shard_count;
     int64_t chunk_starts[MOST_PEER_RANGES + 1], shard_starts[MOST_PEER_RANGES + 1];
     int64_t remote_tally_rows; /* for the statistics */
@@ -54,7 +55,7 @@ typedef struct peer_params {
 enum {
     SPLIT_ROUTE,
     SPLIT_INDEX,
-    TALLY_SUMS,
+    TALLY_TOTALS,
     TALLY_VALUES
 };
 
@@ -74,6 +75,6 @@ CUDA_VARIANT(peers_finish_plan_cuda);
 CUDA_VARIANT(peers_reorder_cuda);
 CUDA_VARIANT(peers_move_cuda);
 CUDA_VARIANT(peers_tally_cuda);
-CUDA_VARIANT(peers_add_cuda);
+CUDA_VARIANT(peers_fold_cuda);
 
 #endif

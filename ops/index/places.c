@@ -8,9 +8,11 @@ static const store *store_of(const place_finder *f) {
     return &array_of(&f->first_row)->store;
 }
 
-cleave_status places_begin(place_finder *f, const cleave_view *data) {
-    *f = (place_finder){.first_row = cleave_at(*data, 0, 0), .row_stride = data->strides[0]};
-    for (int d = 1; d < data->ndim; d++)
+cleave_status places_begin(place_finder *f, const cleave_view *data, int axes) {
+    *f = (place_finder){.data = data, .axes = axes, .first_row = *data};
+    for (int d = 0; d < axes; d++)
+        CLEAVE_TRY(view_at(&f->first_row, 0, 0));
+    for (int d = axes; d < data->ndim; d++)
         f->reach_back -= min64(data->strides[d], 0) * (data->shape[d] - 1);
     cleave_view lowest = f->first_row;
     lowest.offset = f->reach_back;
@@ -102,7 +104,10 @@ static bool choose_known(place_finder *f, const region *footprint) {
 
 cleave_status places_find(place_finder *f, int64_t row, place **found, int64_t *position) {
     const geometry *g = &store_of(f)->geometry;
-    int64_t offset = f->first_row.offset + row * f->row_stride, first[REGION_MAX_AXES];
+    int64_t offset = f->first_row.offset, first[REGION_MAX_AXES];
+    for (int d = f->axes - 1; d > 0; row /= f->data->shape[d--])
+        offset += row % f->data->shape[d] * f->data->strides[d];
+    offset += row * f->data->strides[0];
     region footprint;
     CLEAVE_TRY(find_footprint(f, g, offset, &footprint));
     if (!choose_known(f, &footprint))

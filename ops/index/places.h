@@ -17,8 +17,9 @@ typedef struct place {
 } place;
 
 typedef struct place_finder {
+    const cleave_view *data;
+    int axes; /* of the data, that number its rows */
     cleave_view first_row;
-    int64_t row_stride;
     int64_t reach_back; /* from a row's first element to its lowest byte */
     region reach;       /* of the whole view, beyond which no place goes */
     region row_shape;   /* the footprint of a row whose lowest byte is the array's first */
@@ -27,8 +28,9 @@ typedef struct place_finder {
     place *latest;
 } place_finder;
 
-/* For a view with bytes, all of whose earlier writers have been issued. */
-cleave_status places_begin(place_finder *finder, const cleave_view *data);
+/* For a view with bytes, all of whose earlier writers have been issued. It must outlive the
+ * finder. */
+cleave_status places_begin(place_finder *finder, const cleave_view *data, int axes);
 void places_end(place_finder *finder);
 
 /* Gives a row's place, and the position of its first element among the place's cells. */

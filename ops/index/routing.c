@@ -84,11 +84,11 @@ static bool goes_direct(const routing_problem *p) {
             (p->has_gpu || blocking_is_useless(p)));
 }
 
-/* On one device nothing travels, but chunks that combine additions share out the work. */
+/* On one device nothing travels, but chunks that combine their folds share out the work. */
 static bool combines(const routing_problem *p) {
-    if (p->adds && !p->adds_in_any_order)
+    if (p->folds && !p->may_regroup)
         return false;
-    return (p->device_count > 1 || (p->adds && !p->has_gpu)) &&
+    return (p->device_count > 1 || (p->folds && !p->has_gpu)) &&
            (!p->has_gpu || p->rows <= UINT32_MAX);
 }
 
@@ -241,12 +241,12 @@ static cleave_status route_among_peers(const routing_problem *p, routing **resul
         .indices = p->indices,
         .has_gpu = true,
         .is_among_peers = true,
-        .drops_duplicates = p->scatters && !p->adds,
+        .drops_duplicates = p->scatters && !p->folds,
         .chunk_count = cut_runs(p->value_runs, p->value_run_count, LONGEST_RANGE, 1, NULL),
         .shard_count = cut_runs(p->data_runs, p->data_run_count, LONGEST_RANGE, 1, NULL)};
-    head.tallies = p->adds && p->rows * head.chunk_count <= p->indices / INDICES_PER_TALLY_ROW;
+    head.tallies = p->folds && p->rows * head.chunk_count <= p->indices / INDICES_PER_TALLY_ROW;
     *result = NULL;
-    if (!p->has_peer_access || (p->adds && !p->can_add_atomically) ||
+    if (!p->has_peer_access || (p->folds && !p->has_atomics) ||
         (head.drops_duplicates && p->indices >= UINT32_MAX) ||
         max64(head.chunk_count, head.shard_count) > MOST_PEER_RANGES)
         return CLEAVE_OK;
@@ -255,7 +255,7 @@ static cleave_status route_among_peers(const routing_problem *p, routing **resul
         return out_of_memory();
     *r = head;
     cut_runs(p->value_runs, p->value_run_count, LONGEST_RANGE, 1, r->ranges);
-    cut_runs(p->data_runs, p->data_run_count, LONGEST_RANGE, 1, r->ranges + r->chunk_count);
+    cut_runs(p->data_runs, p->data_run_count, LONGEST_RANGE, p->grain, r->ranges + r->chunk_count);
     if (fits_at_once(p, r) && !(p->has_foreign_values && peers_touch_values(p, r)))
         *result = r;
     else
@@ -274,18 +274,21 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
     head.reads_across = head.finds_ranges && reads_across(p);
     head.needs_locality =
         p->row_bytes < LONG_ROW_BYTES && !(p->is_used_once && is_served_by_cache(p));
-    head.route_words = head.sorts_rows && head.combines && p->adds ? 2 : 1;
+    head.route_words = head.sorts_rows && head.combines && p->folds ? 2 : 1;
     *result = NULL;
-    int64_t longest_shard = p->rows, most_buckets = 0, grain = 1;
+    int64_t longest_shard = p->rows, most_buckets = 0, grain = p->grain;
     if (!direct) {
         head.shift = choose_shift(p);
         head.stages_in_output = p->is_host_only && !p->scatters;
         longest_shard = longest_piece(p, p->rows, p->row_bytes, task_bytes(p), SHARDS_PER_WORKER);
+        if (grain > 1) /* so that no shard ends up empty */
+            longest_shard = max64(longest_shard, 2 * grain);
         head.shard_count = cut_runs(p->data_runs, p->data_run_count, longest_shard, 1, NULL);
         most_buckets = head.shard_count + (p->rows >> head.shift);
         head.tile_length = choose_tile_length(p, head.shift, most_buckets);
         head.offset_size = head.shift <= 16 && head.tile_length > 0 ? 2 : 4;
-        if (head.tile_length > 0 && longest_shard >> head.shift >= FEWEST_ALIGNED_BLOCKS)
+        if (head.tile_length > 0 && longest_shard >> head.shift >= FEWEST_ALIGNED_BLOCKS &&
+            ((int64_t)1 << head.shift) % grain == 0)
             grain = (int64_t)1 << head.shift;
     }
     if (head.shard_count > MOST_SHARDS)
@@ -390,7 +393,7 @@ bool routing_stays_in_place(const table_survey *t) {
 }
 
 cleave_status routing_in_place(const routing_problem *p, routing **result) {
-    int64_t per_index = (p->adds ? 4 : 2) * p->row_bytes + LISTED_INDEX_BYTES;
+    int64_t per_index = (p->folds ? 4 : 2) * p->row_bytes + LISTED_INDEX_BYTES;
     int64_t longest = min64(max64(task_bytes(p) / per_index, 1), LONGEST_RANGE);
     routing head = {.rows = p->rows,
                     .indices = p->indices,

@@ -11,7 +11,7 @@
  * routing *combines*, a chunk may give all the indices of a row one slot.
  *
  * For a scatter, GPUs sort a chunk all the way by row, so that duplicates lie side by side. The
- * route then holds each slot's position; or, where additions are combined, every position in order
+ * route then holds each slot's position; or, where folds are combined, every position in order
  * of slot, and then their slots. Only GPUs make such a plan, and pack values by it.
  *
  * GPUs that reach each other's memory, and hold all of the operation at once, need no buckets and
@@ -61,6 +61,7 @@ static inline size_t routing_size(const routing *r) {
 
 typedef struct routing_problem {
     int64_t rows, indices, row_bytes, index_size;
+    int64_t grain; /* shards are cut at multiples of it */
     bool scatters;
     /* Where the data's rows and the indexed values are at home. Neither list is empty. */
     const row_range *data_runs, *value_runs;
@@ -72,7 +73,8 @@ typedef struct routing_problem {
     bool has_peer_access; /* all devices are GPUs of this process that reach each other's memory */
     bool is_emulated; /* all devices are emulated ones of this process, which act as peers too */
     bool has_foreign_values; /* in the caller's memory, whose pool may be closed to peers (C15) */
-    bool adds, adds_in_any_order, can_add_atomically;
+    bool folds, has_atomics;
+    bool may_regroup;   /* a row's values may be folded together before they travel */
     bool is_replicated; /* the data is meant to be everywhere */
     bool is_used_once;
     int64_t cache_bytes; /* of the last cache */

@@ -1,8 +1,13 @@
 /* Where the rows of a view are, and whether they can be used as they lie. */
+#include "core/shape.h"
 #include "core/view.h"
 #include "ops/index/job.h"
 #include "scheduler/graph/access_list.h"
 #include "scheduler/graph/array.h"
+
+/* A grain may take this share of a budget. Two must fit the 2^30 rows of a GPU's shard. */
+#define GRAIN_SHARE 24
+#define LONGEST_GRAIN ((int64_t)1 << 28)
 
 static bool is_exact(const cleave_view *view, int64_t begin, int64_t end) {
     cleave_view rows = *view;
@@ -19,6 +24,30 @@ bool has_plain_rows(const cleave_view *view) {
     int64_t rows = view->shape[0];
     return cleave_is_contiguous(*view) && is_exact(view, 0, min64(rows, 1)) &&
            is_exact(view, min64(rows, 1), rows) && is_exact(view, 0, max64(rows - 1, 0));
+}
+
+cleave_view merge_row_axes(cleave_view view, int axes) {
+    if (axes == 1)
+        return view;
+    int64_t shape[CLEAVE_MAX_DIMS] = {shape_count(axes, view.shape)};
+    memcpy(shape + 1, view.shape + axes, (size_t)(view.ndim - axes) * sizeof *shape);
+    return cleave_reshape(view, view.ndim - axes + 1, shape);
+}
+
+int64_t row_grain(const cleave_view *view, int axes, int64_t budget) {
+    cleave_view merged = merge_row_axes(*view, axes);
+    if (merged.status == CLEAVE_OK && has_plain_rows(&merged))
+        return 1;
+    int64_t grain = shape_count(axes - 1, view->shape + 1);
+    int64_t bytes = shape_count(view->ndim - 1, view->shape + 1) * cleave_dtype_size(view->dtype);
+    bool fits = grain <= LONGEST_GRAIN && bytes <= budget / GRAIN_SHARE;
+    return fits && has_plain_rows(view) ? grain : 0;
+}
+
+cleave_view first_row_of(cleave_view view, int axes) {
+    for (int d = 0; d < axes; d++)
+        view.shape[d] = min64(view.shape[d], 1);
+    return view;
 }
 
 static int follow_homes(const cleave_view *view, row_range *runs, int most) {
@@ -81,20 +110,20 @@ static bool runs_are_at_home(const cleave_view *view, const row_range *runs, int
 }
 
 /* A row's parts are counted no further than would rule out serving it in place. */
-static int64_t count_row_pieces(const cleave_view *data, int64_t most) {
+static int64_t count_row_pieces(cleave_view row, int64_t most) {
     cleave_part part = {0};
-    for (cleave_view row = cleave_rows(*data, 0, 1);
-         part.number <= most && cleave_next_part(row, &part);) {
+    while (part.number <= most && cleave_next_part(row, &part)) {
     }
     return max64(part.number, 1);
 }
 
-table_survey survey_table(const cleave_view *data, int64_t indices, int64_t budget) {
+table_survey survey_table(const cleave_view *data, int axes, int64_t indices, int64_t budget) {
     const array_object *array = array_of(data);
     const machine *m = &array->runtime->machine;
     int64_t bytes = cleave_count(*data) * cleave_dtype_size(data->dtype);
-    table_survey t = {.rows = data->shape[0],
-                      .row_bytes = bytes / max64(data->shape[0], 1),
+    int64_t rows = shape_count(axes, data->shape);
+    table_survey t = {.rows = rows,
+                      .row_bytes = bytes / max64(rows, 1),
                       .indices = indices,
                       .row_pieces = 1,
                       .is_host_only = m->total == 1};
@@ -103,13 +132,13 @@ table_survey survey_table(const cleave_view *data, int64_t indices, int64_t budg
     if (!routing_stays_in_place(&t))
         return t;
     if (t.is_host_only) {
-        t.is_in_shards = t.is_at_home = has_plain_rows(data);
+        t.is_in_shards = t.is_at_home = row_grain(data, axes, budget) > 0;
         return t;
     }
     row_range runs[MOST_RUNS];
     int count = follow_homes(data, runs, m->count * MOST_RUNS_PER_DEVICE);
-    t.row_pieces = count_row_pieces(data, t.row_bytes);
-    t.is_in_shards = has_plain_rows(data) && t.row_pieces == 1 &&
+    t.row_pieces = count_row_pieces(first_row_of(*data, axes), t.row_bytes);
+    t.is_in_shards = row_grain(data, axes, budget) > 0 && t.row_pieces == 1 &&
                      (count > 0 || array->store.partition.split_count == 0);
     if (!t.is_in_shards || count == 0)
         return t;

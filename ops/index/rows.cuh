@@ -105,6 +105,7 @@ struct sorted_segment {
     const void *values;
     void *data;
     uint32_t count, rows, first_offset;
+    bool is_fresh; /* the rows hold nothing yet, so a fold starts from its identity */
 };
 
 /* A chunk's rows in order, with the positions that they came from, and the plan to make of them. */
@@ -118,9 +119,9 @@ struct sorted_chunk {
 /* Gives each run of equal rows one slot, and writes the route that routing.h describes. */
 cleave_status number_runs(const cleave_call *call, const sorted_chunk &chunk);
 
-/* Adds a segment's rows to its shard, in order. `window_sums` is NULL, or has a row for each
- * FOLD_WINDOW entries of a type whose sums do not depend on the order. */
+/* Folds a segment's rows into its shard, in order. `window_totals` is NULL, or has a row for each
+ * FOLD_WINDOW entries, which may then be regrouped. */
 cleave_status fold_segment(const cleave_call *call, const sorted_segment &segment,
-                           void *window_sums);
+                           void *window_totals);
 
 #endif

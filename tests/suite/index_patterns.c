@@ -125,7 +125,7 @@ static void scatter_add(trial *t) {
     OK(cleave_scatter_add(t->data, t->index, t->values, 0, NULL));
     for (int64_t i = 0; i < t->count; i++)
         for (int64_t at = 0; at < t->row_bytes; at += number_size(type))
-            element_add(type, t->serial_data + t->chosen[i] * t->row_bytes + at,
+            element_fold(CLEAVE_SUM, type, t->serial_data + t->chosen[i] * t->row_bytes + at,
                         t->serial_values + i * t->row_bytes + at);
 }
 

@@ -1,0 +1,51 @@
+/* Ravelling indices on a CPU, a block at a time. */
+#include "ops/index/ravel.h"
+
+WIDEST_VECTORS static void add_term(int64_t *restrict rows, const int64_t *restrict values,
+                                    int64_t count, ravel_term term) {
+    for (int64_t i = 0; i < count; i++)
+        rows[i] = ravel_step(rows[i], term, values[i]);
+}
+
+WIDEST_VECTORS static void start_rows(int64_t *rows, const loop_block *block, int64_t first) {
+    const int64_t columns = block->columns.count, step = block->columns.stride[RAVEL_POSITIONS];
+    for (int64_t r = 0; r < block->rows.count; r++, first += block->rows.stride[RAVEL_POSITIONS])
+        for (int64_t c = 0, row = first; c < columns; c++, row += step)
+            rows[r * columns + c] = row;
+}
+
+static void ravel_block(const loop_block *block, void *context) {
+    const cleave_call *call = context;
+    const ravel_params *p = call->params;
+    int64_t rows[BLOCK_LENGTH], given[BLOCK_LENGTH], widened[BLOCK_LENGTH];
+    if (p->goes_on)
+        block_gather(block, 0, call->args[0].data, sizeof *rows, rows);
+    else
+        start_rows(rows, block, p->first_row + block->offset[RAVEL_POSITIONS]);
+    for (int k = 1; k < call->arg_count; k++) {
+        const cleave_buffer *index = &call->args[k];
+        const void *values = (const char *)index->data + block->offset[k];
+        if (!block_is_dense(block, k, index->item_size)) {
+            block_gather(block, k, index->data, index->item_size, given);
+            values = given;
+        }
+        if (index->item_size < (int64_t)sizeof *widened) {
+            number_convert_run(NUMBER_INT64, widened, p->terms[k - 1].type, values,
+                               block_count(block));
+            values = widened;
+        }
+        add_term(rows, values, block_count(block), p->terms[k - 1]);
+    }
+    block_scatter(block, 0, call->args[0].data, sizeof *rows, rows);
+}
+
+static cleave_status ravel_cpu(const cleave_call *call) {
+    loop_nest nest;
+    cleave_call context = *call;
+    ravel_loop(call, &nest);
+    loop_each_block(&nest, BLOCK_LENGTH, ravel_block, &context);
+    return CLEAVE_OK;
+}
+
+const cleave_kernel index_ravel_kernel =
+    CLEAVE_KERNEL(.name = "ravel indices", .cpu = ravel_cpu, .cuda = IF_CUDA(index_ravel_cuda));

@@ -12,8 +12,7 @@ constexpr int combining_threads = 128;
 
 /* A thread for each run, which suits runs that are short or lie side by side. */
 template <typename T, T (*function)(T, T)>
-static __global__ void combine_runs(const __grid_constant__ cleave_buffer out,
-                                    const __grid_constant__ cleave_buffer starts, int length,
+static __global__ void combine_runs(cleave_buffer out, cleave_buffer starts, int length,
                                     int64_t stride) {
     CLEAVE_CUDA_EACH (i, out.count) {
         const char *run = static_cast<const char *>(cleave_element(&starts, i));
@@ -28,7 +27,7 @@ static __global__ void combine_runs(const __grid_constant__ cleave_buffer out,
 /* Whole runs that follow one another pass through shared memory, so that a warp reads whole lines.
  * A gap after each keeps the threads in different banks. */
 template <typename T, T (*function)(T, T)>
-static __global__ void combine_dense_runs(const __grid_constant__ cleave_buffer out, const T *in) {
+static __global__ void combine_dense_runs(cleave_buffer out, const T *in) {
     constexpr int length = CLEAVE_LONGEST_RUN, threads = combining_threads;
     alignas(16) __shared__ char storage[threads * (length + 1) * sizeof(T)];
     T *tile = reinterpret_cast<T *>(storage);

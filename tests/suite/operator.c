@@ -1,5 +1,4 @@
 /* Reductions and accumulation with a program's own operator. */
-#include "core/shape.h"
 #include "tests/support/kernels.h"
 #include "tests/support/memory_source.h"
 #include "tests/support/operators.h"
@@ -126,6 +125,36 @@ static void tasks_accumulate_in_their_order_unless_it_commutes(void **state) {
     free(all);
 }
 
+static cleave_status reduce_into_first(void *context) {
+    cleave_view all = *(cleave_view *)context, first = cleave_at(all, 0, 0);
+    cleave_reduction op;
+    CLEAVE_TRY(define_tangle(cleave_runtime_of(all), all.dtype, &op));
+    return cleave_reduce(&first, all, op, 0, NULL);
+}
+
+static cleave_status reduce_in_children(const cleave_call *call) {
+    return reduce_into_first(&(cleave_view[]){*(const cleave_view *)call->params});
+}
+
+static void replays_and_kernels_reduce_too(void **state) {
+    static const cleave_kernel parent = CLEAVE_KERNEL(.cpu = reduce_in_children);
+    uint64_t expected = 0, values[40];
+    cleave_view all = make_counting(*state, COUNT_OF(values), 2);
+    cleave_recording *recording;
+    OK(cleave_record(*state, reduce_into_first, &all, &recording));
+    OK(cleave_replay(recording, 2, NULL));
+    OK(cleave_submit(*state,
+                     &CLEAVE_TASK(.kernel = &parent, CLEAVE_PARAMS(all),
+                                  CLEAVE_ARGS(cleave_for_children(cleave_inout(all)))),
+                     NULL));
+    for (int pass = 0; pass < 4; pass++, expected = values[0]) {
+        for (int i = 0; i < COUNT_OF(values); i++)
+            values[i] = i == 0 ? expected : (uint64_t)i;
+        oracle_tangle(&all, values, 1);
+    }
+    HOLDS(cleave_at(all, 0, 0), uint64_t, expected);
+}
+
 static cleave_status fail_to_combine(const cleave_call *call) {
     (void)call;
     return cleave_fail(CLEAVE_ERR_TASK, "overflow");
@@ -171,6 +200,7 @@ static void calls_refuse_an_operator_that_they_cannot_take(void **state) {
     OK(define_tangle(*state, CLEAVE_INT64, &op));
     FAILS(cleave_groupby(&out, in, op, &CLEAVE_GROUPING(.keys = in, .groups = 4), NULL),
           CLEAVE_ERR_INVALID, "a grouped reduction is");
+    FAILS(cleave_scan(&out, in, op, 0, NULL), CLEAVE_ERR_INVALID, "scan");
     memory_source m = {CLEAVE_SOURCE(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(2)), (int64_t[]){1, 2}};
     FAILS(cleave_reduce_source(*state, &out, from_memory(&m), NULL, op, 0, NULL),
           CLEAVE_ERR_INVALID, "own operator");
@@ -182,6 +212,7 @@ SUITE_MAIN(SUITE_TEST(matrices_multiply_in_their_order),
            SUITE_TEST(a_small_budget_changes_nothing),
            SUITE_TEST(an_input_of_many_tasks_keeps_the_grouping),
            SUITE_TEST(tasks_accumulate_in_their_order_unless_it_commutes),
+           SUITE_TEST(replays_and_kernels_reduce_too),
            SUITE_TEST(a_failing_operator_poisons_the_result),
            SUITE_TEST(definitions_are_checked_shared_and_limited),
            SUITE_TEST(calls_refuse_an_operator_that_they_cannot_take))

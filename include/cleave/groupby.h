@@ -7,7 +7,8 @@
 typedef struct cleave_grouping {
     size_t size;
     /* Integers, each the number of its element's group. A key outside 0 .. groups - 1 fails the
-     * operation with CLEAVE_ERR_INDEX, its position and its value. */
+     * operation with CLEAVE_ERR_INDEX, its position and its value. For keys of any other kind,
+     * pass the inverse that cleave_unique gives. */
     cleave_view keys;
     int64_t groups;
     cleave_view mask; /* optional booleans; where false, neither key nor value counts */

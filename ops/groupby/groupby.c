@@ -20,7 +20,9 @@ static cleave_status choose_types(grouper *g) {
     p->key_type = number_type_of(g->keys.dtype);
     p->result_type = p->value_type = number_type_of(g->values.dtype);
     if (!is_integer(g->keys.dtype))
-        return FAIL(CLEAVE_ERR_INVALID, "the keys in array '%s' are %s, not integers",
+        return FAIL(CLEAVE_ERR_INVALID,
+                    "the keys in array '%s' are %s, not integers; the inverse from cleave_unique "
+                    "numbers any keys",
                     cleave_name_of(g->keys), cleave_dtype_name(g->keys.dtype));
     if (p->value_type == NUMBER_NONE || kind == CLEAVE_KIND_COMPLEX)
         return FAIL(CLEAVE_ERR_INVALID, "the values in array '%s' are %s, not real numbers",

@@ -39,12 +39,12 @@ static void search_keys(const search_job *job, const uint64_t *keys, int64_t cou
 
 /* The batch's extremes go first, which leaves little to search if the values are nearly in order.
  */
-static void search_batch(const search_job *job, const char *values, int64_t stride, int64_t count,
-                         int64_t *found) {
+static void search_batch(const search_job *job, bool right, const char *values, int64_t stride,
+                         int64_t count, int64_t *found) {
     uint64_t keys[BATCH], extremes[] = {UINT64_MAX, 0};
     keys_encode(job->p.format, keys, values, stride, count);
     for (int64_t i = 0; i < count; i++) {
-        keys[i] += job->p.right;
+        keys[i] += right;
         extremes[0] = keys[i] < extremes[0] ? keys[i] : extremes[0];
         extremes[1] = keys[i] > extremes[1] ? keys[i] : extremes[1];
     }
@@ -54,9 +54,19 @@ static void search_batch(const search_job *job, const char *values, int64_t stri
     bool is_narrow = bounds[1] - bounds[0] < job->length / BATCH;
     search_keys(job, keys, count, is_narrow ? bounds[0] : 0, is_narrow ? bounds[1] : job->length,
                 found);
-    for (int64_t i = 0; job->p.right && extremes[0] == 0 && i < count; i++)
+    for (int64_t i = 0; right && extremes[0] == 0 && i < count; i++)
         if (keys[i] == 0) /* the largest key has wrapped around */
             found[i] = job->length;
+}
+
+/* First words go in step, and the others settle the ties. */
+static void search_words(const search_job *job, const char *values, int64_t stride, int64_t count,
+                         int64_t *found) {
+    int64_t ends[BATCH];
+    search_batch(job, false, values, stride, count, found);
+    search_batch(job, true, values, stride, count, ends);
+    for (int64_t i = 0; i < count; i++)
+        found[i] = count_before(job, job->p.format, values + i * stride, found[i], ends[i]);
 }
 
 static void search_block(const loop_block *block, void *context) {
@@ -68,10 +78,9 @@ static void search_block(const loop_block *block, void *context) {
             job->values + block->offset[SEARCH_VALUES] + row * block->rows.stride[SEARCH_VALUES];
         int64_t found[BATCH];
         if (job->p.words <= 1)
-            search_batch(job, values, strides[SEARCH_VALUES], count, found);
+            search_batch(job, job->p.right, values, strides[SEARCH_VALUES], count, found);
         else
-            for (int64_t i = 0; i < count; i++)
-                found[i] = count_before(job, job->p.format, values + i * strides[SEARCH_VALUES]);
+            search_words(job, values, strides[SEARCH_VALUES], count, found);
         for (int64_t i = 0; i < count; i++) {
             int64_t *to = (int64_t *)(out + i * strides[SEARCH_OUT]);
             *to = job->p.adds ? *to + found[i] : found[i];

@@ -11,7 +11,8 @@ __global__ void search(const __grid_constant__ search_job job, int64_t count) {
     CLEAVE_CUDA_EACH (i, count) {
         int64_t offsets[LOOP_OPERANDS];
         loop_locate(&job.nest, i, offsets);
-        const int64_t found = count_before(&job, f, job.values + offsets[SEARCH_VALUES]);
+        const int64_t found =
+            count_before(&job, f, job.values + offsets[SEARCH_VALUES], 0, job.length);
         int64_t *out = reinterpret_cast<int64_t *>(job.out + offsets[SEARCH_OUT]);
         *out = job.p.adds ? *out + found : found;
     }

@@ -7,8 +7,11 @@ namespace {
 __global__ void make_words(const __grid_constant__ word_params p,
                            const __grid_constant__ loop_nest nest, char *words,
                            const char *elements, int64_t count) {
-    CLEAVE_CUDA_EACH (i, count)
-        make_word(&p, &nest, words, elements, i);
+    CLEAVE_CUDA_EACH (i, count) {
+        int64_t offsets[LOOP_OPERANDS];
+        loop_locate(&nest, i, offsets);
+        make_word(&p, words + offsets[WORD_OUT], elements + offsets[WORD_ELEMENTS]);
+    }
 }
 
 } // namespace

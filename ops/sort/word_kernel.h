@@ -64,14 +64,12 @@ static inline CLEAVE_HOST_DEVICE uint64_t key_of_item(const key_item *item, cons
                   is_partner_nan ? item->format.mask : load_field(from, item->format.bytes));
 }
 
-static inline CLEAVE_HOST_DEVICE void make_word(const word_params *p, const loop_nest *nest,
-                                                char *words, const char *elements, int64_t i) {
-    int64_t offsets[LOOP_OPERANDS];
-    loop_locate(nest, i, offsets);
-    uint64_t *out = (uint64_t *)(words + offsets[WORD_OUT]), word = p->adds ? *out : 0;
+static inline CLEAVE_HOST_DEVICE void make_word(const word_params *p, char *to,
+                                                const char *element) {
+    uint64_t word = p->adds ? load_bits(to, 8) : 0;
     for (int k = 0; k < p->count; k++)
-        word |= key_of_item(&p->items[k], elements + offsets[WORD_ELEMENTS]) << p->items[k].shift;
-    *out = word;
+        word |= key_of_item(&p->items[k], element) << p->items[k].shift;
+    store_bits(to, 8, word);
 }
 
 static inline loop_nest word_nest(const cleave_call *call) {

@@ -96,9 +96,16 @@ void word_plan_free(word_plan *plan) {
 
 static cleave_status word_cpu(const cleave_call *call) {
     loop_nest nest = word_nest(call);
-    for (int64_t i = 0; i < call->args[WORD_OUT].count; i++)
-        make_word(call->params, &nest, call->args[WORD_OUT].data, call->args[WORD_ELEMENTS].data,
-                  i);
+    const loop_axis inner = nest.axis[nest.depth - 1];
+    char *words = call->args[WORD_OUT].data;
+    const char *elements = call->args[WORD_ELEMENTS].data;
+    for (int64_t at = 0; at < call->args[WORD_OUT].count; at += inner.count) {
+        int64_t offsets[LOOP_OPERANDS];
+        loop_locate(&nest, at, offsets);
+        for (int64_t i = 0; i < inner.count; i++)
+            make_word(call->params, words + offsets[WORD_OUT] + i * inner.stride[WORD_OUT],
+                      elements + offsets[WORD_ELEMENTS] + i * inner.stride[WORD_ELEMENTS]);
+    }
     return CLEAVE_OK;
 }
 

@@ -38,6 +38,7 @@ FOLDERS = (
     "ops/sort",
     "ops/groupby",
     "ops/index",
+    "ops/order",
     "ops/lowering",
     "interop/base",
     "interop/npy",

@@ -1,4 +1,4 @@
-"""cleave sort against NumPy."""
+"""cleave sort and cleave unique against NumPy."""
 
 import numpy as np
 import pytest
@@ -50,19 +50,46 @@ def test_keys_in_order_stay_where_they_are(cleave_emu, data):
     assert stats["bytes_between_devices"] < data.nbytes / 100
 
 
-@pytest.mark.parametrize("options", [[], ["--argsort", "--policy", "random"]])
+@pytest.mark.parametrize("options", [[], ["--argsort", "--descending", "--policy", "random"]])
 def test_generated_input_is_checked(cleave, options):
     assert "in order" in cleave("sort", "--size", 5000, "--repeat", 1, *options)
 
 
+def test_along_an_axis(cleave, rng):
+    data = rng.integers(-9, 9, (30, 17)).astype("f4")
+    assert_same(cleave.result("sort", data), np.sort(data))
+    order = cleave.result("sort", data, "--axis", 0, "--descending", "--argsort")
+    assert_same(order, np.argsort(-data, 0, kind="stable"))
+
+
+def test_records_by_some_fields(cleave_emu, rng):
+    data = random_array(rng, 500, [("id", "u4"), ("name", "U2"), ("at", [("p", ">i2", 2)])])
+    data["name"] = rng.choice(["b", "ab", "é"], 500)
+    data["at"]["p"] %= 3
+    order = np.lexsort([*data["at"]["p"].T[::-1], data["name"]])
+    assert_same(cleave_emu.result("sort", data, "--field", "name,at.p"), data[order])
+    assert_same(
+        cleave_emu.result("sort", data["name"], "--descending"), np.sort(data["name"])[::-1]
+    )
+
+
+def test_unique(cleave_emu, rng):
+    data = rng.choice([2.5, np.nan, -1, 7], (40, 9))
+    values, inverse, counts = np.unique(data, return_inverse=True, return_counts=True)
+    found = cleave_emu.result("unique", data, "--counts", "counts.npy", "--inverse", "inverse.npy")
+    assert_same(found, values)
+    assert_same(np.load(cleave_emu.folder / "counts.npy"), counts)
+    assert_same(np.load(cleave_emu.folder / "inverse.npy"), inverse)
+    assert "match a serial loop" in cleave_emu("unique", "--size", 5000, "--repeat", 1)
+
+
 @pytest.mark.parametrize(
-    ("data", "says"),
+    ("data", "options", "says"),
     [
-        (np.zeros((2, 3)), "has shape (2, 3)"),
-        (np.array(1.0), "has shape ()"),
-        (np.zeros(3, "c16"), "cannot sort complex128"),
-        (np.zeros(3, "S4"), "cannot sort S4"),
+        (np.zeros((2, 3)), ["--axis", 2], "axis 2"),
+        (np.array(1.0), [], "has shape ()"),
+        (np.zeros(3, [("a", "f4")]), ["--field", "a,b"], "'b'"),
     ],
 )
-def test_bad_input_is_named(cleave_emu, data, says):
-    cleave_emu.fails("sort", data, "-o", "out.npy", says=says)
+def test_bad_input_is_named(cleave_emu, data, options, says):
+    cleave_emu.fails("sort", data, *options, "-o", "out.npy", says=says)

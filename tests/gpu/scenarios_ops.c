@@ -150,3 +150,16 @@ SCENARIO(sorting, 0) {
     TRY_HOLDS(order, int64_t, 0, 1, 2, 3);
     return CLEAVE_OK;
 }
+
+SCENARIO(selecting_and_searching, 0) {
+    cleave_view x, values = {0}, found = {0}, order = {0}, best = {0};
+    CLEAVE_TRY(try_vector(rt, (int64_t[]){5, -1, 9, 5}, &x));
+    CLEAVE_TRY(cleave_unique(&values, NULL, NULL, NULL, x, NULL));
+    CLEAVE_TRY(cleave_searchsorted(&found, values, x, NULL));
+    CLEAVE_TRY(cleave_argsort_by(&order, CLEAVE_VIEWS(as_rows(found, 2), as_rows(x, 2)), 1, NULL));
+    CLEAVE_TRY(cleave_top_k(&best, NULL, x, 1, 0, NULL));
+    TRY_HOLDS(found, int64_t, 1, 0, 2, 1);
+    TRY_HOLDS(order, int64_t, 1, 0, 1, 0);
+    TRY_HOLDS(best, int64_t, 9);
+    return CLEAVE_OK;
+}

@@ -72,3 +72,76 @@ void *reference_sort(const cleave_dtype *dtype, const void *values, int64_t coun
     free(entries);
     return result;
 }
+
+int reference_compare(const cleave_dtype *dtype, const void *a, const void *b) {
+    const char *first = a, *second = b;
+    cleave_kind kind = cleave_dtype_kind(dtype);
+    int64_t size = cleave_dtype_size(dtype);
+    int count, outcome = 0;
+    const int64_t *shape;
+    if (kind == CLEAVE_KIND_BYTES || kind == CLEAVE_KIND_VOID)
+        return memcmp(a, b, (size_t)size);
+    if (kind == CLEAVE_KIND_RECORD) {
+        const cleave_member *m = cleave_dtype_members(dtype, &count);
+        for (int i = 0; outcome == 0 && i < count; i++)
+            outcome = reference_compare(m[i].dtype, first + m[i].offset, second + m[i].offset);
+        return outcome;
+    }
+    if (kind == CLEAVE_KIND_SUBARRAY || kind == CLEAVE_KIND_UNICODE) {
+        const cleave_dtype *element = kind == CLEAVE_KIND_UNICODE
+                                          ? CLEAVE_UINT32
+                                          : cleave_dtype_element(dtype, &count, &shape);
+        for (int64_t at = 0; outcome == 0 && at < size; at += cleave_dtype_size(element))
+            outcome = reference_compare(element, first + at, second + at);
+        return outcome;
+    }
+    entry x = read_entry(kind, (size_t)size, a, true), y = read_entry(kind, (size_t)size, b, true);
+    return compare_entries(&x, &y);
+}
+
+static int compare_positions(const void *first, const void *second, void *context) {
+    const reference_keys *keys = context;
+    int64_t a = *(const int64_t *)first, b = *(const int64_t *)second;
+    for (int k = 0; k < keys->count; k++) {
+        const char *values = keys->values[k];
+        int64_t size = cleave_dtype_size(keys->dtypes[k]);
+        int outcome = reference_compare(keys->dtypes[k], values + a * size, values + b * size);
+        if (outcome != 0)
+            return (outcome > 0) == keys->descending ? -1 : 1;
+    }
+    return (a > b) - (a < b);
+}
+
+int64_t *reference_order(const reference_keys *keys, int ndim, const int64_t *shape, int axis) {
+    int64_t count = 1, step = 1, length = shape[axis];
+    for (int d = 0; d < ndim; d++) {
+        count *= shape[d];
+        step *= d > axis ? shape[d] : 1;
+    }
+    int64_t *order = calloc((size_t)count + 1, sizeof *order);
+    int64_t *line = calloc((size_t)length + 1, sizeof *line);
+    if (!order || !line)
+        abort();
+    for (int64_t first = 0; first < count; first++) {
+        if (first / step % length != 0)
+            continue;
+        for (int64_t i = 0; i < length; i++)
+            line[i] = first + i * step;
+        qsort_r(line, (size_t)length, sizeof *line, compare_positions, (void *)keys);
+        for (int64_t i = 0; i < length; i++)
+            order[first + i * step] = line[i];
+    }
+    free(line);
+    return order;
+}
+
+void *reference_take(const cleave_dtype *dtype, const void *values, const int64_t *order,
+                     int64_t count) {
+    size_t size = (size_t)cleave_dtype_size(dtype);
+    char *taken = calloc((size_t)count + 1, size);
+    if (!taken)
+        abort();
+    for (int64_t i = 0; i < count; i++)
+        memcpy(taken + (size_t)i * size, (const char *)values + (size_t)order[i] * size, size);
+    return taken;
+}

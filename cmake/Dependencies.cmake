@@ -15,6 +15,7 @@ endfunction()
 cleave_find_library(zip zip.h)
 cleave_find_library(utf8proc utf8proc.h)
 cleave_find_library(cjson cjson/cJSON.h)
+cleave_find_library(sleef sleef.h)
 
 set(CLEAVE_WITH_CUDA OFF)
 if(CLEAVE_CUDA)

@@ -19,13 +19,14 @@ target_include_directories(cleave_internal INTERFACE ${PROJECT_SOURCE_DIR}
                                                      ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(cleave_internal SYSTEM INTERFACE ${UTHASH_INCLUDE_DIR})
 target_link_libraries(cleave_internal INTERFACE PkgConfig::STARPU CleaveNeeds::zip
-                      CleaveNeeds::utf8proc CleaveNeeds::cjson Threads::Threads m ${CMAKE_DL_LIBS})
+                      CleaveNeeds::utf8proc CleaveNeeds::cjson CleaveNeeds::sleef Threads::Threads m
+                      ${CMAKE_DL_LIBS})
 
 add_library(cleave_objects OBJECT ${c_sources})
 target_link_libraries(cleave_objects PUBLIC cleave_internal)
 # Nothing reads the floating-point flags, and a vector loop computes both sides of a choice.
-set_source_files_properties(ops/base/number.c ops/elementwise/runs.c PROPERTIES COMPILE_OPTIONS
-                            -fno-trapping-math)
+set_source_files_properties(ops/base/number.c ops/elementwise/runs.c ops/elementwise/elementary_runs.c
+                            PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 add_library(cleave SHARED $<TARGET_OBJECTS:cleave_objects>)
 add_library(Cleave::cleave ALIAS cleave)
@@ -49,6 +50,7 @@ if(CLEAVE_WITH_CUDA)
       ops/base/number.h ops/base/arithmetic.h ops/base/arithmetic_float.inc ops/base/loop_nest.h
       ops/base/arithmetic_integer.inc ops/base/calendar.h ops/base/divider.h ops/map/layout.h
       ops/map/item.cuh ops/map/staging.cuh
+      ops/elementwise/elementary.h ops/elementwise/elementary_complex.h
       ops/map/tile.cuh ops/elementwise/element.h ops/create/random.h ops/create/generator.h)
   set(embedder ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake)
   add_custom_command(OUTPUT embedded_headers.c DEPENDS ${embedder} ${embedded_headers} VERBATIM

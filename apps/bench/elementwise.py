@@ -1,4 +1,4 @@
-"""Elementwise functions on host beside NumPy's, in one process: elementwise.py LIBRARY SIDE RUNS.
+"""Elementwise functions on host beside NumPy's: elementwise.py LIBRARY SIDE RUNS FAMILY.
 
 Prints a line of JSON for each case, with the least CPU and wall time of either, on square arrays.
 It needs tests/app on PYTHONPATH, for the binding.
@@ -28,7 +28,7 @@ class Case:
     is_new: bool = False  # the output
 
 
-CASES = [
+LOOPS = [
     Case("boolean `and`", "bitwise_and", "?"),
     Case("uint8 add", "add", "u1"),
     Case("float64 `pow(x, 0.5)`", "pow", "f8", 0.5),
@@ -41,6 +41,12 @@ CASES = [
     Case("float32 `pow(x, -1)`", "pow", "f4", -1),
     Case("complex64 `abs`", "abs", "c8"),
 ]
+ELEMENTARY = [
+    Case(f"{np.dtype(dtype)} `{name}`", name, dtype)
+    for name in ("exp", "log", "sin", "tanh")
+    for dtype in ("f4", "f8")
+]
+FAMILIES = {"loops": LOOPS, "elementary": ELEMENTARY}
 
 
 def least_times(run: Callable[[], Any], runs: int) -> dict[str, float]:
@@ -93,7 +99,7 @@ def measure(runtime: Runtime, case: Case, side: int, runs: int) -> dict[str, Any
 
 def main() -> None:
     runtime = Runtime(Path(sys.argv[1]), "host")
-    for case in CASES:
+    for case in FAMILIES[sys.argv[4]]:
         print(json.dumps(measure(runtime, case, int(sys.argv[2]), int(sys.argv[3]))))
     runtime.close()
 

@@ -30,12 +30,58 @@ typedef enum opcode {
     OP_POW_OR_SQRT, /* NumPy's for a single exponent: 0.5 takes a root, which differs at -inf and -0
                      */
     OP_COMPARE_SIGNED_TO_UNSIGNED,
+    OP_POSITIVE,
+    OP_SIGN,
+    OP_RECIPROCAL,
+    OP_CEIL,
+    OP_FLOOR,
+    OP_TRUNC,
+    OP_ROUND,
+    OP_CONJ,
+    OP_REAL,
+    OP_IMAG,
+    OP_COPYSIGN,
+    OP_SHIFT_LEFT,
+    OP_SHIFT_RIGHT,
+    /* Tests, which give booleans. */
+    OP_LOGICAL_AND,
+    OP_LOGICAL_OR,
+    OP_LOGICAL_XOR,
+    OP_ISINF,
+    OP_ISFINITE,
+    OP_SIGNBIT,
+    /* `evaluate` leaves these, the elementary functions and OP_TIME_CLIP to formula_evaluate. */
+    OP_CLIP,
+    OP_NEXTAFTER,
+    /* The elementary functions, which a maths library rounds in its own way. */
+    OP_EXP,
+    OP_EXPM1,
+    OP_LOG,
+    OP_LOG1P,
+    OP_LOG2,
+    OP_LOG10,
+    OP_SIN,
+    OP_COS,
+    OP_TAN,
+    OP_ASIN,
+    OP_ACOS,
+    OP_ATAN,
+    OP_SINH,
+    OP_COSH,
+    OP_TANH,
+    OP_ASINH,
+    OP_ACOSH,
+    OP_ATANH,
+    OP_ATAN2,
+    OP_HYPOT,
+    OP_LOGADDEXP,
     /* For times, as int64. NaT gives NaT, or is unordered. */
     OP_TIME_ADD,
     OP_TIME_SUBTRACT,
     OP_TIME_MULTIPLY,
     OP_TIME_FLOOR_DIVIDE,
     OP_TIME_MAXIMUM,
+    OP_TIME_CLIP,
     OP_TIME_COMPARE,
     OP_TIME_DAYS_FROM_MONTHS,
     OP_TIME_MONTHS_FROM_DAYS,
@@ -44,6 +90,18 @@ typedef enum opcode {
 
 ELEMENT_FUNCTION bool is_for_times(opcode op) {
     return op >= OP_TIME_ADD;
+}
+
+ELEMENT_FUNCTION bool is_test(opcode op) {
+    return op >= OP_LOGICAL_AND && op <= OP_SIGNBIT;
+}
+
+ELEMENT_FUNCTION bool is_logical(opcode op) {
+    return op >= OP_LOGICAL_AND && op <= OP_LOGICAL_XOR;
+}
+
+ELEMENT_FUNCTION bool is_elementary(opcode op) {
+    return op >= OP_EXP && op <= OP_LOGADDEXP;
 }
 
 /* All six comparisons are one operator, which is given the outcomes that count as true. */
@@ -198,9 +256,10 @@ ELEMENT_FUNCTION complex128 complex_power_by_logarithm(complex128 a, complex128 
 
 /* The type in which `op` gives its result, when it computes in a wide type. */
 ELEMENT_FUNCTION number_type made_type(opcode op, number_type wide) {
-    if (op == OP_COMPARE || op == OP_COMPARE_SIGNED_TO_UNSIGNED || op == OP_TIME_COMPARE)
+    if (op == OP_COMPARE || op == OP_COMPARE_SIGNED_TO_UNSIGNED || op == OP_TIME_COMPARE ||
+        is_test(op))
         return NUMBER_BOOL;
-    if (op == OP_ABS && wide >= NUMBER_COMPLEX64)
+    if ((op == OP_ABS || op == OP_REAL || op == OP_IMAG) && wide >= NUMBER_COMPLEX64)
         return wide == NUMBER_COMPLEX64 ? NUMBER_FLOAT32 : NUMBER_FLOAT64;
     return wide;
 }
@@ -222,6 +281,27 @@ ELEMENT_FUNCTION bool compare(unsigned outcomes, number_type wide, number a, num
     }
 }
 
+ELEMENT_FUNCTION bool passes_test(opcode op, number_type wide, number a, number b) {
+    if (is_logical(op)) {
+        const bool first = number_to_bool(wide, a), second = number_to_bool(wide, b);
+        return op == OP_LOGICAL_AND  ? first & second
+               : op == OP_LOGICAL_OR ? first | second
+                                     : first ^ second;
+    }
+    switch (wide) {
+    case NUMBER_FLOAT32:
+        return op == OP_SIGNBIT ? bits_of_float(a.f) >> 31 : is_of_classf(op, a.f, 0);
+    case NUMBER_FLOAT64:
+        return op == OP_SIGNBIT ? bits_of_double(a.d) >> 63 : is_of_class(op, a.d, 0);
+    case NUMBER_COMPLEX64:
+        return is_of_classf(op, a.c.re, a.c.im);
+    case NUMBER_COMPLEX128:
+        return is_of_class(op, a.z.re, a.z.im);
+    default:
+        return false; /* integers are classified as floats */
+    }
+}
+
 /* Gives number_wide(made_type(op, wide)). Only OP_WHERE looks at `condition`. */
 ELEMENT_FUNCTION number evaluate(opcode op, unsigned outcomes, number_type wide, number a, number b,
                                  bool condition) {
@@ -230,6 +310,8 @@ ELEMENT_FUNCTION number evaluate(opcode op, unsigned outcomes, number_type wide,
         n.i = compare(outcomes, wide, a, b);
     else if (op == OP_COMPARE_SIGNED_TO_UNSIGNED)
         n.i = a.i < 0 ? (outcomes & IS_LESS) != 0 : compare(outcomes, NUMBER_UINT64, a, b);
+    else if (is_test(op))
+        n.i = passes_test(op, wide, a, b);
     else if (wide == NUMBER_INT64 && is_for_times(op))
         n.u = time_arithmetic(op, outcomes, a.u, b.u);
     else if (wide == NUMBER_FLOAT32)
@@ -243,6 +325,10 @@ ELEMENT_FUNCTION number evaluate(opcode op, unsigned outcomes, number_type wide,
         n.f = (float)hypot((double)a.c.re, (double)a.c.im);
     else if (op == OP_ABS)
         n.d = hypot(a.z.re, a.z.im);
+    else if ((op == OP_REAL || op == OP_IMAG) && wide == NUMBER_COMPLEX64)
+        n.f = op == OP_REAL ? a.c.re : a.c.im;
+    else if (op == OP_REAL || op == OP_IMAG)
+        n.d = op == OP_REAL ? a.z.re : a.z.im;
     else if (wide == NUMBER_COMPLEX64)
         n.c = complex_arithmeticf(op, op == OP_WHERE && !condition ? b.c : a.c, b.c);
     else

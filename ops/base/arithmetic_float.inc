@@ -57,9 +57,31 @@ ELEMENT_FUNCTION REAL TYPED(real_arithmetic)(opcode op, REAL a, REAL b) {
         if (op == OP_POW_OR_SQRT && b == (REAL)0.5)
             return TYPED(sqrt)(a);
         return b == 2 ? a * a : TYPED(pow)(a, b);
+    case OP_SIGN:
+        return a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a;
+    case OP_RECIPROCAL:
+        return 1 / a;
+    case OP_CEIL:
+        return TYPED(ceil)(a);
+    case OP_FLOOR:
+        return TYPED(floor)(a);
+    case OP_TRUNC:
+        return TYPED(trunc)(a);
+    case OP_ROUND:
+        return TYPED(rint)(a);
+    case OP_IMAG:
+        return 0;
+    case OP_COPYSIGN:
+        return TYPED(copysign)(a, b);
     default:
         return a;
     }
+}
+
+/* For OP_ISINF and OP_ISFINITE. */
+ELEMENT_FUNCTION bool TYPED(is_of_class)(opcode op, REAL re, REAL im) {
+    const REAL x = TYPED(fabs)(re), y = TYPED(fabs)(im), infinity = (REAL)INFINITY;
+    return op == OP_ISINF ? (x == infinity) | (y == infinity) : (x < infinity) & (y < infinity);
 }
 
 ELEMENT_FUNCTION COMPLEX TYPED(complex_of)(REAL re, REAL im) {
@@ -87,6 +109,14 @@ ELEMENT_FUNCTION COMPLEX TYPED(complex_divide)(COMPLEX a, COMPLEX b) {
     }
     REAL ratio = b.re / b.im, scale = 1 / (b.im + b.re * ratio);
     return TYPED(complex_of)((a.re * ratio + a.im) * scale, (a.im * ratio - a.re) * scale);
+}
+
+/* The same for a dividend of one. NumPy rounds it differently, and has NaN for zero's. */
+ELEMENT_FUNCTION COMPLEX TYPED(complex_reciprocal)(COMPLEX a) {
+    const bool is_flat = TYPED(fabs)(a.im) <= TYPED(fabs)(a.re);
+    const REAL major = is_flat ? a.re : a.im, minor = is_flat ? a.im : a.re;
+    const REAL ratio = minor / major, under = major + minor * ratio;
+    return TYPED(complex_of)((is_flat ? 1 : ratio) / under, -(is_flat ? ratio : 1) / under);
 }
 
 /* Small whole exponents multiply, so that i squared is exactly -1. */
@@ -136,6 +166,12 @@ ELEMENT_FUNCTION COMPLEX TYPED(complex_arithmetic)(opcode op, COMPLEX a, COMPLEX
     }
     case OP_POW:
         return TYPED(complex_power)(a, b);
+    case OP_RECIPROCAL:
+        return TYPED(complex_reciprocal)(a);
+    case OP_ROUND:
+        return TYPED(complex_of)(TYPED(rint)(a.re), TYPED(rint)(a.im));
+    case OP_CONJ:
+        return TYPED(complex_of)(a.re, -a.im);
     default:
         return a;
     }

@@ -7,6 +7,7 @@ ELEMENT_FUNCTION bool SIZED(integer_less)(bool is_signed, WORD a, WORD b) {
 }
 
 ELEMENT_FUNCTION WORD SIZED(integer_arithmetic)(opcode op, bool is_signed, WORD a, WORD b) {
+    const WORD bits = 8 * sizeof(WORD);
     switch (op) {
     case OP_NEGATIVE:
         return (WORD)(0 - a);
@@ -35,6 +36,19 @@ ELEMENT_FUNCTION WORD SIZED(integer_arithmetic)(opcode op, bool is_signed, WORD 
                                     is_signed ? (uint64_t)(SIGNED_WORD)b : b);
     case OP_POW:
         return (WORD)integer_power(a, b);
+    case OP_SIGN:
+        return SIZED(integer_less)(is_signed, a, 0) ? (WORD)-1 : a != 0;
+    case OP_RECIPROCAL:
+        return (a == 1) | (is_signed & (a == (WORD)-1)) ? a : 0;
+    case OP_IMAG:
+        return 0;
+    /* A negative count is a large one, and shifts every bit out. */
+    case OP_SHIFT_LEFT:
+        return b < bits ? (WORD)(1u * a << b) : 0;
+    case OP_SHIFT_RIGHT:
+        if (is_signed)
+            return (WORD)((SIGNED_WORD)a >> (b < bits ? b : bits - 1));
+        return b < bits ? (WORD)(a >> b) : 0;
     default:
         return a;
     }

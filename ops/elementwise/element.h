@@ -6,7 +6,7 @@
 #ifndef CLEAVE_OPS_ELEMENTWISE_ELEMENT_H
 #define CLEAVE_OPS_ELEMENTWISE_ELEMENT_H
 
-#include "ops/base/arithmetic.h"
+#include "ops/elementwise/elementary.h"
 
 /* The operands' places. An operator that has no use for one gets a scalar zero there. */
 enum {
@@ -45,9 +45,38 @@ ELEMENT_FUNCTION number formula_load(number_type as, number_type stored, const v
     return number_wide(stored) == as ? n : number_convert(as, number_wide(stored), n);
 }
 
-/* As `evaluate`, which does not know how narrow the result and so the operands are. */
+/* The neighbour of `a` towards `b` among the floats of a type. Their bits count up from zero. */
+ELEMENT_FUNCTION number next_after(number_type wide, number_type type, number a, number b) {
+    const double from = number_to_double(wide, a), to = number_to_double(wide, b);
+    if (!(from < to || from > to))
+        return from != from ? a : b;
+    const int step = from == 0 || (from < to) == (from > 0) ? 1 : -1;
+    number n = number_zero();
+    if (wide == NUMBER_FLOAT64) {
+        n.d =
+            double_of_bits(bits_of_double(from == 0 ? copysign(from, to) : from) + (uint64_t)step);
+        return n;
+    }
+    const float start = from == 0 ? copysignf(a.f, b.f) : a.f;
+    n.f = type == NUMBER_FLOAT16    ? float_from_half((uint16_t)(half_from_float(start) + step))
+          : type == NUMBER_BFLOAT16 ? float_from_bfloat((uint16_t)(bfloat_from_float(start) + step))
+                                    : float_of_bits(bits_of_float(start) + (uint32_t)step);
+    return n;
+}
+
+/* As `evaluate`, for every operator. `result` tells how narrow the operands are. */
 ELEMENT_FUNCTION number formula_evaluate(opcode op, unsigned outcomes, number_type wide,
                                          number_type result, number a, number b, number c) {
+    if (wide >= NUMBER_FLOAT32 &&
+        (is_elementary(op) || (op == OP_SIGN && wide >= NUMBER_COMPLEX64)))
+        return evaluate_elementary(op, wide, a, b);
+    if (op == OP_NEXTAFTER && (wide == NUMBER_FLOAT32 || wide == NUMBER_FLOAT64))
+        return next_after(wide, result, a, b);
+    if (op == OP_CLIP || op == OP_TIME_CLIP) { /* a number that ties with a bound stays */
+        a = op == OP_CLIP ? evaluate(OP_MAXIMUM, 0, wide, b, a, false)
+                          : evaluate(OP_TIME_MAXIMUM, 0, wide, b, a, false);
+        return evaluate(OP_MINIMUM, 0, wide, c, a, false);
+    }
     if ((op != OP_FLOOR_DIVIDE && op != OP_REMAINDER) || wide != NUMBER_INT64 ||
         number_size(result) > 2)
         return evaluate(op, outcomes, wide, a, b, c.i != 0);

@@ -8,8 +8,10 @@
 
 #define PARAMETERS_1 cleave_view in
 #define PARAMETERS_2 cleave_view a, cleave_view b
+#define PARAMETERS_3 cleave_view in, cleave_view min, cleave_view max
 #define OPERANDS_1 in
 #define OPERANDS_2 a, b
+#define OPERANDS_3 in, min, max
 
 #define DEFINE_FUNCTION(name, arity, ...)                                                          \
     cleave_status cleave_##name(cleave_view *out, PARAMETERS_##arity,                              \

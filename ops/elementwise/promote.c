@@ -47,15 +47,33 @@ static number_type promote_with_scalar(number_type array, number_type scalar) {
     return can_receive(array, scalar) ? array : scalar;
 }
 
-static number_type common_type(const formula *f, int count) {
-    const formula_operand *a = &f->operands[FIRST], *b = &f->operands[SECOND];
-    if (count == 1)
-        return a->stored;
-    if (a->arg > 0 && b->arg > 0)
-        return promote_types(a->stored, b->stored);
-    if (a->arg > 0 || (b->arg == 0 && a->stored < b->stored))
-        return promote_with_scalar(a->stored, b->stored);
-    return promote_with_scalar(b->stored, a->stored);
+static bool holds_arrays(number_type type, const operand_spec *operands, int count) {
+    for (int k = 0; k < count; k++)
+        if (!operands[k].scalar && !casts_safely(operands[k].type, type))
+            return false;
+    return true;
+}
+
+/* The first type from `least` on that holds all the arrays, or without any the least scalar's. */
+static number_type type_for_arrays(const operand_spec *operands, int count, number_type least) {
+    number_type least_scalar = NUMBER_NONE;
+    for (int k = 0; k < count; k++) {
+        if (!operands[k].scalar) {
+            while (!holds_arrays(least, operands, count))
+                least++;
+            return least;
+        }
+        least_scalar = operands[k].type < least_scalar ? operands[k].type : least_scalar;
+    }
+    return least_scalar;
+}
+
+static number_type common_type(const operand_spec *operands, int count) {
+    number_type type = type_for_arrays(operands, count, NUMBER_BOOL);
+    for (int k = 0; k < count; k++)
+        if (operands[k].scalar)
+            type = promote_with_scalar(type, operands[k].type);
+    return type;
 }
 
 static unsigned kind_as_set(number_type type) {
@@ -65,12 +83,17 @@ static unsigned kind_as_set(number_type type) {
                                      : COMPLEXES;
 }
 
-static number_type working_type(type_rule rule, number_type common) {
+static number_type working_type(type_rule rule, number_type common, const operand_spec *operands,
+                                int count) {
     const bool is_whole = kind_as_set(common) & BITS;
     switch (rule) {
     case AS_NUMBER:
         return common == NUMBER_BOOL ? NUMBER_INT8 : common;
-    case AS_FLOAT:
+    case AS_ROUNDED:
+        return common == NUMBER_BOOL ? NUMBER_FLOAT16 : common;
+    case AS_FLOAT: /* float16 holds both int8 and uint8, though not their common type */
+        if (is_whole && !operands[FIRST].scalar && !operands[count - 1].scalar)
+            return type_for_arrays(operands, count, NUMBER_FLOAT16);
         return is_whole ? promote_types(common, NUMBER_FLOAT16) : common;
     case AS_QUOTIENT:
         return is_whole ? NUMBER_FLOAT64 : common;
@@ -111,15 +134,50 @@ static cleave_status settle_scalar_exponent(formula *f) {
     return CLEAVE_OK;
 }
 
+/* An integer bound of clip that lies beyond the type's range, on its own side, moves to its end. */
+static cleave_view within_range(cleave_view bound, bool is_upper, number_type type) {
+    const number_type own = number_type_of(bound.dtype);
+    number given;
+    if (!number_is_integer(type) || scalar_convert(&bound, own, &given) != CLEAVE_OK)
+        return bound;
+    const bool is_signed = number_kind(type) == CLEAVE_KIND_INT;
+    const bool is_negative = own == NUMBER_INT64 && given.i < 0;
+    const uint64_t most = UINT64_MAX >> (64 - 8 * number_size(type) + is_signed);
+    if (is_upper)
+        return !is_negative && given.u > most ? cleave_uint(most) : bound;
+    return is_negative ? cleave_int(max64(given.i, is_signed ? ~(int64_t)most : 0)) : bound;
+}
+
 /* NumPy's arithmetic takes an integer scalar to a float by way of a double, and so rounds twice. */
-static cleave_status convert_scalar(opcode op, cleave_view scalar, number_type type,
+static cleave_status convert_scalar(opcode op, int place, cleave_view scalar, number_type type,
                                     number *value) {
+    if (is_logical(op)) {
+        CLEAVE_TRY(scalar_convert(&scalar, NUMBER_BOOL, value));
+        scalar = cleave_bool(value->i != 0);
+    } else if (op == OP_CLIP && place != FIRST) {
+        scalar = within_range(scalar, place == THIRD, type);
+    }
     if (op != OP_COPY && op != OP_WHERE && type >= NUMBER_FLOAT16 &&
         number_is_integer(number_type_of(scalar.dtype))) {
         CLEAVE_TRY(scalar_convert(&scalar, NUMBER_FLOAT64, value));
         scalar = cleave_float(value->d);
     }
     return scalar_convert(&scalar, type, value);
+}
+
+/* Supplies the second operand of a function that has one, and whose operator takes two. */
+static void add_second_operand(formula *f, number_type working) {
+    if (f->op == OP_MULTIPLY || f->op == OP_COMPARE || f->op == OP_TIME_COMPARE)
+        f->operands[SECOND] = f->operands[FIRST];
+    else if (f->op == OP_XOR || f->op == OP_LOGICAL_XOR)
+        f->operands[SECOND].scalar = number_convert(working, NUMBER_INT64, (number){.i = -1});
+}
+
+static bool changes_nothing(opcode op, number_type type) {
+    if (op == OP_CONJ || op == OP_REAL)
+        return type < NUMBER_COMPLEX64;
+    return (op == OP_CEIL || op == OP_FLOOR || op == OP_TRUNC || op == OP_ROUND) &&
+           type < NUMBER_FLOAT16;
 }
 
 cleave_status operand_spec_of(operand_spec *spec, const cleave_view *operand, const char *name) {
@@ -137,30 +195,34 @@ cleave_status formula_resolve(formula *f, const elementwise_function *function,
         f->operands[k].stored = operands[k].type;
         f->operands[k].arg = operands[k].scalar ? 0 : ++arrays;
     }
-    number_type common = common_type(f, count);
+    const int promoted = f->op == OP_WHERE ? THIRD : count;
+    const number_type common = common_type(operands, promoted);
     if (!(function->accepts & kind_as_set(common)))
         return FAIL(CLEAVE_ERR_INVALID, "%s is not defined for %s", function->name,
                     cleave_dtype_name(number_dtype(common)));
     number_type working = f->op == OP_COPY && operands[FIRST].scalar
                               ? f->result
-                              : working_type(function->rule, common);
-    bool compares_integers = f->op == OP_COMPARE && f->operands[FIRST].stored < NUMBER_FLOAT16 &&
-                             f->operands[SECOND].stored < NUMBER_FLOAT16;
+                              : working_type(function->rule, common, operands, promoted);
+    const bool compares_integers = f->op == OP_COMPARE && operands[FIRST].type < NUMBER_FLOAT16 &&
+                                   operands[count - 1].type < NUMBER_FLOAT16;
     f->wide = number_wide(working);
     for (int k = 0; k < FORMULA_OPERANDS; k++) {
         formula_operand *operand = &f->operands[k];
-        number_type type = k == THIRD          ? NUMBER_BOOL
+        const bool is_condition = k == THIRD && k >= promoted;
+        number_type type = is_condition        ? NUMBER_BOOL
                            : compares_integers ? number_wide(operand->stored)
                                                : working;
-        operand->as = k == THIRD ? type : number_wide(type);
+        operand->as = is_condition ? type : number_wide(type);
         if (k < count && operand->arg == 0)
-            CLEAVE_TRY(convert_scalar(f->op, *operands[k].scalar, type, &operand->scalar));
+            CLEAVE_TRY(convert_scalar(f->op, k, *operands[k].scalar, type, &operand->scalar));
     }
     if (f->op != OP_COPY)
         f->result = made_type(f->op, f->wide) == f->wide ? working : made_type(f->op, f->wide);
     f->out = f->result;
-    if (f->op == OP_XOR && count == 1)
-        f->operands[SECOND].scalar = number_convert(working, NUMBER_INT64, (number){.i = -1});
+    if (count == 1)
+        add_second_operand(f, working);
+    if (changes_nothing(f->op, working))
+        f->op = OP_POSITIVE;
     if (compares_integers)
         compare_integers_exactly(f);
     if (f->op == OP_POW && f->operands[SECOND].arg == 0)

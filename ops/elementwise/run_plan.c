@@ -35,10 +35,14 @@ run_plan run_plan_of(const formula *f) {
         op = type == NUMBER_NONE ? f->op : OP_COMPARE;
         type = type == NUMBER_NONE ? f->wide : type;
     }
+    if (is_logical(op)) {
+        op = op == OP_LOGICAL_AND ? OP_AND : op == OP_LOGICAL_OR ? OP_OR : OP_XOR;
+        type = NUMBER_BOOL;
+    }
     if (op == OP_COPY)
         type = f->operands[FIRST].arg > 0 ? f->operands[FIRST].stored : f->operands[FIRST].as;
     run_plan plan = {run_for(op, type), run_by_constant_for(op, type), f->outcomes,
-                     .takes = {type, type, NUMBER_BOOL}, .makes = made_type(op, type)};
+                     .takes = {type, type, third_type(op, type)}, .makes = made_type(op, type)};
     int64_t widest = max64(number_size(type), max64(number_size(f->result), number_size(f->out)));
     for (int k = 0; k < FORMULA_OPERANDS; k++) {
         const formula_operand *operand = &f->operands[k];

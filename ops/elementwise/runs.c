@@ -2,27 +2,35 @@
 #include "ops/elementwise/runs.h"
 
 #include "ops/base/loop.h"
+#include "ops/elementwise/elementary_runs.h"
+
+ELEMENT_FUNCTION uint64_t narrow_arithmetic(opcode op, number_type type, uint64_t a, uint64_t b) {
+    const bool is_signed = number_kind(type) == CLEAVE_KIND_INT;
+    return number_size(type) == 1 ? integer_arithmetic_8(op, is_signed, (uint8_t)a, (uint8_t)b)
+           : number_size(type) == 2
+               ? integer_arithmetic_16(op, is_signed, (uint16_t)a, (uint16_t)b)
+               : integer_arithmetic_32(op, is_signed, (uint32_t)a, (uint32_t)b);
+}
 
 /* formula_evaluate, but for integers at their own width. */
 ELEMENT_FUNCTION number evaluate_as(opcode op, unsigned outcomes, number_type type, number a,
-                                    number b, number condition) {
-    const bool is_signed = number_kind(type) == CLEAVE_KIND_INT;
+                                    number b, number c) {
     const bool divides = op == OP_FLOOR_DIVIDE || op == OP_REMAINDER;
     if (type > NUMBER_INT32 || op == OP_COMPARE || op == OP_WHERE || divides)
-        return formula_evaluate(op, outcomes, number_wide(type), type, a, b, condition);
+        return formula_evaluate(op, outcomes, number_wide(type), type, a, b, c);
     number n = number_zero();
-    n.u = number_size(type) == 1 ? integer_arithmetic_8(op, is_signed, (uint8_t)a.u, (uint8_t)b.u)
-          : number_size(type) == 2
-              ? integer_arithmetic_16(op, is_signed, (uint16_t)a.u, (uint16_t)b.u)
-              : integer_arithmetic_32(op, is_signed, (uint32_t)a.u, (uint32_t)b.u);
+    n.u = op == OP_CLIP ? narrow_arithmetic(OP_MINIMUM, type,
+                                            narrow_arithmetic(OP_MAXIMUM, type, a.u, b.u), c.u)
+                        : narrow_arithmetic(op, type, a.u, b.u);
     return n;
 }
 
 ELEMENT_FUNCTION number evaluate_at(opcode op, unsigned outcomes, number_type type, run r,
                                     int64_t i) {
+    const number_type third = third_type(op, type);
     return evaluate_as(op, outcomes, type, number_load(type, r.in[FIRST] + i * number_size(type)),
                        number_load(type, r.in[SECOND] + i * number_size(type)),
-                       number_load(NUMBER_BOOL, r.in[THIRD] + i));
+                       number_load(third, r.in[THIRD] + i * number_size(third)));
 }
 
 ELEMENT_FUNCTION void compare_as(opcode op, unsigned outcomes, uint8_t inverts, number_type type,
@@ -104,7 +112,7 @@ ELEMENT_FUNCTION void run_as(opcode op, number_type type, run r) {
         compare_any(op, type, r);
     } else if (op == OP_POW && number_is_integer(type)) {
         raise_together(type, r);
-    } else if (type == NUMBER_FLOAT16) {
+    } else if (type == NUMBER_FLOAT16 && op != OP_NEXTAFTER) {
         sign_halves(op, r);
     } else if (op != OP_ABS || type != NUMBER_COMPLEX64 || !measure_quickly(r)) {
         INDEPENDENT_STEPS
@@ -114,21 +122,37 @@ ELEMENT_FUNCTION void run_as(opcode op, number_type type, run r) {
     }
 }
 
+static void complex_elementary_run(opcode op, number_type type, const run *r) {
+    for (int64_t at = 0; at < r->count * number_size(type); at += number_size(type)) {
+        const number z = number_load(type, r->in[FIRST] + at);
+        number_store(type, r->out + at, type, evaluate_elementary(op, type, z, z));
+    }
+}
+
 #define DEFINE_RUN(attributes, op, type)                                                           \
     attributes static void op##_##type(const run *r) {                                             \
         run_as(OP_##op, NUMBER_##type, *r);                                                        \
     }
 #define DEFINE_VECTOR_RUN(op, type) DEFINE_RUN(WIDE_VECTORS, op, type)
 #define DEFINE_PLAIN_RUN(op, type) DEFINE_RUN(, op, type)
+#define DEFINE_LIBRARY_RUN(op, type)                                                               \
+    static void op##_##type(const run *r) {                                                        \
+        elementary_run(widest_vectors(), OP_##op, NUMBER_##type, r);                               \
+    }
+#define DEFINE_COMPLEX_RUN(op, type)                                                               \
+    static void op##_##type(const run *r) {                                                        \
+        complex_elementary_run(OP_##op, NUMBER_##type, r);                                         \
+    }
 
 /* A signed type without a loop uses its unsigned twin's. */
 /* clang-format off */
 #define FOR_SHORT_INTEGERS(X, op) X(op, UINT8) X(op, INT8) X(op, UINT16) X(op, INT16)
 #define FOR_LONG_INTEGERS(X, op) X(op, UINT32) X(op, INT32) X(op, UINT64) X(op, INT64)
 #define FOR_COMPLEXES(X, op) X(op, COMPLEX64) X(op, COMPLEX128)
+#define FOR_INEXACT(X, op) FOR_FLOATS(X, op) FOR_COMPLEXES(X, op)
 #define FOR_REALS(X, op) X(op, BOOL) FOR_INTEGERS(X, op) FOR_FLOATS(X, op)
 #define FOR_ORDERED(X, op) FOR_REALS(X, op) FOR_COMPLEXES(X, op)
-#define FOR_WRAPPING(X, op) FOR_UNSIGNED(X, op) FOR_FLOATS(X, op) FOR_COMPLEXES(X, op)
+#define FOR_WRAPPING(X, op) FOR_UNSIGNED(X, op) FOR_INEXACT(X, op)
 #define FOR_BITS(X, op) X(op, BOOL) FOR_UNSIGNED(X, op)
 
 #define EACH_VECTOR_RUN(X)                                                                         \
@@ -139,20 +163,34 @@ ELEMENT_FUNCTION void run_as(opcode op, number_type type, run r) {
     FOR_BITS(X, AND) FOR_BITS(X, OR) FOR_BITS(X, XOR) FOR_FLOATS(X, SQRT) FOR_FLOATS(X, DIVIDE)    \
     FOR_COMPLEXES(X, DIVIDE) FOR_UNSIGNED(X, POW) FOR_SHORT_INTEGERS(X, FLOOR_DIVIDE)              \
     FOR_SHORT_INTEGERS(X, REMAINDER) X(TIME_ADD, INT64) X(TIME_SUBTRACT, INT64)                    \
-    X(TIME_MULTIPLY, INT64) X(TIME_MAXIMUM, INT64) X(TIME_COMPARE, INT64)
+    X(TIME_MULTIPLY, INT64) X(TIME_MAXIMUM, INT64) X(TIME_COMPARE, INT64)                          \
+    X(TIME_CLIP, INT64) FOR_ORDERED(X, CLIP) FOR_WRAPPING(X, POSITIVE) X(POSITIVE, BOOL)           \
+    FOR_INTEGERS(X, SIGN) FOR_FLOATS(X, SIGN) FOR_INTEGERS(X, RECIPROCAL)                          \
+    FOR_INEXACT(X, RECIPROCAL) FOR_FLOATS(X, CEIL) FOR_FLOATS(X, FLOOR) FOR_FLOATS(X, TRUNC)       \
+    FOR_INEXACT(X, ROUND) FOR_COMPLEXES(X, CONJ) FOR_COMPLEXES(X, REAL) FOR_WRAPPING(X, IMAG)      \
+    FOR_FLOATS(X, COPYSIGN) FOR_UNSIGNED(X, SHIFT_LEFT) FOR_INTEGERS(X, SHIFT_RIGHT)               \
+    FOR_INEXACT(X, ISINF) FOR_INEXACT(X, ISFINITE) FOR_FLOATS(X, SIGNBIT)
 #define EACH_PLAIN_RUN(X)                                                                          \
     FOR_LONG_INTEGERS(X, FLOOR_DIVIDE) FOR_LONG_INTEGERS(X, REMAINDER) FOR_FLOATS(X, FLOOR_DIVIDE) \
     FOR_FLOATS(X, REMAINDER) FOR_FLOATS(X, POW) FOR_FLOATS(X, POW_OR_SQRT) FOR_COMPLEXES(X, POW)   \
     FOR_COMPLEXES(X, SQRT) X(ABS, COMPLEX128) X(TIME_FLOOR_DIVIDE, INT64)                          \
-    X(TIME_DAYS_FROM_MONTHS, INT64) X(TIME_MONTHS_FROM_DAYS, INT64)
+    X(TIME_DAYS_FROM_MONTHS, INT64) X(TIME_MONTHS_FROM_DAYS, INT64) FOR_FLOATS(X, NEXTAFTER)       \
+    X(NEXTAFTER, FLOAT16) X(NEXTAFTER, BFLOAT16)
+#define FOR_TYPES(op, name, each_type, X) each_type(X, op)
+#define EACH_LIBRARY_RUN(X)                                                                        \
+    EACH_UNARY_ELEMENTARY(FOR_TYPES, FOR_FLOATS, X) FOR_FLOATS(X, ATAN2) FOR_FLOATS(X, HYPOT)      \
+    FOR_FLOATS(X, LOGADDEXP)
+#define EACH_COMPLEX_RUN(X) EACH_UNARY_ELEMENTARY(FOR_TYPES, FOR_COMPLEXES, X) FOR_COMPLEXES(X, SIGN)
+#define EACH_RUN(X) EACH_VECTOR_RUN(X) EACH_PLAIN_RUN(X) EACH_LIBRARY_RUN(X) EACH_COMPLEX_RUN(X)
 /* clang-format on */
 
 EACH_VECTOR_RUN(DEFINE_VECTOR_RUN)
 EACH_PLAIN_RUN(DEFINE_PLAIN_RUN)
+EACH_LIBRARY_RUN(DEFINE_LIBRARY_RUN)
+EACH_COMPLEX_RUN(DEFINE_COMPLEX_RUN)
 
 #define TABLE_ENTRY(op, type) [OP_##op][NUMBER_##type] = op##_##type,
-static const run_function runs[OP_COUNT][NUMBER_NONE] = {EACH_VECTOR_RUN(TABLE_ENTRY)
-                                                             EACH_PLAIN_RUN(TABLE_ENTRY)};
+static const run_function runs[OP_COUNT][NUMBER_NONE] = {EACH_RUN(TABLE_ENTRY)};
 
 run_function run_for(opcode op, number_type type) {
     return runs[op][type] ? runs[op][type] : runs[op][number_unsigned(type)];

@@ -2,17 +2,14 @@
 #ifndef CLEAVE_OPS_ELEMENTWISE_RUNS_H
 #define CLEAVE_OPS_ELEMENTWISE_RUNS_H
 
-#include "ops/elementwise/element.h"
-
-/* The output may be one of the inputs. */
-typedef struct run {
-    char *out;
-    const char *in[FORMULA_OPERANDS];
-    int64_t count;
-    unsigned outcomes;
-} run;
+#include "ops/elementwise/run.h"
 
 typedef void (*run_function)(const run *r);
+
+/* What the loop for `type` takes as its third operand. */
+ELEMENT_FUNCTION number_type third_type(opcode op, number_type type) {
+    return op == OP_CLIP || op == OP_TIME_CLIP ? type : NUMBER_BOOL;
+}
 
 /* For the tables of loops. */
 #define FOR_UNSIGNED(X, op) X(op, UINT8) X(op, UINT16) X(op, UINT32) X(op, UINT64)
@@ -20,9 +17,8 @@ typedef void (*run_function)(const run *r);
 #define FOR_INTEGERS(X, op) FOR_UNSIGNED(X, op) FOR_SIGNED(X, op)
 #define FOR_FLOATS(X, op) X(op, FLOAT32) X(op, FLOAT64)
 
-/* The loop for operands of `type`, which makes made_type(op, type), or NULL. An operator other than
- * OP_COPY has one for each wide type that it is defined for, and then also for each integer type.
- */
+/* The loop for operands of `type`, which makes made_type(op, type), or NULL. But for OP_COPY and
+ * the logical ones, an operator has one for each wide type in which a formula can apply it. */
 run_function run_for(opcode op, number_type type);
 
 /* The same for a second operand whose elements are all equal, and runs that fit a block_storage.

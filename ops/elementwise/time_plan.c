@@ -64,17 +64,21 @@ static bool choose_operator(time_plan *plan, opcode op, cleave_kind a, cleave_ki
         *plan = (time_plan){.op = OP_TIME_SUBTRACT, .kind = a == b ? span : date};
         return a == date || b == span;
     case OP_COMPARE:
+    case OP_ISINF:
+    case OP_ISFINITE:
         *plan = (time_plan){.op = OP_TIME_COMPARE, .kind = CLEAVE_KIND_BOOL};
         return a == b;
     case OP_MAXIMUM:
-        plan->op = OP_TIME_MAXIMUM;
+    case OP_CLIP:
+        plan->op = op == OP_CLIP ? OP_TIME_CLIP : OP_TIME_MAXIMUM;
         return a == b;
     /* As the least int64, NaT wins a minimum and is its own negative. */
     case OP_MINIMUM:
     case OP_WHERE:
         return a == b;
     default:
-        return (op == OP_NEGATIVE || op == OP_ABS) && a == span;
+        return (op == OP_NEGATIVE || op == OP_POSITIVE || op == OP_SIGN || op == OP_ABS) &&
+               a == span;
     }
 }
 
@@ -89,17 +93,25 @@ static cleave_status plan_implicit_conversion(cleave_kind kind, time_unit from, 
     return time_plan_conversion(kind, from, to, conversion);
 }
 
-cleave_status time_plan_make(time_plan *plan, opcode op, const char *name, const cleave_dtype *a,
-                             const cleave_dtype *b, const cleave_dtype *out) {
-    cleave_kind first = operand_kind(a, op), second = operand_kind(b, op);
-    if (!kind_is_time(first) || !kind_is_time(second) || !choose_operator(plan, op, first, second))
-        return FAIL(CLEAVE_ERR_INVALID, "%s is not defined for %s%s%s", name, cleave_dtype_name(a),
-                    a == b ? "" : " and ", a == b ? "" : cleave_dtype_name(b));
-    plan->unit = time_unit_common(time_unit_of(a), time_unit_of(b));
-    CLEAVE_TRY(
-        plan_implicit_conversion(first, time_unit_of(a), plan->unit, plan->operands + FIRST));
-    CLEAVE_TRY(
-        plan_implicit_conversion(second, time_unit_of(b), plan->unit, plan->operands + SECOND));
+cleave_status time_plan_make(time_plan *plan, opcode op, const char *name,
+                             const cleave_dtype *const *operands, int count,
+                             const cleave_dtype *out) {
+    const cleave_dtype *a = operands[FIRST];
+    time_unit unit = time_unit_of(a);
+    for (int k = count > 1; k < count; k++) { /* a single operand is paired with itself */
+        const cleave_dtype *b = operands[k];
+        cleave_kind first = operand_kind(a, op), second = operand_kind(b, op);
+        if (!kind_is_time(first) || !kind_is_time(second) ||
+            !choose_operator(plan, op, first, second))
+            return FAIL(CLEAVE_ERR_INVALID, "%s is not defined for %s%s%s", name,
+                        cleave_dtype_name(a), a == b ? "" : " and ",
+                        a == b ? "" : cleave_dtype_name(b));
+        unit = time_unit_common(unit, time_unit_of(b));
+    }
+    plan->unit = unit;
+    for (int k = 0; k < count; k++)
+        CLEAVE_TRY(plan_implicit_conversion(operand_kind(operands[k], op),
+                                            time_unit_of(operands[k]), unit, &plan->operands[k]));
     if (!out || plan->kind == CLEAVE_KIND_BOOL)
         return CLEAVE_OK;
     if (cleave_dtype_kind(out) != plan->kind)

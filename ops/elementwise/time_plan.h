@@ -27,9 +27,10 @@ typedef struct time_plan {
     time_conversion operands[FORMULA_OPERANDS], output;
 } time_plan;
 
-/* For `op` of operands of which FIRST or SECOND is a time; a unary one has them equal. `out` is the
- * dtype of an existing output, or NULL. `name` is for messages. */
-cleave_status time_plan_make(time_plan *plan, opcode op, const char *name, const cleave_dtype *a,
-                             const cleave_dtype *b, const cleave_dtype *out);
+/* For `op` of `count` operands, of which one is a time. `out` is the dtype of an existing output,
+ * or NULL. `name` is for messages. */
+cleave_status time_plan_make(time_plan *plan, opcode op, const char *name,
+                             const cleave_dtype *const *operands, int count,
+                             const cleave_dtype *out);
 
 #endif

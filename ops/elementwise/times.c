@@ -57,19 +57,23 @@ cleave_status elementwise_with_times(const cleave_kernel *kernel,
                                      const elementwise_function *function, cleave_view *out,
                                      const cleave_view *operands, const cleave_options *options) {
     const int count = function->arity;
+    const int typed = function->op == OP_WHERE ? THIRD : count; /* a condition has no unit */
     cleave_view given[FORMULA_OPERANDS];
+    const cleave_dtype *dtypes[FORMULA_OPERANDS];
+    bool has_times = false;
     for (int k = 0; k < count; k++) {
         if (!view_is_scalar(&operands[k]))
             CLEAVE_TRY(view_check(&operands[k]));
-        given[k] = k == THIRD ? as_integers(operands[k]) : operands[k];
+        given[k] = k < typed ? operands[k] : as_integers(operands[k]);
+        dtypes[k] = given[k].dtype;
+        has_times |= dtype_is_time(dtypes[k]);
     }
-    const cleave_dtype *a = operands[FIRST].dtype, *b = count > 1 ? operands[SECOND].dtype : a;
-    if (!out || (!dtype_is_time(a) && !dtype_is_time(b)))
+    if (!out || !has_times)
         return elementwise(kernel, function, out, given, options);
     if (!output_is_new(out))
         CLEAVE_TRY(view_check(out));
     time_plan plan;
-    CLEAVE_TRY(time_plan_make(&plan, function->op, kernel->name, a, b,
+    CLEAVE_TRY(time_plan_make(&plan, function->op, kernel->name, dtypes, typed,
                               output_is_new(out) ? NULL : out->dtype));
     operation op;
     CLEAVE_TRY(elementwise_begin(&op, kernel->name, out, given, count, options));

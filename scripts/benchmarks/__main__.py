@@ -20,6 +20,7 @@ from scaling.machine import commit_of, processor
 from benchmarks import (
     arrays,
     budgets,
+    elementary,
     estimate,
     gpu,
     loops,
@@ -44,6 +45,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "reduce": ("Reductions", arrays.reductions),
     "sparse": ("Indexing little of a table, or beyond the budget, on emu:4", sparse.sparse),
     "loops": ("Elementwise functions, and sorting beyond the budget", loops.loops),
+    "elementary": ("Elementary functions", elementary.elementary),
     "partials": ("Reductions in other layouts, and group-by", partials.partial_results),
     "apps": ("Applications", arrays.applications),
     "startup": ("Start-up", runtime.startup),

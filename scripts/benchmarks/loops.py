@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 from benchmarks.bench import ROOT, Bench
 from benchmarks.out_of_core import growth_beyond_budget
@@ -15,16 +16,20 @@ from benchmarks.table import Row
 PEER = "NumPy, one thread"
 
 
-def elementwise(b: Bench, count: int, runs: int) -> Iterator[Row]:
-    side = math.isqrt(count)
+def race_numpy(b: Bench, family: str, side: int, runs: int) -> list[Any]:
     script, library = ROOT / "apps/bench/elementwise.py", b.build / "lib/libcleave.so"
-    words = [*map(str, (sys.executable, script, library, side, runs))]
+    words = [*map(str, (sys.executable, script, library, side, runs, family))]
     # OpenBLAS's idle threads would count as CPU time.
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tests/app"), "OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(words, capture_output=True, text=True, check=False, env=environment)
     if done.returncode != 0:
         raise failure(words, done.returncode, done.stderr)
-    for case in map(json.loads, done.stdout.splitlines()):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def elementwise(b: Bench, count: int, runs: int) -> Iterator[Row]:
+    side = math.isqrt(count)
+    for case in race_numpy(b, "loops", side, runs):
         for clock, name in (("cpu", "CPU"), ("wall", "wall")):
             work = f"{case['label']}, {side:,}²: {name} time"
             yield Row(work, case["ours"][clock], PEER, case["theirs"][clock], 1)

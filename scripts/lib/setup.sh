@@ -51,6 +51,7 @@ has_package() {
     libzip-dev) has_header zip.h ;;
     libutf8proc-dev) has_header utf8proc.h ;;
     libcjson-dev) has_header cjson/cJSON.h ;;
+    libsleef-dev) has_header sleef.h ;;
     libcsv-dev) has_header csv.h ;;
     libcmocka-dev) has_module cmocka ;;
     libopenblas-dev) has_module openblas ;;
@@ -146,7 +147,7 @@ need_starpu_workers() {
 need_build_tools() {
     ! may_install || set -- "$@" libopenmpi-dev openmpi-bin
     need_packages build-essential cmake ninja-build pkg-config libstarpu-dev uthash-dev \
-        libzip-dev libutf8proc-dev libcjson-dev libcsv-dev libopenblas-dev "$@"
+        libzip-dev libutf8proc-dev libcjson-dev libsleef-dev libcsv-dev libopenblas-dev "$@"
     need_starpu_workers
 }
 

@@ -98,6 +98,27 @@ BYTES_PROPERTY(a_sum_of_two_views_moves_what_is_at_home_elsewhere, 40) {
     free(right);
 }
 
+BYTES_PROPERTY(clip_fetches_each_of_its_three_operands_once, 5) {
+    extents e = draw_extents(t, (int)random_between(&t->random, 1, 3));
+    int64_t *values[3], apart = 0;
+    cleave_view in[3];
+    trial_start(t, 0);
+    cleave_view out = trial_view(t, CLEAVE_INT64, e.ndim, e.shape, NULL);
+    for (int k = 0; k < 3; k++) {
+        values[k] = random_values(t, e.count);
+        in[k] = trial_view(t, CLEAVE_INT64, e.ndim, e.shape, values[k]);
+        apart += bytes_apart(t, out, in[k]);
+    }
+    int64_t before = trial_moved(t);
+    OK(cleave_clip(&out, in[0], in[1], in[2], NULL));
+    bound_step(t, out, before, apart, 4 * e.count * ITEM);
+    for (int64_t i = 0; i < e.count; i++)
+        values[0][i] = min64(max64(values[0][i], values[1][i]), values[2][i]);
+    check_bytes(out, values[0], (size_t)(e.count * ITEM), __FILE__, __LINE__);
+    for (int k = 0; k < 3; k++)
+        free(values[k]);
+}
+
 /* A plane goes once to each other device that has one of its repeats. */
 BYTES_PROPERTY(a_broadcast_view_goes_once_to_each_device, 20) {
     extents e = draw_extents(t, 2);

@@ -44,7 +44,8 @@ SCENARIO(arithmetic, 0) {
     CLEAVE_TRY(cleave_subtract(&x, x, cleave_index(x, "::-1"), NULL));
     CLEAVE_TRY(cleave_where(&chosen, small, cleave_int(-1), x, NULL));
     CLEAVE_TRY(cleave_divide(&halves, chosen, cleave_int(2), NULL));
-    TRY_HOLDS(halves, double, -0.5, -0.5, 0.5, 1.5);
+    CLEAVE_TRY(cleave_clip(&halves, halves, cleave_int(-1), cleave_int(1), NULL));
+    TRY_HOLDS(halves, double, -0.5, -0.5, 0.5, 1);
     return CLEAVE_OK;
 }
 

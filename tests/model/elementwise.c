@@ -67,6 +67,25 @@ MODEL_STEP(arithmetic, 10) {
     free(y);
 }
 
+MODEL_STEP(clip_shift_and_test, 2) {
+    cleave_view out = integer_view(m), a = operand_for(m, out), b = operand_for(m, out);
+    int64_t size = max64(cleave_dtype_size(a.dtype), cleave_dtype_size(b.dtype));
+    int64_t kind =
+        cleave_dtype_size(out.dtype) == 1 && size > 1 ? 0 : random_between(&m->random, 0, 2);
+    const cleave_options *options = MODEL_OPTIONS(m);
+    OK(kind == 0   ? cleave_logical_xor(&out, a, b, options)
+       : kind == 1 ? cleave_clip(&out, a, cleave_int(5), b, options)
+                   : cleave_bitwise_right_shift(&out, a, b, options));
+    int64_t *x = load_integers(m, cleave_broadcast(a, out.ndim, out.shape));
+    int64_t *y = load_integers(m, cleave_broadcast(b, out.ndim, out.shape));
+    for (int64_t i = 0, count = cleave_count(out); i < count; i++) {
+        int64_t shifted = x[i] >> ((uint64_t)y[i] < 63 ? y[i] : 63);
+        x[i] = (int64_t[]){!x[i] != !y[i], min64(max64(x[i], 5), y[i]), shifted}[kind];
+    }
+    store_integers(m, out, x);
+    free(y);
+}
+
 MODEL_STEP(generate_by_position, 3) {
     cleave_view out = integer_view(m);
     int64_t step = random_between(&m->random, -5, 5), *values = load_integers(m, out);

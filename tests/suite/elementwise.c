@@ -263,6 +263,41 @@ static void every_device_agrees_with_the_host(void **state) {
     OK(cleave_runtime_destroy(runtimes[1]));
 }
 
+static cleave_status clip_below_two(cleave_view *out, cleave_view in, cleave_view min,
+                                    const cleave_options *options) {
+    return cleave_clip(out, in, min, cleave_int(2), options);
+}
+
+/* The suite's `elementary` has the elementary functions of floats. */
+static void every_device_rounds_and_classifies_as_the_host_does(void **state) {
+    static const unary unaries[] = {
+        cleave_ceil,  cleave_floor,    cleave_trunc,   cleave_round,       cleave_isnan,
+        cleave_isinf, cleave_isfinite, cleave_signbit, cleave_logical_not, cleave_real,
+        cleave_imag,  cleave_conj,     cleave_sign,    cleave_square,      cleave_reciprocal};
+    static const unary elementary[] = {cleave_expm1, cleave_log1p, cleave_log2,  cleave_cos,
+                                       cleave_tan,   cleave_asinh, cleave_acosh, cleave_atan};
+    static const binary binaries[] = {cleave_bitwise_left_shift,
+                                      cleave_bitwise_right_shift,
+                                      cleave_logical_and,
+                                      cleave_logical_xor,
+                                      cleave_copysign,
+                                      cleave_nextafter,
+                                      clip_below_two};
+    cleave_runtime *runtimes[2] = {*state};
+    OK(cleave_runtime_create(&CLEAVE_CONFIG(.devices = "host"), &runtimes[1]));
+    random_source r = {2};
+    for (number_type type = 0; type < NUMBER_NONE; type++) {
+        const twins a = make_twins(runtimes, &r, type), b = make_twins(runtimes, &r, type);
+        for (int i = 0; i < COUNT_OF(unaries); i++)
+            check_unary(unaries[i], a);
+        for (int i = 0; i < COUNT_OF(elementary) && type >= NUMBER_COMPLEX64; i++)
+            check_unary(elementary[i], a);
+        for (int i = 0; i < COUNT_OF(binaries); i++)
+            check_binary(binaries[i], a, b, ":");
+    }
+    OK(cleave_runtime_destroy(runtimes[1]));
+}
+
 SUITE_MAIN(SUITE_TEST(integers_wrap_and_divide_downward),
            SUITE_TEST(signed_and_unsigned_compare_exactly),
            SUITE_TEST(a_nan_wins_and_equals_nothing),
@@ -274,4 +309,5 @@ SUITE_MAIN(SUITE_TEST(integers_wrap_and_divide_downward),
            SUITE_TEST(data_larger_than_the_devices_is_cut_to_fit),
            SUITE_TEST(refusals_name_their_cause_and_change_nothing),
            SUITE_TEST(a_negative_exponent_fails_before_anything_is_written),
-           SUITE_TEST(every_device_agrees_with_the_host))
+           SUITE_TEST(every_device_agrees_with_the_host),
+           SUITE_TEST(every_device_rounds_and_classifies_as_the_host_does))

@@ -51,6 +51,7 @@ ADAPTER(subtract_in_place, cleave_subtract(out, *out, a, options))
 ADAPTER(choose, cleave_where(out, b, a, cleave_int(7), options))
 ADAPTER(root, cleave_sqrt(out, a, options))
 ADAPTER(magnitude, cleave_abs(out, a, options))
+ADAPTER(confine, cleave_clip(out, a, cleave_int(-3), b, options))
 ADAPTER(count_up, cleave_iota(*out, cleave_int(3), cleave_int(5), options))
 ADAPTER(draw_uniform, cleave_random(*out, 1, options))
 ADAPTER(draw_integers, cleave_random_integers(*out, -9, 1000, 2, options))
@@ -146,6 +147,8 @@ static void operators_and_types(void **state) {
                  {cleave_less, "b1", "u8", "i2"},
                  {cleave_bitwise_and, "b1", "b1", "b1"},
                  {choose, "u4", "u4", "f8"},
+                 {confine, "f4", "i2", "f4"},
+                 {cleave_nextafter, "f2", "f2", "f2"},
                  {square, "f8", "f8"},
                  {root, "f2", "u1"},
                  {magnitude, "i2", "i2"},

@@ -1,7 +1,10 @@
 /* The CPU's choices for an elementwise task: the loop's type, and the order of the walk. */
 #include "ops/base/loop_order.h"
+#include "ops/elementwise/elementary_runs.h"
 #include "ops/elementwise/run_plan.h"
 #include "tests/unit/grid.h"
+
+#define SAMPLES 2003
 
 static formula_operand array_operand(number_type type, int arg) {
     return (formula_operand){arg, type, number_wide(type)};
@@ -59,6 +62,41 @@ static void a_walk_follows_most_of_the_bytes(void **state) {
     }
 }
 
-UNIT_MAIN(cmocka_unit_test(integers_are_computed_at_their_own_width),
+static void check_widths(opcode op, number_type type, run r) {
+    double expected[SAMPLES];
+    char *actual = r.out;
+    r.out = (char *)expected;
+    elementary_run(widest_vectors(), op, type, &r);
+    r.out = actual;
+    for (vector_width width = NO_VECTORS; width < widest_vectors(); width++) {
+        elementary_run(width, op, type, &r);
+        for (int64_t at = 0; at < r.count * number_size(type); at += number_size(type)) {
+            const double x = number_to_double(type, number_load(type, (char *)expected + at));
+            const double y = number_to_double(type, number_load(type, actual + at));
+            const double leeway =
+                width == NO_VECTORS ? ldexp(fmax(fabs(x), 1), 2 - number_digits(type)) : 0;
+            assert_true(x == y || (isnan(x) && isnan(y)) || fabs(x - y) <= leeway);
+        }
+    }
+}
+
+static void every_kind_of_vector_gives_the_same_bits(void **state) {
+    (void)state;
+    double in[2][SAMPLES], out[SAMPLES];
+    for (number_type type = NUMBER_FLOAT32; type <= NUMBER_FLOAT64; type++) {
+        for (int i = 0; i < 2 * SAMPLES; i++) {
+            const uint64_t bits = scramble((uint64_t)i);
+            const double value = ldexp((double)(int64_t)bits, (int)(bits % (i % 3 ? 8 : 130)) - 67);
+            number_store(type, (char *)in[i % 2] + i / 2 * number_size(type), NUMBER_FLOAT64,
+                         (number){.d = value});
+        }
+        for (opcode op = 0; op < OP_COUNT; op++)
+            if (is_elementary(op))
+                check_widths(op, type, (run){(char *)out, {(char *)in[0], (char *)in[1]}, SAMPLES});
+    }
+}
+
+UNIT_MAIN(cmocka_unit_test(every_kind_of_vector_gives_the_same_bits),
+          cmocka_unit_test(integers_are_computed_at_their_own_width),
           cmocka_unit_test(a_comparison_widens_only_for_a_scalar_that_needs_it),
           cmocka_unit_test(a_walk_follows_most_of_the_bytes))

@@ -10,7 +10,8 @@ from typing import Any
 Row = dict[str, Any]  # a line that the program `workloads` prints
 Steps = list[Callable[[], Any]]
 CHAIN_KERNELS = 100  # as in workloads/stream.c
-UFUNCS = ("add", "subtract", "divide", "less", "bitwise_and")
+UFUNCS = ["add", "subtract", "divide", "less", "bitwise_and"]
+UFUNCS += ["exp", "log", "sin", "tanh", "floor", "isnan"]
 
 
 def assigned(out: Any, where: Any, values: Any) -> Any:
@@ -63,6 +64,9 @@ class Library:
 
     def where(self, mask: Any, a: Any, b: Any, out: Any) -> Steps:
         return [lambda: self.xp.where(mask, a, b)]
+
+    def clip(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.clip(a, 0.25, 0.75, out=out)]
 
     def scale(self, a: Any, out: Any) -> Steps:
         return [lambda: self.xp.multiply(a, 3, out=out)]

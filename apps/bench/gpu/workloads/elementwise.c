@@ -88,6 +88,23 @@ static void step_scale(trial *t) {
     must(cleave_multiply(&t->arrays[1], t->arrays[0], cleave_int(3), NULL));
 }
 
+#define UNARY_OPERATION(name, rounds_freely)                                                       \
+    static void step_##name(trial *t) {                                                            \
+        must(cleave_##name(&t->arrays[1], t->arrays[0], NULL));                                    \
+    }                                                                                              \
+    static const operation name##_of = {#name, prepare_unary, step_##name, rounds_freely};
+
+UNARY_OPERATION(exp, true)
+UNARY_OPERATION(log, true)
+UNARY_OPERATION(sin, true)
+UNARY_OPERATION(tanh, true)
+UNARY_OPERATION(floor, false)
+UNARY_OPERATION(isnan, false)
+
+static void step_clip(trial *t) {
+    must(cleave_clip(&t->arrays[1], t->arrays[0], cleave_float(0.25), cleave_float(0.75), NULL));
+}
+
 static void step_cast(trial *t) {
     must(cleave_cast(&t->arrays[1], t->arrays[0], NULL, NULL));
 }
@@ -114,6 +131,7 @@ static const operation less = {"less", prepare_binary, step_less};
 static const operation bitwise_and = {"bitwise_and", prepare_binary, step_and};
 static const operation where = {"where", prepare_where, step_where};
 static const operation scale = {"scale", prepare_unary, step_scale};
+static const operation clip = {"clip", prepare_unary, step_clip};
 static const operation cast = {"cast", prepare_unary, step_cast};
 static const operation fill = {"fill", prepare_nullary, step_fill};
 static const operation copy = {"copy", prepare_unary, step_copy};
@@ -137,6 +155,15 @@ const workload elementwise_workloads[] = {
     {"less/float32", &less, "float32", 1.25, .other_dtype = "bool"},
     {"where/float32", &where, "float32", 1.25},
     {"scale/float32", &scale, "float32", 1.25},
+    {"exp/float32", &exp_of, "float32", 1.25},
+    {"exp/float64", &exp_of, "float64", 1.25},
+    {"log/float32", &log_of, "float32", 1.25},
+    {"log/float64", &log_of, "float64", 1.25},
+    {"sin/float32", &sin_of, "float32", 1.25},
+    {"tanh/float32", &tanh_of, "float32", 1.25},
+    {"floor/float32", &floor_of, "float32", 1.25},
+    {"isnan/float32", &isnan_of, "float32", 1.25, .other_dtype = "bool"},
+    {"clip/float32", &clip, "float32", 1.25},
     {"minus-row/float32", &subtract, "float32", 1.25, .width = 1024},
     {"minus-row/float64", &subtract, "float64", 1.25, .width = 1024},
     {"minus-row-of-3/float32", &subtract, "float32", 1.25, .width = 3},

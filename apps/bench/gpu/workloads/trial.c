@@ -88,10 +88,18 @@ void trial_step(trial *t) {
     must(cleave_wait(t->runtime));
 }
 
-static bool are_close(const double *found, const double *expected, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        if (!(fabs(found[i] - expected[i]) <= 1e-9 * fabs(expected[i])))
+static double float_at(const cleave_buffer *values, int64_t i) {
+    return values->item_size == 4 ? ((const float *)values->data)[i]
+                                  : ((const double *)values->data)[i];
+}
+
+static bool are_close(const cleave_buffer *found, const cleave_buffer *expected) {
+    const double share = found->item_size == 4 ? 1e-6 : 1e-9;
+    for (int64_t i = 0; i < found->count; i++) {
+        const double ours = float_at(found, i), theirs = float_at(expected, i);
+        if (ours != theirs && !(fabs(ours - theirs) <= share * fabs(theirs)))
             return false;
+    }
     return true;
 }
 
@@ -102,7 +110,7 @@ void trial_check(const trial *t) {
     must(cleave_acquire(t->reference->arrays[t->array_count - 1], CLEAVE_IN, &expected));
     bool is_right = memcmp(found->data, expected->data, (size_t)bytes_of(result)) == 0;
     if (!is_right && t->row->operation->rounds_freely)
-        is_right = are_close(found->data, expected->data, found->count);
+        is_right = are_close(found, expected);
     cleave_release(found);
     cleave_release(expected);
     if (!is_right)

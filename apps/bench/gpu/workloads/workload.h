@@ -16,7 +16,7 @@ typedef struct operation {
     const char *name;          /* spellings.py has the same step under this name */
     void (*prepare)(trial *t); /* makes the arrays, and states t->least */
     void (*step)(trial *t);    /* submits the work once */
-    bool rounds_freely;        /* its float64 results depend on the order of atomics */
+    bool rounds_freely;        /* its floats depend on the order of atomics, or a maths library */
 } operation;
 
 /* What an array holds before the first step. */

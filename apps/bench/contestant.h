@@ -16,6 +16,7 @@ typedef struct contestant {
 /* Each list ends with a nameless entry. */
 extern const contestant cleave_contestants[], openmp_contestants[], limit_contestants[],
     starpu_contestants[], partial_contestants[], piece_contestants[], sparse_contestants[];
+extern const contestant scan_contestants[];
 
 /* The command line's NAME=VALUE. A number must not be negative. */
 const char *setting_text(const char *name, const char *fallback);

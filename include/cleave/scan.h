@@ -19,4 +19,15 @@
 CLEAVE_API cleave_status cleave_scan(cleave_view *out, cleave_view in, cleave_reduction op,
                                      int axis, const cleave_options *options);
 
+/* out[i] combines in[offsets[i]:offsets[i + 1]] along `axis`, as the rows of a CSR matrix do.
+ * `offsets` is a vector of n + 1 integers that never decrease, from 0 up to the axis's length, and
+ * the result has n in that length's place. CLEAVE_ALL_AXES takes the elements in C order.
+ *
+ * A bad offset poisons the result with CLEAVE_ERR_INDEX, which names its position and value. The
+ * offsets are checked once, until their array is written, unless `no_plan_cache` is set. Across
+ * ranks the call blocks until that check is done. */
+CLEAVE_API cleave_status cleave_reduce_segments(cleave_view *out, cleave_view in,
+                                                cleave_reduction op, cleave_view offsets, int axis,
+                                                const cleave_options *options);
+
 #endif

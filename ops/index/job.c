@@ -3,8 +3,8 @@
 
 #include "core/cache_size.h"
 #include "core/shape.h"
+#include "ops/base/index_plan.h"
 #include "ops/index/peers.h"
-#include "ops/index/plan.h"
 #include "runtime/dispatch.h"
 #include "runtime/group.h"
 #include "scheduler/graph/array.h"
@@ -295,7 +295,7 @@ static cleave_status find_plan(const operation *op, const index_job *work, bool 
                                index_plan **plan) {
     routing *r;
     CLEAVE_TRY(decide(op, work, is_repeated, &r));
-    cleave_status status = plan_find(op, &work->index, r, plan);
+    cleave_status status = plan_find(op, &work->index, r, routing_size(r), plan);
     free(r);
     return status;
 }
@@ -323,7 +323,8 @@ cleave_status job_submit(operation *op, index_job *work) {
         return run_in_place(op, work);
     index_plan *plan;
     CLEAVE_TRY(find_plan(op, work, runtime_is_recording(op->runtime), &plan));
-    if (plan->built && plan->routing->shard_count == 0 && plan->routing->has_gpu) {
+    const routing *kept = plan->routing;
+    if (plan->built && kept->shard_count == 0 && kept->has_gpu) {
         plan_release(plan);
         CLEAVE_TRY(find_plan(op, work, true, &plan));
     }

@@ -22,17 +22,11 @@ static const cleave_kernel totals_kernel =
 static const cleave_kernel skip_kernel =
     CLEAVE_KERNEL(.name = "scan carry", .cpu = skip_spans_cpu, .cuda = IF_CUDA(skip_spans_cuda));
 
-/* Positions along the axis, from the start of the input, with one home. */
-typedef struct stretch {
-    int64_t begin, end;
-    int home;
-} stretch;
-
 /* A box of sequences that partitions cut along the axis only. */
 typedef struct section {
     const operation *op;
     scan_step step;
-    VECTOR(stretch) stretches;
+    stretch_list stretches;
     int64_t longest; /* stretch */
     int64_t most;    /* elements in a task */
     int64_t count;   /* elements of the whole input */
@@ -137,12 +131,13 @@ static cleave_status submit_skipped_link(chain *c, stretch link) {
     return status;
 }
 
-/* Nothing waits for the last link. */
+/* Nothing waits for the last link, unless it is the last result that is wanted. */
 static cleave_status submit_link(chain *c, stretch link) {
     const scan_step *step = &c->section->step;
     int64_t begin = round_up(step->position + link.begin, SCAN_SPAN) - step->position;
-    int64_t end = (step->position + link.end) / SCAN_SPAN * SCAN_SPAN - step->position;
-    if (!c->skips || begin >= end || link.end == c->in.shape[step->axis])
+    bool is_last = link.end == c->in.shape[step->axis];
+    int64_t end = (step->position + link.end - is_last) / SCAN_SPAN * SCAN_SPAN - step->position;
+    if (!c->skips || begin >= end || (is_last && step->output != GIVES_LAST))
         return submit_plain_link(c, link);
     CLEAVE_TRY(submit_plain_link(c, (stretch){link.begin, begin, link.home}));
     CLEAVE_TRY(submit_skipped_link(c, (stretch){begin, end, link.home}));
@@ -231,39 +226,25 @@ static cleave_status submit_box(const section *s, cleave_view in, cleave_view ou
 }
 
 static cleave_status find_stretches(section *s, cleave_view leader) {
-    int axis = s->step.axis;
-    for (int d = 0; d < leader.ndim; d++)
-        leader.shape[d] = d == axis ? leader.shape[d] : 1;
+    CLEAVE_TRY(scan_find_stretches(s->op, leader, s->step.axis, &s->stretches));
     cleave_devices homes = 0;
-    s->stretches.count = s->longest = 0;
-    for (part_run r = {0};
-         !operation_has_one_memory(s->op) && part_run_next(&leader, INT64_MAX, &r);) {
-        CLEAVE_TRY(VECTOR_PUSH(&s->stretches,
-                               ((stretch){r.run.begin[axis], r.run.end[axis], r.run.device})));
-        s->longest = max64(s->longest, r.run.view.shape[axis]);
-        homes |= tile_home(&r.run);
+    s->longest = 0;
+    for (int64_t i = 0; i < s->stretches.count; i++) {
+        s->longest = max64(s->longest, s->stretches.items[i].end - s->stretches.items[i].begin);
+        homes |= home_on(s->stretches.items[i].home);
     }
     s->devices = (int)max64(__builtin_popcountll(homes), 1);
-    if (s->stretches.count > 0)
-        return CLEAVE_OK;
-    s->longest = leader.shape[axis];
-    return VECTOR_PUSH(&s->stretches, ((stretch){0, s->longest, 0}));
+    return CLEAVE_OK;
 }
 
 static cleave_status submit_sections(section *s, cleave_view in, cleave_view out) {
     int axis = s->step.axis;
-    cleave_view leader = s->step.output == GIVES_LAST ? in : out, across = leader;
-    across.shape[axis] = 1;
-    for (cleave_part part = {0}; scan_next_part(s->op, across, &part);) {
-        cleave_part box = part;
-        box.end[axis] = in.shape[axis];
-        part.end[axis] = out.shape[axis];
-        CLEAVE_TRY(find_stretches(s, tile_of(leader, &box)));
-        s->cores = operation_concurrency(s->op, box.device);
-        s->most = scan_task_elements(s->op, &s->step, &in, box.device);
-        cleave_view results = tile_of(out, &part);
-        part.end[axis] = 1;
-        CLEAVE_TRY(submit_box(s, tile_of(in, &box), results));
+    cleave_view leader = s->step.output == GIVES_LAST ? in : out;
+    for (cleave_part part = {0}; scan_next_section(s->op, leader, axis, &part);) {
+        CLEAVE_TRY(find_stretches(s, section_of(leader, &part, axis)));
+        s->cores = operation_concurrency(s->op, part.device);
+        s->most = scan_task_elements(s->op, &s->step, &in, part.device);
+        CLEAVE_TRY(submit_box(s, section_of(in, &part, axis), section_of(out, &part, axis)));
     }
     return CLEAVE_OK;
 }

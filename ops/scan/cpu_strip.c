@@ -8,7 +8,7 @@
 /* Fewer columns than this are turned into rows, since they would not fill the vectors. */
 #define FEWEST_INTERLEAVED 8
 
-void each_strip(const scan_job *job, int64_t width, void (*visit)(strip *s)) {
+void each_strip(const scan_job *job, void (*visit)(strip *s)) {
     const loop_axis *inner = &job->kept.axis[job->kept.depth - 1];
     const int64_t room = BATCH_WORDS / element_words(job->step.rule);
     const bool is_across = abs64(inner->stride[SCAN_IN]) < abs64(job->stride[SCAN_IN]);
@@ -17,8 +17,8 @@ void each_strip(const scan_job *job, int64_t width, void (*visit)(strip *s)) {
     s.loops = scan_loops_for(&job->step.rule);
     s.sequences = *inner;
     s.is_interleaved = is_across && inner->count >= FEWEST_INTERLEAVED;
-    width = min64(is_across ? inner->count : width,
-                  min64(room, STRIP_STATE_WORDS / state_words(job->step.rule)));
+    const int64_t width = min64(is_across ? inner->count : max64(room / max64(job->length, 1), 1),
+                                min64(room, STRIP_STATE_WORDS / state_words(job->step.rule)));
     for (int64_t first = 0; first < job->sequences; first += s.sequences.count) {
         s.sequences.count = min64(width, inner->count - first % inner->count);
         s.batch_length = room / s.sequences.count;
@@ -113,4 +113,20 @@ void strip_advance(strip *s, int64_t position, const void *x, void *y, int64_t c
                         count);
         strip_set_state(s, i, &state);
     }
+}
+
+void strip_results(const strip *s, void *values) {
+    const scan_rule r = s->job->step.rule;
+    for (int64_t i = 0; i < s->sequences.count; i++) {
+        const scan_state state = strip_state(s, i);
+        element_store(r, r.wide, (char *)values + i * number_size(r.wide),
+                      unscale(r, state_value(r, &state)));
+    }
+}
+
+void strip_results_of_nothing(const strip *s, void *values) {
+    const scan_rule r = s->job->step.rule;
+    any_element nothing;
+    element_store(r, r.wide, &nothing, result_of_nothing(r));
+    number_repeat(r.wide, values, &nothing, s->sequences.count);
 }

@@ -25,8 +25,15 @@ typedef struct strip {
     uint64_t states[STRIP_STATE_WORDS]; /* as scan_loops.across has them */
 } strip;
 
-/* Visits strips of at most `width` sequences, unless the job's are best interleaved. */
-void each_strip(const scan_job *job, int64_t width, void (*visit)(strip *s));
+void each_strip(const scan_job *job, void (*visit)(strip *s));
+
+/* How many positions from `position` up to `end` make the next batch. Rows end at a round position,
+ * which suits the vector loops. */
+static inline int64_t strip_batch_length(const strip *s, int64_t position, int64_t end) {
+    const int64_t round = (int64_t)1 << (63 - __builtin_clzll((uint64_t)s->batch_length));
+    return min64(s->is_interleaved ? s->batch_length : round - (position & (round - 1)),
+                 end - position);
+}
 
 /* Positions [begin, begin + count) of the task's input, in the wide type. They last until the next
  * call. */
@@ -49,9 +56,8 @@ void strip_reset(strip *s);
 /* Takes a batch that starts at `position` into the states. `y` receives its results, or is NULL. */
 void strip_advance(strip *s, int64_t position, const void *x, void *y, int64_t count);
 
-/* Stores a value as element `i` of a batch. */
-static inline void batch_store(scan_rule r, void *batch, int64_t i, scan_value v) {
-    element_store(r, r.wide, (char *)batch + i * number_size(r.wide), unscale(r, v));
-}
+/* Give each sequence one value: what its state comes to, or the result of no elements. */
+void strip_results(const strip *s, void *values);
+void strip_results_of_nothing(const strip *s, void *values);
 
 #endif

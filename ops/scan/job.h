@@ -66,43 +66,43 @@ void describe_scan(const cleave_call *call, scan_job *job);
 cleave_status scan_cpu(const cleave_call *call);
 CUDA_VARIANT(scan_cuda);
 
+cleave_status segments_cpu(const cleave_call *call);
+CUDA_VARIANT(segments_cuda);
+
 /* Takes a carry past whole spans. The input holds room for a state, which receives the carry as it
  * was, and then the spans' totals. */
 cleave_status skip_spans_cpu(const cleave_call *call);
 CUDA_VARIANT(skip_spans_cuda);
 
-ELEMENT_FUNCTION void skip_spans(scan_rule r, const scan_job *job, int64_t sequence) {
-    enum {
-        AT_ONCE = 16 /* loads in flight */
-    };
+/* Up to SCAN_RUN totals are loaded `at_once`. */
+ELEMENT_FUNCTION void skip_spans(scan_rule r, const scan_job *j, int64_t sequence, int at_once) {
     int64_t at[LOOP_OPERANDS];
-    loop_locate(&job->kept, sequence, at);
-    char *words = job->data[SCAN_IN] + at[SCAN_IN], *carry = job->data[SCAN_CARRY] + at[SCAN_CARRY];
-    const int64_t stride = job->stride[SCAN_IN], step = stride * value_words(r);
+    loop_locate(&j->kept, sequence, at);
+    char *words = j->data[SCAN_IN] + at[SCAN_IN], *carry = j->data[SCAN_CARRY] + at[SCAN_CARRY];
+    const int64_t stride = j->stride[SCAN_IN], step = stride * value_words(r);
     scan_state s = state_of_nothing(r);
-    if (job->step.reads_carry)
-        s = state_load(r, carry, job->stride[SCAN_CARRY]);
+    if (j->step.reads_carry)
+        s = state_load(r, carry, j->stride[SCAN_CARRY]);
     state_store(r, words, stride, &s);
     words += stride * state_words(r);
-    for (int64_t left = job->length - state_words(r); left > 0;) {
-        scan_value totals[AT_ONCE];
-        for (int i = 0; i < AT_ONCE; i++, left -= value_words(r))
+    for (int64_t left = j->length - state_words(r); left > 0;) {
+        scan_value totals[SCAN_RUN];
+        for (int i = 0; i < at_once; i++, left -= value_words(r))
             totals[i] = left > 0 ? value_load(r, words + i * step, stride) : scan_identity(r);
-        for (int i = 0; i < AT_ONCE; i++)
+        for (int i = 0; i < at_once; i++)
             s.level[LEVEL_OF_SPANS] = scan_combine(r, s.level[LEVEL_OF_SPANS], totals[i]);
-        words += left > 0 ? AT_ONCE * step : 0;
+        words += left > 0 ? at_once * step : 0;
     }
-    state_store(r, carry, job->stride[SCAN_CARRY], &s);
+    state_store(r, carry, j->stride[SCAN_CARRY], &s);
 }
 
 /* Gives a sequence what is due once its last element has been taken in. */
-ELEMENT_FUNCTION void finish_sequence(scan_rule r, const scan_job *job,
-                                      const int64_t at[LOOP_OPERANDS], const scan_state *s) {
-    if (job->step.writes_carry)
-        state_store(r, job->data[SCAN_CARRY] + at[SCAN_CARRY], job->stride[SCAN_CARRY], s);
-    if (job->step.output == GIVES_SPAN_TOTALS)
-        value_store(r, job->data[SCAN_OUT] + at[SCAN_OUT], job->stride[SCAN_OUT],
-                    state_value(r, s));
+ELEMENT_FUNCTION void finish_sequence(scan_rule r, const scan_job *j, char *out, char *carry,
+                                      const scan_state *s) {
+    if (j->step.writes_carry)
+        state_store(r, carry, j->stride[SCAN_CARRY], s);
+    if (j->step.output == GIVES_SPAN_TOTALS)
+        value_store(r, out, j->stride[SCAN_OUT], state_value(r, s));
 }
 
 /* So many threads have room for their elements in shared memory. */

@@ -1,5 +1,4 @@
 /* Scans a view. */
-#include "core/shape.h"
 #include "core/view.h"
 #include "ops/copy/copy.h"
 #include "ops/scan/chain.h"
@@ -13,12 +12,7 @@ static cleave_status scan(operation *op, cleave_view *out, cleave_view in, cleav
     cleave_array_spec result = CLEAVE_ARRAY();
     CLEAVE_TRY(scan_step_init(&step, &in, how, &result.dtype));
     CLEAVE_TRY(operation_check_size(op->runtime, in.ndim, in.shape, result.dtype));
-    if (axis == CLEAVE_ALL_AXES) {
-        CLEAVE_TRY(scan_flatten(op, &in));
-    } else {
-        CLEAVE_TRY(shape_resolve_axis(in.ndim, &axis));
-        step.axis = axis;
-    }
+    CLEAVE_TRY(scan_choose_axis(op, &step, &in, axis));
     step.output = op->options.exclusive ? GIVES_EXCLUSIVE : GIVES_INCLUSIVE;
     result.ndim = in.ndim;
     memcpy(result.shape, in.shape, sizeof result.shape);

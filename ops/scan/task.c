@@ -1,6 +1,7 @@
 /* Checks a request, prepares its views and submits single tasks. */
 #include "ops/scan/task.h"
 
+#include "core/shape.h"
 #include "core/time_unit.h"
 #include "core/view.h"
 #include "ops/base/frame.h"
@@ -64,8 +65,7 @@ cleave_status scan_step_init(scan_step *step, const cleave_view *in, cleave_redu
     return CLEAVE_OK;
 }
 
-/* A packed field is aligned in a copy that holds nothing else, but not all have such a copy. */
-static bool can_be_aligned(const cleave_view *view) {
+bool view_can_be_aligned(const cleave_view *view) {
     int64_t bits = view->offset;
     for (int d = 0; d < view->ndim; d++)
         bits |= view->shape[d] > 1 ? view->strides[d] : 0;
@@ -73,10 +73,13 @@ static bool can_be_aligned(const cleave_view *view) {
 }
 
 bool scan_can_use(const operation *op, const cleave_view *view) {
-    return can_be_aligned(view) && (operation_has_one_memory(op) || !view_is_in_shreds(view));
+    return view_can_be_aligned(view) && (operation_has_one_memory(op) || !view_is_in_shreds(view));
 }
 
-cleave_status scan_flatten(operation *op, cleave_view *view) {
+cleave_status scan_choose_axis(operation *op, scan_step *step, cleave_view *view, int axis) {
+    step->axis = axis == CLEAVE_ALL_AXES ? 0 : axis;
+    if (axis != CLEAVE_ALL_AXES)
+        return shape_resolve_axis(view->ndim, &step->axis);
     cleave_view given = *view;
     int64_t count = cleave_count(given);
     *view = cleave_reshape(given, 1, &count);
@@ -103,7 +106,8 @@ void scan_sort_axes(scan_step *step, cleave_view *leader, cleave_view *other) {
             step->axis = d;
 }
 
-bool scan_next_part(const operation *op, cleave_view view, cleave_part *part) {
+bool scan_next_section(const operation *op, cleave_view view, int axis, cleave_part *part) {
+    view.shape[axis] = 1;
     if (!operation_has_one_memory(op))
         return cleave_next_part(view, part);
     if (part->number > 0)
@@ -111,6 +115,26 @@ bool scan_next_part(const operation *op, cleave_view view, cleave_part *part) {
     *part = (cleave_part){.number = 1, .view = view};
     memcpy(part->end, view.shape, sizeof part->end);
     return true;
+}
+
+cleave_view section_of(cleave_view view, const cleave_part *part, int axis) {
+    for (int d = 0; d < view.ndim; d++)
+        if (d != axis)
+            view_narrow(&view, d, part->begin[d], part->end[d]);
+    return view;
+}
+
+cleave_status scan_find_stretches(const operation *op, cleave_view view, int axis,
+                                  stretch_list *stretches) {
+    stretches->count = 0;
+    if (operation_has_one_memory(op) || cleave_count(view) == 0)
+        return VECTOR_PUSH(stretches, ((stretch){0, view.shape[axis], 0}));
+    for (int d = 0; d < view.ndim; d++)
+        view.shape[d] = d == axis ? view.shape[d] : 1;
+    for (part_run r = {0}; part_run_next(&view, INT64_MAX, &r);)
+        CLEAVE_TRY(
+            VECTOR_PUSH(stretches, ((stretch){r.run.begin[axis], r.run.end[axis], r.run.device})));
+    return CLEAVE_OK;
 }
 
 static int64_t scratch_bytes(scan_step *step, const cleave_view *in) {

@@ -9,17 +9,37 @@
 cleave_status scan_step_init(scan_step *step, const cleave_view *in, cleave_reduction op,
                              const cleave_dtype **result);
 
+/* A packed field is aligned in a copy that holds nothing else, but not all have such a copy. */
+bool view_can_be_aligned(const cleave_view *view);
+
 /* Whether tasks can follow a view's parts and take boxes of it. If not, a temporary stands in. */
 bool scan_can_use(const operation *op, const cleave_view *view);
 
-/* The view's elements in C order, as a vector: the same ones, or a temporary copy. */
-cleave_status scan_flatten(operation *op, cleave_view *view);
+/* Gives the step its axis. For CLEAVE_ALL_AXES the view becomes a vector of its elements in C
+ * order: the same ones, or a temporary copy. */
+cleave_status scan_choose_axis(operation *op, scan_step *step, cleave_view *view, int axis);
 
 /* Orders the axes of both views as the first lies in memory, and finds the step's among them. */
 void scan_sort_axes(scan_step *step, cleave_view *leader, cleave_view *other);
 
-/* cleave_next_part, except that a view in one memory is one part. */
-bool scan_next_part(const operation *op, cleave_view view, cleave_part *part);
+/* Steps like cleave_next_part through the *sections* of a view that is not empty: boxes of whole
+ * sequences, which partitions cut along the axis only. In one memory there is one. */
+bool scan_next_section(const operation *op, cleave_view view, int axis, cleave_part *part);
+
+/* That section of any view that has the same sequences. */
+cleave_view section_of(cleave_view view, const cleave_part *part, int axis);
+
+/* Positions along the axis that have one home. */
+typedef struct stretch {
+    int64_t begin, end;
+    int home;
+} stretch;
+
+typedef VECTOR(stretch) stretch_list;
+
+/* Replaces the list by the stretches of the view's first sequence. There is at least one. */
+cleave_status scan_find_stretches(const operation *op, cleave_view view, int axis,
+                                  stretch_list *stretches);
 
 /* The arguments of a task, by scan_argument. It has those with an array, and its scratch memory. */
 typedef struct scan_arguments {

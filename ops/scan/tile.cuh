@@ -23,6 +23,7 @@ struct kernel_rule {
     static constexpr number_type wide = WIDE;
     static constexpr int threads = WIDE == NUMBER_COMPLEX128 ? 128 : 256;
     static constexpr int parts = WIDE == NUMBER_COMPLEX128 ? 2 : 1;
+    static constexpr int unrolled = OPERATORS == operators::sum ? SCAN_RUN : 2;
     static constexpr int most_words =
         parts + (WIDE == NUMBER_COMPLEX128 || OPERATORS == operators::product);
 
@@ -68,38 +69,85 @@ __device__ __forceinline__ void with_element_type(number_type type, Use use) {
 #undef X
 }
 
+/* The same for storing, where a sign makes no difference. */
+template <number_type WIDE, typename Use>
+__device__ __forceinline__ void with_result_type(number_type type, Use use) {
+    if (WIDE == NUMBER_INT64 && type >= NUMBER_UINT64)
+        return use(type_constant<NUMBER_UINT64>());
+    with_element_type<WIDE>(number_unsigned(type), [&](auto element) {
+        if (element.type == number_unsigned(element.type) && element.type != NUMBER_UINT64)
+            use(element);
+    });
+}
+
+/* A gap after each run and each sequence spreads both over the banks of shared memory. */
+static inline CLEAVE_HOST_DEVICE int tile_slot(int height_bits, int sequence, int position) {
+    return sequence * (((SCAN_RUN + 1) << height_bits) + 1) + position +
+           (position >> SCAN_RADIX_BITS);
+}
+
+/* One direction of a tile_walk. A thread starts at (thread >> shift & mask) << start_bits. */
+struct walk_axis {
+    int shift, mask, start_bits;
+};
+
 /* How threads move a tile, so that neighbours touch neighbouring elements. They form a rectangle of
- * positions and sequences, which steps along the one or across the other. */
+ * positions and sequences, which steps either along the sequences or across them. */
 struct tile_walk {
-    int position_bits; /* of the rectangle */
-    bool sequences_first, steps_across;
-    int steps;
-    int run_length; /* the rest of every run is empty */
+    walk_axis position, sequence;
+    bool steps_across;
+    int steps, step_bits, slot_step;
+    int64_t stride[SCAN_OUT + 1]; /* of a step */
 };
 
 struct tile_plan {
     scan_job job;
     tile_grid grid;
     tile_walk walk;
+    int run_length; /* the rest of every run is empty */
 };
+
+static inline tile_walk plan_walk(const scan_job &job, int run_length) {
+    const int height_bits = job.step.tile.height_bits;
+    const int thread_bits = tile_thread_bits(job.step.rule);
+    int length_bits = height_bits > 0 ? tile_length_bits(job.step.tile) : 0;
+    while (1 << length_bits < run_length)
+        length_bits++;
+    tile_walk w = {};
+    w.steps = 1 << (length_bits - height_bits);
+    w.steps_across = !job.step.is_across && job.kept.depth == 1 && length_bits <= thread_bits;
+    const int position_bits = w.steps_across ? length_bits : height_bits;
+    const int sequence_bits = thread_bits - position_bits;
+    /* Steps that are shorter than a run would meet its gap unevenly. */
+    const bool takes_own_run = !w.steps_across && height_bits < SCAN_RADIX_BITS;
+    w.position = {job.step.is_across ? sequence_bits : 0, (1 << position_bits) - 1,
+                  takes_own_run ? SCAN_RADIX_BITS : 0};
+    w.sequence = {job.step.is_across ? 0 : position_bits, (1 << sequence_bits) - 1, 0};
+    w.step_bits = w.steps_across ? sequence_bits : takes_own_run ? 0 : position_bits;
+    const int step = 1 << w.step_bits;
+    w.slot_step =
+        w.steps_across ? tile_slot(height_bits, step, 0) : tile_slot(height_bits, 0, step);
+    for (int k = 0; k <= SCAN_OUT; k++)
+        w.stride[k] = step * (w.steps_across ? job.kept.axis[0].stride[k] : job.stride[k]);
+    return w;
+}
 
 static inline tile_plan plan_tiles(const cleave_call *call) {
     tile_plan p;
     describe_scan(call, &p.job);
     const scan_step &step = p.job.step;
     p.grid = tile_grid_of(&step, p.job.sequences, p.job.length);
-    const int length_bits = tile_length_bits(step.tile);
-    const int64_t end = step.position - (p.grid.first_tile << length_bits) + p.job.length;
-    const int run_length = int(min64(end, SCAN_RUN));
-    int bits = step.tile.height_bits > 0 ? length_bits : 0;
-    while (bits < length_bits && 1 << bits < run_length)
-        bits++;
-    const int steps = 1 << (bits - step.tile.height_bits);
-    if (!step.is_across && p.job.kept.depth == 1 && bits <= tile_thread_bits(step.rule))
-        p.walk = {bits, false, true, steps, run_length};
-    else
-        p.walk = {step.tile.height_bits, step.is_across, false, steps, run_length};
+    const int64_t start = p.grid.first_tile << tile_length_bits(step.tile);
+    p.run_length = int(min64(step.position + p.job.length - start, SCAN_RUN));
+    p.walk = plan_walk(p.job, p.run_length);
     return p;
+}
+
+/* Out of line, since few views need it and its divisions are long. */
+static __device__ __noinline__ int64_t offset_in(const loop_nest &kept, int k, int64_t sequence) {
+    int64_t at[LOOP_OPERANDS];
+    loop_locate(&kept, sequence, at);
+    return k == SCAN_IN ? at[SCAN_IN] : k == SCAN_OUT ? at[SCAN_OUT] : at[SCAN_CARRY];
 }
 
 template <typename... Params>
@@ -152,18 +200,16 @@ struct tile {
         sequences = int(min64(p.job.sequences - chain * width, width));
     }
 
-    __device__ void locate(int sequence, int64_t at[LOOP_OPERANDS]) const {
+    /* Where an argument has one of the tile's sequences. */
+    __device__ char *sequence_in(scan_argument k, int sequence) const {
         const loop_nest &kept = plan.job.kept;
-        if (kept.depth > 1)
-            return loop_locate(&kept, chain * width + sequence, at);
-        for (int k = 0; k < LOOP_OPERANDS; k++)
-            at[k] = (chain * width + sequence) * kept.axis[0].stride[k];
+        const int64_t which = chain * width + sequence;
+        return plan.job.data[k] +
+               (kept.depth > 1 ? offset_in(kept, k, which) : which * kept.axis[0].stride[k]);
     }
 
-    /* A gap after each run and each sequence spreads both over the banks. */
     __device__ int slot(int sequence, int position) const {
-        return sequence * (((SCAN_RUN + 1) << height_bits) + 1) + position +
-               (position >> SCAN_RADIX_BITS);
+        return tile_slot(height_bits, sequence, position);
     }
 
     __device__ scan_value element(int slot) const {
@@ -186,71 +232,72 @@ struct tile {
     /* A thread's share of moving the tile. Steps from `first` to `last` touch an element. */
     struct walker {
         char *address;
-        int64_t stride;
-        int first, last;
-        int slot, position, slot_step, position_step;
-
-        __device__ int slot_at(int step) const {
-            return slot + step * slot_step + ((position + step * position_step) >> SCAN_RADIX_BITS);
-        }
+        int slot, first, last;
     };
 
     __device__ walker walker_of(scan_argument k) const {
         const tile_walk &w = plan.walk;
-        const int positions = 1 << w.position_bits, rows = Rule::threads >> w.position_bits;
-        const int sequence = w.sequences_first ? thread & (rows - 1) : thread >> w.position_bits;
-        const int position = w.sequences_first ? thread >> (tile_thread_bits(r) - w.position_bits)
-                                               : thread & (positions - 1);
-        int64_t at[LOOP_OPERANDS];
-        locate(sequence, at);
-        walker mine = {plan.job.data[k] + at[k] +
-                       (start + position - plan.job.step.position) * plan.job.stride[k]};
-        mine.slot = slot(sequence, 0) + position;
-        mine.position = position;
-        if (w.steps_across) {
-            mine.stride = rows * plan.job.kept.axis[0].stride[k];
-            mine.slot_step = slot(rows, 0);
-            if (position >= begin && position < end)
-                mine.last =
-                    (sequences - sequence + rows - 1) >> (tile_thread_bits(r) - w.position_bits);
-        } else {
-            mine.stride = positions * plan.job.stride[k];
-            mine.slot_step = mine.position_step = positions;
-            mine.first = (begin - position + positions - 1) >> w.position_bits;
-            if (sequence < sequences)
-                mine.last = (end - position + positions - 1) >> w.position_bits;
+        const int sequence = thread >> w.sequence.shift & w.sequence.mask;
+        const int position = (thread >> w.position.shift & w.position.mask)
+                             << w.position.start_bits;
+        const int up = (1 << w.step_bits) - 1;
+        walker mine = {sequence_in(k, sequence) +
+                           (start + position - plan.job.step.position) * plan.job.stride[k],
+                       slot(sequence, position), 0, 0};
+        if (w.steps_across && position >= begin && position < end) {
+            mine.last = (sequences - sequence + up) >> w.step_bits;
+        } else if (!w.steps_across && sequence < sequences) {
+            mine.first = max((begin - position + up) >> w.step_bits, 0);
+            mine.last = min((end - position + up) >> w.step_bits, w.steps);
         }
         return mine;
+    }
+
+    /* A thread with all of its steps inside the task has all their loads in flight at once. */
+    template <number_type TYPE>
+    __device__ void load_as(walker w) const {
+        const int slot_step = plan.walk.slot_step;
+        const int64_t stride = plan.walk.stride[SCAN_IN];
+        if (w.last - w.first == SCAN_RUN) {
+            scan_value values[SCAN_RUN];
+#pragma unroll
+            for (int i = 0; i < SCAN_RUN; i++, w.address += stride)
+                values[i] = element_load(r, TYPE, w.address);
+#pragma unroll
+            for (int i = 0; i < SCAN_RUN; i++)
+                set_element(w.slot + i * slot_step, values[i]);
+            return;
+        }
+#pragma unroll 4
+        for (int i = w.first; i < w.last; i++)
+            set_element(w.slot + i * slot_step, element_load(r, TYPE, w.address + i * stride));
     }
 
     /* What lies outside the task becomes the identity. */
     __device__ void load() const {
         const walker w = walker_of(SCAN_IN);
-        scan_value values[SCAN_RUN];
-        with_element_type<Rule::wide>(plan.job.step.in_type, [&](auto element) {
-#pragma unroll
-            for (int i = 0; i < SCAN_RUN; i++)
-                values[i] = i >= w.first && i < w.last
-                                ? element_load(r, element.type, w.address + i * w.stride)
-                                : scan_identity(r);
-        });
-#pragma unroll
-        for (int i = 0; i < SCAN_RUN; i++)
-            if (i < plan.walk.steps)
-                set_element(w.slot_at(i), values[i]);
+        if (w.last - w.first < plan.walk.steps) {
+#pragma unroll 4
+            for (int i = 0; i < plan.walk.steps; i++)
+                set_element(w.slot + i * plan.walk.slot_step, scan_identity(r));
+        }
+        with_element_type<Rule::wide>(plan.job.step.in_type,
+                                      [&](auto element) { load_as<element.type>(w); });
         __syncthreads();
     }
 
     __device__ void store() const {
         const walker w = walker_of(SCAN_OUT);
+        const int slot_step = plan.walk.slot_step;
+        const int64_t stride = plan.walk.stride[SCAN_OUT];
         __syncthreads();
-        with_element_type<Rule::wide>(number_unsigned(plan.job.step.out_type), [&](auto element) {
-            if (element.type != number_unsigned(element.type))
-                return;
-#pragma unroll 4
+        with_result_type<Rule::wide>(plan.job.step.out_type, [&](auto result) {
+            constexpr bool is_common =
+                result.type == NUMBER_UINT64 || result.type >= NUMBER_FLOAT32;
+#pragma unroll(is_common ? 4 : 1)
             for (int i = w.first; i < w.last; i++)
-                element_store(r, element.type, w.address + i * w.stride,
-                              this->element(w.slot_at(i)));
+                element_store(r, result.type, w.address + i * stride,
+                              element(w.slot + i * slot_step));
         });
     }
 
@@ -262,23 +309,46 @@ struct tile {
         return thread & ((1 << height_bits) - 1);
     }
 
-    /* Takes the thread's run into `run`, and the earlier runs of its group into `before`, and
-     * leaves the totals of runs and groups in shared memory. */
-    __device__ void add_up(scan_value &run, scan_value &before) const {
+    /* Calls `use` with the slot of each element of the thread's run. */
+    template <typename Use>
+    __device__ void each_in_run(Use use) const {
         const int first = slot(own_sequence(), own_run() * SCAN_RUN);
-#pragma unroll 4
-        for (int i = 0; i < plan.walk.run_length; i++)
-            run = scan_add(r, run, element(first + i));
-        value_store(r, &memory.runs[0][thread], sizeof memory.runs[0], run);
-        __syncwarp();
-        const int place = own_run() % SCAN_RADIX;
-#pragma unroll 4
-        for (int earlier = thread - place; earlier < thread; earlier++)
-            before = scan_combine(r, before, run_total(earlier));
-        if (place == SCAN_RADIX - 1)
-            value_store(r, &memory.groups[0][thread / SCAN_RADIX], sizeof memory.groups[0],
-                        scan_combine(r, before, run));
-        __syncthreads();
+        if (Rule::unrolled == SCAN_RUN && plan.run_length == SCAN_RUN) {
+#pragma unroll
+            for (int i = 0; i < SCAN_RUN; i++)
+                use(first + i);
+            return;
+        }
+#pragma unroll 1
+        for (int slot = first; slot < first + plan.run_length; slot++)
+            use(slot);
+    }
+
+    /* Takes the thread's run into a value, which becomes the run's total. */
+    __device__ scan_value add_up_run(scan_value total) const {
+        each_in_run([&](int slot) { total = scan_add(r, total, element(slot)); });
+        value_store(r, &memory.runs[0][thread], sizeof memory.runs[0], total);
+        return total;
+    }
+
+    /* Takes the totals of runs [first, first + count) into a value. */
+    __device__ scan_value add_up_runs(scan_value total, int first, int count) const {
+#pragma unroll Rule::unrolled
+        for (int i = 0; i < SCAN_RADIX; i++)
+            if (i < count)
+                total = scan_combine(r, total, run_total(first + i));
+        return total;
+    }
+
+    __device__ scan_value add_up_groups(scan_value total, int first, int count) const {
+#pragma unroll 2
+        for (int group = first; group < first + count; group++)
+            total = scan_combine(r, total, group_total(group));
+        return total;
+    }
+
+    __device__ void set_group_total(int group, scan_value total) const {
+        value_store(r, &memory.groups[0][group], sizeof memory.groups[0], total);
     }
 
     __device__ int64_t index() const {
@@ -312,10 +382,8 @@ struct tile {
 
     __device__ void publish_totals() const {
         if (thread < tile_total_count(plan.job.step.tile)) {
-            scan_value total = group_total(thread);
-#pragma unroll 1
-            for (int group = 1; tile_is_block(plan.job.step.tile) && group < SCAN_RADIX; group++)
-                total = scan_combine(r, total, group_total(group));
+            const scan_value total = add_up_groups(
+                scan_identity(r), thread, tile_is_block(plan.job.step.tile) ? SCAN_RADIX : 1);
             value_store(r, published_totals() + thread * value_words(r), WORD_BYTES, total);
             __threadfence();
         }
@@ -358,8 +426,10 @@ struct tile {
         const volatile uint64_t *totals = published_totals() - between * words;
         const volatile uint64_t *states =
             published_states() - (between + 1) * width * state_words(r);
+#pragma unroll 1
         for (int i = thread; i < between * words; i += Rule::threads)
             memory.window[i] = totals[i];
+#pragma unroll 1
         for (int i = thread; i < width * state_words(r); i += Rule::threads)
             memory.states[i >> plan.job.step.tile.width_bits][i & (width - 1)] = states[i];
         __syncthreads();

@@ -28,6 +28,7 @@ from benchmarks import (
     partials,
     pieces,
     runtime,
+    scans,
     sparse,
     table,
 )
@@ -47,6 +48,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "loops": ("Elementwise functions, and sorting beyond the budget", loops.loops),
     "elementary": ("Elementary functions", elementary.elementary),
     "partials": ("Reductions in other layouts, and group-by", partials.partial_results),
+    "scans": ("Scans and segmented reductions", scans.scans),
     "apps": ("Applications", arrays.applications),
     "startup": ("Start-up", runtime.startup),
     "traffic": ("Bytes on emu:4", arrays.traffic),

@@ -117,6 +117,16 @@ class Library:
         axis = self.axis
         return [lambda: a.argmax(axis)]
 
+    def scan(self, a: Any, out: Any) -> Steps:
+        axis = self.axis or 0
+        return [lambda: self.xp.cumsum(a, axis, out=out)]
+
+    def segments(self, a: Any, offsets: Any, out: Any) -> Steps:
+        """The libraries have no such call, so each element is given its segment's number."""
+        length = len(a) // len(out)
+        owners, values = self.arange(length * len(out)) // length, a[: length * len(out)]
+        return [lambda: self.add_at(self.xp.zeros_like(out), owners, values)]
+
     def groupby(self, values: Any, keys: Any, out: Any) -> Steps:
         steps: Steps = [lambda: self.add_at(self.xp.zeros_like(out), keys, values)]
         if "float" in str(values.dtype):

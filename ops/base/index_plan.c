@@ -1,8 +1,11 @@
 /* The runtime's kept plans. The table has a lock of its own, which is never held across a call. */
-#include "ops/index/plan.h"
+#include "ops/base/index_plan.h"
 
 #include "core/fork.h"
+#include "ops/base/number.h"
 #include "scheduler/graph/array.h"
+#include "scheduler/graph/recording.h"
+#include "scheduler/graph/task.h"
 
 #include <cleave/index.h>
 
@@ -79,8 +82,8 @@ static plan_cache *cache_for(const operation *op) {
 }
 
 /* The key follows the plan in one block, and ends with the routing. */
-static index_plan *plan_new(const cleave_view *index, const routing *r) {
-    size_t key_size = sizeof(index_key) + VIEW_WORDS * sizeof(int64_t) + routing_size(r);
+static index_plan *plan_new(const cleave_view *index, const void *routing, size_t routing_size) {
+    size_t key_size = sizeof(index_key) + VIEW_WORDS * sizeof(int64_t) + routing_size;
     index_plan *plan = calloc(1, sizeof *plan + key_size);
     if (!plan)
         return NULL;
@@ -96,16 +99,16 @@ static index_plan *plan_new(const cleave_view *index, const routing *r) {
         key->words[3 + 2 * d] = index->shape[d];
         key->words[4 + 2 * d] = index->strides[d];
     }
-    plan->routing = memcpy(key->words + VIEW_WORDS, r, routing_size(r));
+    plan->routing = memcpy(key->words + VIEW_WORDS, routing, routing_size);
     plan->entry.key = key;
     plan->entry.key_size = key_size;
     atomic_init(&plan->references, 1);
     return plan;
 }
 
-cleave_status plan_find(const operation *op, const cleave_view *index, const routing *r,
-                        index_plan **plan) {
-    index_plan *fresh = plan_new(index, r), *kept = NULL;
+cleave_status plan_find(const operation *op, const cleave_view *index, const void *routing,
+                        size_t routing_size, index_plan **plan) {
+    index_plan *fresh = plan_new(index, routing, routing_size), *kept = NULL;
     if (!fresh)
         return out_of_memory();
     plan_cache *cache = cache_for(op);

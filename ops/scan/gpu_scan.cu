@@ -7,30 +7,26 @@ namespace {
 template <typename Rule>
 __device__ void scan_run(const tile<Rule> &t, scan_state s) {
     const scan_rule r = t.r;
-    const int first = t.slot(t.own_sequence(), t.own_run() * SCAN_RUN);
     const bool is_exclusive = t.plan.job.step.output == GIVES_EXCLUSIVE;
     scan_value last = state_value(r, &s);
-#pragma unroll 4
-    for (int i = 0; i < t.plan.walk.run_length; i++) {
-        const scan_value before = last, element = t.element(first + i);
+    t.each_in_run([&](int slot) {
+        const scan_value before = last, element = t.element(slot);
         s.level[0] = scan_add(r, s.level[0], element);
         last = rule_rounds(r) ? state_value(r, &s) : scan_join(r, last, element);
-        t.set_element(first + i, unscale(r, is_exclusive ? before : last));
-    }
+        t.set_element(slot, unscale(r, is_exclusive ? before : last));
+    });
     if (is_exclusive && t.start == 0 && t.own_run() == 0)
-        t.set_element(first, result_of_nothing(r));
+        t.set_element(t.slot(t.own_sequence(), 0), result_of_nothing(r));
 }
 
 template <typename Rule>
 __device__ void finish(const tile<Rule> &t, const scan_state &s) {
     const scan_job &job = t.plan.job;
-    int64_t at[LOOP_OPERANDS];
-    t.locate(t.own_sequence(), at);
-    finish_sequence(t.r, &job, at, &s);
+    char *out = t.sequence_in(SCAN_OUT, t.own_sequence());
+    finish_sequence(t.r, &job, out, t.sequence_in(SCAN_CARRY, t.own_sequence()), &s);
     if (job.step.output == GIVES_LAST)
-        with_element_type<Rule::wide>(job.step.out_type, [&](auto element) {
-            element_store(t.r, element.type, job.data[SCAN_OUT] + at[SCAN_OUT],
-                          unscale(t.r, state_value(t.r, &s)));
+        with_result_type<Rule::wide>(job.step.out_type, [&](auto result) {
+            element_store(t.r, result.type, out, unscale(t.r, state_value(t.r, &s)));
         });
 }
 
@@ -43,40 +39,41 @@ __global__ void __launch_bounds__(Rule::threads)
     const tile<Rule> t(plan, memory, blockIdx.x % chains, blockIdx.x / chains);
     const scan_step &step = plan.job.step;
     const scan_rule r = t.r;
-    const int run = t.own_run(), first_run = t.begin / SCAN_RUN;
+    const int run = t.own_run(), first_run = t.begin >> SCAN_RADIX_BITS,
+              place = run & (SCAN_RADIX - 1);
     const bool is_used = t.own_sequence() < t.sequences, is_last = t.number == plan.grid.tiles - 1;
 
     scan_state s = state_of_nothing(r);
-    if (t.number == 0 && step.reads_carry && is_used) {
-        int64_t at[LOOP_OPERANDS];
-        t.locate(t.own_sequence(), at);
-        s = state_load(r, plan.job.data[SCAN_CARRY] + at[SCAN_CARRY], plan.job.stride[SCAN_CARRY]);
-    }
+    if (t.number == 0 && step.reads_carry && is_used)
+        s = state_load(r, t.sequence_in(SCAN_CARRY, t.own_sequence()), plan.job.stride[SCAN_CARRY]);
     t.load();
     /* A carry's lowest levels belong to the run and the group in which the task begins. */
     const scan_value opening = run == first_run ? s.level[LEVEL_OF_ELEMENTS] : scan_identity(r);
-    scan_value total = opening, before = scan_identity(r);
-    if (run / SCAN_RADIX == first_run / SCAN_RADIX)
-        before = s.level[LEVEL_OF_RUNS];
-    t.add_up(total, before);
+    const scan_value total = t.add_up_run(opening);
+    scan_value before = (run ^ first_run) < SCAN_RADIX ? s.level[LEVEL_OF_RUNS] : scan_identity(r);
+    __syncwarp();
+    if (place > 0)
+        before = t.add_up_runs(before, t.thread - place, place);
+    if (place == SCAN_RADIX - 1)
+        t.set_group_total(t.thread >> SCAN_RADIX_BITS, scan_combine(r, before, total));
+    __syncthreads();
     if (t.number > 0) {
         if (!is_last)
             t.publish_totals();
         t.look_back();
         s = t.state_at_start(t.own_sequence());
     }
-#pragma unroll 2
-    for (int group = (t.thread - run) / SCAN_RADIX;
-         group < (t.thread - run % SCAN_RADIX) / SCAN_RADIX; group++)
-        s.level[LEVEL_OF_GROUPS] = scan_combine(r, s.level[LEVEL_OF_GROUPS], t.group_total(group));
+    s.level[LEVEL_OF_GROUPS] = t.add_up_groups(
+        s.level[LEVEL_OF_GROUPS], (t.thread - run) >> SCAN_RADIX_BITS, run >> SCAN_RADIX_BITS);
     s.level[LEVEL_OF_RUNS] = before;
-    if (run == (t.end - 1) / SCAN_RUN) {
+    if (run == (t.end - 1) >> SCAN_RADIX_BITS &&
+        (!is_last || step.writes_carry || step.output > GIVES_EXCLUSIVE)) {
         scan_state after = s;
         after.level[LEVEL_OF_ELEMENTS] = total;
         state_close(r, &after, LEVEL_OF_ELEMENTS, t.start + t.end);
         if (!is_last)
             t.publish_state(t.own_sequence(), after);
-        else if (is_used && (step.writes_carry || step.output > GIVES_EXCLUSIVE))
+        else if (is_used)
             finish(t, after);
     }
     if (!is_last)
@@ -91,7 +88,7 @@ __global__ void __launch_bounds__(Rule::threads)
 template <typename Rule>
 __global__ void skip_each(const __grid_constant__ scan_job job) {
     CLEAVE_CUDA_EACH (sequence, job.sequences)
-        skip_spans(Rule::of(job), &job, sequence);
+        skip_spans(Rule::of(job), &job, sequence, Rule::unrolled);
 }
 
 } // namespace

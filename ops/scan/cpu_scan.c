@@ -12,8 +12,8 @@ static bool is_one_batch(const strip *s) {
            !step->writes_carry && s->job->length <= s->batch_length;
 }
 
-/* Exclusive results are the inclusive ones, stored one position later. Within a batch of rows each
- * row's last then lands on the next one's first, and `firsts` go there afterwards. */
+/* Exclusive results are the inclusive ones, stored one position later. In a batch of rows each
+ * row's last then lands on the next one's first, which is put right afterwards. */
 static void *shifted_results(strip *s) {
     const scan_step *step = &s->job->step;
     const int64_t position = s->is_interleaved ? s->sequences.count : 1;
@@ -21,36 +21,18 @@ static void *shifted_results(strip *s) {
            (step->output == GIVES_EXCLUSIVE ? position * number_size(step->rule.wide) : 0);
 }
 
-static void put_firsts(strip *s, const void *firsts, int64_t first_stride, int64_t count) {
-    const int64_t size = number_size(s->job->step.rule.wide);
-    const int64_t stride = (s->is_interleaved ? 1 : count) * size;
-    for (int64_t word = 0; word < size; word += WORD_BYTES)
-        for (int64_t i = 0; i < s->sequences.count; i++)
-            memcpy((char *)s->out + i * stride + word,
-                   (const char *)firsts + i * first_stride + word, WORD_BYTES);
-}
-
 static void scan_one_batch(strip *s) {
     const scan_job *job = s->job;
     s->loops->rows(&job->step.rule, strip_read(s, 0, job->length), shifted_results(s), job->length,
                    s->sequences.count);
     if (job->step.output == GIVES_EXCLUSIVE) {
-        any_element nothing;
-        batch_store(job->step.rule, &nothing, 0, result_of_nothing(job->step.rule));
-        put_firsts(s, &nothing, 0, job->length);
+        const int64_t size = number_size(job->step.rule.wide);
+        const loop_block firsts = {.rows = {1},
+                                   .columns = {s->sequences.count, {job->length * size}}};
+        strip_results_of_nothing(s, &s->narrow);
+        block_scatter(&firsts, 0, s->out, size, &s->narrow);
     }
     strip_write(s, 0, job->length, s->out);
-}
-
-static void put_state_values(const strip *s, bool has_elements, void *to) {
-    const scan_rule r = s->job->step.rule;
-    batch_store(r, to, 0, result_of_nothing(r));
-    if (!has_elements)
-        number_repeat(r.wide, (char *)to + number_size(r.wide), to, s->sequences.count - 1);
-    for (int64_t i = 0; has_elements && i < s->sequences.count; i++) {
-        const scan_state state = strip_state(s, i);
-        batch_store(r, to, i, state_value(r, &state));
-    }
 }
 
 /* `lasts` holds each sequence's result before the batch, and receives that after it. */
@@ -76,19 +58,22 @@ static void load_states(strip *s) {
     block_gather(&words, 0, job->data[SCAN_CARRY], WORD_BYTES, s->states);
 }
 
+static char *sequence_in(const strip *s, scan_argument k, int64_t i) {
+    return s->job->data[k] ? s->job->data[k] + s->at[k] + i * s->sequences.stride[k] : NULL;
+}
+
 static void finish_strip(strip *s) {
     const scan_job *job = s->job;
     if (job->step.output == GIVES_LAST) {
-        put_state_values(s, true, s->out);
+        strip_results(s, s->out);
         strip_write(s, 0, 1, s->out);
     }
     if (!job->step.writes_carry && job->step.output != GIVES_SPAN_TOTALS)
         return;
     for (int64_t i = 0; i < s->sequences.count; i++) {
         const scan_state state = strip_state(s, i);
-        finish_sequence(job->step.rule, job, s->at, &state);
-        for (int k = 0; k < LOOP_OPERANDS; k++)
-            s->at[k] += s->sequences.stride[k];
+        finish_sequence(job->step.rule, job, sequence_in(s, SCAN_OUT, i),
+                        sequence_in(s, SCAN_CARRY, i), &state);
     }
 }
 
@@ -99,19 +84,17 @@ static void scan_strip(strip *s) {
         scan_one_batch(s);
         return;
     }
+    batch_storage lasts;
     if (step->reads_carry)
         load_states(s);
     else
         strip_reset(s);
-    batch_storage lasts;
-    if (step->output == GIVES_EXCLUSIVE)
-        put_state_values(s, step->reads_carry, &lasts);
-    /* Batches of rows end with a group or a part of one, as the vector loops like. */
-    const int64_t length = s->is_interleaved
-                               ? s->batch_length
-                               : (int64_t)1 << (63 - __builtin_clzll((uint64_t)s->batch_length));
+    if (step->output == GIVES_EXCLUSIVE && step->reads_carry)
+        strip_results(s, &lasts);
+    else if (step->output == GIVES_EXCLUSIVE)
+        strip_results_of_nothing(s, &lasts);
     for (int64_t begin = 0, count; begin < job->length; begin += count) {
-        count = min64(length - (step->position + begin) % length, job->length - begin);
+        count = strip_batch_length(s, step->position + begin, step->position + job->length);
         strip_advance(s, step->position + begin, strip_read(s, begin, count),
                       gives_every_result(step) ? shifted_results(s) : NULL, count);
         if (step->output == GIVES_EXCLUSIVE)
@@ -125,7 +108,7 @@ static void scan_strip(strip *s) {
 cleave_status scan_cpu(const cleave_call *call) {
     scan_job job;
     describe_scan(call, &job);
-    each_strip(&job, max64(BATCH_WORDS / element_words(job.step.rule) / job.length, 1), scan_strip);
+    each_strip(&job, scan_strip);
     return CLEAVE_OK;
 }
 
@@ -133,6 +116,6 @@ cleave_status skip_spans_cpu(const cleave_call *call) {
     scan_job job;
     describe_scan(call, &job);
     for (int64_t sequence = 0; sequence < job.sequences; sequence++)
-        skip_spans(job.step.rule, &job, sequence);
+        skip_spans(job.step.rule, &job, sequence, 1);
     return CLEAVE_OK;
 }

@@ -35,6 +35,8 @@ static void reduce_short_segments(strip *s, int64_t first, const int64_t *offset
     const int64_t width = s->sequences.count;
     const char *x =
         length > 0 ? strip_read(s, offsets[0] - step->position, length) : (char *)&s->in;
+    if (!s->is_interleaved && length > 0)
+        strip_prefetch(s, length * width);
     for (int64_t i = 0; !s->is_interleaved && i < width; i++)
         s->loops->segments(&step->rule, offsets, offsets[0], x + i * length * size,
                            (char *)s->out + i * count * size, count);
@@ -52,8 +54,9 @@ static void reduce_short_segments(strip *s, int64_t first, const int64_t *offset
 }
 
 static void read_offsets(const scan_job *job, int64_t first, int64_t count, int64_t *offsets) {
-    const loop_block run = {
-        {first * job->stride[SCAN_OFFSETS]}, {1}, {count, {job->stride[SCAN_OFFSETS]}}};
+    const loop_block run = {.offset = {first * job->stride[SCAN_OFFSETS]},
+                            .rows = {1},
+                            .columns = {count, {job->stride[SCAN_OFFSETS]}}};
     block_storage narrow;
     block_gather(&run, 0, job->data[SCAN_OFFSETS], number_size(job->step.offset_type), &narrow);
     number_convert_run(NUMBER_INT64, offsets, job->step.offset_type, &narrow, count);

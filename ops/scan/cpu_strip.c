@@ -5,8 +5,17 @@
 #include <immintrin.h>
 #endif
 
-/* Fewer columns than this are turned into rows, since they would not fill the vectors. */
+/* Fewer columns than this are turned into rows for segments, which would each pay for a batch. */
 #define FEWEST_INTERLEAVED 8
+
+/* The states of so many columns stay in the first cache, and their levels fall on different sets.
+ */
+#define WIDEST_STRIP_WORDS 496
+
+/* The input is asked for this far ahead, a slice at a time, so that it arrives while others are
+ * computed on. */
+#define AHEAD_BYTES (8 * KIB)
+#define SLICE_LENGTH 128
 
 void each_strip(const scan_job *job, void (*visit)(strip *s)) {
     const loop_axis *inner = &job->kept.axis[job->kept.depth - 1];
@@ -16,12 +25,16 @@ void each_strip(const scan_job *job, void (*visit)(strip *s)) {
     s.job = job;
     s.loops = scan_loops_for(&job->step.rule);
     s.sequences = *inner;
-    s.is_interleaved = is_across && inner->count >= FEWEST_INTERLEAVED;
-    const int64_t width = min64(is_across ? inner->count : max64(room / max64(job->length, 1), 1),
-                                min64(room, STRIP_STATE_WORDS / state_words(job->step.rule)));
+    s.is_interleaved =
+        is_across && inner->count >= (job->step.output == GIVES_SEGMENTS ? FEWEST_INTERLEAVED : 2);
+    const int64_t width = is_across ? WIDEST_STRIP_WORDS / element_words(job->step.rule)
+                                    : max64(room / max64(job->length, 1), 1);
     for (int64_t first = 0; first < job->sequences; first += s.sequences.count) {
         s.sequences.count = min64(width, inner->count - first % inner->count);
         s.batch_length = room / s.sequences.count;
+        if (s.is_interleaved && job->step.output != GIVES_SEGMENTS &&
+            s.sequences.count < inner->count)
+            s.batch_length = 1; /* which needs no gathering */
         loop_locate(&job->kept, first, s.at);
         visit(&s);
     }
@@ -39,13 +52,40 @@ static loop_block batch_of(const strip *s, scan_argument k, int64_t begin, int64
     return batch;
 }
 
+static void prefetch_bytes(const char *from, int64_t offset, int64_t bytes) {
+    for (int64_t at = offset; at < offset + bytes; at += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)at), 0, 2); // NOLINT
+}
+
+void strip_prefetch(strip *s, int64_t elements) {
+    const int64_t bytes = elements * number_size(s->job->step.in_type);
+    if (s->dense_input)
+        prefetch_bytes(s->dense_input, s->prefetched, bytes);
+    s->prefetched += bytes;
+}
+
+/* A processor would not guess where a strip goes on after the end of its row. */
+static void prefetch_rows(const char *elements, const loop_block *batch, int64_t size) {
+    const int64_t bytes = batch->columns.count * size;
+    const int64_t ahead = max64(AHEAD_BYTES / bytes, batch->rows.count);
+    for (int64_t row = 0; row < batch->rows.count; row++)
+        prefetch_bytes(elements, (row + ahead) * batch->rows.stride[SCAN_IN], bytes);
+}
+
 const void *strip_read(strip *s, int64_t begin, int64_t count) {
     const scan_step *step = &s->job->step;
     const loop_block batch = batch_of(s, SCAN_IN, begin, count);
+    const int64_t size = number_size(step->in_type);
     const char *elements = s->job->data[SCAN_IN] + batch.offset[SCAN_IN];
-    if (!block_is_dense(&batch, SCAN_IN, number_size(step->in_type))) {
-        block_gather(&batch, SCAN_IN, s->job->data[SCAN_IN], number_size(step->in_type),
-                     &s->narrow);
+    const bool is_dense = block_is_dense(&batch, SCAN_IN, size);
+    const bool has_gaps =
+        s->is_interleaved && batch.rows.stride[SCAN_IN] != batch.columns.count * size;
+    s->dense_input = is_dense && !has_gaps ? elements : NULL;
+    s->prefetched = AHEAD_BYTES;
+    if (has_gaps && batch.columns.stride[SCAN_IN] == size)
+        prefetch_rows(elements, &batch, size);
+    if (!is_dense) {
+        block_gather(&batch, SCAN_IN, s->job->data[SCAN_IN], size, &s->narrow);
         elements = (const char *)&s->narrow;
     }
     if (number_same_bits(step->in_type, step->rule.wide))
@@ -102,15 +142,23 @@ void strip_reset(strip *s) {
 
 void strip_advance(strip *s, int64_t position, const void *x, void *y, int64_t count) {
     const scan_rule *r = &s->job->step.rule;
-    if (s->is_interleaved) {
-        s->loops->across(r, s->states, s->sequences.count, position, x, y, count);
-        return;
+    const int64_t size = number_size(r->wide), width = s->sequences.count;
+    const int64_t slice = s->is_interleaved ? max64(SLICE_LENGTH / width, 1) : 0;
+    for (int64_t at = 0; s->is_interleaved && at < count; at += slice) {
+        const int64_t rows = min64(slice, count - at), offset = at * width * size;
+        strip_prefetch(s, rows * width);
+        s->loops->across(r, s->states, width, position + at, (const char *)x + offset,
+                         y ? (char *)y + offset : NULL, rows);
     }
-    for (int64_t i = 0; i < s->sequences.count; i++) {
-        const int64_t row = i * count * number_size(r->wide);
+    for (int64_t i = 0; !s->is_interleaved && i < width; i++) {
         scan_state state = strip_state(s, i);
-        s->loops->along(r, &state, position, (const char *)x + row, y ? (char *)y + row : NULL,
-                        count);
+        for (int64_t at = 0, length; at < count; at += length) {
+            const int64_t offset = (i * count + at) * size;
+            length = min64(SLICE_LENGTH - (position + at) % SLICE_LENGTH, count - at);
+            strip_prefetch(s, length);
+            s->loops->along(r, &state, position + at, (const char *)x + offset,
+                            y ? (char *)y + offset : NULL, length);
+        }
         strip_set_state(s, i, &state);
     }
 }

@@ -20,6 +20,9 @@ typedef struct strip {
     int64_t at[LOOP_OPERANDS]; /* where the first sequence is */
     bool is_interleaved;       /* a batch holds a position after another, not a sequence */
     int64_t batch_length;
+    const char
+        *dense_input;   /* where the last batch lay, if the input goes straight on from there */
+    int64_t prefetched; /* bytes from that place */
     batch_storage narrow, in;
     batch_storage out[2];               /* has room for results that are moved on by one position */
     uint64_t states[STRIP_STATE_WORDS]; /* as scan_loops.across has them */
@@ -38,6 +41,9 @@ static inline int64_t strip_batch_length(const strip *s, int64_t position, int64
 /* Positions [begin, begin + count) of the task's input, in the wide type. They last until the next
  * call. */
 const void *strip_read(strip *s, int64_t begin, int64_t count);
+
+/* Asks for as many further elements of the input as are about to be computed on. */
+void strip_prefetch(strip *s, int64_t elements);
 
 /* Writes such values to the output. That may change them. */
 void strip_write(strip *s, int64_t begin, int64_t count, void *values);

@@ -24,6 +24,11 @@ cleave_status app_load(app *a, const char *name, cleave_view *array) {
                            array);
 }
 
+const char *app_input_name(const app *a, int position) {
+    const arguments *parsed = &invocation_of(a)->arguments;
+    return position < parsed->named_count ? parsed->named[position].name : NULL;
+}
+
 cleave_status app_place(app *a, cleave_view view) {
     app_progress("sending to the devices", 0, 0);
     return cleave_update_device(view, &a->options);

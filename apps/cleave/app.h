@@ -14,6 +14,7 @@
 #include <cleave/npy.h>
 
 #define APP_MAX_PARAMETERS 12
+#define APP_MAX_NAMED_INPUTS 32
 
 /* For the `cuda` variant of an application's kernel. */
 #ifdef CLEAVE_WITH_CUDA
@@ -24,12 +25,14 @@
 
 typedef enum app_kind {
     APP_TEXT,
+    APP_FORMULA, /* a first argument that may begin with a minus and a letter */
     APP_FLAG,
-    APP_INTEGER, /* from `minimum` to `maximum`, if that is not 0 */
-    APP_SIZE,    /* likewise, and may end in K, M, G or T */
-    APP_CHOICE,  /* one of `choices` */
-    APP_INPUT,   /* a file that is required, unless --size takes the place of all inputs */
-    APP_OUTPUT   /* a file that the frame begins and commits; never required with --size */
+    APP_INTEGER,      /* from `minimum` to `maximum`, if that is not 0 */
+    APP_SIZE,         /* likewise, and may end in K, M, G or T */
+    APP_CHOICE,       /* one of `choices` */
+    APP_INPUT,        /* a file that is required, unless --size takes the place of all inputs */
+    APP_NAMED_INPUTS, /* all further arguments; each NAME=FILE becomes an input of that name */
+    APP_OUTPUT        /* a file that the frame begins and commits; never required with --size */
 } app_kind;
 
 typedef struct app_parameter {
@@ -74,6 +77,9 @@ cleave_status app_usage(app *a, const char *format, ...) __attribute__((format(p
 
 /* Loads the array that an input parameter names, with a->layout. */
 cleave_status app_load(app *a, const char *name, cleave_view *array);
+
+/* The name of one of the APP_NAMED_INPUTS, from 0, or NULL past the last. */
+const char *app_input_name(const app *a, int position);
 
 /* Sends an input's partitions to their homes, so that timing starts with it in place. */
 cleave_status app_place(app *a, cleave_view view);

@@ -159,12 +159,40 @@ static bool looks_like_option(const char *word) {
     return word[0] == '-' && (word[1] == '-' || isalpha((unsigned char)word[1]));
 }
 
+/* In the place of a formula, "-a * b" is none either. */
+static bool is_formula(const arguments *parsed, const char *word, int word_count) {
+    return parsed->command && parsed->command->parameters[0].kind == APP_FORMULA &&
+           word_count == 0 && word[0] == '-' && word[1] != '-' && strcmp(word, "-h") != 0 &&
+           find_setting(parsed, word, strcspn(word, "=")) < 0;
+}
+
+static cleave_status declare_named_input(arguments *parsed, const char *word) {
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+    const size_t length = strspn(word, allowed);
+    if (length == 0 || word[length] != '=' || isdigit((unsigned char)word[0]))
+        return WRONG("'%.60s' is not NAME=FILE", word);
+    if (length > MAX_NAME_BYTES || parsed->named_count == APP_MAX_NAMED_INPUTS)
+        return WRONG("there may be %d names, of up to %d letters", APP_MAX_NAMED_INPUTS,
+                     MAX_NAME_BYTES);
+    char *name = memcpy(parsed->names[parsed->named_count], word, length);
+    if (find_setting(parsed, name, length) >= 0)
+        return WRONG("the name '%s' is already taken", name);
+    app_parameter *input = &parsed->named[parsed->named_count++];
+    *input = (app_parameter){name, APP_INPUT};
+    parsed->settings[parsed->count++] = (setting){input, true, word + length + 1};
+    return CLEAVE_OK;
+}
+
 static cleave_status assign_arguments(arguments *parsed, const char **words, int count) {
     bool generates = arguments_get(parsed, "--size")->given;
     int used = 0;
-    for (setting *s = parsed->settings; s < parsed->settings + parsed->count && used < count; s++)
+    for (setting *s = parsed->settings; s < parsed->settings + parsed->count && used < count; s++) {
         if (!is_option(s->parameter) && !(generates && s->parameter->kind == APP_INPUT))
             *s = (setting){s->parameter, true, words[used++]};
+        if (s->parameter->kind == APP_NAMED_INPUTS)
+            for (used--; used < count; used++)
+                CLEAVE_TRY(declare_named_input(parsed, words[used]));
+    }
     if (used < count)
         return WRONG("unexpected argument '%.60s'%s", words[used],
                      generates ? ": --size takes the place of the input files" : "");
@@ -184,18 +212,19 @@ cleave_status arguments_parse(int argc, char **argv, arguments *parsed) {
     *parsed = (arguments){0};
     for (const app_parameter *p = common_parameters; p->name; p++)
         declare(parsed, p);
-    const char *words[APP_MAX_PARAMETERS + 1];
+    const char *words[MAX_SETTINGS];
     int word_count = 0;
     bool options_ended = false;
     for (int i = 1, taken; i < argc; i += taken) {
         taken = 1;
         if (!options_ended && strcmp(argv[i], "--") == 0)
             options_ended = true;
-        else if (!options_ended && looks_like_option(argv[i]))
+        else if (!options_ended && looks_like_option(argv[i]) &&
+                 !is_formula(parsed, argv[i], word_count))
             CLEAVE_TRY(take_option(parsed, argv + i, &taken));
         else if (!parsed->command)
             CLEAVE_TRY(choose_command(parsed, argv[i]));
-        else if (word_count <= APP_MAX_PARAMETERS)
+        else if (word_count < MAX_SETTINGS)
             words[word_count++] = argv[i];
         if (arguments_get(parsed, "--help")->given || arguments_get(parsed, "--version")->given)
             return CLEAVE_OK;

@@ -10,7 +10,8 @@ extern const app_command *const app_commands[];
 /* Ends with a nameless one. */
 extern const app_parameter common_parameters[];
 
-#define MAX_SETTINGS (APP_MAX_PARAMETERS + 20)
+#define MAX_SETTINGS (APP_MAX_PARAMETERS + APP_MAX_NAMED_INPUTS + 20)
+#define MAX_NAME_BYTES 63
 
 typedef struct setting {
     const app_parameter *parameter;
@@ -23,6 +24,9 @@ typedef struct arguments {
     const app_command *command; /* NULL only beside --help or --version */
     setting settings[MAX_SETTINGS];
     int count;
+    app_parameter named[APP_MAX_NAMED_INPUTS]; /* the inputs that the command line declares */
+    char names[APP_MAX_NAMED_INPUTS][MAX_NAME_BYTES + 1];
+    int named_count;
 } arguments;
 
 /* Any failure is wrong usage. Parsing stops at --help or --version. */

@@ -8,6 +8,7 @@
 #include <cleave/create.h>
 #include <cleave/dtype.h>
 #include <cleave/elementwise.h>
+#include <cleave/expression.h>
 #include <cleave/feed.h>
 #include <cleave/file.h>
 #include <cleave/groupby.h>

@@ -79,10 +79,7 @@ cleave_status elementwise(const cleave_kernel *kernel, const elementwise_functio
                           cleave_view *out, const cleave_view *operands,
                           const cleave_options *options) {
     program_builder b;
-    program_value values[FORMULA_OPERANDS], result;
-    program_begin(&b);
-    for (int k = 0; k < function->arity; k++)
-        CLEAVE_TRY(program_operand(&b, &operands[k], function->name, &values[k]));
-    CLEAVE_TRY(program_apply(&b, function, values, &result));
+    program_value result;
+    CLEAVE_TRY(program_of_function(&b, function, operands, &result));
     return elementwise_program(kernel, out, &b, &result, options);
 }

@@ -57,9 +57,11 @@ ELEMENT_FUNCTION size_t program_size(const program *p) {
     return offsetof(program, words) + p->length * sizeof(program_word);
 }
 
+typedef const program_word *step_pointer;
+
 #define EACH_STEP(word, p)                                                                         \
-    for (const program_word *word = (p)->words; word < (p)->words + (p)->length;                   \
-         word += word->step.length)
+    for (step_pointer word = (p)->words; (word) < (p)->words + (p)->length;                        \
+         (word) += (word)->step.length)
 
 ELEMENT_FUNCTION bool place_is_input(int place) {
     return place >= 1 && place <= PROGRAM_INPUTS;

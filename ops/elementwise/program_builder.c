@@ -118,6 +118,15 @@ cleave_status program_apply(program_builder *b, const elementwise_function *func
     return CLEAVE_OK;
 }
 
+cleave_status program_of_function(program_builder *b, const elementwise_function *function,
+                                  const cleave_view *operands, program_value *result) {
+    program_value values[FORMULA_OPERANDS];
+    program_begin(b);
+    for (int k = 0; k < function->arity; k++)
+        CLEAVE_TRY(program_operand(b, &operands[k], function->name, &values[k]));
+    return program_apply(b, function, values, result);
+}
+
 cleave_status program_cast(program_builder *b, program_value *value, number_type type) {
     if (value->type == type && !value->is_weak)
         return CLEAVE_OK;

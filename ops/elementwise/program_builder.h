@@ -47,6 +47,10 @@ cleave_status program_operand(program_builder *b, const cleave_view *view, const
 cleave_status program_apply(program_builder *b, const elementwise_function *function,
                             const program_value *operands, program_value *result);
 
+/* Begins a builder, and applies one function to views or scalars. */
+cleave_status program_of_function(program_builder *b, const elementwise_function *function,
+                                  const cleave_view *operands, program_value *result);
+
 /* NumPy's astype. */
 cleave_status program_cast(program_builder *b, program_value *value, number_type type);
 

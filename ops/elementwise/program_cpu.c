@@ -128,12 +128,13 @@ static void compute_block(const loop_block *block, void *context) {
     block_work w;
     w.used = w.prefetched = w.constant = 0;
     w.is_whole = true;
+    const values out = in_place(r, block, 0);
+    w.of[0] = out.data ? out : dense(r->buffers[0], block, r->list.stored[0]);
     for (int k = 0; k < r->operand_count; k++) {
         if (!r->list.is_used[k])
             continue;
-        w.of[k] = k == 0 ? in_place(r, block, 0) : fetch(r, block, k);
-        if (!w.of[k].data)
-            w.of[k] = dense(r->buffers[k], block, r->list.stored[k]);
+        if (k > 0)
+            w.of[k] = fetch(r, block, k);
         w.used |= 1u << k;
         w.prefetched |= (unsigned)w.of[k].runs_on << k;
         w.is_whole &= is_one_run(w.of[k], block);
@@ -148,7 +149,7 @@ static void compute_block(const loop_block *block, void *context) {
             }
             run_passes(r, &w, min64(r->piece_length, length - at));
         }
-    if (w.of[0].data == r->buffers[0])
+    if (!out.data)
         block_scatter(block, 0, r->operands[0].data, r->operands[0].item_size, r->buffers[0]);
 }
 
@@ -197,18 +198,15 @@ void program_runner_start(program_runner *r, const program *p, int64_t most_elem
 
 void program_run(program_runner *r, void *out, const char *const *inputs, const int64_t *strides,
                  int64_t count) {
-    loop_operand operands[LOOP_OPERANDS];
-    loop_block block;
+    loop_operand operands[LOOP_OPERANDS] = {0};
+    loop_block block = {r->operand_count, .rows.count = 1};
     operands[0] = (loop_operand){out, number_size(r->list.stored[0])};
     for (int k = 0; k < r->operand_count; k++) {
         if (k > 0)
             operands[k] = (loop_operand){(char *)inputs[k], number_size(r->list.stored[k])};
         block.columns.stride[k] = k > 0 ? strides[k] : operands[0].item_size;
-        block.rows.stride[k] = 0;
-        r->holds[k].rows = 0;
+        r->holds[k] = (struct held){0};
     }
-    block.operands = r->operand_count;
-    block.rows.count = 1;
     r->operands = operands;
     r->row_length = SHORTEST_PREFETCHED_BYTES;
     for (int64_t at = 0; at < count; at += r->block_length) {

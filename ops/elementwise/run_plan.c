@@ -1,7 +1,6 @@
 /* Chooses a formula's loop. */
 #include "ops/elementwise/run_plan.h"
 
-#include "ops/base/loop.h"
 #include "ops/elementwise/promote.h"
 
 static bool compares_integers(const formula *f) {
@@ -43,15 +42,11 @@ run_plan run_plan_of(const formula *f) {
         type = f->operands[FIRST].arg > 0 ? f->operands[FIRST].stored : f->operands[FIRST].as;
     run_plan plan = {run_for(op, type), run_by_constant_for(op, type), f->outcomes,
                      .takes = {type, type, third_type(op, type)}, .makes = made_type(op, type)};
-    int64_t widest = max64(number_size(type), max64(number_size(f->result), number_size(f->out)));
     for (int k = 0; k < FORMULA_OPERANDS; k++) {
         const formula_operand *operand = &f->operands[k];
-        if (operand->arg > 0)
-            widest = max64(widest, number_size(operand->stored));
-        else
+        if (operand->arg == 0)
             number_store(plan.takes[k], &plan.scalars[k], number_wide(operand->as),
                          operand->scalar);
     }
-    plan.block_length = (int64_t)sizeof(block_storage) / widest;
     return plan;
 }

@@ -10,7 +10,6 @@ typedef struct run_plan {
     unsigned outcomes;
     number_type takes[FORMULA_OPERANDS], makes;
     any_element scalars[FORMULA_OPERANDS]; /* in the types that it takes */
-    int64_t block_length;                  /* what block_storage holds of every type on the way */
 } run_plan;
 
 run_plan run_plan_of(const formula *f);

@@ -22,6 +22,7 @@ from benchmarks import (
     budgets,
     elementary,
     estimate,
+    expressions,
     gpu,
     loops,
     manual,
@@ -47,6 +48,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "sparse": ("Indexing little of a table, or beyond the budget, on emu:4", sparse.sparse),
     "loops": ("Elementwise functions, and sorting beyond the budget", loops.loops),
     "elementary": ("Elementary functions", elementary.elementary),
+    "expressions": ("Fused expressions", expressions.expressions),
     "partials": ("Reductions in other layouts, and group-by", partials.partial_results),
     "scans": ("Scans and segmented reductions", scans.scans),
     "apps": ("Applications", arrays.applications),
@@ -108,7 +110,8 @@ def read_options() -> argparse.Namespace:
 
 
 def needs(options: argparse.Namespace) -> Iterator[str]:
-    if not options.no_jax_dask and {"gather", "reduce"} & set(options.sections):
+    with_jax_and_dask = not options.no_jax_dask and {"gather", "reduce"} & set(options.sections)
+    if with_jax_and_dask or "expressions" in options.sections:
         yield "libraries"
     if not options.build and options.timed:
         yield "build"

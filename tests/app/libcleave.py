@@ -101,6 +101,16 @@ def options(**members: Any) -> Any:
     return c.byref(Options(size=c.sizeof(Options), **members))
 
 
+class Variable(c.Structure):
+    _fields_ = (("name", c.c_char_p), ("view", View))
+
+
+def variables(views: dict[str, View]) -> tuple[Any, int]:
+    """The two arguments of cleave_eval."""
+    named = [Variable(name.encode(), view) for name, view in views.items()]
+    return (Variable * len(named))(*named), len(named)
+
+
 class Member(c.Structure):
     _fields_ = (
         ("name", c.c_char_p),

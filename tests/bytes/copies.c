@@ -119,6 +119,27 @@ BYTES_PROPERTY(clip_fetches_each_of_its_three_operands_once, 5) {
         free(values[k]);
 }
 
+/* However often the text names it. */
+BYTES_PROPERTY(an_expression_moves_each_view_once, 12) {
+    static const char *const names[] = {"a", "b", "c", "d"};
+    extents e = draw_extents(t, (int)random_between(&t->random, 1, 3));
+    const int64_t touched = (1 + COUNT_OF(names)) * e.count * ITEM;
+    start(t, touched);
+    cleave_view out = trial_view(t, CLEAVE_INT64, e.ndim, e.shape, NULL);
+    cleave_variable variables[COUNT_OF(names)];
+    int64_t *values = random_values(t, e.count), apart = 0;
+    for (int k = 0; k < COUNT_OF(names); k++) {
+        variables[k] =
+            (cleave_variable){names[k], trial_view(t, CLEAVE_INT64, e.ndim, e.shape, values)};
+        apart += bytes_apart(t, out, variables[k].view);
+    }
+    int64_t before = trial_moved(t);
+    OK(cleave_eval(&out, "(a + b) * (c - d) + (a ^ b ^ c)", variables, COUNT_OF(names), NULL));
+    bound_step(t, out, before, apart, touched);
+    check_bytes(out, values, (size_t)(e.count * ITEM), __FILE__, __LINE__);
+    free(values);
+}
+
 /* A plane goes once to each other device that has one of its repeats. */
 BYTES_PROPERTY(a_broadcast_view_goes_once_to_each_device, 20) {
     extents e = draw_extents(t, 2);

@@ -1,63 +1,83 @@
-/* Whatever expression is accepted selects elements of the array, each at most once. Every line of
- * the input indexes the result of the line before. */
-#include "core/handle.h"
-#include "core/shape.h"
+/* A text is refused with a position inside it, or parses to nodes that leave one value. Written
+ * out again with every bracket, those parse to the same nodes. */
+#include "ops/expression/syntax.h"
 #include "tests/fuzz/fuzz.h"
-
-#include <cleave/view.h>
 
 #include <string.h>
 
-/* View arithmetic never looks inside the array. */
-static cleave_view whole_of(int ndim, const int64_t *shape) {
-    static cleave_array *handle;
-    handle = handle ? handle : handle_open(&handle);
-    cleave_view view = {.array = handle, .dtype = CLEAVE_INT32, .ndim = ndim};
-    memcpy(view.shape, shape, (size_t)ndim * sizeof *shape);
-    shape_dense_strides(ndim, shape, sizeof(int32_t), view.strides);
-    return view;
+static void check_refusal(cleave_status status, size_t length) {
+    static const char lead[] = "at position ";
+    const char *message = cleave_error_message();
+    REQUIRE(status == CLEAVE_ERR_INVALID || status == CLEAVE_ERR_UNSUPPORTED);
+    REQUIRE(strncmp(message, lead, strlen(lead)) == 0 && !strchr(message, '\n'));
+    const long position = strtol(message + strlen(lead), NULL, 10);
+    REQUIRE(position >= 1 && (size_t)position <= length + 1);
 }
 
-static void check_within(const cleave_view *view, const cleave_view *whole) {
-    REQUIRE(view->ndim >= 0 && view->ndim <= CLEAVE_MAX_DIMS);
-    REQUIRE(cleave_count(*view) >= 0 && cleave_count(*view) <= cleave_count(*whole));
-    if (cleave_count(*view) == 0)
-        return;
-    int64_t low = view->offset, high = view->offset;
-    for (int d = view->ndim - 1; d >= 0; d--) {
-        REQUIRE(view->shape[d] == 1 || abs64(view->strides[d]) > high - low);
-        int64_t reach = (view->shape[d] - 1) * view->strides[d];
-        low += min64(reach, 0);
-        high += max64(reach, 0);
+static void check_nodes(const syntax *parsed, size_t length) {
+    int values = 0;
+    for (const syntax_node *n = parsed->nodes; n < parsed->nodes + parsed->node_count; n++) {
+        REQUIRE(n->token.length > 0 && (size_t)(n->token.position + n->token.length) <= length);
+        REQUIRE(n->operands >= 0 && n->operands <= values);
+        values += 1 - n->operands;
     }
-    REQUIRE(low >= 0 && low % 4 == 0 && high < cleave_count(*whole) * 4);
+    REQUIRE(values == 1 && parsed->reduction.axis_count <= CLEAVE_MAX_DIMS);
 }
 
-static void check_lines(cleave_view whole, const char *lines, size_t size) {
-    cleave_view view = whole;
-    for (const char *line = lines; line <= lines + size; line += strlen(line) + 1) {
-        view = cleave_index(view, line);
-        if (view.status != CLEAVE_OK) {
-            REQUIRE(strncmp(view.error, "bad expression '", 16) == 0 && !strchr(view.error, '\n'));
-            return;
+/* The first node of the value that `last` makes. */
+static const syntax_node *start_of(const syntax_node *last) {
+    for (int missing = last->operands; missing > 0; missing += last->operands - 1)
+        last--;
+    return last;
+}
+
+static void write_value(FILE *out, const char *text, const syntax_node *node) {
+    const char *spelling = text + node->token.position;
+    const bool is_infix = node->operator_function && node->operands == 2;
+    fprintf(out, "(%.*s%s", is_infix ? 0 : node->token.length, spelling, node->is_call ? "(" : "");
+    for (int k = 0; k < node->operands; k++) {
+        const syntax_node *operand = node - 1;
+        for (int later = k + 1; later < node->operands; later++)
+            operand = start_of(operand) - 1;
+        if (k > 0)
+            fprintf(out, "%.*s", is_infix ? node->token.length : 1, is_infix ? spelling : ",");
+        write_value(out, text, operand);
+    }
+    fputs(node->is_call ? "))" : ")", out);
+}
+
+static void check_rewritten(const syntax *parsed) {
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    write_value(out, parsed->text, &parsed->nodes[parsed->node_count - 1]);
+    fclose(out);
+    syntax again;
+    const cleave_status status = syntax_parse(&again, text);
+    REQUIRE(status == CLEAVE_OK || status == CLEAVE_ERR_UNSUPPORTED); /* the brackets count */
+    if (status == CLEAVE_OK) {
+        REQUIRE(again.node_count == parsed->node_count);
+        for (int i = 0; i < again.node_count; i++) {
+            const syntax_node *a = &parsed->nodes[i], *b = &again.nodes[i];
+            REQUIRE(a->operator_function == b->operator_function && a->operands == b->operands &&
+                    a->token.kind == b->token.kind && a->token.integer == b->token.integer);
         }
-        check_within(&view, &whole);
+        syntax_free(&again);
     }
+    free(text);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const int64_t shapes[][CLEAVE_MAX_DIMS + 1] = {
-        {0},
-        {1, 7},
-        {3, 4, 0, 5},
-        {3, 5, 1, 9},
-        {2, (int64_t)1 << 29, (int64_t)1 << 29},
-        {16, 2, 3, 2, 3, 2, 3, 2, 3, 2, 3, 2, 3, 2, 3, 2, 3}};
-    char *lines = calloc(size + 1, 1);
-    for (size_t i = 0; i < size; i++)
-        lines[i] = (char)(data[i] == '\n' ? 0 : data[i]);
-    for (int i = 0; i < COUNT_OF(shapes); i++)
-        check_lines(whole_of((int)shapes[i][0], shapes[i] + 1), lines, size);
-    free(lines);
+    char *text = strndup((const char *)data, size);
+    syntax parsed;
+    const cleave_status status = syntax_parse(&parsed, text);
+    if (status == CLEAVE_OK) {
+        check_nodes(&parsed, strlen(text));
+        check_rewritten(&parsed);
+        syntax_free(&parsed);
+    } else {
+        check_refusal(status, strlen(text));
+    }
+    free(text);
     return 0;
 }

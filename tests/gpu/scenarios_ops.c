@@ -49,6 +49,14 @@ SCENARIO(arithmetic, 0) {
     return CLEAVE_OK;
 }
 
+SCENARIO(expression, 0) {
+    cleave_view x, line = {0};
+    CLEAVE_TRY(try_counting(rt, 2, &x));
+    CLEAVE_TRY(cleave_eval(&line, "5 * x + 3", CLEAVE_VARIABLES({"x", x}), NULL));
+    TRY_HOLDS(line, int64_t, 3, 8);
+    return CLEAVE_OK;
+}
+
 SCENARIO(reductions, 0) {
     const int64_t count = 9000; /* several leaves, which straddle the parts */
     cleave_view x, sum = {0}, columns = {0}, where = {0};

@@ -4,6 +4,7 @@
 
 #include <cleave/create.h>
 #include <cleave/elementwise.h>
+#include <cleave/expression.h>
 
 #include <stdlib.h>
 
@@ -84,6 +85,35 @@ MODEL_STEP(clip_shift_and_test, 2) {
     }
     store_integers(m, out, x);
     free(y);
+}
+
+/* Five views are more than any single function has. */
+MODEL_STEP(fused_expression, 2) {
+    static const char *const names[] = {"a", "b", "c", "d", "e"};
+    cleave_view out = integer_view(m), total = {0};
+    cleave_variable variables[COUNT_OF(names)];
+    int64_t *in[COUNT_OF(names)], sum = 0;
+    for (int k = 0; k < COUNT_OF(names); k++) {
+        variables[k] = (cleave_variable){names[k], k == 0 ? out : operand_for(m, out)};
+        in[k] = load_integers(m, cleave_broadcast(variables[k].view, out.ndim, out.shape));
+    }
+    for (int64_t i = 0, count = cleave_count(out); i < count; i++) {
+        const uint64_t chosen = in[1][i] < in[2][i] ? (uint64_t)in[3][i] * 3 : (uint64_t)in[4][i];
+        sum += in[0][i] = (uint8_t)(chosen ^ (uint64_t)in[0][i]);
+    }
+    const bool reduces = random_one_in(&m->random, 3);
+    OK(cleave_eval(reduces ? &total : &out,
+                   reduces ? "sum(uint8(where(b < c, d * 3, e) ^ a))"
+                           : "uint8(where(b < c, d * 3, e) ^ a)",
+                   variables, COUNT_OF(names), MODEL_OPTIONS(m)));
+    if (reduces) {
+        HOLDS(total, int64_t, sum);
+        OK(cleave_array_destroy(total));
+    } else {
+        store_integers(m, out, in[0]);
+    }
+    for (int k = !reduces; k < COUNT_OF(names); k++)
+        free(in[k]);
 }
 
 MODEL_STEP(generate_by_position, 3) {

@@ -1,6 +1,7 @@
 /* The CPU's choices for an elementwise task: the loop's type, and the order of the walk. */
 #include "ops/base/loop_order.h"
 #include "ops/elementwise/elementary_runs.h"
+#include "ops/elementwise/program_cpu.h"
 #include "ops/elementwise/run_plan.h"
 #include "tests/unit/grid.h"
 
@@ -21,7 +22,12 @@ static void integers_are_computed_at_their_own_width(void **state) {
                 result, result,  .operands = {array_operand(type, 1), array_operand(type, 2)}};
             run_plan plan = run_plan_of(&f);
             assert_true(plan.each && plan.takes[FIRST] == type && plan.makes == result);
-            assert_int_equal(plan.block_length * number_size(type), sizeof(block_storage));
+            static program_runner runner;
+            program p;
+            program_of_formula(&p, &f, 2);
+            program_runner_start(&runner, &p, 1);
+            assert_int_equal(runner.list.count, 1);
+            assert_int_equal(runner.block_length * number_size(type), sizeof(block_storage));
         }
 }
 

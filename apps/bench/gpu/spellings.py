@@ -82,6 +82,18 @@ class Library:
     def transpose(self, a: Any, out: Any) -> Steps:
         return [lambda: assigned(out, ..., a.T)]
 
+    def axpby(self, a: Any, b: Any, out: Any) -> Steps:
+        return [lambda: 2 * a + 3 * b]
+
+    def cubic(self, a: Any, b: Any, out: Any) -> Steps:
+        return [lambda: ((0.25 * a + 0.75) * a + 1.5) * a + self.xp.sqrt(b) / (1 + a)]
+
+    def decay(self, a: Any, b: Any, out: Any) -> Steps:
+        return [lambda: self.xp.where(a > 0.5, self.xp.exp(-a) * b, 1)]
+
+    def distance(self, a: Any, b: Any, out: Any) -> Steps:
+        return [lambda: self.xp.sum((a - b) ** 2)]
+
     def concat(self, a: Any, b: Any, out: Any) -> Steps:
         return [lambda: self.xp.concatenate((a, b), out=out)]
 

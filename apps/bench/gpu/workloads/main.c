@@ -20,6 +20,7 @@ static const struct family {
                 {"operator", operator_workloads},
                 {"index", index_workloads},
                 {"stream", stream_workloads},
+                {"expression", expression_workloads},
                 {"scan", scan_workloads},
                 {0}};
 

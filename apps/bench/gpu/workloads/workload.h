@@ -60,6 +60,7 @@ extern const workload elementwise_workloads[], reduce_workloads[], index_workloa
 extern const workload manipulate_workloads[];
 extern const workload operator_workloads[];
 extern const workload scan_workloads[];
+extern const workload expression_workloads[];
 
 /* What no way of doing a step can avoid, over all GPUs. */
 typedef struct traffic {

@@ -29,6 +29,15 @@ ELEMENT_FUNCTION REAL TYPED(real_divide)(bool wants_remainder, REAL a, REAL b) {
     return nearly_whole - whole > (REAL)0.5 ? whole + 1 : whole;
 }
 
+/* A NaN wins, and otherwise the second of two that tie. */
+ELEMENT_FUNCTION REAL TYPED(real_extreme)(opcode op, REAL a, REAL b) {
+    return (op == OP_MINIMUM ? a < b : a > b) | (a != a) ? a : b;
+}
+
+ELEMENT_FUNCTION REAL TYPED(real_clip)(REAL a, REAL low, REAL high) {
+    return TYPED(real_extreme)(OP_MINIMUM, high, TYPED(real_extreme)(OP_MAXIMUM, low, a));
+}
+
 ELEMENT_FUNCTION REAL TYPED(real_arithmetic)(opcode op, REAL a, REAL b) {
     switch (op) {
     case OP_NEGATIVE:
@@ -46,9 +55,9 @@ ELEMENT_FUNCTION REAL TYPED(real_arithmetic)(opcode op, REAL a, REAL b) {
     case OP_DIVIDE:
         return a / b;
     case OP_MINIMUM:
-        return (a < b) | (a != a) ? a : b;
+        return TYPED(real_extreme)(OP_MINIMUM, a, b);
     case OP_MAXIMUM:
-        return (a > b) | (a != a) ? a : b;
+        return TYPED(real_extreme)(OP_MAXIMUM, a, b);
     case OP_FLOOR_DIVIDE:
     case OP_REMAINDER:
         return TYPED(real_divide)(op == OP_REMAINDER, a, b);
@@ -93,6 +102,15 @@ ELEMENT_FUNCTION bool TYPED(complex_compare)(unsigned outcomes, COMPLEX a, COMPL
     bool is_ordered = !isnan(a.im) && !isnan(b.im), ties = a.re == b.re;
     return outcome_counts(outcomes, ties ? a.im < b.im : is_ordered && a.re < b.re,
                           ties && a.im == b.im, ties ? a.im > b.im : is_ordered && a.re > b.re);
+}
+
+ELEMENT_FUNCTION COMPLEX TYPED(complex_extreme)(opcode op, COMPLEX a, COMPLEX b) {
+    unsigned keeps_first = IS_EQUAL | (op == OP_MINIMUM ? IS_LESS : IS_GREATER);
+    return isnan(a.re) || isnan(a.im) || TYPED(complex_compare)(keeps_first, a, b) ? a : b;
+}
+
+ELEMENT_FUNCTION COMPLEX TYPED(complex_clip)(COMPLEX a, COMPLEX low, COMPLEX high) {
+    return TYPED(complex_extreme)(OP_MINIMUM, TYPED(complex_extreme)(OP_MAXIMUM, a, low), high);
 }
 
 ELEMENT_FUNCTION COMPLEX TYPED(complex_multiply)(COMPLEX a, COMPLEX b) {
@@ -160,10 +178,8 @@ ELEMENT_FUNCTION COMPLEX TYPED(complex_arithmetic)(opcode op, COMPLEX a, COMPLEX
     case OP_DIVIDE:
         return TYPED(complex_divide)(a, b);
     case OP_MINIMUM:
-    case OP_MAXIMUM: {
-        unsigned keeps_first = IS_EQUAL | (op == OP_MINIMUM ? IS_LESS : IS_GREATER);
-        return isnan(a.re) || isnan(a.im) || TYPED(complex_compare)(keeps_first, a, b) ? a : b;
-    }
+    case OP_MAXIMUM:
+        return TYPED(complex_extreme)(op, a, b);
     case OP_POW:
         return TYPED(complex_power)(a, b);
     case OP_RECIPROCAL:

@@ -6,6 +6,11 @@ ELEMENT_FUNCTION bool SIZED(integer_less)(bool is_signed, WORD a, WORD b) {
     return is_signed ? (SIGNED_WORD)a < (SIGNED_WORD)b : a < b;
 }
 
+ELEMENT_FUNCTION WORD SIZED(integer_clip)(bool is_signed, WORD a, WORD low, WORD high) {
+    a = SIZED(integer_less)(is_signed, a, low) ? low : a;
+    return SIZED(integer_less)(is_signed, high, a) ? high : a;
+}
+
 ELEMENT_FUNCTION WORD SIZED(integer_arithmetic)(opcode op, bool is_signed, WORD a, WORD b) {
     const WORD bits = 8 * sizeof(WORD);
     switch (op) {

@@ -64,6 +64,25 @@ ELEMENT_FUNCTION number next_after(number_type wide, number_type type, number a,
     return n;
 }
 
+/* A number that ties with a bound stays. As the least int64, NaT wins as the upper bound. */
+ELEMENT_FUNCTION number clip_between(opcode op, number_type wide, number a, number low,
+                                     number high) {
+    number n = number_zero();
+    if (wide == NUMBER_FLOAT32)
+        n.f = real_clipf(a.f, low.f, high.f);
+    else if (wide == NUMBER_FLOAT64)
+        n.d = real_clip(a.d, low.d, high.d);
+    else if (wide == NUMBER_COMPLEX64)
+        n.c = complex_clipf(a.c, low.c, high.c);
+    else if (wide == NUMBER_COMPLEX128)
+        n.z = complex_clip(a.z, low.z, high.z);
+    else if (op == OP_TIME_CLIP && (a.i == NAT || low.i == NAT))
+        n.i = NAT;
+    else
+        n.u = integer_clip(wide == NUMBER_INT64, a.u, low.u, high.u);
+    return n;
+}
+
 /* As `evaluate`, for every operator. `result` tells how narrow the operands are. */
 ELEMENT_FUNCTION number formula_evaluate(opcode op, unsigned outcomes, number_type wide,
                                          number_type result, number a, number b, number c) {
@@ -72,11 +91,8 @@ ELEMENT_FUNCTION number formula_evaluate(opcode op, unsigned outcomes, number_ty
         return evaluate_elementary(op, wide, a, b);
     if (op == OP_NEXTAFTER && (wide == NUMBER_FLOAT32 || wide == NUMBER_FLOAT64))
         return next_after(wide, result, a, b);
-    if (op == OP_CLIP || op == OP_TIME_CLIP) { /* a number that ties with a bound stays */
-        a = op == OP_CLIP ? evaluate(OP_MAXIMUM, 0, wide, b, a, false)
-                          : evaluate(OP_TIME_MAXIMUM, 0, wide, b, a, false);
-        return evaluate(OP_MINIMUM, 0, wide, c, a, false);
-    }
+    if (op == OP_CLIP || op == OP_TIME_CLIP)
+        return clip_between(op, wide, a, b, c);
     if ((op != OP_FLOOR_DIVIDE && op != OP_REMAINDER) || wide != NUMBER_INT64 ||
         number_size(result) > 2)
         return evaluate(op, outcomes, wide, a, b, c.i != 0);

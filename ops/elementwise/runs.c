@@ -4,24 +4,23 @@
 #include "ops/base/loop.h"
 #include "ops/elementwise/elementary_runs.h"
 
-ELEMENT_FUNCTION uint64_t narrow_arithmetic(opcode op, number_type type, uint64_t a, uint64_t b) {
-    const bool is_signed = number_kind(type) == CLEAVE_KIND_INT;
-    return number_size(type) == 1 ? integer_arithmetic_8(op, is_signed, (uint8_t)a, (uint8_t)b)
-           : number_size(type) == 2
-               ? integer_arithmetic_16(op, is_signed, (uint16_t)a, (uint16_t)b)
-               : integer_arithmetic_32(op, is_signed, (uint32_t)a, (uint32_t)b);
-}
+#define NARROW_ARITHMETIC(bits)                                                                    \
+    (op == OP_CLIP                                                                                 \
+         ? integer_clip_##bits(is_signed, (uint##bits##_t)a.u, (uint##bits##_t)b.u,                \
+                               (uint##bits##_t)c.u)                                                \
+         : integer_arithmetic_##bits(op, is_signed, (uint##bits##_t)a.u, (uint##bits##_t)b.u))
 
 /* formula_evaluate, but for integers at their own width. */
 ELEMENT_FUNCTION number evaluate_as(opcode op, unsigned outcomes, number_type type, number a,
                                     number b, number c) {
+    const bool is_signed = number_kind(type) == CLEAVE_KIND_INT;
     const bool divides = op == OP_FLOOR_DIVIDE || op == OP_REMAINDER;
     if (type > NUMBER_INT32 || op == OP_COMPARE || op == OP_WHERE || divides)
         return formula_evaluate(op, outcomes, number_wide(type), type, a, b, c);
     number n = number_zero();
-    n.u = op == OP_CLIP ? narrow_arithmetic(OP_MINIMUM, type,
-                                            narrow_arithmetic(OP_MAXIMUM, type, a.u, b.u), c.u)
-                        : narrow_arithmetic(op, type, a.u, b.u);
+    n.u = number_size(type) == 1   ? NARROW_ARITHMETIC(8)
+          : number_size(type) == 2 ? NARROW_ARITHMETIC(16)
+                                   : NARROW_ARITHMETIC(32);
     return n;
 }
 
@@ -106,20 +105,21 @@ ELEMENT_FUNCTION void raise_together(number_type type, run r) {
     }
 }
 
-ELEMENT_FUNCTION void run_as(opcode op, number_type type, run r) {
+ELEMENT_FUNCTION void run_each(opcode op, number_type type, run r) {
     const number_type made = made_type(op, type);
-    if (op == OP_COMPARE || op == OP_TIME_COMPARE) {
-        compare_any(op, type, r);
-    } else if (op == OP_POW && number_is_integer(type)) {
+    INDEPENDENT_STEPS
+    for (int64_t i = 0; i < r.count; i++)
+        number_store(made, r.out + i * number_size(made), number_wide(made),
+                     evaluate_at(op, r.outcomes, type, r, i));
+}
+
+ELEMENT_FUNCTION void run_specially(opcode op, number_type type, run r) {
+    if (op == OP_POW)
         raise_together(type, r);
-    } else if (type == NUMBER_FLOAT16 && op != OP_NEXTAFTER) {
+    else if (type == NUMBER_FLOAT16)
         sign_halves(op, r);
-    } else if (op != OP_ABS || type != NUMBER_COMPLEX64 || !measure_quickly(r)) {
-        INDEPENDENT_STEPS
-        for (int64_t i = 0; i < r.count; i++)
-            number_store(made, r.out + i * number_size(made), number_wide(made),
-                         evaluate_at(op, r.outcomes, type, r, i));
-    }
+    else if (!measure_quickly(r))
+        run_each(op, type, r);
 }
 
 static void complex_elementary_run(opcode op, number_type type, const run *r) {
@@ -129,12 +129,15 @@ static void complex_elementary_run(opcode op, number_type type, const run *r) {
     }
 }
 
-#define DEFINE_RUN(attributes, op, type)                                                           \
+/* The compiler copies a body whole before it drops the other cases, so each loop names its own. */
+#define DEFINE_RUN(attributes, body, op, type)                                                     \
     attributes static void op##_##type(const run *r) {                                             \
-        run_as(OP_##op, NUMBER_##type, *r);                                                        \
+        body(OP_##op, NUMBER_##type, *r);                                                          \
     }
-#define DEFINE_VECTOR_RUN(op, type) DEFINE_RUN(WIDE_VECTORS, op, type)
-#define DEFINE_PLAIN_RUN(op, type) DEFINE_RUN(, op, type)
+#define DEFINE_VECTOR_RUN(op, type) DEFINE_RUN(WIDE_VECTORS, run_each, op, type)
+#define DEFINE_PLAIN_RUN(op, type) DEFINE_RUN(, run_each, op, type)
+#define DEFINE_COMPARISON_RUN(op, type) DEFINE_RUN(WIDE_VECTORS, compare_any, op, type)
+#define DEFINE_SPECIAL_RUN(op, type) DEFINE_RUN(WIDE_VECTORS, run_specially, op, type)
 #define DEFINE_LIBRARY_RUN(op, type)                                                               \
     static void op##_##type(const run *r) {                                                        \
         elementary_run(widest_vectors(), OP_##op, NUMBER_##type, r);                               \
@@ -156,20 +159,21 @@ static void complex_elementary_run(opcode op, number_type type, const run *r) {
 #define FOR_BITS(X, op) X(op, BOOL) FOR_UNSIGNED(X, op)
 
 #define EACH_VECTOR_RUN(X)                                                                         \
-    FOR_WRAPPING(X, NEGATIVE) X(NEGATIVE, FLOAT16) FOR_WRAPPING(X, SUBTRACT) FOR_REALS(X, ABS)     \
-    X(ABS, FLOAT16) X(ABS, COMPLEX64) FOR_WRAPPING(X, ADD) X(ADD, BOOL) FOR_WRAPPING(X, MULTIPLY)  \
-    X(MULTIPLY, BOOL) FOR_WRAPPING(X, WHERE) X(WHERE, BOOL) FOR_ORDERED(X, MINIMUM)                \
-    FOR_ORDERED(X, MAXIMUM) FOR_ORDERED(X, COMPARE) X(COMPARE_SIGNED_TO_UNSIGNED, UINT64)          \
+    FOR_WRAPPING(X, NEGATIVE) FOR_WRAPPING(X, SUBTRACT) FOR_REALS(X, ABS) FOR_WRAPPING(X, ADD)     \
+    X(ADD, BOOL) FOR_WRAPPING(X, MULTIPLY) X(MULTIPLY, BOOL) FOR_WRAPPING(X, WHERE) X(WHERE, BOOL) \
+    FOR_ORDERED(X, MINIMUM) FOR_ORDERED(X, MAXIMUM) X(COMPARE_SIGNED_TO_UNSIGNED, UINT64)          \
     FOR_BITS(X, AND) FOR_BITS(X, OR) FOR_BITS(X, XOR) FOR_FLOATS(X, SQRT) FOR_FLOATS(X, DIVIDE)    \
-    FOR_COMPLEXES(X, DIVIDE) FOR_UNSIGNED(X, POW) FOR_SHORT_INTEGERS(X, FLOOR_DIVIDE)              \
-    FOR_SHORT_INTEGERS(X, REMAINDER) X(TIME_ADD, INT64) X(TIME_SUBTRACT, INT64)                    \
-    X(TIME_MULTIPLY, INT64) X(TIME_MAXIMUM, INT64) X(TIME_COMPARE, INT64)                          \
+    FOR_COMPLEXES(X, DIVIDE) FOR_SHORT_INTEGERS(X, FLOOR_DIVIDE) FOR_SHORT_INTEGERS(X, REMAINDER)  \
+    X(TIME_ADD, INT64) X(TIME_SUBTRACT, INT64) X(TIME_MULTIPLY, INT64) X(TIME_MAXIMUM, INT64)      \
     X(TIME_CLIP, INT64) FOR_ORDERED(X, CLIP) FOR_WRAPPING(X, POSITIVE) X(POSITIVE, BOOL)           \
     FOR_INTEGERS(X, SIGN) FOR_FLOATS(X, SIGN) FOR_INTEGERS(X, RECIPROCAL)                          \
     FOR_INEXACT(X, RECIPROCAL) FOR_FLOATS(X, CEIL) FOR_FLOATS(X, FLOOR) FOR_FLOATS(X, TRUNC)       \
     FOR_INEXACT(X, ROUND) FOR_COMPLEXES(X, CONJ) FOR_COMPLEXES(X, REAL) FOR_WRAPPING(X, IMAG)      \
     FOR_FLOATS(X, COPYSIGN) FOR_UNSIGNED(X, SHIFT_LEFT) FOR_INTEGERS(X, SHIFT_RIGHT)               \
     FOR_INEXACT(X, ISINF) FOR_INEXACT(X, ISFINITE) FOR_FLOATS(X, SIGNBIT)
+#define EACH_COMPARISON_RUN(X) FOR_ORDERED(X, COMPARE) X(TIME_COMPARE, INT64)
+#define EACH_SPECIAL_RUN(X)                                                                        \
+    FOR_UNSIGNED(X, POW) X(NEGATIVE, FLOAT16) X(ABS, FLOAT16) X(ABS, COMPLEX64)
 #define EACH_PLAIN_RUN(X)                                                                          \
     FOR_LONG_INTEGERS(X, FLOOR_DIVIDE) FOR_LONG_INTEGERS(X, REMAINDER) FOR_FLOATS(X, FLOOR_DIVIDE) \
     FOR_FLOATS(X, REMAINDER) FOR_FLOATS(X, POW) FOR_FLOATS(X, POW_OR_SQRT) FOR_COMPLEXES(X, POW)   \
@@ -180,12 +184,17 @@ static void complex_elementary_run(opcode op, number_type type, const run *r) {
 #define EACH_LIBRARY_RUN(X)                                                                        \
     EACH_UNARY_ELEMENTARY(FOR_TYPES, FOR_FLOATS, X) FOR_FLOATS(X, ATAN2) FOR_FLOATS(X, HYPOT)      \
     FOR_FLOATS(X, LOGADDEXP)
-#define EACH_COMPLEX_RUN(X) EACH_UNARY_ELEMENTARY(FOR_TYPES, FOR_COMPLEXES, X) FOR_COMPLEXES(X, SIGN)
-#define EACH_RUN(X) EACH_VECTOR_RUN(X) EACH_PLAIN_RUN(X) EACH_LIBRARY_RUN(X) EACH_COMPLEX_RUN(X)
+#define EACH_COMPLEX_RUN(X)                                                                        \
+    EACH_UNARY_ELEMENTARY(FOR_TYPES, FOR_COMPLEXES, X) FOR_COMPLEXES(X, SIGN)
+#define EACH_RUN(X)                                                                                \
+    EACH_VECTOR_RUN(X) EACH_PLAIN_RUN(X) EACH_COMPARISON_RUN(X) EACH_SPECIAL_RUN(X)                \
+    EACH_LIBRARY_RUN(X) EACH_COMPLEX_RUN(X)
 /* clang-format on */
 
 EACH_VECTOR_RUN(DEFINE_VECTOR_RUN)
 EACH_PLAIN_RUN(DEFINE_PLAIN_RUN)
+EACH_COMPARISON_RUN(DEFINE_COMPARISON_RUN)
+EACH_SPECIAL_RUN(DEFINE_SPECIAL_RUN)
 EACH_LIBRARY_RUN(DEFINE_LIBRARY_RUN)
 EACH_COMPLEX_RUN(DEFINE_COMPLEX_RUN)
 

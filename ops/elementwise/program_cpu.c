@@ -5,8 +5,13 @@
  * processor's own prefetcher stops at the end of each page, and alone is a quarter slower. */
 #include "ops/elementwise/program_cpu.h"
 
+#include "ops/base/streaming.h"
+
 /* Shorter rows are gathered, so that one call of a loop takes several. */
 #define SHORTEST_ROW_BYTES 128
+
+/* An operation has several tasks for each core, so outputs of this size would not stay cached. */
+#define SMALLEST_STREAMED_BYTES (8 * MIB)
 
 #define AHEAD_BYTES 2048
 #define SHORTEST_PREFETCHED_BYTES (16 * KIB)
@@ -140,6 +145,8 @@ static void compute_block(const loop_block *block, void *context) {
         w.is_whole &= is_one_run(w.of[k], block);
     }
     find_constants(r, block, &w);
+    const bool streams = r->streams && out.runs_on && (uintptr_t)out.data % 4 == 0;
+    w.prefetched &= ~(unsigned)streams;
     const int64_t length = w.is_whole ? block_count(block) : block->columns.count;
     for (int64_t row = 0; row < (w.is_whole ? 1 : block->rows.count); row++)
         for (int64_t at = 0; at < length; at += r->piece_length) {
@@ -147,7 +154,12 @@ static void compute_block(const loop_block *block, void *context) {
                 const values *v = &w.of[lowest_bit(set)];
                 r->slots[lowest_bit(set)] = v->data + row * v->pitch + at * v->size;
             }
-            run_passes(r, &w, min64(r->piece_length, length - at));
+            const int64_t count = min64(r->piece_length, length - at);
+            char *to = r->slots[0];
+            r->slots[0] = streams ? r->buffers[0] : to;
+            run_passes(r, &w, count);
+            if (streams)
+                stream_bytes(to, r->buffers[0], count * out.size);
         }
     if (!out.data)
         block_scatter(block, 0, r->operands[0].data, r->operands[0].item_size, r->buffers[0]);
@@ -177,6 +189,7 @@ void program_runner_start(program_runner *r, const program *p, int64_t most_elem
     for (int slot = PLACE_NONE; slot < slot_count; slot++)
         pieces += list->is_used[slot];
     r->operand_count = 1 + p->input_count;
+    r->streams = false;
     r->piece_length = length_that_fits(r, pieces, list->piece_length);
     r->block_length =
         length_that_fits(r, r->operand_count + 1, (int64_t)sizeof(block_storage) / list->widest);
@@ -222,6 +235,16 @@ void program_run_nest(program_runner *r, const loop_nest *nest,
     loop_in_memory_order(nest, operands, compute_nest, r);
 }
 
+/* Not an output that is read anyway, nor one that may be turned in a buffer. */
+static bool should_stream(const cleave_buffer *operands, int input_count, const loop_nest *nest) {
+    const loop_axis *columns = &nest->axis[nest->depth - 1];
+    bool should = operands->count * operands->item_size >= SMALLEST_STREAMED_BYTES;
+    for (int k = 1; k <= input_count; k++)
+        should &= operands[k].data != operands->data &&
+                  (nest->depth == 1 || abs64(columns->stride[k]) <= operands[k].item_size);
+    return should;
+}
+
 cleave_status program_cpu(const cleave_call *call) {
     const program *p = call->params;
     program_runner runner;
@@ -231,6 +254,9 @@ cleave_status program_cpu(const cleave_call *call) {
         operands[k] = (loop_operand){call->args[k].data, call->args[k].item_size};
     program_runner_start(&runner, p, call->args[0].count);
     program_nest(p, call->args, &nest);
+    runner.streams = should_stream(call->args, p->input_count, &nest);
     program_run_nest(&runner, &nest, operands);
+    if (runner.streams)
+        finish_streaming();
     return CLEAVE_OK;
 }

@@ -22,6 +22,7 @@ typedef struct program_runner {
     } holds[LOOP_OPERANDS];
     const loop_operand *operands;
     int64_t row_length;
+    bool streams; /* long runs of the output go past the caches */
     char room[96 * KIB] __attribute__((aligned(CACHE_LINE)));
 } program_runner;
 

@@ -156,6 +156,18 @@ def test_the_output_may_be_an_input_or_overlap_one(runtime):
     assert_equal_numbers(runtime.numpy(x), 3 * values - values[::-1] * values)
 
 
+def test_an_output_beyond_the_caches_is_whole_at_any_alignment(start_runtime, monkeypatch):
+    monkeypatch.setenv("CLEAVE_WORKERS", "1")  # so that one task has it all
+    runtime, values = start_runtime("host"), np.resize(np.arange(251, dtype="u1"), 9_000_001)
+    x, whole = runtime.array(values), runtime.array(np.zeros_like(values))
+    expected = np.zeros_like(values)
+    for first in (0, 3, 4):
+        out, part = (runtime.view("index", each, f"{first}:-2") for each in (whole, x))
+        runtime.call("eval", c.byref(out), f"x * x + {first}", *variables({"x": part}), None)
+        expected[first:-2] = values[first:-2] ** 2 + first
+        assert np.array_equal(runtime.numpy(whole), expected)
+
+
 def test_a_function_of_scalars_fills_an_existing_output(start_runtime):
     runtime = start_runtime("host")
     out = runtime.empty((3,), "f4")

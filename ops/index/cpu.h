@@ -2,12 +2,8 @@
 #ifndef CLEAVE_OPS_INDEX_CPU_H
 #define CLEAVE_OPS_INDEX_CPU_H
 
-#include "core/base.h"
+#include "ops/base/streaming.h"
 #include "ops/index/kernels.h"
-
-#ifdef __x86_64__
-#include <emmintrin.h>
-#endif
 
 /* Indices are resolved in batches that stay in the first-level cache. */
 #define BATCH 256
@@ -128,13 +124,6 @@ ALWAYS_INLINE void copy_row(char *to, const char *from, int64_t size, bool strea
 #endif
     (void)streams;
     memcpy(to, from, (size_t)size);
-}
-
-/* Streamed stores are not ordered by locks, so a kernel ends with this. */
-static inline void finish_streaming(void) {
-#ifdef __x86_64__
-    _mm_sfence();
-#endif
 }
 
 /* The address may lie outside any object, so it is never formed as a pointer sum. */

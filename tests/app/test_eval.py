@@ -168,6 +168,17 @@ def test_an_output_beyond_the_caches_is_whole_at_any_alignment(start_runtime, mo
         assert np.array_equal(runtime.numpy(whole), expected)
 
 
+def test_many_results_are_kept_at_once_up_to_the_limit(start_runtime, rng):
+    runtime = start_runtime("host")
+    arrays = {f"x{k}": rng.normal(size=1400).view("c16") for k in range(11)}
+    views = {name: runtime.array(each) for name, each in arrays.items()}
+    parts = [f"{function}({name})" for name in arrays for function in ("-", "conj", "imag")]
+    fitting, too_many = (f"({'+'.join(p)}) - ({'-'.join(p)})" for p in (parts[:30], parts))
+    assert_equal_numbers(fused(runtime, fitting, views), numpys(fitting, arrays))
+    with pytest.raises(CleaveError, match="at most 32 results"):
+        fused(runtime, too_many, views)
+
+
 def test_a_function_of_scalars_fills_an_existing_output(start_runtime):
     runtime = start_runtime("host")
     out = runtime.empty((3,), "f4")

@@ -22,4 +22,5 @@ cleave_add_example(heat1_serial heat1_serial.c)
 cleave_add_example(heat2_tasks heat2_tasks.c)
 cleave_add_example(heat3_split heat3_split.c)
 cleave_add_example(heat4_gpus heat3_split.c heat4_gpus.cu)
-cleave_add_example(manual manual/main.c manual/arrays.c manual/tasks.c manual/indexing.c)
+cleave_add_example(manual manual/main.c manual/arrays.c manual/tasks.c manual/indexing.c
+                   manual/sorting.c)

@@ -66,7 +66,7 @@ static void search_words(const search_job *job, const char *values, int64_t stri
     search_batch(job, false, values, stride, count, found);
     search_batch(job, true, values, stride, count, ends);
     for (int64_t i = 0; i < count; i++)
-        found[i] = count_before(job, job->p.format, values + i * stride, found[i], ends[i]);
+        found[i] = count_before(job, values + i * stride, found[i], ends[i]);
 }
 
 static void search_block(const loop_block *block, void *context) {

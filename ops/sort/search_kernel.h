@@ -57,11 +57,10 @@ static inline CLEAVE_HOST_DEVICE bool wins_tie(const search_job *job, const char
     return job->p.right;
 }
 
-/* The count is known to be from `low` to `high`. `f` is the job's format, in which the caller may
- * have made the size a constant. */
-static inline CLEAVE_HOST_DEVICE int64_t count_before(const search_job *job, key_format f,
-                                                      const char *value, int64_t low,
-                                                      int64_t high) {
+/* The count is known to be from `low` to `high`. */
+static inline CLEAVE_HOST_DEVICE int64_t count_before(const search_job *job, const char *value,
+                                                      int64_t low, int64_t high) {
+    const key_format f = job->p.format;
     uint64_t key = key_of(f, load_bits(value, f.bytes));
     while (low < high) {
         int64_t middle = (low + high) >> 1;

@@ -162,13 +162,15 @@ SCENARIO(sorting, 0) {
 
 SCENARIO(selecting_and_searching, 0) {
     cleave_view x, values = {0}, found = {0}, order = {0}, best = {0};
-    CLEAVE_TRY(try_vector(rt, (int64_t[]){5, -1, 9, 5}, &x));
+    CLEAVE_TRY(cleave_array_create(
+        rt, &CLEAVE_ARRAY(.dtype = CLEAVE_INT8, CLEAVE_SHAPE(4), .layout.parts = 1), &x));
+    CLEAVE_TRY(cleave_write(x, (int8_t[]){5, -1, 9, 5}, 4));
     CLEAVE_TRY(cleave_unique(&values, NULL, NULL, NULL, x, NULL));
     CLEAVE_TRY(cleave_searchsorted(&found, values, x, NULL));
-    CLEAVE_TRY(cleave_argsort_by(&order, CLEAVE_VIEWS(as_rows(found, 2), as_rows(x, 2)), 1, NULL));
+    CLEAVE_TRY(cleave_argsort_by(&order, CLEAVE_VIEWS(as_rows(x, 2), as_rows(x, 2)), 1, NULL));
     CLEAVE_TRY(cleave_top_k(&best, NULL, x, 1, 0, NULL));
     TRY_HOLDS(found, int64_t, 1, 0, 2, 1);
     TRY_HOLDS(order, int64_t, 1, 0, 1, 0);
-    TRY_HOLDS(best, int64_t, 9);
+    TRY_HOLDS(best, int8_t, 9);
     return CLEAVE_OK;
 }

@@ -79,6 +79,20 @@ static void descending_puts_nans_first_and_keeps_ties_in_order(void **state) {
     HOLDS(keys, double, NAN, -NAN, 2, 2, 0.0, -0.0);
 }
 
+static void searches_reach_both_ends_of_the_order(void **state) {
+    const cleave_options *right = &CLEAVE_OPTIONS(.right = true);
+    float table[] = {-INFINITY, 0.0F, -0.0F, 1, NAN, -NAN}, values[] = {-0.0F, NAN, -INFINITY, 2};
+    cleave_view floats = make_vector(*state, CLEAVE_FLOAT32, 6, 0, table), found = {0};
+    cleave_view sought = make_vector(*state, CLEAVE_FLOAT32, 4, 0, values);
+    OK(cleave_searchsorted(&found, floats, sought, NULL));
+    HOLDS(found, int64_t, 1, 4, 0, 4);
+    OK(cleave_searchsorted(&found, floats, sought, right));
+    HOLDS(found, int64_t, 3, 6, 1, 4);
+    cleave_view ends = INTEGERS(*state, 0, INT64_MIN, 3, INT64_MAX, INT64_MAX);
+    OK(cleave_searchsorted(&ends, ends, ends, right));
+    HOLDS(ends, int64_t, 1, 2, 4, 4);
+}
+
 /* Few kinds are hashed, and many are sorted. */
 static void unique_finds_counts_firsts_and_the_inverse(void **state) {
     enum {
@@ -150,6 +164,7 @@ static void a_kernel_may_do_what_does_not_block(void **state) {
 SUITE_MAIN(SUITE_TEST(lines_of_every_length_sort),
            SUITE_TEST(the_first_of_equal_elements_are_selected),
            SUITE_TEST(descending_puts_nans_first_and_keeps_ties_in_order),
+           SUITE_TEST(searches_reach_both_ends_of_the_order),
            SUITE_TEST(unique_finds_counts_firsts_and_the_inverse),
            SUITE_TEST(strings_are_keys_of_a_grouped_reduction),
            SUITE_TEST(a_kernel_may_do_what_does_not_block))

@@ -59,6 +59,15 @@ class Library:
         steps: Steps = getattr(self, row["operation"])(*arrays)
         return steps
 
+    def sort_by(self, keys: Any, payload: Any, out: Any) -> Steps:
+        return [lambda: payload[self.xp.argsort(keys)]]
+
+    def searchsorted(self, table: Any, values: Any, out: Any) -> Steps:
+        return [lambda: self.xp.searchsorted(table, values)]
+
+    def unique(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.unique(a)]
+
     def add_shifted(self, a: Any, b: Any, out: Any) -> Steps:
         return [lambda: self.xp.add(a[1:], b[:-1], out=out[1:])]
 
@@ -202,6 +211,9 @@ class NumPy(Library):
     def sort(self, a: Any, out: Any) -> Steps:
         return [lambda: self.xp.sort(a)]
 
+    def top_k(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.sort(self.xp.partition(a, -len(out))[-len(out) :])[::-1]]
+
     def gather(self, a: Any, index: Any, out: Any) -> Steps:
         return [*super().gather(a, index, out), lambda: self.xp.take(a, index, 0, out=out)]
 
@@ -244,6 +256,9 @@ class PyTorch(Library):
 
     def sort(self, a: Any, out: Any) -> Steps:
         return [lambda: self.xp.sort(a).values]  # it always finds the positions too
+
+    def top_k(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.topk(a, len(out)).values]
 
     def gather(self, a: Any, index: Any, out: Any) -> Steps:
         steps = [*super().gather(a, index, out), lambda: self.xp.index_select(a, 0, index, out=out)]

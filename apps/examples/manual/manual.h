@@ -7,6 +7,7 @@
 
 cleave_status arrays_page(cleave_runtime *rt);
 cleave_status tasks_page(cleave_runtime *rt);
+cleave_status sorting_page(cleave_runtime *rt);
 cleave_status indexing_page(cleave_runtime *rt);
 
 /* Prints the label and the elements of a small view of numbers, in C order. */

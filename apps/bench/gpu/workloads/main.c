@@ -18,6 +18,7 @@ static const struct family {
                 {"manipulate", manipulate_workloads},
                 {"reduce", reduce_workloads},
                 {"operator", operator_workloads},
+                {"ordering", ordering_workloads},
                 {"index", index_workloads},
                 {"stream", stream_workloads},
                 {"expression", expression_workloads},

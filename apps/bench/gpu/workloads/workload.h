@@ -58,6 +58,7 @@ typedef struct workload {
 extern const workload elementwise_workloads[], reduce_workloads[], index_workloads[],
     stream_workloads[];
 extern const workload manipulate_workloads[];
+extern const workload ordering_workloads[];
 extern const workload operator_workloads[];
 extern const workload scan_workloads[];
 extern const workload expression_workloads[];

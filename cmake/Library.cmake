@@ -10,7 +10,7 @@ list(FILTER c_sources EXCLUDE REGEX "/scheduler/starpu/mpi_module\\.c$")
 if(CLEAVE_WITH_CUDA)
   list(FILTER c_sources EXCLUDE REGEX "/device/no_cuda\\.c$")
 else()
-  list(FILTER c_sources EXCLUDE REGEX "/(device/cuda/[^/]*|ops/map/map\\.c)$")
+  list(FILTER c_sources EXCLUDE REGEX "/(device/cuda/[^/]*|ops/map/map\\.c|ops/reduce/specialised\\.c)$")
 endif()
 
 # What code inside the library, or a test of its insides, compiles and links with.
@@ -51,6 +51,9 @@ if(CLEAVE_WITH_CUDA)
       ops/base/arithmetic_integer.inc ops/base/calendar.h ops/base/divider.h ops/map/layout.h
       ops/map/item.cuh ops/map/staging.cuh
       ops/elementwise/elementary.h ops/elementwise/elementary_complex.h
+      include/cleave/runtime.h include/cleave/view.h include/cleave/array.h include/cleave/task.h
+      include/cleave/reduce.h ops/base/kernel.h ops/reduce/element.h ops/reduce/job.h
+      ops/reduce/rules.cuh ops/reduce/specialised_layout.h ops/reduce/specialised.cuh
       ops/map/tile.cuh ops/elementwise/element.h ops/create/random.h ops/create/generator.h)
   set(embedder ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake)
   add_custom_command(OUTPUT embedded_headers.c DEPENDS ${embedder} ${embedded_headers} VERBATIM

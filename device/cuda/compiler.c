@@ -51,10 +51,18 @@ static const jit_header standard_headers[] = {
                  "typedef short int16_t; typedef unsigned short uint16_t;\n"
                  "typedef int int32_t; typedef unsigned uint32_t;\n"
                  "typedef long long int64_t; typedef unsigned long long uint64_t;\n"
+                 "#define INT16_MAX 0x7FFF\n#define INT16_MIN (-INT16_MAX - 1)\n"
+                 "#define INT32_MAX 0x7FFFFFFF\n#define INT32_MIN (-INT32_MAX - 1)\n"
+                 "#define INT64_MAX 0x7FFFFFFFFFFFFFFFll\n#define INT64_MIN (-INT64_MAX - 1)\n"
                  "#define __extension__\n"
                  "#define __builtin_ctzll(bits) (__ffsll(bits) - 1)\n"},
     {"math.h", "#define INFINITY __int_as_float(0x7F800000)\n"
                "#define NAN __int_as_float(0x7FC00000)\n"},
+    {"type_traits", "#pragma once\n"
+                    "namespace std {\n"
+                    "template <class, class> constexpr bool is_same_v = false;\n"
+                    "template <class T> constexpr bool is_same_v<T, T> = true;\n"
+                    "}\n"},
     {"stdbool.h", ""},
     {"stddef.h", ""},
     {"string.h", ""}};

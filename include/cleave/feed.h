@@ -50,7 +50,7 @@ CLEAVE_API cleave_status cleave_feed(cleave_runtime *runtime, const cleave_sourc
                                      const cleave_options *options);
 
 /* cleave_reduce of a source, or if `field` is not NULL of that field of its records, with the same
- * bits. Memory is that of the result and a few chunks; docs/reductions.md has two exceptions. */
+ * bits. Memory is that of the result and a few chunks; docs/reductions.md has the exceptions. */
 CLEAVE_API cleave_status cleave_reduce_source(cleave_runtime *runtime, cleave_view *out,
                                               const cleave_source *source, const char *field,
                                               cleave_reduction op, int axis,

@@ -30,11 +30,12 @@ typedef enum cleave_reduction {
 /* Reduces booleans or numbers along `axis`, which disappears, or along CLEAVE_ALL_AXES to no
  * dimensions. The result has NumPy's dtype and follows its rules: integers wrap, a NaN wins, and of
  * equal extremes the first in C order wins. An extreme of no elements is CLEAVE_ERR_INVALID.
- * Times have extremes too, and there NaT wins.
+ * Times have extremes too, and there NaT wins. It takes the keyword `keep_dims`, and CLEAVE_VAR and
+ * CLEAVE_STD also `correction`. No temporary is of the input's size.
  *
  * Its bits depend on the values and their positions in `in` alone, never on the devices, the
  * partitions, the layout in memory or the budget. The option `any_order` gives that up for
- * floating-point sums, products and means, so that only partial results travel. */
+ * floating-point arithmetic, so that only partial results travel. */
 CLEAVE_API cleave_status cleave_reduce(cleave_view *out, cleave_view in, cleave_reduction op,
                                        int axis, const cleave_options *options);
 
@@ -47,5 +48,12 @@ CLEAVE_API cleave_status cleave_reduce(cleave_view *out, cleave_view in, cleave_
 CLEAVE_API cleave_status cleave_reduce_axes(cleave_view *out, cleave_view in, cleave_reduction op,
                                             const int *axes, int axis_count,
                                             const cleave_options *options);
+
+/* The sum of conj(a) * b along `axis`, which counts in each of the two and has one length in both.
+ * Their other axes broadcast. With CLEAVE_ALL_AXES it is NumPy's vdot, for operands of which one
+ * can be reshaped to the other. The result has their common dtype, and floats are multiplied in
+ * double precision. Otherwise as cleave_reduce. */
+CLEAVE_API cleave_status cleave_vecdot(cleave_view *out, cleave_view a, cleave_view b, int axis,
+                                       const cleave_options *options);
 
 #endif

@@ -25,7 +25,7 @@ static cleave_status read_source(const cleave_source *given, cleave_source *sour
 }
 
 cleave_status feeder_begin(feeder *f, cleave_runtime *runtime, const cleave_source *source,
-                           const cleave_options *options) {
+                           const cleave_options *options, unsigned keywords) {
     *f = (feeder){0};
     cleave_source *s = &f->source;
     CLEAVE_TRY(read_source(source, s));
@@ -33,7 +33,7 @@ cleave_status feeder_begin(feeder *f, cleave_runtime *runtime, const cleave_sour
                                           .fortran_order = s->fortran_order);
     memcpy(spec.shape, s->shape, sizeof spec.shape);
     CLEAVE_TRY(cleave_array_create(runtime, &spec, &f->outline));
-    cleave_status status = operation_begin(&f->op, &f->outline, 1, options);
+    cleave_status status = operation_begin_taking(&f->op, &f->outline, 1, options, keywords);
     if (status != CLEAVE_OK) {
         (void)cleave_array_destroy(f->outline);
         return status;
@@ -116,6 +116,6 @@ static cleave_status feed(feeder *f, cleave_consumer consume, void *context) {
 cleave_status cleave_feed(cleave_runtime *runtime, const cleave_source *source,
                           cleave_consumer consume, void *context, const cleave_options *options) {
     feeder f;
-    CLEAVE_TRY(feeder_begin(&f, runtime, source, options));
+    CLEAVE_TRY(feeder_begin(&f, runtime, source, options, 0));
     return feeder_end(&f, feed(&f, consume, context));
 }

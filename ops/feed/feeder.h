@@ -16,9 +16,9 @@ typedef struct feeder {
     VECTOR(cleave_view) ring;
 } feeder;
 
-/* On success feeder_end is due, which is as operation_end. */
+/* On success feeder_end is due, which is as operation_end. The keywords are those taken. */
 cleave_status feeder_begin(feeder *f, cleave_runtime *runtime, const cleave_source *source,
-                           const cleave_options *options);
+                           const cleave_options *options, unsigned keywords);
 cleave_status feeder_end(feeder *f, cleave_status status);
 
 /* `count` runs of `length` elements of a source, `pitch` apart. */

@@ -1,7 +1,9 @@
 /* The GPU kernel that reads straight from memory, for long sequences and for any strides. A thread
  * is one lane of one block, and a thread block holds several blocks. */
 #include "ops/base/gpu.h"
+#include "ops/elementwise/program_gpu.h"
 #include "ops/reduce/rules.cuh"
+#include "ops/reduce/specialised.h"
 #include "ops/reduce/tile.h"
 
 #include <cleave/cuda.cuh>
@@ -95,6 +97,15 @@ CUDA_VARIANT(reduce_cuda) {
     if (tile_plan plan; tile_plan_make(&job, &call->args[0], &plan) &&
                         (plan.pass_rows == plan.longest || plan.tiles >= gpu_sm_count(call)))
         return reduce_tiles_cuda(call, job, plan);
+    /* The kernel below works out each row's address anew, which is slow for short rows. */
+    if (job.step.is_first && job.step.inner_axes && job.along.depth > 1) {
+        const term_task task = {job.step, 1, 1, job.step.in_type, false, false, {}};
+        const cleave_buffer operands[] = {call->args[1], call->args[0]};
+        bool is_launched;
+        if (cleave_status status = reduce_specialised(call, &task, operands, &is_launched);
+            status != CLEAVE_OK || is_launched)
+            return status;
+    }
     unsigned lanes = 1;
     while (lanes < LANES && lanes < job.step.length)
         lanes *= 2;
@@ -108,4 +119,15 @@ CUDA_VARIANT(reduce_cuda) {
                                   job.across ? dim3(slots, lanes) : dim3(lanes, slots), job);
     };
     return job.step.by_index ? launch(locate_by_index_rule()) : with_rule(job, launch);
+}
+
+CUDA_VARIANT(reduce_terms_cuda) {
+    const term_task *task = static_cast<const term_task *>(call->params);
+    const cleave_buffer &buffer = call->args[1 + task->input_count];
+    bool is_launched;
+    if (cleave_status status = reduce_specialised(call, task, call->args, &is_launched);
+        status != CLEAVE_OK || is_launched)
+        return status;
+    return stage_terms(call, static_cast<char *>(buffer.data), buffer.count, program_cuda,
+                       reduce_cuda);
 }

@@ -21,7 +21,7 @@ static void describe_kept_axes(const cleave_buffer *in, const cleave_buffer *out
     job_axis sorted[CLEAVE_MAX_DIMS];
     int count = 0;
     for (int d = 0; d < in->ndim; d++) {
-        if (d == job->step.axis || job->step.inner_axes >> d & 1)
+        if (step_runs_along(&job->step, d))
             continue;
         int at = count++;
         for (; at > 0 && abs64(sorted[at - 1].in_stride) < abs64(in->strides[d]); at--)
@@ -32,6 +32,18 @@ static void describe_kept_axes(const cleave_buffer *in, const cleave_buffer *out
     }
     for (int a = 0; a < count; a++)
         append_axis(&job->kept, sorted[a]);
+}
+
+void step_order_keys(const reduce_step *step, number_type *key_type, int64_t *flip) {
+    int64_t size = number_size(step->in_type);
+    *key_type = step->in_type;
+    *flip = 0;
+    if (step->op == CLEAVE_MAX || step->op == CLEAVE_ARGMAX)
+        *flip = step->is_time ? FLIP_TIMES : -1;
+    if (number_kind(step->in_type) == CLEAVE_KIND_UINT) {
+        *key_type = number_type_of(cleave_dtype_number(CLEAVE_KIND_INT, size));
+        *flip ^= (int64_t)((uint64_t)1 << (8 * size - 1));
+    }
 }
 
 void describe_reduction(const cleave_call *call, reduce_job *job) {
@@ -48,17 +60,11 @@ void describe_reduction(const cleave_call *call, reduce_job *job) {
                         .out_block_stride = out->strides[whole ? 0 : step->axis],
                         .kept = {1, {{.count = 1}}},
                         .along = {1, {{.count = 1, .in_stride = item_size}}}};
-    job->key_type = step->in_type;
-    if (step->op == CLEAVE_MAX || step->op == CLEAVE_ARGMAX)
-        job->flip = step->is_time ? FLIP_TIMES : -1;
-    if (number_kind(step->in_type) == CLEAVE_KIND_UINT) {
-        job->key_type = number_type_of(cleave_dtype_number(CLEAVE_KIND_INT, item_size));
-        job->flip ^= (int64_t)((uint64_t)1 << (8 * item_size - 1));
-    }
+    step_order_keys(step, &job->key_type, &job->flip);
     if (whole)
         shape_dense_strides(in->ndim, in->shape, 1, job->step.index_strides);
     for (int d = 0; d < in->ndim; d++)
-        if (whole || d == step->axis || step->inner_axes >> d & 1)
+        if (step_runs_along(step, d))
             append_axis(&job->along,
                         (job_axis){in->shape[d], in->strides[d], 0, job->step.index_strides[d]});
     job->index_step = job->along.axis[job->along.depth - 1].index_stride;

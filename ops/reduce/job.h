@@ -77,6 +77,9 @@ typedef struct sequence {
 extern "C" {
 #endif
 void describe_reduction(const cleave_call *call, reduce_job *job);
+
+/* Gives the members of a job that have these names. */
+void step_order_keys(const reduce_step *step, number_type *key_type, int64_t *flip);
 #ifdef __cplusplus
 }
 #endif
@@ -116,6 +119,48 @@ ELEMENT_FUNCTION bool order_matters(const reduce_step *step) {
     if (step->op == CLEAVE_MEAN)
         return step->in_type >= NUMBER_UINT64;
     return !finds_extreme(step->op) && step->in_type >= NUMBER_FLOAT16;
+}
+
+/* The rules of rules.cuh, by name and type. */
+#define EACH_GPU_RULE(X)                                                                           \
+    X(ADD_INTEGERS, fold_rule<wide_integer, false>)                                                \
+    X(MULTIPLY_INTEGERS, fold_rule<wide_integer, true>)                                            \
+    X(ADD_REALS, fold_rule<wide_real, false>)                                                      \
+    X(MULTIPLY_REALS, fold_rule<wide_real, true>)                                                  \
+    X(ADD_COMPLEX, fold_rule<wide_complex, false>)                                                 \
+    X(MULTIPLY_COMPLEX, fold_rule<wide_complex, true>)                                             \
+    X(FOLD_BITS, bitwise_rule)                                                                     \
+    X(LOCATE_NARROW, locate_narrow_rule)                                                           \
+    X(LOCATE_WORDS, locate_rule<int32_t>)                                                          \
+    X(LOCATE_LONG, locate_rule<int64_t>)                                                           \
+    X(LOCATE_WIDEST, locate_rule<widest_key>)
+
+typedef enum gpu_rule {
+#define X(name, ...) name,
+    EACH_GPU_RULE(X)
+#undef X
+} gpu_rule;
+
+static inline gpu_rule step_gpu_rule(const reduce_step *step) {
+    const int64_t size = number_size(step->in_type);
+    const bool multiplies = step->op == CLEAVE_PROD;
+    if (finds_extreme(step->op))
+        return size < 4    ? LOCATE_NARROW
+               : size == 4 ? LOCATE_WORDS
+               : size == 8 ? LOCATE_LONG
+                           : LOCATE_WIDEST;
+    if (is_bitwise(step->op))
+        return FOLD_BITS;
+    if (!order_matters(step))
+        return multiplies ? MULTIPLY_INTEGERS : ADD_INTEGERS;
+    if (step->in_type >= NUMBER_COMPLEX64)
+        return multiplies ? MULTIPLY_COMPLEX : ADD_COMPLEX;
+    return multiplies ? MULTIPLY_REALS : ADD_REALS;
+}
+
+/* Whether the step's sequences run along an axis. */
+static inline bool step_runs_along(const reduce_step *step, int axis) {
+    return step->axis == CLEAVE_ALL_AXES || axis == step->axis || step->inner_axes >> axis & 1;
 }
 
 /* The step of the level after `step`. */
@@ -182,18 +227,18 @@ typedef struct element_run {
 
 /* The run from `position`, which counts from the first element taken, to the end of its row. */
 ELEMENT_FUNCTION element_run job_run(const reduce_job *job, sequence s, int64_t position) {
-    element_run run = {s.in, 0, -job->step.skip * job->index_step};
+    element_run found = {s.in, 0, -job->step.skip * job->index_step};
     position += job->step.skip;
     for (int a = job->along.depth - 1; a >= 0; a--) {
         int64_t rest = a > 0 ? position / job->along.axis[a].count : 0;
         position -= rest * job->along.axis[a].count;
-        run.first += position * job->along.axis[a].in_stride;
-        run.index += position * job->along.axis[a].index_stride;
+        found.first += position * job->along.axis[a].in_stride;
+        found.index += position * job->along.axis[a].index_stride;
         if (a == job->along.depth - 1)
-            run.count = job->along.axis[a].count - position;
+            found.count = job->along.axis[a].count - position;
         position = rest;
     }
-    return run;
+    return found;
 }
 
 ELEMENT_FUNCTION int64_t job_stride(const reduce_job *job) {
@@ -268,18 +313,11 @@ ELEMENT_FUNCTION void store_fold(const reduce_step *step, char *to, wide_value v
 }
 
 /* The winner is copied as it is, so even the sign of a zero is that of the first extreme. */
-ELEMENT_FUNCTION void store_extreme(const reduce_job *job, sequence s, int64_t block,
-                                    int64_t position_in_block) {
-    const reduce_step *step = &job->step;
-    const element_run run = job_run(job, s, block * step->block + position_in_block);
-    const char *winner = run.first;
-    char *to = s.out + block * job->out_block_stride;
-    bool index_alone = gives_index(step->op) && step->is_last;
-    if (gives_index(step->op)) {
-        int64_t offset = index_offset(job->item_size);
-        *(int64_t *)(index_alone ? to : to + offset) =
-            step->is_first ? s.first_index + run.index : *(const int64_t *)(winner + offset);
-    }
+ELEMENT_FUNCTION void store_located(const reduce_job *job, char *to, const char *winner,
+                                    int64_t index) {
+    bool index_alone = gives_index(job->step.op) && job->step.is_last;
+    if (gives_index(job->step.op))
+        *(int64_t *)(index_alone ? to : to + index_offset(job->item_size)) = index;
     if (index_alone)
         return;
     if (job->item_size == 1)
@@ -289,6 +327,15 @@ ELEMENT_FUNCTION void store_extreme(const reduce_job *job, sequence s, int64_t b
     else /* no wider than the parts of a complex64 are aligned */
         for (int64_t word = 0; word < job->item_size / 4; word++)
             ((uint32_t *)to)[word] = ((const uint32_t *)winner)[word];
+}
+
+ELEMENT_FUNCTION void store_extreme(const reduce_job *job, sequence s, int64_t block,
+                                    int64_t position_in_block) {
+    const element_run found = job_run(job, s, block * job->step.block + position_in_block);
+    store_located(job, s.out + block * job->out_block_stride, found.first,
+                  job->step.is_first || !gives_index(job->step.op)
+                      ? s.first_index + found.index
+                      : *(const int64_t *)(found.first + index_offset(job->item_size)));
 }
 
 #endif

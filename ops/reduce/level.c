@@ -4,6 +4,7 @@
 
 #include "core/view.h"
 #include "ops/base/tiling.h"
+#include "ops/reduce/term_task.h"
 #include "scheduler/graph/admit.h"
 
 #include <cleave/copy.h>
@@ -20,6 +21,14 @@
 #define SHORTEST_COLUMN_BYTES 128
 #define LONG_COLUMN_BYTES (4 * KIB)
 
+/* Up to here, a GPU's specialised kernel counts positions in 32 bits. */
+#define MOST_COMPUTED_TERMS ((int64_t)1 << 30)
+
+/* Without that kernel, a GPU stages a task's terms in about so many rounds. */
+#define STAGING_ROUNDS 32
+#define FEWEST_STAGED_BYTES (128 * KIB)
+#define MOST_STAGED_BYTES (16 * MIB)
+
 typedef struct level {
     operation *op;
     reduce_step step;
@@ -30,24 +39,67 @@ typedef struct level {
 static const cleave_kernel reduce_kernel =
     CLEAVE_KERNEL(.name = "reduce", .cpu = reduce_cpu, .cuda = IF_CUDA(reduce_cuda));
 
+static const cleave_kernel terms_kernel =
+    CLEAVE_KERNEL(.name = "compute and reduce", .cpu = reduce_terms_cpu,
+                  .cuda = IF_CUDA(reduce_terms_cuda));
+
+static bool are_computed(const terms *in) {
+    return in->program || in->centres;
+}
+
 /* The order of a block's additions is fixed, so one that no device has room for is not cut
  * further. The host takes it, with the same result. */
-static cleave_status submit_task(const level *l, const reduce_step *step, const terms *in,
-                                 cleave_view values, cleave_devices home) {
-    cleave_task description =
-        CLEAVE_TASK(.kernel = &reduce_kernel, .home = home, CLEAVE_PARAMS(*step),
-                    CLEAVE_ARGS(cleave_in(in->views[0]), cleave_out(values)));
-    cleave_status status = operation_submit(l->op, description);
+static cleave_status submit_anywhere(const operation *op, cleave_task description) {
+    cleave_status status = operation_submit(op, description);
     if (status != CLEAVE_ERR_MEMORY || !admit_refused_for_size())
         return status;
     description.on_host = true;
     description.home = 0;
-    return operation_submit(l->op, description);
+    return operation_submit(op, description);
+}
+
+static int64_t gpu_staging_bytes(const operation *op, const term_task *params, const terms *in) {
+    int64_t count = cleave_count(*leader_of(in));
+    int64_t bytes = max64(count * terms_item_bytes(in) / STAGING_ROUNDS, FEWEST_STAGED_BYTES);
+    return staging_bytes(params, count,
+                         min64(min64(bytes, MOST_STAGED_BYTES), operation_task_bytes(op) / 2));
+}
+
+static cleave_status submit_computed(const operation *op, const reduce_step *step, const terms *in,
+                                     cleave_view values, cleave_devices home) {
+    term_task params = {*step,          in->count,
+                        1 + in->leader, number_type_of(in->views[0].dtype),
+                        in->centres,    .has_program = in->program != NULL};
+    if (in->program) {
+        params.source_type = (number_type)in->program->out;
+        memcpy(&params.program, in->program, program_size(in->program));
+    }
+    cleave_arg args[2 + in->count];
+    int count = 0;
+    args[count++] = cleave_out(values);
+    for (int k = 0; k < in->count; k++)
+        args[count++] = cleave_in(in->views[k]);
+    if (cleave_devices_of_kind(op->runtime, CLEAVE_DEVICE_CUDA))
+        args[count++] = cleave_scratch(gpu_staging_bytes(op, &params, in));
+    return submit_anywhere(op, CLEAVE_TASK(.kernel = &terms_kernel, .home = home, .args = args,
+                                           .arg_count = count, .params = &params,
+                                           .params_size = term_task_size(&params)));
+}
+
+static cleave_status submit_task(const level *l, const reduce_step *step, const terms *in,
+                                 cleave_view values, cleave_devices home) {
+    if (are_computed(in))
+        return submit_computed(l->op, step, in, values, home);
+    return submit_anywhere(l->op,
+                           CLEAVE_TASK(.kernel = &reduce_kernel, .home = home, CLEAVE_PARAMS(*step),
+                                       CLEAVE_ARGS(cleave_in(in->views[0]), cleave_out(values))));
 }
 
 int64_t level_task_elements(const operation *op, const terms *in, int64_t value_bytes, int home) {
     int64_t item_size = terms_item_bytes(in), concurrency = operation_concurrency(op, home);
     int64_t most = operation_task_bytes(op) / (item_size + value_bytes);
+    if (are_computed(in))
+        most = min64(most, MOST_COMPUTED_TERMS);
     if (concurrency > 1)
         most =
             min64(most, max64(ceil_div(cleave_count(*leader_of(in)), concurrency * TASKS_PER_CORE),
@@ -83,7 +135,9 @@ bool level_next_part(const operation *op, cleave_view view, cleave_part *part) {
     return true;
 }
 
-static cleave_status submit_values(const level *l, const cleave_part *box) {
+/* Inlined, its terms would take room at every depth of its caller's recursion. */
+__attribute__((noinline)) static cleave_status submit_values(const level *l,
+                                                             const cleave_part *box) {
     reduce_step step = l->step;
     terms in;
     terms_copy(&in, l->terms);
@@ -93,7 +147,7 @@ static cleave_status submit_values(const level *l, const cleave_part *box) {
         int64_t end = min64(box->end[d] * extent, l->in.shape[d]);
         terms_narrow(&in, d, begin, end);
         step.first_index += begin * step.index_strides[d];
-        step.length *= d == step.axis || step.inner_axes >> d & 1 ? end - begin : 1;
+        step.length *= step_runs_along(&step, d) ? end - begin : 1;
     }
     return submit_task(l, &step, &in, tile_of(l->values, box), tile_home(box));
 }

@@ -39,7 +39,8 @@ typedef struct cell {
     operation *op;
     const reduction *reduction;
     reduce_step first;
-    const terms *terms;     /* behind the cell's results */
+    const terms *terms;
+    cleave_part results;    /* the cell, as a box of the axes that are kept */
     cleave_view whole, out; /* all of the leader; the cell's results, as one row */
     VECTOR(piece) pieces;
     VECTOR(holder) holders;
@@ -304,11 +305,15 @@ static cleave_status reduce_piece(const cell *c, const piece *p) {
     }
     terms in;
     terms_copy(&in, c->terms);
+    for (int d = 0; d < p->in.ndim; d++)
+        if (!(c->reduction->axes >> d & 1))
+            terms_narrow(&in, d, c->results.begin[d], c->results.end[d]);
     terms_narrow_from(&in, c->reduction->axes, p->first_index, &p->in);
     return level_submit_at(c->op, &step, &in, values, h->home);
 }
 
-static cleave_status reduce_pieces(cell *c) {
+/* Inlined, its terms would take room at every depth of its caller's recursion. */
+__attribute__((noinline)) static cleave_status reduce_pieces(cell *c) {
     holder *holders = c->holders.items;
     int64_t count = c->holders.count;
     cleave_share shares[CLEAVE_MAX_DEVICES];
@@ -336,43 +341,30 @@ static cleave_status reduce_pieces(cell *c) {
     return count > 1 ? reduce_rows(c, partials, c->out, true, final_home) : CLEAVE_OK;
 }
 
-/* `out` has the reduced axes, with length 1. */
-static cleave_status reduce_cell(cell *c, const terms *in, cleave_view out) {
-    c->terms = in;
-    c->out = cleave_new_axis(without_axes(out, c->reduction->axes), 0);
+/* `results` is a box of `out`, which has the reduced axes with length 1. */
+static cleave_status reduce_cell(cell *c, cleave_part results, cleave_view out) {
+    cleave_view in = c->whole;
+    for (int d = 0; d < in.ndim; d++)
+        if (!(c->reduction->axes >> d & 1))
+            view_narrow(&in, d, results.begin[d], results.end[d]);
+    c->results = results;
+    c->out = cleave_new_axis(without_axes(tile_of(out, &results), c->reduction->axes), 0);
     c->pieces.count = c->holders.count = 0;
     c->is_shuffled = false;
     c->axis_to_cut = -1;
-    CLEAVE_TRY(find_pieces(c, *leader_of(in), 0));
+    CLEAVE_TRY(find_pieces(c, in, 0));
     int cut = c->axis_to_cut;
-    if (cut < 0 && cleave_count(out) > 1 && c->pieces.count > c->holders.count &&
+    if (cut < 0 && cleave_count(c->out) > 1 && c->pieces.count > c->holders.count &&
         rows_in_hand(c) < FEWEST_ROWS_IN_HAND) {
-        cleave_view row = one_for_each_result(c, *leader_of(in));
+        cleave_view row = one_for_each_result(c, in);
         cut = outermost_axis(&row);
     }
     if (cut < 0)
         return reduce_pieces(c);
-    int64_t cuts[] = {0, out.shape[cut] / 2, out.shape[cut]};
-    for (int i = 0; i < 2; i++) {
-        terms half;
-        terms_copy(&half, in);
-        terms_narrow(&half, cut, cuts[i], cuts[i + 1]);
-        CLEAVE_TRY(reduce_cell(c, &half, cleave_range(out, cut, cuts[i], cuts[i + 1])));
-    }
-    return CLEAVE_OK;
-}
-
-static cleave_status reduce_each_cell(cell *c, const terms *all, cleave_view out) {
-    cleave_view followed = one_for_each_result(c, c->whole);
-    for (cleave_part part = {0}; level_next_part(c->op, followed, &part);) {
-        terms in;
-        terms_copy(&in, all);
-        for (int d = 0; d < out.ndim; d++)
-            if (!(c->reduction->axes >> d & 1))
-                terms_narrow(&in, d, part.begin[d], part.end[d]);
-        CLEAVE_TRY(reduce_cell(c, &in, tile_of(out, &part)));
-    }
-    return CLEAVE_OK;
+    cleave_part second = results;
+    results.end[cut] = second.begin[cut] = results.begin[cut] + in.shape[cut] / 2;
+    CLEAVE_TRY(reduce_cell(c, results, out));
+    return reduce_cell(c, second, out);
 }
 
 cleave_status reduce_by_partials(operation *op, const reduction *r, const terms *in,
@@ -381,12 +373,15 @@ cleave_status reduce_by_partials(operation *op, const reduction *r, const terms 
     terms_copy(&all, in);
     if (r->first.axis == CLEAVE_ALL_AXES && r->order == ORDER_IS_FREE)
         put_in_memory_order(&all);
-    cell c = {op, r, r->first, .whole = *leader_of(&all)};
+    cell c = {op, r, r->first, &all, .whole = *leader_of(&all)};
     for (int64_t d = c.whole.ndim - 1, positions = 1; d >= 0; d--) {
         c.first.index_strides[d] = r->axes >> d & 1 ? positions : 0;
         positions *= r->axes >> d & 1 ? c.whole.shape[d] : 1;
     }
-    cleave_status status = reduce_each_cell(&c, &all, with_axes(out, r->axes));
+    cleave_status status = CLEAVE_OK;
+    cleave_view followed = one_for_each_result(&c, c.whole);
+    for (cleave_part part = {0}; status == CLEAVE_OK && level_next_part(op, followed, &part);)
+        status = reduce_cell(&c, part, with_axes(out, r->axes));
     VECTOR_FREE(&c.pieces);
     VECTOR_FREE(&c.holders);
     return status;

@@ -1,161 +1,86 @@
-/* Reduces a view, one level after another. */
+/* Reduces a view or a computed value: finds the output, and takes the passes that the operator
+ * needs. */
 #include "ops/reduce/reduce.h"
 
-#include "core/float_mode.h"
-#include "core/view.h"
-#include "ops/base/frame.h"
 #include "ops/copy/copy.h"
 #include "ops/operator/reduce.h"
-#include "ops/reduce/partials.h"
-#include "scheduler/graph/array.h"
+#include "ops/reduce/chain.h"
+#include "ops/reduce/subject.h"
 
 #include <cleave/copy.h>
 
-cleave_status reduction_fill_empty(operation *op, const reduction *r, cleave_view out) {
-    USE_STANDARD_FLOAT_MODE();
-    reduce_step step = r->first;
-    wide_value identity = {.pair = complex_identity(step.op == CLEAVE_PROD)}, result;
-    if (step.result_type < NUMBER_FLOAT16)
-        identity.integer =
-            step.op == CLEAVE_AND ? UINT64_MAX : integer_identity(step.op == CLEAVE_PROD);
-    step.is_last = true;
-    store_fold(&step, (char *)&result, identity);
-    return cleave_fill(out, &result, (size_t)cleave_dtype_size(out.dtype), WITHIN(op));
-}
-
-/* Along an axis, each value is at home where its block begins. Those of a whole are so few that
- * one device finishes them sooner than several would. */
-static cleave_status create_values(const operation *op, const reduction *r, const reduce_step *step,
-                                   cleave_view in, cleave_view *values) {
-    if (step->axis != CLEAVE_ALL_AXES)
-        return cleave_array_create_like(level_block_starts(step, in), r->partial, values);
-    return cleave_array_create(op->runtime,
-                               &CLEAVE_ARRAY(.dtype = r->partial,
-                                             CLEAVE_SHAPE(ceil_div(cleave_count(in), step->block)),
-                                             .layout = {.parts = 1, .devices = cleave_home(in)}),
-                               values);
-}
-
-/* Chooses the step's blocks, and whether they are the last. */
-static void fit_step(const reduction *r, reduce_step *step, const cleave_view *in) {
-    bool whole = step->axis == CLEAVE_ALL_AXES;
-    int64_t length = 1;
-    for (int d = 0; d < in->ndim; d++)
-        length *= whole || r->axes >> d & 1 ? in->shape[d] : 1;
-    if (!whole)
-        step_choose_blocks(step, r->axes, in->shape);
-    step->is_last = length <= step->block;
-}
-
-static cleave_status reduce_in_fixed_order(operation *op, const reduction *r, const terms *in,
-                                           cleave_view out) {
-    reduce_step step = r->first;
-    terms lower;
-    for (fit_step(r, &step, leader_of(in)); !step.is_last; fit_step(r, &step, leader_of(in))) {
-        cleave_view values;
-        CLEAVE_TRY(create_values(op, r, &step, *leader_of(in), &values));
-        CLEAVE_TRY(operation_own(op, values));
-        CLEAVE_TRY(level_submit(op, &step, in, values));
-        terms_of_view(&lower, values);
-        in = &lower;
-        step = step_after(&step);
-    }
-    return level_submit(op, &step, in, with_axes(out, step.axis == CLEAVE_ALL_AXES ? 1 : r->axes));
-}
-
-/* Undoes a reshape of a whole array, whose partitions are boxes only in its own shape. */
-static void put_in_stored_shape(terms *t) {
-    cleave_view leader = *leader_of(t), stored = array_whole_view(array_of(&leader));
-    if (!cleave_is_contiguous(stored))
-        stored = cleave_transpose(stored, NULL);
-    if (!cleave_is_contiguous(leader) || cleave_count(leader) != cleave_count(stored))
-        return;
-    for (int k = 0; k < t->count; k++)
-        if (cleave_reshape(t->views[k], stored.ndim, stored.shape).status != CLEAVE_OK)
-            return;
-    for (int k = 0; k < t->count; k++)
-        t->views[k] = cleave_reshape(t->views[k], stored.ndim, stored.shape);
-}
-
-/* A packed field is aligned in a copy that holds nothing else, but not all have such a copy. */
-static bool is_unalignable(const cleave_view *view) {
-    int64_t bits = view->offset;
-    for (int d = 0; d < view->ndim; d++)
-        bits |= view->shape[d] > 1 ? view->strides[d] : 0;
-    region footprint;
-    bool exact = true;
-    if (bits % cleave_dtype_alignment(view->dtype) != 0)
-        (void)geometry_footprint(&array_of(view)->store.geometry, view, &footprint, &exact);
-    return !exact;
-}
-
-/* `in` is not empty, and `out` lacks the reduced axes. Changes the terms. */
-static cleave_status reduce_terms(operation *op, reduction r, terms *in, cleave_view out) {
-    bool whole = r.first.axis == CLEAVE_ALL_AXES;
-    if (whole)
-        put_in_stored_shape(in);
-    for (int k = 0; k < in->count; k++)
-        in->views[k] = with_axes(in->views[k], in->views[k].ndim == 0);
-    const cleave_view *leader = leader_of(in);
-    r.axes = whole ? (1u << leader->ndim) - 1 : r.axes;
-    /* Partial results follow the parts, and the fixed order of a whole joins short runs of them. */
-    bool is_in_shreds = !operation_has_one_memory(op) && view_is_in_shreds(leader);
-    bool is_fixed = r.order == ORDER_IS_FIXED || (is_in_shreds && whole), needs_copy = false;
-    for (cleave_view *view = in->views; view < in->views + in->count; view++) {
-        if (is_unalignable(view) ||
-            (view == leader && is_in_shreds && !whole && partials_would_fetch_all(*view)))
-            CLEAVE_TRY(operation_snapshot(op, view));
-        needs_copy |= views_overlap(view, &out);
-    }
-    cleave_view to = out;
-    if (needs_copy || is_unalignable(&out))
-        CLEAVE_TRY(operation_temporary_like(op, out, NULL, &to));
-    CLEAVE_TRY(is_fixed ? reduce_in_fixed_order(op, &r, in, to)
-                        : reduce_by_partials(op, &r, in, to));
-    return cleave_assign(out, to, WITHIN(op));
-}
-
-/* A new output is split as the input is. */
-static cleave_status find_output(operation *op, const reduction *r, cleave_view in,
+/* A new output is split as the leader is. */
+static cleave_status find_output(operation *op, const reduction *r, const terms *in,
                                  cleave_view *out) {
+    for (int k = 0; k < in->count; k++)
+        CLEAVE_TRY(operation_check_view_size(op, &in->views[k]));
     if (r->first.axis == CLEAVE_ALL_AXES || r->first.total == 0)
         return operation_output(op, out, &r->result, NULL);
-    cleave_view like = with_axes(without_axes(in, r->axes), r->keeps_dims ? r->axes : 0);
+    cleave_view like =
+        with_axes(without_axes(*leader_of(in), r->axes), r->keeps_dims ? r->axes : 0);
     return operation_output(op, out, &r->result, &like);
 }
 
-/* Along no axis, each element is a sequence of its own. */
-static cleave_status add_axis_to_reduce(reduction *r, terms *in) {
-    r->first.axis = leader_of(in)->ndim;
-    if (r->first.axis == CLEAVE_MAX_DIMS)
-        return FAIL(CLEAVE_ERR_UNSUPPORTED, "a reduction along no axis takes at most %d dimensions",
-                    CLEAVE_MAX_DIMS - 1);
-    r->axes = 1u << r->first.axis;
-    for (int k = 0; k < in->count; k++)
-        in->views[k] = with_axes(in->views[k], r->axes);
-    return CLEAVE_OK;
+/* The means of short sequences would be nearly as many as the elements, so each task finds its own.
+ * But in any order, sequences that partitions cut are not brought together. */
+static bool tasks_find_means(const operation *op, const reduction *r, const cleave_view *in) {
+    if (!reduction_can_centre_in_tasks(r))
+        return false;
+    cleave_part part = {0};
+    level_next_part(op, *in, &part);
+    for (int d = 0; d < in->ndim && r->order != ORDER_IS_FIXED; d++)
+        if (r->axes >> d & 1 && part.end[d] < in->shape[d])
+            return false;
+    return true;
 }
 
-static cleave_status reduce_to_output(operation *op, reduction *r, terms *in, cleave_view *out) {
-    for (int k = 0; k < in->count; k++)
-        CLEAVE_TRY(operation_check_view_size(op, &in->views[k]));
-    CLEAVE_TRY(find_output(op, r, *leader_of(in), out));
-    if (cleave_count(*leader_of(in)) == 0)
-        return reduction_fill_empty(op, r, *out);
-    cleave_view to = without_axes(*out, r->keeps_dims ? r->axes : 0);
-    if (r->axes == 0 && r->first.axis != CLEAVE_ALL_AXES)
-        CLEAVE_TRY(add_axis_to_reduce(r, in));
-    return reduce_terms(op, *r, in, to);
+static cleave_status reduce_subject(operation *op, reduction r, const subject *s,
+                                    cleave_view *out) {
+    terms t;
+    program room;
+    const reduction first_pass = is_spread(r.first.op) ? reduction_of_means(&r, s->view.dtype) : r;
+    CLEAVE_TRY(subject_terms(s, first_pass.first.op, NULL, &t, &room));
+    CLEAVE_TRY(find_output(op, &r, &t, out));
+    if (cleave_count(*leader_of(&t)) == 0)
+        return reduction_fill_empty(op, &r, *out);
+    cleave_view to = without_axes(*out, r.keeps_dims ? r.axes : 0), means;
+    if (is_spread(r.first.op) && tasks_find_means(op, &r, leader_of(&t))) {
+        t.centres = true;
+        r.order = ORDER_IS_FIXED;
+    } else if (is_spread(r.first.op)) {
+        CLEAVE_TRY(operation_temporary_like(op, to, first_pass.result.dtype, &means));
+        CLEAVE_TRY(reduce_terms(op, &first_pass, &t, means));
+        means = with_axes(means, r.axes);
+        CLEAVE_TRY(subject_terms(s, r.first.op, &means, &t, &room));
+    }
+    return reduce_terms(op, &r, &t, to);
+}
+
+static cleave_status answer(operation *op, cleave_view *out, const subject *s, const char *name,
+                            reduction_request request) {
+    reduction r;
+    CLEAVE_TRY(reduction_init(&r, op, &s->view, name, request));
+    cleave_status status = reduce_subject(op, r, s, out);
+    reduction_free(&r);
+    return status;
+}
+
+cleave_status reduce_value(operation *op, cleave_view *out, const program_builder *b,
+                           program_value value, const char *name, reduction_request request) {
+    subject s;
+    CLEAVE_TRY(subject_of_value(&s, b, value));
+    return answer(op, out, &s, name, request);
 }
 
 static cleave_status reduce_by_own_operator(operation *op, reduction_request request,
                                             cleave_view in, cleave_view *out) {
     reduction r;
+    terms elements;
     request.result = in.dtype;
     CLEAVE_TRY(operator_find(op, request.op, &in, &request.own));
     CLEAVE_TRY(reduction_init(&r, op, &in, cleave_name_of(in), request));
-    CLEAVE_TRY(operation_check_view_size(op, &in));
-    CLEAVE_TRY(find_output(op, &r, in, out));
+    terms_of_view(&elements, in);
+    CLEAVE_TRY(find_output(op, &r, &elements, out));
     if (cleave_count(in) == 0)
         return operator_fill_with_identity(op, request.own, *out);
     if (is_unalignable(&in))
@@ -170,22 +95,11 @@ static cleave_status reduce_by_own_operator(operation *op, reduction_request req
 cleave_status cleave_reduce_axes(cleave_view *out, cleave_view in, cleave_reduction op,
                                  const int *axes, int axis_count, const cleave_options *options) {
     operation o;
-    reduction r;
-    terms t;
     CLEAVE_TRY(operation_begin_taking(&o, &in, 1, options, reduction_keywords(op)));
+    const reduction_request request = {op, axes, axis_count};
     if (is_defined_operator(op))
-        return operation_end(
-            &o, reduce_by_own_operator(&o, (reduction_request){op, axes, axis_count}, in, out));
-    terms_of_view(&t, in);
-    cleave_status status =
-        op > CLEAVE_XOR ? (cleave_status)FAIL(CLEAVE_ERR_INVALID, "%d is no reduction", (int)op)
-                        : reduction_init(&r, &o, &in, cleave_name_of(in),
-                                         (reduction_request){op, axes, axis_count});
-    if (status == CLEAVE_OK) {
-        status = reduce_to_output(&o, &r, &t, out);
-        reduction_free(&r);
-    }
-    return operation_end(&o, status);
+        return operation_end(&o, reduce_by_own_operator(&o, request, in, out));
+    return operation_end(&o, answer(&o, out, &(subject){in}, cleave_name_of(in), request));
 }
 
 cleave_status cleave_reduce(cleave_view *out, cleave_view in, cleave_reduction op, int axis,

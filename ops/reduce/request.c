@@ -3,6 +3,7 @@
 
 #include "core/shape.h"
 #include "core/time_unit.h"
+#include "ops/reduce/squares.h"
 
 #include <float.h>
 
@@ -149,6 +150,20 @@ cleave_status reduction_init(reduction *r, const operation *op, const cleave_vie
     choose_types(&r->first, in->dtype, r->result.dtype);
     r->order = order_of(&r->first, options->any_order);
     return make_partial_dtypes(r, in->dtype);
+}
+
+reduction reduction_of_means(const reduction *r, const cleave_dtype *dtype) {
+    reduction means = *r;
+    means.partial = means.result.dtype = number_dtype(mean_type_of(number_type_of(dtype)));
+    means.first.op = CLEAVE_MEAN;
+    means.first.correction = 0;
+    choose_types(&means.first, dtype, means.result.dtype);
+    means.order = order_of(&means.first, r->order == ORDER_IS_FREE);
+    return means;
+}
+
+bool reduction_can_centre_in_tasks(const reduction *r) {
+    return r->first.axis != CLEAVE_ALL_AXES && r->first.total <= SHORT_BLOCK;
 }
 
 void reduction_free(reduction *r) {

@@ -22,4 +22,10 @@ cleave_status reduction_init(reduction *r, const operation *op, const cleave_vie
                              const char *name, reduction_request request);
 void reduction_free(reduction *r);
 
+/* The first pass of a variance of `dtype`: means that are not rounded. It needs no freeing. */
+reduction reduction_of_means(const reduction *r, const cleave_dtype *dtype);
+
+/* Whether each sequence is one block along axes, so that a task can find its mean. */
+bool reduction_can_centre_in_tasks(const reduction *r);
+
 #endif

@@ -261,26 +261,28 @@ struct locate_by_index_rule {
     }
 };
 
-template <typename Wide, typename Use>
-cleave_status with_fold_rule(cleave_reduction op, Use use) {
-    return op == CLEAVE_PROD ? use(fold_rule<Wide, true>()) : use(fold_rule<Wide, false>());
-}
+/* An empty lane changes no bit of a real product, nor of a sum, whose lanes are never -0. */
+template <typename Rule>
+constexpr bool joins_empty = !std::is_same_v<Rule, fold_rule<wide_complex, true>>;
+
+template <gpu_rule>
+struct rule_type;
+
+#define X(name, ...)                                                                               \
+    template <>                                                                                    \
+    struct rule_type<name> {                                                                       \
+        using type = __VA_ARGS__;                                                                  \
+    };
+EACH_GPU_RULE(X)
+#undef X
 
 /* Returns use(rule) for the job's rule. */
 template <typename Use>
 cleave_status with_rule(const reduce_job &job, Use use) {
-    const reduce_step &step = job.step;
-    if (finds_extreme(step.op))
-        return job.item_size < 4    ? use(locate_narrow_rule())
-               : job.item_size == 4 ? use(locate_rule<int32_t>())
-               : job.item_size == 8 ? use(locate_rule<int64_t>())
-                                    : use(locate_rule<widest_key>());
-    if (is_bitwise(step.op))
-        return use(bitwise_rule());
-    if (!order_matters(&step))
-        return with_fold_rule<wide_integer>(step.op, use);
-    return step.in_type >= NUMBER_COMPLEX64 ? with_fold_rule<wide_complex>(step.op, use)
-                                            : with_fold_rule<wide_real>(step.op, use);
+    const gpu_rule rule = step_gpu_rule(&job.step);
+#define X(name, ...) rule == name ? use(__VA_ARGS__()):
+    return EACH_GPU_RULE(X) CLEAVE_ERR_INVALID;
+#undef X
 }
 
 #endif

@@ -2,7 +2,9 @@
  * one block of values in hand. */
 #include "core/shape.h"
 #include "ops/feed/selection.h"
-#include "ops/reduce/reduce.h"
+#include "ops/reduce/chain.h"
+#include "ops/reduce/request.h"
+#include "ops/reduce/subject.h"
 
 #include <cleave/copy.h>
 
@@ -17,6 +19,7 @@ typedef struct streamer {
     feeder *feeder;
     const reduction *reduction;
     int64_t outer, length, inner;
+    cleave_view means; /* in the second pass of a variance, shaped as the results; else zeroed */
     int64_t chunk_length;
     int level_count;
     reduce_step steps[MOST_LEVELS];
@@ -26,13 +29,19 @@ typedef struct streamer {
     } tile;
 } streamer;
 
-static cleave_status run_step(const streamer *s, reduce_step step, int64_t begin, cleave_view in,
+static cleave_view as_step_sees(const reduce_step *step, cleave_view view) {
+    return without_axes(view, step->axis == CLEAVE_ALL_AXES ? OUTER_AND_INNER : 0);
+}
+
+static cleave_view tile_in(const streamer *s, cleave_view results) {
+    return cleave_range(cleave_rows(results, s->tile.outer, s->tile.outer + s->tile.outers), 2,
+                        s->tile.inner, s->tile.inner + s->tile.inners);
+}
+
+static cleave_status run_step(const streamer *s, reduce_step step, int64_t begin, const terms *in,
                               cleave_view values) {
     step.first_index = begin;
-    unsigned dropped = step.axis == CLEAVE_ALL_AXES ? OUTER_AND_INNER : 0;
-    terms t;
-    terms_of_view(&t, without_axes(in, dropped));
-    return level_submit(&s->feeder->op, &step, &t, without_axes(values, dropped));
+    return level_submit(&s->feeder->op, &step, in, as_step_sees(&step, values));
 }
 
 static cleave_status reduce_chunk(const streamer *s, int64_t begin, int64_t end,
@@ -42,7 +51,19 @@ static cleave_status reduce_chunk(const streamer *s, int64_t begin, int64_t end,
     cleave_view chunk;
     CLEAVE_TRY(feeder_load(s->feeder, (source_runs){first, shape[2], shape[0] * shape[1], s->inner},
                            &chunk));
-    return run_step(s, s->steps[0], begin, cleave_reshape(chunk, 3, shape), values);
+    const reduce_step *step = &s->steps[0];
+    const subject elements = {as_step_sees(step, cleave_reshape(chunk, 3, shape))};
+    terms t;
+    program room;
+    if (s->means.array) {
+        const cleave_view means = as_step_sees(step, tile_in(s, s->means));
+        CLEAVE_TRY(subject_terms(&elements, step->op, &means, &t, &room));
+    } else {
+        CLEAVE_TRY(subject_terms(&elements, is_spread(step->op) ? CLEAVE_MEAN : step->op, NULL, &t,
+                                 &room));
+        t.centres = is_spread(step->op);
+    }
+    return run_step(s, *step, begin, &t, values);
 }
 
 static cleave_status produce(const streamer *s, int level, int64_t begin, int64_t end,
@@ -58,8 +79,10 @@ static cleave_status reduce_lower_values(const streamer *s, int level, int64_t b
                                    s->tile.inners)),
         &lower));
     cleave_status status = produce(s, level - 1, begin, end, lower);
+    terms t;
+    terms_of_view(&t, as_step_sees(&s->steps[level], lower));
     if (status == CLEAVE_OK)
-        status = run_step(s, s->steps[level], begin, lower, value);
+        status = run_step(s, s->steps[level], begin, &t, value);
     (void)cleave_array_destroy(lower);
     return status;
 }
@@ -107,30 +130,69 @@ static cleave_status reduce_tiles(streamer *s, cleave_view results) {
             s->tile.outers = min64(outers, s->outer - outer);
             s->tile.inner = inner;
             s->tile.inners = min64(inners, s->inner - inner);
-            cleave_view to = cleave_range(cleave_rows(results, outer, outer + s->tile.outers), 2,
-                                          inner, inner + s->tile.inners);
-            CLEAVE_TRY(produce(s, s->level_count - 1, 0, s->length, to));
+            CLEAVE_TRY(produce(s, s->level_count - 1, 0, s->length, tile_in(s, results)));
         }
     }
     return CLEAVE_OK;
+}
+
+/* Reads the source once. `s` has its lengths and any means. */
+static cleave_status take_pass(streamer s, const reduction *r, cleave_view *results) {
+    s.reduction = r;
+    plan_levels(&s);
+    CLEAVE_TRY(operation_temporary(
+        &s.feeder->op, &CLEAVE_ARRAY(.dtype = r->result.dtype, CLEAVE_SHAPE(s.outer, 1, s.inner)),
+        results));
+    return reduce_tiles(&s, *results);
+}
+
+static bool takes_two_passes(const reduction *r) {
+    return is_spread(r->first.op) && !reduction_can_centre_in_tasks(r);
 }
 
 /* The feeder now gives the elements of `in`, in C or in Fortran order. */
 static cleave_status reduce_elements(feeder *f, const reduction *r, cleave_view in,
                                      cleave_view out) {
     int axis = r->first.axis;
-    streamer s = {.feeder = f, .reduction = r, .outer = 1, .length = r->first.total, .inner = 1};
+    streamer s = {.feeder = f, .outer = 1, .length = r->first.total, .inner = 1};
     for (int d = 0; axis != CLEAVE_ALL_AXES && d < in.ndim; d++)
         if (d != axis)
             *((d < axis) != f->source.fortran_order ? &s.outer : &s.inner) *= in.shape[d];
-    plan_levels(&s);
     cleave_view results;
-    CLEAVE_TRY(operation_temporary(
-        &f->op, &CLEAVE_ARRAY(.dtype = out.dtype, CLEAVE_SHAPE(s.outer, 1, s.inner)), &results));
-    CLEAVE_TRY(reduce_tiles(&s, results));
+    if (takes_two_passes(r)) {
+        const reduction first_pass = reduction_of_means(r, in.dtype);
+        CLEAVE_TRY(take_pass(s, &first_pass, &results));
+        s.means = results;
+    }
+    CLEAVE_TRY(take_pass(s, r, &results));
+    out = without_axes(out, r->keeps_dims ? r->axes : 0);
     if (f->source.fortran_order)
         out = cleave_transpose(out, NULL);
     return cleave_assign(out, cleave_reshape(results, out.ndim, out.shape), WITHIN(&f->op));
+}
+
+/* Keeps all of a source that cannot be read twice, and reduces that. */
+static cleave_status reduce_held(feeder *f, const reduction *r, const char *field,
+                                 cleave_view *out) {
+    const int64_t count = cleave_count(f->outline);
+    const cleave_view stored =
+        f->source.fortran_order ? cleave_transpose(f->outline, NULL) : f->outline;
+    cleave_view held, chunk;
+    CLEAVE_TRY(operation_check_size(f->op.runtime, 1, &count, stored.dtype));
+    CLEAVE_TRY(operation_temporary(
+        &f->op, &CLEAVE_ARRAY(.name = f->source.name, .dtype = stored.dtype, CLEAVE_SHAPE(count)),
+        &held));
+    f->capacity = min64(max64(f->source.chunk_bytes / cleave_dtype_size(stored.dtype), 1), count);
+    for (int64_t at = 0, length; at < count; at += length) {
+        length = min64(f->capacity, count - at);
+        CLEAVE_TRY(feeder_load(f, (source_runs){at, length, 1, length}, &chunk));
+        CLEAVE_TRY(cleave_assign(cleave_rows(held, at, at + length), chunk, WITHIN(&f->op)));
+    }
+    held = cleave_reshape(held, stored.ndim, stored.shape);
+    held = f->source.fortran_order ? cleave_transpose(held, NULL) : held;
+    return cleave_reduce(out, field ? cleave_field(held, field) : held, r->first.op, r->first.axis,
+                         &CLEAVE_OPTIONS(.group = f->op.group, .keep_dims = r->keeps_dims,
+                                         .correction = r->first.correction));
 }
 
 static cleave_status reduce_selected(feeder *f, const reduction *r, cleave_view in,
@@ -138,6 +200,8 @@ static cleave_status reduce_selected(feeder *f, const reduction *r, cleave_view 
     CLEAVE_TRY(operation_output(&f->op, out, &r->result, NULL));
     if (cleave_count(in) == 0)
         return reduction_fill_empty(&f->op, r, *out);
+    if (takes_two_passes(r) && f->source.sequential)
+        return reduce_held(f, r, field, out);
     f->source.fortran_order &= !cleave_is_contiguous(f->outline);
     /* Fortran order suits an axis as well as C order does, unless a field adds dimensions. */
     bool transposes =
@@ -157,14 +221,11 @@ cleave_status cleave_reduce_source(cleave_runtime *runtime, cleave_view *out,
                                    cleave_reduction op, int axis, const cleave_options *options) {
     feeder f;
     reduction r;
-    CLEAVE_TRY(feeder_begin(&f, runtime, source, options));
+    CLEAVE_TRY(feeder_begin(&f, runtime, source, options, reduction_keywords(op)));
     cleave_view in = field ? cleave_field(f.outline, field) : f.outline;
     cleave_status status = cleave_view_check(in);
     if (status == CLEAVE_OK)
-        status =
-            op > CLEAVE_XOR && !is_defined_operator(op)
-                ? (cleave_status)FAIL(CLEAVE_ERR_INVALID, "%d is no reduction", (int)op)
-                : reduction_init(&r, &f.op, &in, f.source.name, (reduction_request){op, &axis, 1});
+        status = reduction_init(&r, &f.op, &in, f.source.name, (reduction_request){op, &axis, 1});
     if (status == CLEAVE_OK) {
         status = reduce_selected(&f, &r, in, field, out);
         reduction_free(&r);

@@ -5,6 +5,7 @@
 
 void terms_of_view(terms *t, cleave_view view) {
     t->program = NULL;
+    t->centres = false;
     t->count = 1;
     t->leader = 0;
     t->views[0] = view;

@@ -2,16 +2,17 @@
 #ifndef CLEAVE_OPS_REDUCE_TERMS_H
 #define CLEAVE_OPS_REDUCE_TERMS_H
 
+#include "ops/elementwise/program.h"
 #include "ops/reduce/job.h"
 
-#define MOST_TERM_VIEWS 8
 #define EVERY_AXIS (~0u)
 
 /* The views have one shape. Tasks follow the partitions and the memory of the *leader*. */
 typedef struct terms {
-    const struct program *program; /* NULL for the elements of the only view */
+    const program *program; /* NULL for the elements of the only view */
+    bool centres;           /* as in term_task.h */
     int count, leader;
-    cleave_view views[MOST_TERM_VIEWS];
+    cleave_view views[PROGRAM_INPUTS];
 } terms;
 
 static inline const cleave_view *leader_of(const terms *t) {

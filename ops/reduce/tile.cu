@@ -53,18 +53,17 @@ struct lanes_in_order {
             lanes[k].template take<Reader>(job, s.at<Reader>(0), 0);
     }
 
-    /* An empty lane changes no bit of a real product, nor of a sum, whose lanes are never -0. */
     __device__ Rule join(int length, int thread, int threads) {
-        constexpr bool joins_empty = !std::is_same_v<Rule, fold_rule<wide_complex, true>>;
 #pragma unroll
         for (int half = LANES_PER_THREAD / 2; half > 0; half /= 2)
 #pragma unroll
             for (int k = 0; k < half; k++)
-                if (joins_empty || thread + (k + half) * threads < length)
+                if (joins_empty<Rule> || thread + (k + half) * threads < length)
                     lanes[k].join(lanes[k + half]);
 #pragma unroll 1
         for (int half = threads >> 1; half > 0; half >>= 1)
-            if (Rule other = shuffle_down(lanes[0], half); joins_empty || thread + half < length)
+            if (Rule other = shuffle_down(lanes[0], half);
+                joins_empty<Rule> || thread + half < length)
                 lanes[0].join(other);
         return lanes[0];
     }

@@ -101,6 +101,27 @@ BYTES_PROPERTY(reductions_send_partial_results, 80) {
     trial_bound(bytes_to_reduce(t, c), least, PARTIAL_BYTES / (double)sizeof(int32_t), slack);
 }
 
+/* Each device sends at most a partial result for each result, and for a variance gets its mean and
+ * sends another. The operands of a dot product are split alike, and so stay. */
+BYTES_PROPERTY(statistics_along_axes_send_partial_results, 40) {
+    static const cleave_reduction ops[] = {CLEAVE_MAX, CLEAVE_ANY, CLEAVE_NORM, CLEAVE_VAR, 0};
+    random_source *r = &t->random;
+    trial_start(t, 0);
+    int64_t shape[] = {random_between(r, 30, 60), random_between(r, 2, 8),
+                       random_between(r, 30, 60)};
+    int32_t *numbers = small_numbers(t, shape_count(3, shape));
+    cleave_view in = trial_array(t, CLEAVE_INT32, 3, shape, numbers), twin = {0}, out = {0};
+    OK(cleave_copy(&twin, in, NULL));
+    cleave_reduction op = ops[random_between(r, 0, COUNT_OF(ops) - 1)];
+    const cleave_options *options = &CLEAVE_OPTIONS(.any_order = true);
+    int64_t before = trial_moved(t);
+    OK(op ? cleave_reduce_axes(&out, in, op, CLEAVE_AXES(0, 2), options)
+          : cleave_vecdot(&out, in, twin, CLEAVE_ALL_AXES, options));
+    int64_t least = t->device_count * cleave_count(out) * (int64_t)sizeof(double);
+    trial_bound(trial_moved(t) - before, least, op == CLEAVE_VAR ? 3 : 1, 0);
+    free(numbers);
+}
+
 /* What is read may push as much out, and partial results may go the same way. Rows of a reshape
  * that straddle partitions are fetched again once they have been evicted. */
 BYTES_PROPERTY(reductions_beyond_the_budget_read_their_input_once, 20) {

@@ -12,6 +12,14 @@ SCENARIO(reduction_of_two_levels, 0) {
     return CLEAVE_OK;
 }
 
+SCENARIO(variance, 0) {
+    cleave_view values, variance = {0};
+    CLEAVE_TRY(try_counting(rt, 4, &values));
+    CLEAVE_TRY(cleave_reduce(&variance, values, CLEAVE_VAR, 0, NULL));
+    TRY_HOLDS(variance, double, 1.25);
+    return CLEAVE_OK;
+}
+
 SCENARIO(streamed_reduction, 0) {
     memory_source m = {
         CLEAVE_SOURCE(.dtype = CLEAVE_INT8, CLEAVE_SHAPE(2, 2), .fortran_order = true),

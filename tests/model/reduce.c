@@ -33,6 +33,72 @@ MODEL_STEP(reduce, 6) {
     free(values);
 }
 
+MODEL_STEP(reduce_along_axes, 3) {
+    cleave_view in = model_view(m), out = {0};
+    cleave_reduction op = (cleave_reduction)random_between(&m->random, CLEAVE_SUM, CLEAVE_NORM);
+    unsigned set = (unsigned)random_between(&m->random, 0, (1 << in.ndim) - 1);
+    int axes[CLEAVE_MAX_DIMS], count = 0;
+    bool is_empty = false;
+    for (int d = 0; d < in.ndim; d++) {
+        if (set >> d & 1) {
+            axes[count++] = d;
+            is_empty |= in.shape[d] == 0;
+        }
+    }
+    cleave_options options = *MODEL_OPTIONS(m);
+    options.keep_dims = random_one_in(&m->random, 2);
+    options.correction = op == CLEAVE_VAR;
+    bool finds_extreme = op >= CLEAVE_MIN && op <= CLEAVE_ARGMAX && op != CLEAVE_MEAN;
+    if (cleave_dtype_kind(in.dtype) == CLEAVE_KIND_RECORD || (is_empty && finds_extreme)) {
+        FAILS(cleave_reduce_axes(&out, in, op, axes, count, &options), CLEAVE_ERR_INVALID, "needs");
+        return;
+    }
+    size_t size;
+    char *values = model_load(m, in);
+    char *expected = oracle_reduce_axes(&in, values, op, set, options.correction, &size);
+    OK(cleave_reduce_axes(&out, in, op, axes, count, &options));
+    check_bytes(out, expected, size, __FILE__, __LINE__);
+    for (int tries = 0; tries < 20; tries++) {
+        cleave_view to = model_view(m);
+        if (cleave_dtype_equal(to.dtype, out.dtype) && model_fit(m, &to, &out)) {
+            OK(cleave_reduce_axes(&to, in, op, axes, count, &options));
+            model_store(m, to, expected);
+            break;
+        }
+    }
+    OK(cleave_array_destroy(out));
+    free(expected);
+    free(values);
+}
+
+/* The model's integers wrap, so the lowest bytes of a sum of products are its result. */
+MODEL_STEP(vecdot, 2) {
+    cleave_view a = model_view(m), b = model_view(m), out = {0};
+    if (!cleave_dtype_equal(a.dtype, b.dtype) || !model_fit(m, &b, &a))
+        b = a;
+    if (cleave_dtype_kind(a.dtype) == CLEAVE_KIND_RECORD)
+        return;
+    bool whole = a.ndim == 0 || random_one_in(&m->random, 2);
+    int64_t results = 1, length = whole ? cleave_count(a) : a.shape[a.ndim - 1];
+    for (int d = 0; !whole && d < a.ndim - 1; d++)
+        results *= a.shape[d];
+    size_t size = (size_t)cleave_dtype_size(a.dtype);
+    char *first = model_load(m, a), *second = model_load(m, b);
+    char *expected = calloc((size_t)results + 1, size);
+    for (int64_t i = 0; i < results * length; i++) {
+        uint64_t x = 0, y = 0;
+        memcpy(&x, first + (size_t)i * size, size);
+        memcpy(&y, second + (size_t)i * size, size);
+        model_add(expected + (size_t)(i / length) * size, &(uint64_t){x * y}, (int64_t)size);
+    }
+    OK(cleave_vecdot(&out, a, b, whole ? CLEAVE_ALL_AXES : -1, MODEL_OPTIONS(m)));
+    check_bytes(out, expected, (size_t)results * size, __FILE__, __LINE__);
+    OK(cleave_array_destroy(out));
+    free(expected);
+    free(second);
+    free(first);
+}
+
 /* Small whole numbers have the same sum in any order. */
 MODEL_STEP(reduce_in_any_order, 2) {
     cleave_view like = model_view(m), in, out = {0};

@@ -202,6 +202,28 @@ static void so_have_those_of_three_levels(void **state) {
     free(values);
 }
 
+/* A variance takes one pass over short sequences, and otherwise two or a copy. */
+static void so_have_those_of_computed_terms(void **state) {
+    static const cleave_reduction ops[] = {CLEAVE_VAR, CLEAVE_STD, CLEAVE_NORM, CLEAVE_ALL};
+    double *values = random_doubles(3300);
+    for (int i = 0; i < 8; i++) {
+        memory_source m = {CLEAVE_SOURCE(.dtype = CLEAVE_FLOAT64, CLEAVE_SHAPE(1100, 3),
+                                         .fortran_order = i % 2, .sequential = i % 4 >= 2,
+                                         .chunk_bytes = 9000),
+                           values};
+        for (int axis = -1; axis < 2; axis++)
+            check_like_in_memory(*state, &m, NULL, ops[i < 4 ? i % 2 : 2 + i % 2],
+                                 axis < 0 ? CLEAVE_ALL_AXES : axis);
+    }
+    memory_source m = counting_in_tens();
+    cleave_view variance = {0};
+    OK(cleave_reduce_source(*state, &variance, from_memory(&m), NULL, CLEAVE_VAR, 0,
+                            &CLEAVE_OPTIONS(.keep_dims = true, .correction = 1)));
+    assert_int_equal(variance.ndim, 1);
+    HOLDS(variance, double, (double)(m.source.shape[0] * (m.source.shape[0] + 1)) / 12);
+    free(values);
+}
+
 /* In the order of the source these terms give 1, and in C order 2. */
 static void any_order_reads_a_source_as_it_comes(void **state) {
     for (int any_order = 0; any_order <= 1; any_order++) {
@@ -279,6 +301,7 @@ SUITE_MAIN(SUITE_TEST(chunks_are_whole_rows_on_every_device), SUITE_TEST(failure
            SUITE_TEST(uploads_overlap_kernels), SUITE_TEST(reading_stays_within_the_ring),
            SUITE_TEST(streamed_reductions_have_the_same_bits),
            SUITE_TEST(so_have_those_of_three_levels),
-           SUITE_TEST(any_order_reads_a_source_as_it_comes), SUITE_TEST(so_have_those_of_fields),
+           SUITE_TEST(any_order_reads_a_source_as_it_comes),
+           SUITE_TEST(so_have_those_of_computed_terms), SUITE_TEST(so_have_those_of_fields),
            SUITE_TEST(streamed_reductions_hold_only_chunks),
            SUITE_TEST(streamed_positions_go_beyond_32_bits))

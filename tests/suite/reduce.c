@@ -255,7 +255,7 @@ static void any_operator_along_any_axes_matches_the_oracle(void **state) {
             budget = budgets[(round / 8 + 2) % COUNT_OF(budgets)];
             (void)restart_with(state, &CLEAVE_CONFIG(.device_memory = budget));
         }
-        cleave_reduction op = (cleave_reduction)(CLEAVE_SUM + round % CLEAVE_XOR);
+        cleave_reduction op = (cleave_reduction)(CLEAVE_SUM + round % CLEAVE_NORM);
         number_type type =
             (number_type)random_between(&r, 0, is_bitwise(op) ? NUMBER_INT64 : NUMBER_NONE - 1);
         const int64_t *shape = shapes[random_between(&r, 0, COUNT_OF(shapes) - 1)];
@@ -274,6 +274,35 @@ static void any_operator_along_any_axes_matches_the_oracle(void **state) {
         OK(cleave_array_destroy(array));
         if (budget > 0)
             assert_in_range(settled_stats(*state).peak_device_bytes, 0, budget);
+    }
+}
+
+static void statistics_need_no_temporary_of_the_inputs_size(void **state) {
+    static const struct {
+        cleave_reduction op; /* or 0 for a dot product */
+        int axis_count, axes[2];
+    } requests[] = {{CLEAVE_VAR, 1, {2}},
+                    {CLEAVE_STD, 2, {0, 2}},
+                    {CLEAVE_NORM, 1, {ALL}},
+                    {CLEAVE_ANY, 2, {1, 2}},
+                    {0}};
+    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG());
+    require_private_devices(rt, 1);
+    const cleave_layout layout = {.parts = 1, .devices = CLEAVE_ON(0)};
+    cleave_view in;
+    OK(cleave_array_create(
+        rt, &CLEAVE_ARRAY(.dtype = CLEAVE_FLOAT64, CLEAVE_SHAPE(2048, 4, 16), .layout = layout),
+        &in));
+    OK(cleave_fill(in, NULL, 0, NULL));
+    for (int i = 0; i < COUNT_OF(requests); i++) {
+        cleave_view out = {0};
+        OK(requests[i].op ? cleave_reduce_axes(&out, in, requests[i].op, requests[i].axes,
+                                               requests[i].axis_count, NULL)
+                          : cleave_vecdot(&out, in, in, 2, NULL));
+        /* A result takes up to a sixteenth, and a GPU's buffer an eighth of so small an input. */
+        int64_t needed = (cleave_count(in) + cleave_count(in) / 4) * (int64_t)sizeof(double);
+        assert_in_range(settled_stats(rt).peak_device_bytes, 0, needed);
+        OK(cleave_array_destroy(out));
     }
 }
 
@@ -477,6 +506,7 @@ SUITE_MAIN(SUITE_TEST(known_faults_are_absent), SUITE_TEST(results_have_numpys_d
            SUITE_TEST(every_type_matches_the_oracle), SUITE_TEST(so_do_the_portable_loops),
            SUITE_TEST(any_layout_view_and_budget_give_the_same_bits),
            SUITE_TEST(any_operator_along_any_axes_matches_the_oracle),
+           SUITE_TEST(statistics_need_no_temporary_of_the_inputs_size),
            SUITE_TEST(bad_axes_and_keywords_are_refused), SUITE_TEST(packed_fields_are_reduced),
            SUITE_TEST(float32_sums_do_not_stick), SUITE_TEST(positions_beyond_32_bits_are_right),
            SUITE_TEST(only_seams_and_block_values_move),

@@ -148,6 +148,33 @@ class Library:
         owners, values = self.arange(length * len(out)) // length, a[: length * len(out)]
         return [lambda: self.add_at(self.xp.zeros_like(out), owners, values)]
 
+    def sum_outer_axes(self, a: Any, out: Any) -> Steps:
+        return [lambda: a.sum((0, 2))]
+
+    def max_outer_axes(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.amax(a, (0, 2))]
+
+    def any(self, a: Any, out: Any) -> Steps:
+        axis = self.axis
+        return [lambda: a.any() if axis is None else a.any(axis)]
+
+    def count_nonzero(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.asarray(self.xp.count_nonzero(a))]
+
+    def var(self, a: Any, out: Any) -> Steps:
+        axis = self.axis
+        if self.xp.__name__ == "torch":
+            return [lambda: a.var(axis, correction=0)]
+        return [lambda: a.var(axis)]
+
+    def norm(self, a: Any, out: Any) -> Steps:
+        axis = self.axis
+        return [lambda: self.xp.linalg.norm(a, None, axis)]
+
+    def vecdot(self, a: Any, b: Any, out: Any) -> Steps:
+        axis = self.axis
+        return [lambda: self.xp.vdot(a, b) if axis is None else (a.conj() * b).sum(axis)]
+
     def groupby(self, values: Any, keys: Any, out: Any) -> Steps:
         steps: Steps = [lambda: self.add_at(self.xp.zeros_like(out), keys, values)]
         if "float" in str(values.dtype):

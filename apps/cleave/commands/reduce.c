@@ -1,4 +1,4 @@
-/* cleave reduce: sum, prod, min, max, mean, argmin or argmax, whole or along an axis. */
+/* cleave reduce: a sum, an extreme or a statistic, of the whole or along some axes. */
 #include "app.h"
 #include "reduce/time_text.h"
 
@@ -6,6 +6,7 @@
 #include <cleave/elementwise.h>
 #include <cleave/feed.h>
 
+#include <errno.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -18,7 +19,8 @@
 
 typedef struct reducing {
     cleave_reduction op;
-    int axis;
+    int axes[CLEAVE_MAX_DIMS], axis_count;
+    cleave_options options; /* with the keywords, which other operations would refuse */
     const char *field;
     cleave_view data, result;
     cleave_source file;
@@ -26,13 +28,15 @@ typedef struct reducing {
 } reducing;
 
 static cleave_status reduce_in_place(app *a, void *context) {
+    (void)a;
     reducing *r = context;
-    return cleave_reduce(&r->result, r->data, r->op, r->axis, &a->options);
+    return cleave_reduce_axes(&r->result, r->data, r->op, r->axes, r->axis_count, &r->options);
 }
 
 static cleave_status read_with_progress(void *context, int64_t first, int64_t count, void *values) {
     reducing *r = context;
-    app_progress("reducing", r->elements_read += count, r->elements);
+    r->elements_read = r->elements_read % r->elements + count; /* a variance reads twice */
+    app_progress("reducing", r->elements_read, r->elements);
     return r->file.read(r->file.context, first, count, values);
 }
 
@@ -41,8 +45,8 @@ static cleave_status reduce_streamed(app *a, void *context) {
     cleave_source source = r->file;
     source.read = read_with_progress;
     source.context = r;
-    return cleave_reduce_source(a->runtime, &r->result, &source, r->field, r->op, r->axis,
-                                &a->options);
+    return cleave_reduce_source(a->runtime, &r->result, &source, r->field, r->op, r->axes[0],
+                                &r->options);
 }
 
 static cleave_status reduce_array(app *a, reducing *r) {
@@ -70,7 +74,7 @@ static cleave_status try_streaming(app *a, reducing *r, bool *is_streamed) {
 static cleave_status reduce_file(app *a, reducing *r) {
     bool is_streamed = false;
     /* Every rank would stream the whole file; loading gives each only its part. */
-    if (a->repeat == 0 && cleave_rank_count(a->runtime) == 1)
+    if (a->repeat == 0 && r->axis_count == 1 && cleave_rank_count(a->runtime) == 1)
         CLEAVE_TRY(try_streaming(a, r, &is_streamed));
     app_statistic(a, "streamed", is_streamed);
     if (is_streamed)
@@ -81,7 +85,8 @@ static cleave_status reduce_file(app *a, reducing *r) {
 
 /* A serial loop's state, which goes from part to part so that the data can stay where it is. */
 typedef struct tally {
-    long double sum, product;
+    long double sum, product, squares;
+    int64_t nonzero;
     double least, most;
     int64_t least_at, most_at;
 } tally;
@@ -94,6 +99,8 @@ static cleave_status tally_part(const cleave_call *call) {
     for (int64_t i = 0; i < values.count; i++) {
         double x = CLEAVE_AT(double, values, i);
         t.sum += x;
+        t.squares += (long double)x * x;
+        t.nonzero += x != 0;
         t.product *= multiplies ? x : 1;
         t.least_at = x < t.least ? values.origin[0] + i : t.least_at;
         t.most_at = x > t.most ? values.origin[0] + i : t.most_at;
@@ -121,31 +128,40 @@ static cleave_status serial_result(app *a, const reducing *r, long double *resul
                                        CLEAVE_PARAMS(r->op)),
                           NULL));
     CLEAVE_TRY(cleave_read(state, &t, sizeof t));
+    const long double variance = fmaxl(t.squares - t.sum * t.sum / (long double)a->size, 0) /
+                                 fmaxl((long double)a->size - r->options.correction, 0);
     const long double results[] = {[CLEAVE_SUM] = t.sum,
                                    [CLEAVE_PROD] = t.product,
                                    [CLEAVE_MIN] = t.least,
                                    [CLEAVE_MAX] = t.most,
                                    [CLEAVE_MEAN] = t.sum / (long double)a->size,
                                    [CLEAVE_ARGMIN] = (long double)t.least_at,
-                                   [CLEAVE_ARGMAX] = (long double)t.most_at};
+                                   [CLEAVE_ARGMAX] = (long double)t.most_at,
+                                   [CLEAVE_ANY] = t.nonzero > 0,
+                                   [CLEAVE_ALL] = t.nonzero == a->size,
+                                   [CLEAVE_COUNT_NONZERO] = (long double)t.nonzero,
+                                   [CLEAVE_VAR] = variance,
+                                   [CLEAVE_STD] = sqrtl(variance),
+                                   [CLEAVE_NORM] = sqrtl(t.squares)};
     *result = results[r->op];
     return CLEAVE_OK;
 }
 
 static cleave_status check(app *a, const reducing *r) {
-    union {
-        double real;
-        int64_t index;
-    } result;
+    cleave_view real = {0};
+    double result;
     long double expected;
-    CLEAVE_TRY(cleave_read(r->result, &result, sizeof result));
+    CLEAVE_TRY(cleave_cast(&real, r->result, CLEAVE_FLOAT64, &a->options));
+    CLEAVE_TRY(cleave_read(real, &result, sizeof result));
     CLEAVE_TRY(serial_result(a, r, &expected));
-    long double actual = r->op >= CLEAVE_ARGMIN ? (long double)result.index : result.real;
-    /* Every factor may round, but a sum's error grows only with the depth of its tree. */
+    long double actual = result;
+    /* Every factor may round, but a sum's error grows only with the depth of its tree. A serial
+     * variance is itself less exact than that. */
     double roundings = r->op == CLEAVE_PROD                          ? (double)a->size
                        : r->op == CLEAVE_SUM || r->op == CLEAVE_MEAN ? 256
+                       : r->op >= CLEAVE_VAR                         ? 1 << 20
                                                                      : 0;
-    if (!(fabsl(actual - expected) <= roundings * DBL_EPSILON * expected) &&
+    if (actual != expected && !(fabsl(actual - expected) <= roundings * DBL_EPSILON * expected) &&
         !(isnan(actual) && isnan(expected)))
         return cleave_fail(CLEAVE_ERR_TASK, "the check failed: got %.17Lg, but expected %.17Lg",
                            actual, expected);
@@ -230,28 +246,56 @@ static cleave_status print_result(app *a, cleave_view result) {
     return CLEAVE_OK;
 }
 
+static cleave_status parse_axes(app *a, reducing *r) {
+    const char *text = app_text(a, "--axis");
+    char *end;
+    for (r->axis_count = 0; r->axis_count < CLEAVE_MAX_DIMS; text = end + 1) {
+        errno = 0;
+        long axis = strtol(text, &end, 10);
+        if (end == text || errno != 0 || axis < -INT32_MAX || axis > INT32_MAX)
+            break;
+        r->axes[r->axis_count++] = (int)axis;
+        if (*end == '\0')
+            return CLEAVE_OK;
+        if (*end != ',')
+            break;
+    }
+    return app_usage(a, "--axis needs up to %d whole numbers with commas between, not '%s'",
+                     CLEAVE_MAX_DIMS, app_text(a, "--axis"));
+}
+
 static cleave_status run(app *a) {
     reducing r = {.op = (cleave_reduction)(CLEAVE_SUM + app_integer(a, "--op")),
-                  .axis = app_given(a, "--axis") ? (int)app_integer(a, "--axis") : CLEAVE_ALL_AXES,
+                  .axes = {CLEAVE_ALL_AXES},
+                  .axis_count = 1,
+                  .options = a->options,
                   .field = app_text(a, "--field")};
-    a->options.any_order = app_given(a, "--any-order");
+    if (app_given(a, "--axis"))
+        CLEAVE_TRY(parse_axes(a, &r));
+    if (app_given(a, "--ddof") && r.op != CLEAVE_VAR && r.op != CLEAVE_STD)
+        return app_usage(a, "--ddof is for var and std");
+    r.options.any_order = app_given(a, "--any-order");
+    r.options.keep_dims = app_given(a, "--keep-dims");
+    r.options.correction = app_given(a, "--ddof") ? (double)app_integer(a, "--ddof") : 0;
     CLEAVE_TRY(a->generates ? reduce_generated(a, &r) : reduce_file(a, &r));
     return app_given(a, "-o") ? app_save(a, r.result) : print_result(a, r.result);
 }
 
 const app_command reduce_command = {
     .name = "reduce",
-    .summary = "sum an array, or find its product, mean or extremes",
+    .summary = "sum an array, or find its extremes, mean, variance or norm",
     .details = "Without -o the result is printed. A large file is streamed, unless --repeat keeps\n"
-               "it in place. --size makes a vector of float64.",
-    .parameters = {{"DATA", APP_INPUT,
-                    .help = "a .npy file of booleans, numbers, times or records"},
-                   {"--op", APP_CHOICE, "OP", "the reduction", .required = true,
-                    .choices = "sum prod min max mean argmin argmax"},
-                   {"--axis", APP_INTEGER, "K", "reduce along this axis only",
-                    .minimum = -INT32_MAX, .maximum = INT32_MAX},
-                   {"--field", APP_TEXT, "a.b", "reduce this field of the records"},
-                   {"--any-order", APP_FLAG,
-                    .help = "add or multiply floats in any order; the last bits may vary"},
-                   APP_RESULT(false)},
+               "it in place or several axes are given. --size makes a vector of float64.",
+    .parameters =
+        {{"DATA", APP_INPUT, .help = "a .npy file of booleans, numbers, times or records"},
+         {"--op", APP_CHOICE, "OP", "the reduction", .required = true,
+          .choices =
+              "sum prod min max mean argmin argmax and or xor any all count_nonzero var std norm"},
+         {"--axis", APP_TEXT, "K,L", "reduce along these axes only"},
+         {"--keep-dims", APP_FLAG, .help = "keep the reduced axes, with length 1"},
+         {"--ddof", APP_INTEGER, "N", "var and std divide by the count minus this"},
+         {"--field", APP_TEXT, "a.b", "reduce this field of the records"},
+         {"--any-order", APP_FLAG,
+          .help = "add or multiply floats in any order; the last bits may vary"},
+         APP_RESULT(false)},
     .run = run};

@@ -23,6 +23,7 @@ static const struct family {
                 {"stream", stream_workloads},
                 {"expression", expression_workloads},
                 {"scan", scan_workloads},
+                {"statistics", statistics_workloads},
                 {0}};
 
 static void list_rows(void) {

@@ -91,14 +91,14 @@ MODEL_STEP(tile, 1) {
     cleave_view in = model_view(m), made = {0};
     in = in.ndim > 0 ? in : cleave_new_axis(in, 0);
     int axis = (int)random_between(&m->random, 0, in.ndim - 1);
-    int64_t repeats[CLEAVE_MAX_DIMS];
+    int64_t times = random_between(&m->random, 0, 3), repeats[CLEAVE_MAX_DIMS];
     for (int d = 0; d < in.ndim; d++)
-        repeats[d] = d == axis ? random_between(&m->random, 0, 3) : 1;
+        repeats[d] = d == axis ? times : 1;
     OK(cleave_tile(&made, in, repeats, in.ndim, MODEL_OPTIONS(m)));
     rows r = rows_along(m, in, axis);
     char *expected = room_for(made), *end = expected;
     for (int64_t outer = 0; outer < r.outer; outer++)
-        for (int64_t i = 0; i < repeats[axis] * r.length; i++)
+        for (int64_t i = 0; i < times * r.length; i++)
             end = append_row(end, &r, outer, i % r.length);
     free(r.bytes);
     check_and_destroy(made, expected, end);

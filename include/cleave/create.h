@@ -46,6 +46,10 @@ CLEAVE_API cleave_status cleave_iota(cleave_view out, cleave_view start, cleave_
 CLEAVE_API cleave_status cleave_linspace(cleave_view out, cleave_view start, cleave_view stop,
                                          const cleave_options *options);
 
+/* Fills an existing view of matrices, which are its last two axes, with ones on diagonal `k` and
+ * zeros elsewhere. The main diagonal is 0, and those above it are positive. */
+CLEAVE_API cleave_status cleave_eye(cleave_view out, int64_t k, const cleave_options *options);
+
 /* The random functions fill an existing view. They are not for cryptography.
  *
  * They take the keyword `seed_array`: an array of one integer, which their tasks read and add to

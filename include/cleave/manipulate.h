@@ -32,4 +32,12 @@ CLEAVE_API cleave_status cleave_tile(cleave_view *out, cleave_view in, const int
 CLEAVE_API cleave_status cleave_diff(cleave_view *out, cleave_view in, int64_t n, int axis,
                                      const cleave_options *options);
 
+/* Copy matrices of booleans or numbers, which are the last two axes, with zeros above (tril) or
+ * below (triu) diagonal `k`. The main one is 0, and those above it are positive. A vector counts as
+ * a square matrix that has it in every row. */
+CLEAVE_API cleave_status cleave_tril(cleave_view *out, cleave_view in, int64_t k,
+                                     const cleave_options *options);
+CLEAVE_API cleave_status cleave_triu(cleave_view *out, cleave_view in, int64_t k,
+                                     const cleave_options *options);
+
 #endif

@@ -91,6 +91,21 @@ def test_diff(runtime, rng, dtype):
 
 
 @pytest.mark.parametrize(
+    ("shape", "dtype"), [((6,), "?"), ((9, 4), "u1"), ((2, 3, 8), "c8"), ((0, 3), "f2")]
+)
+def test_triangles_and_eye(runtime, rng, shape, dtype):
+    values = draw(rng, shape, dtype)
+    for k in (0, 2, -3, 2**63 - 1, -(2**63)):
+        near = max(-99, min(k, 99))
+        for name in ("tril", "triu"):
+            expected = getattr(np, name)(values, near)
+            check(runtime, rng, expected, name, laid_out(runtime, rng, values), k)
+        out = laid_out(runtime, rng, expected)
+        runtime.call("eye", out, k, None)
+        assert (runtime.numpy(out) == np.eye(*expected.shape[-2:], near)).all()
+
+
+@pytest.mark.parametrize(
     ("start", "stop", "dtype"),
     [(0.1, 7, "f8"), (3, -1e4, "f4"), (-20, 13, "i2"), (0, 2e-323, "f8"), (1j, 3 - 2j, "c16")],
 )
@@ -114,6 +129,7 @@ def test_refusals_name_their_cause(start_runtime):
         ("axis 2", "roll", a, 1, 2),
         ("repeated -1 times", "tile", a, [-1], 1),
         ("-1 times", "diff", a, -1, 0),
+        ("not a matrix of numbers", "tril", text, 0),
         ("S1", "diff", text, 1, 0),
     ]:
         out = View()

@@ -48,3 +48,20 @@ BYTES_PROPERTY(a_roll_and_a_difference_move_the_edges_alone, 16) {
     OK(cleave_diff(&differences, in, width, axis, NULL));
     trial_bound(moved_once_home(t, differences) - before, (t->device_count - 1) * edge, 1, 0);
 }
+
+/* Each device is sent the numbers of the axis that is not split, and a seed. */
+BYTES_PROPERTY(triangles_and_generated_values_move_no_element, 8) {
+    int64_t side = random_between(&t->random, 60, 120);
+    trial_start(t, 0);
+    cleave_view matrix = matrix_split_along(t, any_axis(t), side, side), lower = {0};
+    cleave_view seed = trial_array(t, CLEAVE_INT64, 1, (int64_t[]){1}, NULL);
+    int64_t before = trial_moved(t);
+    OK(cleave_linspace(matrix, cleave_int(0), cleave_int(9), NULL));
+    OK(cleave_random(matrix, 0, &CLEAVE_OPTIONS(.seed_array = &seed)));
+    trial_bound(trial_moved(t) - before, (t->device_count - 1) * ITEM, 1, 0);
+    before = trial_moved(t);
+    OK(cleave_tril(&lower, matrix, 0, NULL));
+    OK(cleave_eye(matrix, 0, NULL));
+    trial_bound(moved_once_home(t, lower) - before,
+                2 * (t->device_count - 1) * side * (int64_t)sizeof(int32_t), 1, 0);
+}

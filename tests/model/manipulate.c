@@ -135,3 +135,21 @@ MODEL_STEP(diff, 1) {
     free(r.bytes);
     check_and_destroy(made, expected, end);
 }
+
+MODEL_STEP(keep_a_triangle_or_set_a_diagonal, 1) {
+    cleave_view out = integer_view(m, 2), in = view_like(m, out);
+    int64_t k = random_between(&m->random, -3, 3), kind = random_between(&m->random, 0, 2);
+    const cleave_options *options = MODEL_OPTIONS(m);
+    OK(kind == 0   ? cleave_tril(&out, in, k, options)
+       : kind == 1 ? cleave_triu(&out, in, k, options)
+                   : cleave_eye(out, k, options));
+    rows r = rows_along(m, in, CLEAVE_ALL_AXES);
+    int64_t height = in.shape[in.ndim - 2], width = in.shape[in.ndim - 1];
+    for (int64_t i = 0; i < r.length; i++) {
+        int64_t above = i % width - i / width % height - k;
+        if (kind == 2 || (kind == 0 ? above > 0 : above < 0))
+            memcpy(r.bytes + i * r.row, &(int64_t){above == 0}, (size_t)r.row);
+    }
+    model_store(m, out, r.bytes);
+    free(r.bytes);
+}

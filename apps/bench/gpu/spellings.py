@@ -119,6 +119,12 @@ class Library:
     def diff(self, a: Any, out: Any) -> Steps:
         return [lambda: self.xp.diff(a)]
 
+    def tril(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.tril(a)]
+
+    def eye(self, out: Any) -> Steps:
+        return [lambda: self.xp.eye(*out.shape, dtype=out.dtype, **self.where_to_create)]
+
     def linspace(self, out: Any) -> Steps:
         count, like = len(out.reshape(-1)), {"dtype": out.dtype} | self.where_to_create
         return [lambda: self.xp.linspace(1, 2, count, **like).reshape(out.shape)]

@@ -64,6 +64,14 @@ static void step_diff(trial *t) {
     must(cleave_diff(&t->arrays[1], t->arrays[0], 1, 1, NULL));
 }
 
+static void step_tril(trial *t) {
+    must(cleave_tril(&t->arrays[1], t->arrays[0], 0, NULL));
+}
+
+static void step_eye(trial *t) {
+    must(cleave_eye(t->arrays[0], 0, NULL));
+}
+
 static void step_linspace(trial *t) {
     must(cleave_linspace(t->arrays[0], cleave_int(1), cleave_int(2), NULL));
 }
@@ -77,6 +85,8 @@ static const operation stack = {"stack", prepare_stack, step_stack};
 static const operation roll = {"roll", prepare_rearranged, step_roll};
 static const operation tile = {"tile", prepare_tile, step_tile};
 static const operation diff = {"diff", prepare_diff, step_diff};
+static const operation tril = {"tril", prepare_rearranged, step_tril};
+static const operation eye = {"eye", prepare_generated, step_eye};
 static const operation linspace = {"linspace", prepare_generated, step_linspace};
 static const operation seeded = {"random", prepare_seeded, step_random};
 
@@ -86,6 +96,8 @@ const workload manipulate_workloads[] = {
     {"roll/float64", &roll, "float64", 1.25, .width = 1024, .on_eight = {true}},
     {"tile/float32", &tile, "float32", 1.25, .width = 1024},
     {"diff/float64", &diff, "float64", 1.25, .width = 1024},
+    {"tril/float64", &tril, "float64", 1.25, .width = 1024},
+    {"eye/float64", &eye, "float64", 1.25, .width = 1024},
     {"linspace/float64", &linspace, "float64", 1.25, .width = 1024},
     {"random-from-a-seed-array/float64", &seeded, "float64", 1.25, .width = 1024},
     {0}};

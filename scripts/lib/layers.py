@@ -35,6 +35,7 @@ FOLDERS = (
     "ops/reduce",
     "ops/expression",
     "ops/create",
+    "ops/manipulate",
     "ops/scan",
     "ops/sort",
     "ops/groupby",

@@ -2,19 +2,21 @@
  * kernel cannot fail, so the work waits for a task on the host that sees the least exponent. */
 #include "ops/expression/submit.h"
 
+#include "ops/reduce/reduce.h"
+
 #include <inttypes.h>
 
 static cleave_status reduce_noted(operation *op, cleave_view *out, const program_builder *b,
                                   program_value value, const syntax_reduction *r) {
     static const int every_axis = CLEAVE_ALL_AXES;
-    static const cleave_kernel kernel = FORMULA_KERNEL(eval);
-    cleave_view stored = {0};
-    CLEAVE_TRY(elementwise_program(&kernel, &stored, b, &value, WITHIN(op)));
-    CLEAVE_TRY(operation_own(op, stored));
-    return cleave_reduce_axes(out, stored, r->op, r->has_axes ? r->axes : &every_axis,
-                              r->has_axes ? r->axis_count : 1,
-                              &CLEAVE_OPTIONS(.group = op->group, .keep_dims = r->keep_dims,
-                                              .correction = r->correction));
+    program p;
+    CLEAVE_TRY(program_finish(b, &value, value.type, &p));
+    operation_note(op, &p, program_size(&p));
+    op->options.keep_dims = r->keep_dims;
+    op->options.correction = r->correction;
+    return reduce_value(op, out, b, value, "expression",
+                        (reduction_request){r->op, r->has_axes ? r->axes : &every_axis,
+                                            r->has_axes ? r->axis_count : 1});
 }
 
 static cleave_status reduce(cleave_view *out, const program_builder *b, program_value value,

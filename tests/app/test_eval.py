@@ -137,7 +137,12 @@ def test_the_bits_are_those_of_the_separate_calls(runtime, rng):
         "prod(i % 3 + 1, 0)",
         "max(abs(x - i), axis=(0, 2), keepdims=True)",
         "argmin(x * i, axis=-1)",
+        "count_nonzero(x > i, axis=None)",
+        "any(x > 2, axis=1)",
+        "all(i + 9, axis=())",
         "mean(i * 0.5, axis=(1, 2))",
+        "var(i - 1, axis=2, ddof=2)",
+        "norm(i + 1, axis=(0, 2))",
     ],
 )
 def test_the_meaning_is_numpys(start_runtime, rng, text):
@@ -145,7 +150,25 @@ def test_the_meaning_is_numpys(start_runtime, rng, text):
     arrays["i"] = arrays["i"].astype("i2")
     runtime = start_runtime("emu:3")
     actual = fused(runtime, text, {name: runtime.array(each) for name, each in arrays.items()})
-    assert_equal_numbers(actual, numpys(text, arrays))
+    expected = numpys(text, arrays)
+    if text.startswith(("var", "norm")):  # NumPy adds in another order
+        assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+        np.testing.assert_allclose(actual, expected, 1e-14)
+    else:
+        assert_equal_numbers(actual, expected)
+
+
+def test_a_reduction_has_the_bits_of_that_of_the_stored_values(runtime, rng):
+    shapes = {"x": (70, 300), "y": (300,)}
+    views = {n: runtime.array(rng.normal(size=s).astype("f4"), parts=3) for n, s in shapes.items()}
+    views["s"] = runtime.output("eval", "x * y - 1", *variables(views), None)
+    for call in ("sum({})", "mean({}, 0)", "std({}, 1)", "norm({})", "argmax({})"):
+        expected = fused(runtime, call.format("s"), views)
+        assert_equal_numbers(fused(runtime, call.format("x * y - 1"), views), expected)
+    assert_equal_numbers(
+        fused(runtime, "sum(s, 1)", views),
+        runtime.numpy(runtime.output("reduce", views["s"], 1, 1, None)),
+    )
 
 
 def test_the_output_may_be_an_input_or_overlap_one(runtime):

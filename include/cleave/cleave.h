@@ -12,6 +12,7 @@
 #include <cleave/feed.h>
 #include <cleave/file.h>
 #include <cleave/groupby.h>
+#include <cleave/histogram.h>
 #include <cleave/index.h>
 #include <cleave/manipulate.h>
 #include <cleave/npy.h>

@@ -60,6 +60,15 @@ CLEAVE_API cleave_status cleave_put_along_axis(cleave_view data, cleave_view ind
                                                cleave_view values, cleave_reduction op, int axis,
                                                const cleave_options *options);
 
+/* Repeats each element along `axis`, or of the flattened input for CLEAVE_ALL_AXES. `counts` is a
+ * scalar, or an array of integers with one count for all or one for each.
+ *
+ * With an array, a new output makes the call block as cleave_acquire does, until its length is
+ * known. An existing output does not: then a negative count, or a sum other than its length, fails
+ * the operation later, with CLEAVE_ERR_INVALID and before anything is written. */
+CLEAVE_API cleave_status cleave_repeat(cleave_view *out, cleave_view in, cleave_view counts,
+                                       int axis, const cleave_options *options);
+
 /* data[...] = data[index], for a 1-D index as long as `axis`. It stages one copy of the data. */
 CLEAVE_API cleave_status cleave_permute(cleave_view data, cleave_view index, int axis,
                                         const cleave_options *options);

@@ -39,6 +39,7 @@ FOLDERS = (
     "ops/scan",
     "ops/sort",
     "ops/groupby",
+    "ops/histogram",
     "ops/index",
     "ops/order",
     "ops/lowering",

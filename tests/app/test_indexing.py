@@ -1,5 +1,6 @@
-"""Scatter with operators, several indices and indexing along an axis, against NumPy."""
+"""Scatter with operators, several indices, along an axis, repeat and histograms, against NumPy."""
 
+import ctypes as c
 import os
 
 import numpy as np
@@ -188,3 +189,133 @@ def test_refusals(start_runtime):
         (INVALID, "number of axes", "put_along_axis", table, two, half, ASSIGN, 0),
     ]:
         fails(status, says, lambda n=name, a=arguments: runtime.call(n, *a, None))
+
+
+@pytest.mark.parametrize("budget", [0, 16384])
+def test_repeat(start_runtime, devices, rng, budget):
+    runtime = start_runtime(devices, budget)
+    for _ in range(TRIALS):
+        shape = rng.integers(0, 6, rng.integers(4)) if rng.random() < 0.5 else rng.integers([3000])
+        data = random_array(rng, shape, rng.choice(["u1", "f2", "f4", "i8", "c8", "S3"]))
+        axis = int(rng.integers(data.ndim)) if data.ndim and rng.random() < 0.7 else None
+        length = data.size if axis is None else data.shape[axis]
+        counts = rng.integers(0, 11, [length, length, 1, ()][rng.integers(4)])
+        counts = np.asarray(counts * (rng.random(counts.shape) < 0.6), rng.choice(DTYPES[:7] * 2))
+        if counts.size > 1 and rng.random() < 0.3:
+            counts = counts.astype("i8")
+            counts[rng.integers(counts.size)] = 40000 // max(data.size // length, 1)
+        scalar = counts.ndim == 0 and rng.random() < 0.8
+        given = runtime.raw(View, "int", int(counts)) if scalar else laid_out(runtime, rng, counts)
+        expected = np.repeat(data, counts, axis)
+        out = View() if rng.random() < 0.5 else laid_out(runtime, rng, np.zeros_like(expected))
+        along = ALL_AXES if axis is None else axis
+        runtime.call("repeat", c.byref(out), laid_out(runtime, rng, data), given, along, None)
+        assert_same(runtime.numpy(out), expected)
+
+
+@pytest.mark.parametrize("shape", [(3,), (3, 2)])
+def test_counts_that_do_not_suit(runtime, shape):
+    data, out = runtime.array(np.ones(shape)), runtime.array(np.zeros((4, *shape[1:])))
+    for counts, says in [([1, 1, 1], "add up to 3"), ([3, -1, 2], "negative")]:
+        runtime.call("repeat", c.byref(out), data, runtime.array(np.array(counts)), 0, None)
+        fails(INVALID, says, lambda: runtime.call("wait", runtime.handle))
+        runtime.call("clear_failure", out, None)
+        assert not runtime.numpy(out).any()
+    for counts, says in [([2**63 - 1, 2**63 - 1, 6], "2\\^48"), ([1, 1], "suit"), ([1.0], "float")]:
+        given = runtime.array(np.array(counts))
+        fails(INVALID, says, lambda g=given: runtime.output("repeat", data, g, 0, None))
+
+
+def optional(runtime, rng, values):
+    return None if values is None else c.byref(laid_out(runtime, rng, values))
+
+
+def any_weights(rng, shape):
+    """Small multiples of a quarter, whose sums are exact in any order."""
+    weights = (rng.integers(-8, 9, shape) / 4).astype(rng.choice(["f8", "f4", "i2"]))
+    return weights if rng.random() < 0.3 else None
+
+
+@pytest.mark.parametrize("budget", [0, 16384])
+def test_bincount(start_runtime, devices, rng, budget):
+    runtime = start_runtime(devices, budget)
+    for _ in range(TRIALS):
+        dtype = rng.choice(["?", "u1", "i2", "i4", "u4", "i8", "i8"])
+        data = rng.integers(0, rng.choice([3, 200, 20000]), rng.choice([1, 50, 9000])).astype(dtype)
+        weights, minlength = any_weights(rng, data.shape), int(rng.choice([0, 30]))
+        expected = np.bincount(data, weights, minlength)
+        out = View() if rng.random() < 0.5 else laid_out(runtime, rng, np.ones_like(expected))
+        on_data, on_weights = laid_out(runtime, rng, data), optional(runtime, rng, weights)
+        runtime.call("bincount", c.byref(out), on_data, on_weights, minlength, None)
+        assert_same(runtime.numpy(out), expected)
+
+
+def histogram_of(runtime, data, bins, span=None, weights=None):
+    counts, edges = View(), View()
+    on_bins = runtime.raw(View, "int", bins) if isinstance(bins, int) else runtime.array(bins)
+    bounds = span and (c.c_double * 2)(*span)
+    runtime.call("histogram", c.byref(counts), c.byref(edges), data, weights, on_bins, bounds, None)
+    return runtime.numpy(counts), runtime.numpy(edges)
+
+
+@pytest.mark.parametrize("budget", [0, 16384])
+def test_histogram(start_runtime, devices, rng, budget):
+    """Half the values are on an edge, or next to one."""
+    runtime = start_runtime(devices, budget)
+    for _ in range(TRIALS):
+        dtype = np.dtype(rng.choice(["u1", "i2", "i4", "u8", "i8", "f2", "f4", "f4", "f8", "f8"]))
+        data = rng.uniform(0, 100, rng.choice([0, 1, 60, 5000])).astype(dtype)
+        bins = int(rng.choice([1, 7, 100] if dtype == "f2" else [1, 7, 100, 5000]))
+        span = [None, (10, 90), (0.1, 77.7)][rng.integers(3)]
+        if rng.random() < 0.4:
+            bins, span = (
+                np.sort(rng.uniform(5, 95, bins + 1)).astype(rng.choice(DTYPES[1:12])),
+                None,
+            )
+        try:
+            edges = np.histogram_bin_edges(data, bins, span)
+        except ValueError:
+            continue
+        near = rng.choice(edges, data.size // 2).astype(dtype)
+        if dtype.kind == "f" and (span or not isinstance(bins, int)):
+            near = np.nextafter(near, near + rng.integers(-1, 2, near.size).astype(dtype))
+            near[:3] = [np.nan, np.inf, -np.inf][: near.size]
+        data[: near.size] = near
+        data = data.reshape(-1, 20) if data.size > 1 else data
+        weights = any_weights(rng, data.shape)
+        on_data, on_weights = laid_out(runtime, rng, data), optional(runtime, rng, weights)
+        actual = histogram_of(runtime, on_data, bins, span, on_weights)
+        for ours, theirs in zip(
+            actual, np.histogram(data, bins, span, weights=weights), strict=True
+        ):
+            assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    ("data", "edges"),
+    [
+        (2**62 + np.arange(9), 2**62 + np.array([1, 3, 3, 7])),
+        (np.array([0, 2**63, 2**64 - 1], "u8"), np.array([0, 2**63 + 1, 2**64 - 1], "u8")),
+        (np.array([-np.inf, -3e38, 0, 3e38, np.inf], "f4"), np.array([-1e300, 0, 1e300])),
+        (np.array([-np.inf, -0.0, 1, np.inf, np.nan]), np.array([-np.inf, 0, np.inf, np.inf])),
+    ],
+)
+def test_edges_at_the_ends_of_their_types(runtime, data, edges):
+    assert_same(histogram_of(runtime, runtime.array(data), edges)[0], np.histogram(data, edges)[0])
+
+
+def test_values_and_edges_without_bins(runtime):
+    def later(status, says, action):
+        fails(status, says, action)
+        fails(status, says, lambda: runtime.call("wait", runtime.handle))
+
+    ones, odd = runtime.array(np.ones(3, "f4")), runtime.array(np.array([1, np.nan]))
+    fails(INVALID, "not 0", lambda: histogram_of(runtime, ones, 0))
+    fails(INVALID, "fall", lambda: histogram_of(runtime, ones, 3, (2, 1)))
+    fails(INVALID, "integers", lambda: runtime.output("bincount", ones, None, 0, None))
+    later(INVALID, "not finite", lambda: histogram_of(runtime, odd, 3))
+    later(INVALID, "cannot cut", lambda: histogram_of(runtime, ones, 99, (1, 1.000001)))
+    later(INVALID, "position 2", lambda: histogram_of(runtime, ones, np.array([0, 2, 1])))
+    signed = runtime.array(np.array([2, -1, 0]))
+    counts = runtime.output("bincount", signed, None, 0, None)
+    later(INDEX, "1 of the values", lambda: runtime.numpy(counts))

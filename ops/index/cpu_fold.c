@@ -5,7 +5,8 @@ ALWAYS_INLINE void fold_as(row_fold f, cleave_reduction op, number_type type) {
     const int64_t size = number_size(type);
     if (f.row_bytes == size) {
         for (int64_t i = 0; i < f.count; i++) {
-            prefetch_at(f.data, (f.base + f.rows[min64(i + MOST_ROWS_AHEAD, f.count - 1)]) * size);
+            if (i + MOST_ROWS_AHEAD < f.count)
+                prefetch_at(f.data, (f.base + f.rows[i + MOST_ROWS_AHEAD]) * size);
             element_fold(op, type, f.data + (f.base + f.rows[i]) * size, f.values + i * size);
         }
         return;

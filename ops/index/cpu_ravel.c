@@ -18,10 +18,10 @@ static void ravel_block(const loop_block *block, void *context) {
     const cleave_call *call = context;
     const ravel_params *p = call->params;
     int64_t rows[BLOCK_LENGTH], given[BLOCK_LENGTH], widened[BLOCK_LENGTH];
-    if (p->goes_on)
-        block_gather(block, 0, call->args[0].data, sizeof *rows, rows);
-    else
+    if (p->is_along_axis)
         start_rows(rows, block, p->first_row + block->offset[RAVEL_POSITIONS]);
+    else
+        number_repeat(NUMBER_INT64, rows, &p->first_row, block_count(block));
     for (int k = 1; k < call->arg_count; k++) {
         const cleave_buffer *index = &call->args[k];
         const void *values = (const char *)index->data + block->offset[k];

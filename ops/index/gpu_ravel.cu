@@ -8,22 +8,23 @@ struct ravel_work {
     ravel_params params;
     loop_nest nest;
     char *rows;
-    const char *indices[RAVEL_TERMS]; /* NULL for none */
+    const char *indices[CLEAVE_MAX_DIMS]; /* NULL for none */
 };
 
+/* The offsets of operands past `Terms` are never computed. */
+template <int Terms>
 __global__ void ravel(const __grid_constant__ ravel_work w, int64_t count) {
     CLEAVE_CUDA_EACH (i, count) {
         int64_t offsets[LOOP_OPERANDS];
         loop_locate(&w.nest, i, offsets);
-        int64_t *target = reinterpret_cast<int64_t *>(w.rows + offsets[0]);
-        int64_t row = w.params.goes_on ? *target : w.params.first_row + offsets[RAVEL_POSITIONS];
+        int64_t row = w.params.first_row + (w.params.is_along_axis ? offsets[RAVEL_POSITIONS] : 0);
 #pragma unroll
-        for (int k = 0; k < RAVEL_TERMS; k++)
+        for (int k = 0; k < Terms; k++)
             if (w.indices[k])
                 row = ravel_step(
                     row, w.params.terms[k],
                     number_load(w.params.terms[k].type, w.indices[k] + offsets[1 + k]).i);
-        *target = row;
+        *reinterpret_cast<int64_t *>(w.rows + offsets[0]) = row;
     }
 }
 
@@ -35,5 +36,6 @@ CUDA_VARIANT(index_ravel_cuda) {
     ravel_loop(call, &w.nest);
     for (int k = 1; k < call->arg_count; k++)
         w.indices[k - 1] = data_of<const char>(call, k);
-    return cleave_cuda_each(call, ravel, call->args[0].count, w, call->args[0].count);
+    return cleave_cuda_each(call, call->arg_count <= 3 ? ravel<2> : ravel<CLEAVE_MAX_DIMS>,
+                            call->args[0].count, w, call->args[0].count);
 }

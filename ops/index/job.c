@@ -280,6 +280,8 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *plan) 
     bool is_new = !plan->built, is_direct = r->shard_count == 0;
     if (is_new || is_direct || r->finds_ranges)
         CLEAVE_TRY(flatten_index(op, work));
+    if (r->tallies && !r->is_among_peers)
+        return job_submit_tallies(op, work, r);
     if (is_new)
         CLEAVE_TRY(build_plan(op, work, plan));
     if (is_direct)

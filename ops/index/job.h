@@ -44,6 +44,9 @@ cleave_status job_submit_exchange(const operation *op, const index_job *work, co
 /* Submits the task that lists the indices, refuses a bad one, and has children move the rows. */
 cleave_status job_submit_in_place(const operation *op, const index_job *work, const routing *r);
 
+/* On the host: submits all the tasks of a routing that tallies. It needs no plan. */
+cleave_status job_submit_tallies(operation *op, const index_job *work, const routing *r);
+
 /* Submits one of a job's plain tasks, on the host if the job is. */
 cleave_status job_submit_task(const index_job *work, cleave_task description,
                               cleave_future **future);

@@ -39,15 +39,15 @@ typedef struct ravel_term {
     int64_t length, step;
 } ravel_term;
 
-/* A task writes its first argument from the others, which are indices. A further operand of its
- * loop has no memory: its offset is the share of the element's own position. */
-#define RAVEL_TERMS (LOOP_OPERANDS - 2)
-#define RAVEL_POSITIONS (LOOP_OPERANDS - 1)
+/* A task writes its first argument from the others, which are indices. Along an axis there is one,
+ * and its loop has a further operand without memory, whose offset is the share of the element's own
+ * position. */
+#define RAVEL_POSITIONS 2
 
 typedef struct ravel_params {
-    bool goes_on; /* from what an earlier task has left in the output */
+    bool is_along_axis;
     int64_t first_row, steps[CLEAVE_MAX_DIMS];
-    ravel_term terms[RAVEL_TERMS];
+    ravel_term terms[CLEAVE_MAX_DIMS];
 } ravel_params;
 
 /* The first bad index stays. */
@@ -61,10 +61,12 @@ ELEMENT_FUNCTION int64_t ravel_step(int64_t row, ravel_term term, int64_t value)
 }
 
 static inline void ravel_loop(const cleave_call *call, loop_nest *nest) {
+    const ravel_params *p = (const ravel_params *)call->params;
     const int64_t *strides[LOOP_OPERANDS] = {NULL};
     for (int i = 0; i < call->arg_count; i++)
         strides[i] = call->args[i].strides;
-    strides[RAVEL_POSITIONS] = ((const ravel_params *)call->params)->steps;
+    if (p->is_along_axis)
+        strides[RAVEL_POSITIONS] = p->steps;
     loop_init(nest, call->args[0].ndim, call->args[0].shape, strides);
 }
 

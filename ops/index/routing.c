@@ -43,6 +43,10 @@
 #define PEER_PLAN_SPARE_BYTES 512
 /* With this many, clearing a tally and adding it up cost less than splitting the chunk. */
 #define INDICES_PER_TALLY_ROW 4
+/* On the host, one core takes in all the tallies, and each should stay in its core's cache. */
+#define INDICES_PER_HOST_TALLY_ROW 8
+#define LARGEST_HOST_TALLY MIB
+#define TALLIES_PER_WORKER 4
 /* A table row's tail, and what rounding to whole elements adds. */
 #define SPARE_BYTES 96
 
@@ -340,9 +344,34 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
     return CLEAVE_OK;
 }
 
+/* How many tallies the host should use; 0 for none. */
+static int64_t host_tallies(const routing_problem *p) {
+    if (!p->is_host_only || !p->may_regroup || p->rows * p->row_bytes > LARGEST_HOST_TALLY)
+        return 0;
+    int64_t worthwhile = p->indices / INDICES_PER_HOST_TALLY_ROW / p->rows;
+    int64_t wanted = min64(ceil_div(p->indices * p->row_bytes, SMALLEST_SHARED_BYTES),
+                           (int64_t)TALLIES_PER_WORKER * p->workers);
+    return worthwhile >= min64(wanted, p->workers) ? min64(wanted, worthwhile) : 0;
+}
+
+static cleave_status route_by_tallies(const routing_problem *p, routing **result) {
+    routing head = {
+        .rows = p->rows, .indices = p->indices, .tallies = true, .chunk_count = host_tallies(p)};
+    routing *r = *result = malloc(routing_size(&head));
+    if (!r)
+        return out_of_memory();
+    *r = head;
+    for (int64_t c = 0; c < r->chunk_count; c++)
+        r->ranges[c] = (row_range){even_cut(p->indices, r->chunk_count, c),
+                                   even_cut(p->indices, r->chunk_count, c + 1)};
+    return CLEAVE_OK;
+}
+
 static cleave_status route_on_devices(const routing_problem *p, routing **result) {
     if (goes_direct(p))
         return route_by_copies(p, true, result);
+    if (host_tallies(p) > 0)
+        return route_by_tallies(p, result);
     *result = NULL;
     if (!is_cheap_to_share(p))
         CLEAVE_TRY(route_among_peers(p, result));

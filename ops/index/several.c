@@ -17,7 +17,6 @@ typedef struct ravelling {
     int64_t shape[CLEAVE_MAX_DIMS];            /* to which the indices broadcast */
     int64_t first_row, steps[CLEAVE_MAX_DIMS]; /* for each axis of the data */
     const ravelled_axes *axes;
-    int next; /* the index with which the current pass starts */
 } ravelling;
 
 static cleave_status widen_shape(ravelling *r, const cleave_view *view) {
@@ -79,23 +78,21 @@ static void arrange_axes(selection *s, ravelling *r) {
 
 static cleave_status submit_ravel(const operation *op, const cleave_part *tile, void *context) {
     const ravelling *r = context;
-    ravel_params p = {.goes_on = r->next > 0, .first_row = r->first_row};
+    ravel_params p = {r->is_along_axis, r->first_row};
     for (int d = 0; d < r->ndim && r->is_along_axis; d++) {
         p.steps[d] = d == r->first_axis ? 0 : r->steps[d];
         p.first_row += tile->begin[d] * p.steps[d];
     }
-    cleave_arg args[1 + RAVEL_TERMS] = {p.goes_on ? cleave_inout(tile->view)
-                                                  : cleave_out(tile->view)};
-    int count = (int)min64(RAVEL_TERMS, r->count - r->next);
-    for (int k = 0; k < count; k++) {
-        cleave_view index = r->indices[r->next + k];
-        int axis = r->first_axis + r->next + k;
+    cleave_arg args[1 + CLEAVE_MAX_DIMS] = {cleave_out(tile->view)};
+    for (int k = 0; k < r->count; k++) {
+        cleave_view index = r->indices[k];
+        int axis = r->first_axis + k;
         p.terms[k] =
             (ravel_term){number_type_of(index.dtype), axis, r->axes->lengths[axis], r->steps[axis]};
         args[1 + k] = cleave_in(tile_of(cleave_broadcast(index, r->ndim, r->shape), tile));
     }
     return operation_submit(op, CLEAVE_TASK(.kernel = &index_ravel_kernel, .args = args,
-                                            .arg_count = 1 + count, .home = tile_home(tile),
+                                            .arg_count = 1 + r->count, .home = tile_home(tile),
                                             CLEAVE_PARAMS(p)));
 }
 
@@ -128,9 +125,7 @@ static cleave_status ravel(operation *op, ravelling *r, selection *s) {
     operation_note(op, r->steps, sizeof r->steps);
     CLEAVE_TRY(create_index(op, r, &s->index));
     CLEAVE_TRY(selection_shape(s));
-    for (; r->next < r->count; r->next += RAVEL_TERMS)
-        CLEAVE_TRY(tile_each(op, &s->index, (1 + RAVEL_TERMS) * sizeof(int64_t), submit_ravel, r));
-    return CLEAVE_OK;
+    return tile_each(op, &s->index, (1 + r->count) * (int64_t)sizeof(int64_t), submit_ravel, r);
 }
 
 static cleave_status select_by_several(operation *op, cleave_view data, const cleave_view *indices,

@@ -51,6 +51,9 @@ class Library:
     def add_at(self, out: Any, index: Any, values: Any) -> Any:
         raise NotImplementedError
 
+    def maximum_at(self, out: Any, index: Any, values: Any) -> Any:
+        raise NotImplementedError
+
     def spellings(self, row: Row, arrays: list[Any]) -> Steps:
         self.axis = row["axis"] if arrays[0].ndim > 1 else None
         if row["operation"] in UFUNCS:
@@ -196,6 +199,21 @@ class Library:
     def scatter_add(self, a: Any, index: Any, out: Any) -> Steps:
         return [lambda: self.add_at(out, index, a)]
 
+    def scatter_max(self, a: Any, index: Any, out: Any) -> Steps:
+        return [lambda: self.maximum_at(out, index, a)]
+
+    def gather_pairs(self, a: Any, i: Any, j: Any, out: Any) -> Steps:
+        return [lambda: a[i, j]]
+
+    def bincount(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.bincount(a, None, len(out))]
+
+    def repeat(self, a: Any, out: Any) -> Steps:
+        return self.repeat_by_counts(a, len(out) // len(a), out)
+
+    def repeat_by_counts(self, a: Any, counts: Any, out: Any) -> Steps:
+        raise NotImplementedError
+
     def jacobi(self, a: Any, out: Any) -> Steps:
         def step() -> Any:
             total = a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:]
@@ -231,6 +249,19 @@ class NumPy(Library):
     def permutation(self, count: int) -> Any:
         return self.xp.random.permutation(count)
 
+    def maximum_at(self, out: Any, index: Any, values: Any) -> Any:
+        self.xp.maximum.at(out, index, values)
+        return out
+
+    def take_along_rows(self, a: Any, index: Any, out: Any) -> Steps:
+        return [lambda: self.xp.take_along_axis(a, index, 1)]
+
+    def histogram(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.histogram(a, len(out), (0, 1))[0]]
+
+    def repeat_by_counts(self, a: Any, counts: Any, out: Any) -> Steps:
+        return [lambda: self.xp.repeat(a, counts)]
+
     def convert(self, array: Any, dtype: str) -> Any:
         return array.astype(dtype)
 
@@ -265,6 +296,18 @@ class PyTorch(Library):
     @property
     def where_to_create(self) -> dict[str, Any]:
         return {"device": self.device}
+
+    def maximum_at(self, out: Any, index: Any, values: Any) -> Any:
+        return out.scatter_reduce_(0, index, values, "amax")
+
+    def take_along_rows(self, a: Any, index: Any, out: Any) -> Steps:
+        return [lambda: self.xp.gather(a, 1, index, out=out)]
+
+    def histogram(self, a: Any, out: Any) -> Steps:
+        return [lambda: self.xp.histc(a, len(out), 0, 1)]
+
+    def repeat_by_counts(self, a: Any, counts: Any, out: Any) -> Steps:
+        return [lambda: self.xp.repeat_interleave(a, counts)]
 
     def uniform(self, shape: list[int]) -> Any:
         return self.xp.rand(shape, dtype=self.xp.float64, device=self.device)

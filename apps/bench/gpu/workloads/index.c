@@ -1,4 +1,4 @@
-/* Workloads that index with an array of int64: gather, scatter and scatter-add. */
+/* Workloads that index with an array of int64: gathers and scatters. */
 #include "workload.h"
 
 /* `rows` rows of `width` elements, or a vector. */
@@ -54,6 +54,41 @@ static void step_scatter_add(trial *t) {
                             &CLEAVE_OPTIONS(.no_plan_cache = !t->row->keeps_plan)));
 }
 
+static void step_scatter_max(trial *t) {
+    must(cleave_scatter_reduce(t->arrays[2], t->arrays[1], t->arrays[0], CLEAVE_MAX, 0,
+                               &CLEAVE_OPTIONS(.no_plan_cache = true)));
+}
+
+/* A matrix whose rows have `bins` elements, and an index of its shape. */
+static void prepare_along_rows(trial *t) {
+    int64_t columns = t->row->bins, rows = t->count / columns;
+    ADD_ARRAY(t, RANDOM, CLEAVE_SHAPE(rows, columns));
+    ADD_ARRAY(t, BINNED, .dtype = CLEAVE_INT64, CLEAVE_SHAPE(rows, columns));
+    ADD_ARRAY(t, ZEROS, CLEAVE_SHAPE(rows, columns));
+    stream_every_array(t);
+}
+
+static void step_take_along_rows(trial *t) {
+    must(cleave_take_along_axis(&t->arrays[2], t->arrays[0], t->arrays[1], 1, NULL));
+}
+
+/* A square table with sides of `bins`, and an index for each of its axes. */
+static void prepare_pairs(trial *t) {
+    ADD_ARRAY(t, RANDOM, CLEAVE_SHAPE(t->row->bins, t->row->bins));
+    for (int axis = 0; axis < 2; axis++)
+        ADD_ARRAY(t, BINNED, .dtype = CLEAVE_INT64, CLEAVE_SHAPE(t->count));
+    ADD_ARRAY(t, ZEROS, CLEAVE_SHAPE(t->count));
+    stream_every_array(t);
+}
+
+static void step_gather_pairs(trial *t) {
+    must(cleave_gather_nd(&t->arrays[3], t->arrays[0], &t->arrays[1], 2, 0, NULL));
+}
+
+static const operation scatter_max = {"scatter_max", prepare_scatter_add, step_scatter_max};
+static const operation take_along_rows = {"take_along_rows", prepare_along_rows,
+                                          step_take_along_rows};
+static const operation gather_pairs = {"gather_pairs", prepare_pairs, step_gather_pairs};
 static const operation gather = {"gather", prepare_gather, step_gather};
 static const operation scatter = {"scatter", prepare_scatter, step_scatter};
 static const operation scatter_add = {"scatter_add", prepare_scatter_add, step_scatter_add};
@@ -83,4 +118,8 @@ const workload index_workloads[] = {
     {"scatter-add-into-16/int64", &scatter_add, "int64", 1.25, .index = BINNED, .bins = 16},
     /* Each bin's sum is one chain of additions, whose length no kernel can shorten. */
     {"scatter-add-into-16/float64", &scatter_add, "float64", 0, .index = BINNED, .bins = 16},
+    {"scatter-max/float64", &scatter_max, "float64", 3, .index = PERMUTATION},
+    {"scatter-max-into-16/int64", &scatter_max, "int64", 1.25, .index = BINNED, .bins = 16},
+    {"take-along-rows/float64", &take_along_rows, "float64", 0, .bins = 256},
+    {"gather-pairs/float64", &gather_pairs, "float64", 0, .bins = 16},
     {0}};

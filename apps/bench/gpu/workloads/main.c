@@ -20,6 +20,7 @@ static const struct family {
                 {"operator", operator_workloads},
                 {"ordering", ordering_workloads},
                 {"index", index_workloads},
+                {"counting", counting_workloads},
                 {"stream", stream_workloads},
                 {"expression", expression_workloads},
                 {"scan", scan_workloads},

@@ -63,6 +63,7 @@ extern const workload operator_workloads[];
 extern const workload scan_workloads[];
 extern const workload expression_workloads[];
 extern const workload statistics_workloads[];
+extern const workload counting_workloads[];
 
 /* What no way of doing a step can avoid, over all GPUs. */
 typedef struct traffic {

@@ -1,4 +1,4 @@
-/* Gather, scatter and scatter-add. The least that one can move is, for each device, the elements of
+/* Gathers and scatters. The least that one can move is, for each device, the elements of
  * the distinct rows that its indices name and that are at home elsewhere. Floats that are added in
  * order cannot be combined, so there each index counts. */
 #include "tests/bytes/bytes.h"
@@ -11,6 +11,7 @@ typedef enum action {
     GATHER,
     SCATTER,
     ADD_INTEGERS,
+    FLOAT_MAXIMA,
     ADD_FLOATS,
     ADD_FLOATS_IN_ANY_ORDER
 } action;
@@ -41,7 +42,7 @@ static void draw_rows(random_source *r, indexing *x) {
 static void *random_numbers(random_source *r, const indexing *x, int64_t count) {
     void *numbers = malloc((size_t)count * ITEM);
     for (int64_t i = 0; i < count; i++)
-        if (x->action >= ADD_FLOATS)
+        if (x->action >= FLOAT_MAXIMA)
             ((double *)numbers)[i] = (double)random_between(r, 1, 999);
         else
             ((int64_t *)numbers)[i] = random_between(r, 1, 999);
@@ -58,7 +59,7 @@ static indexing draw(trial *t, int64_t rows, int64_t width, int64_t count, bool 
     random_source *r = &t->random;
     indexing x = {(action)random_between(r, GATHER, ADD_FLOATS_IN_ANY_ORDER), rows, width, count,
                   malloc((size_t)count * sizeof(int64_t))};
-    const cleave_dtype *dtype = x.action >= ADD_FLOATS ? CLEAVE_FLOAT64 : CLEAVE_INT64;
+    const cleave_dtype *dtype = x.action >= FLOAT_MAXIMA ? CLEAVE_FLOAT64 : CLEAVE_INT64;
     draw_rows(r, &x);
     x.table = random_numbers(r, &x, rows * width);
     x.terms = random_numbers(r, &x, count * width);
@@ -93,6 +94,8 @@ static void apply_serially(const indexing *x) {
             terms[at] = table[cell];
         else if (x->action <= ADD_INTEGERS)
             table[cell] = terms[at] + (x->action == SCATTER ? 0 : table[cell]);
+        else if (x->action == FLOAT_MAXIMA) /* positive doubles are in the order of their bits */
+            table[cell] = max64(table[cell], terms[at]);
         else
             ((double *)x->table)[cell] += ((double *)x->terms)[at];
     }
@@ -107,6 +110,8 @@ static int64_t run(trial *t, indexing *x) {
         OK(cleave_gather(&x->values, x->data, x->index, 0, options));
     else if (x->action == SCATTER)
         OK(cleave_scatter(x->data, x->index, x->values, 0, options));
+    else if (x->action == FLOAT_MAXIMA)
+        OK(cleave_scatter_reduce(x->data, x->index, x->values, CLEAVE_MAX, 0, options));
     else
         OK(cleave_scatter_add(x->data, x->index, x->values, 0, options));
     int64_t moved = trial_moved(t) - before;
@@ -171,4 +176,66 @@ BYTES_PROPERTY(many_indices_move_a_few_times_their_arrays_in_any_view_and_budget
     trial_start(t, random_one_in(r, 3) ? 0 : max64(bytes >> random_between(r, 0, 7), 2 * KIB));
     indexing x = draw(t, rows, width, count, true);
     trial_bound(run(t, &x), bytes, 6, 8 * KIB);
+}
+
+static int64_t *random_below(trial *t, int64_t count, int64_t bound) {
+    int64_t *numbers = malloc((size_t)count * ITEM);
+    for (int64_t i = 0; i < count; i++)
+        numbers[i] = random_between(&t->random, 0, bound - 1);
+    return numbers;
+}
+
+BYTES_PROPERTY(few_pairs_of_indices_leave_a_table_where_it_is_in_any_view, 30) {
+    random_source *r = &t->random;
+    trial_start(t, 0);
+    int64_t shape[] = {random_between(r, 100, 200), random_between(r, 100, 200)}, count = 20;
+    cleave_view table = trial_view(t, CLEAVE_INT64, 2, shape, NULL), indices[2], out = {0};
+    for (int d = 0; d < 2; d++) {
+        int64_t *chosen = random_below(t, count, shape[d]);
+        indices[d] = split_by_rows(t, CLEAVE_INT64, count, 0, chosen);
+        free(chosen);
+    }
+    int64_t before = trial_moved(t);
+    OK(cleave_gather_nd(&out, table, indices, 2, 0, NULL));
+    OK(cleave_scatter_nd(table, indices, 2, out, CLEAVE_MIN, 0, NULL));
+    trial_bound(trial_moved(t) - before, 2 * count * ITEM, 6, KIB);
+}
+
+/* Every row is wanted at its own home, and only tables of sizes move. */
+BYTES_PROPERTY(working_along_the_rows_of_a_matrix_moves_none_of_it, 10) {
+    random_source *r = &t->random;
+    trial_start(t, 0);
+    int64_t rows = random_between(r, 300, 600), width = random_between(r, 50, 100);
+    int64_t *chosen = random_below(t, rows * width, width);
+    cleave_view matrix = split_by_rows(t, CLEAVE_INT64, rows, width, chosen), out = {0};
+    free(chosen);
+    int64_t before = trial_moved(t);
+    OK(cleave_take_along_axis(&out, matrix, matrix, 1, NULL));
+    OK(cleave_put_along_axis(out, matrix, matrix, CLEAVE_MAX, 1, NULL));
+    trial_bound(trial_moved(t) - before, 0, 1, 8 * KIB);
+}
+
+BYTES_PROPERTY(repeating_moves_only_totals, 10) {
+    trial_start(t, 0);
+    int64_t count = random_between(&t->random, 2000, 9000), *given = random_below(t, count, 5);
+    cleave_view counts = split_by_rows(t, CLEAVE_INT64, count, 0, given), even = {0}, out = {0};
+    free(given);
+    int64_t before = trial_moved(t);
+    OK(cleave_repeat(&even, counts, cleave_int(3), 0, NULL));
+    OK(cleave_repeat(&out, counts, counts, 0, NULL));
+    trial_bound(trial_moved(t) - before, 0, 1, KIB);
+}
+
+/* A device gets the edges, and sends a table for each of the two. */
+BYTES_PROPERTY(counting_into_bins_moves_only_tables_in_any_layout, 20) {
+    random_source *r = &t->random;
+    trial_start(t, 0);
+    int64_t shape[] = {random_between(r, 100, 200), 100}, bins = random_between(r, 1, 100);
+    int64_t *given = random_below(t, shape[0] * shape[1], bins);
+    cleave_view values = trial_array(t, CLEAVE_INT64, 2, shape, given), counts = {0};
+    free(given);
+    int64_t before = trial_moved(t);
+    OK(cleave_histogram(&counts, NULL, values, NULL, cleave_int(bins), (double[]){0, 50}, NULL));
+    OK(cleave_bincount(&counts, values, NULL, 0, NULL));
+    trial_bound(trial_moved(t) - before, 3 * t->device_count * bins * ITEM, 2, KIB);
 }

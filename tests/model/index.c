@@ -1,4 +1,4 @@
-/* Gather, scatter and masks. */
+/* Gather, scatter and masks, several indices, repeat and counting into bins. */
 #include "tests/model/model.h"
 #include "tests/support/kernels.h"
 
@@ -88,13 +88,42 @@ static void serial_gather(model *m, const indexing *x, const cleave_buffer *to) 
         memcpy(cleave_element(to, i), selected_element(m, x, i), (size_t)to->item_size);
 }
 
-static void serial_scatter(model *m, const indexing *x, const cleave_buffer *from, bool adds) {
-    for (int64_t i = 0; i < from->count; i++) {
-        if (adds)
-            model_add(selected_element(m, x, i), cleave_element(from, i), from->item_size);
-        else
-            memcpy(selected_element(m, x, i), cleave_element(from, i), (size_t)from->item_size);
+static int64_t integer_at(const void *element, int64_t size) {
+    int64_t wide = 0;
+    memcpy(&wide, element, (size_t)size);
+    return size == sizeof(int32_t) ? (int32_t)wide : wide;
+}
+
+static void serial_fold(cleave_reduction op, void *to, const void *from, int64_t size) {
+    if (op == CLEAVE_ASSIGN) {
+        memcpy(to, from, (size_t)size);
+        return;
     }
+    int64_t a = integer_at(to, size), b = integer_at(from, size);
+    const uint64_t results[] = {
+        [CLEAVE_SUM] = (uint64_t)a + (uint64_t)b, [CLEAVE_PROD] = (uint64_t)a * (uint64_t)b,
+        [CLEAVE_MIN] = (uint64_t)min64(a, b),     [CLEAVE_MAX] = (uint64_t)max64(a, b),
+        [CLEAVE_AND] = (uint64_t)(a & b),         [CLEAVE_OR] = (uint64_t)(a | b),
+        [CLEAVE_XOR] = (uint64_t)(a ^ b)};
+    memcpy(to, &results[op], (size_t)size);
+}
+
+static bool holds_numbers(const cleave_view *view) {
+    return cleave_dtype_kind(view->dtype) != CLEAVE_KIND_RECORD;
+}
+
+static cleave_reduction choose_operator(model *m, const cleave_view *data) {
+    const cleave_reduction operators[] = {CLEAVE_SUM, CLEAVE_SUM, CLEAVE_PROD, CLEAVE_MIN,
+                                          CLEAVE_MAX, CLEAVE_AND, CLEAVE_OR,   CLEAVE_XOR};
+    if (!holds_numbers(data) || random_one_in(&m->random, 3))
+        return CLEAVE_ASSIGN;
+    return operators[random_between(&m->random, 0, COUNT_OF(operators) - 1)];
+}
+
+static void serial_scatter(model *m, const indexing *x, const cleave_buffer *from,
+                           cleave_reduction op) {
+    for (int64_t i = 0; i < from->count; i++)
+        serial_fold(op, selected_element(m, x, i), cleave_element(from, i), from->item_size);
 }
 
 /* Twice, with a write to the data in between, so that the second uses the kept plan. */
@@ -127,13 +156,10 @@ MODEL_STEP(scatter, 5) {
         return;
     cleave_buffer values = selected_buffer(m, &x);
     cleave_view uploaded = upload(m, values.dtype, values.ndim, values.shape, values.data);
-    bool adds =
-        cleave_dtype_kind(values.dtype) != CLEAVE_KIND_RECORD && random_one_in(&m->random, 2);
-    cleave_status status =
-        adds ? cleave_scatter_add(x.data, x.index, uploaded, x.axis, MODEL_OPTIONS(m))
-             : cleave_scatter(x.data, x.index, uploaded, x.axis, MODEL_OPTIONS(m));
-    if (model_accepted(m, status))
-        serial_scatter(m, &x, &values, adds);
+    cleave_reduction op = choose_operator(m, &x.data);
+    if (model_accepted(
+            m, cleave_scatter_reduce(x.data, x.index, uploaded, op, x.axis, MODEL_OPTIONS(m))))
+        serial_scatter(m, &x, &values, op);
     free(values.data);
     OK(cleave_array_destroy(uploaded));
     OK(cleave_array_destroy(x.index));
@@ -152,7 +178,7 @@ MODEL_STEP(task_on_an_index_view, 3) {
         serial_gather(m, &x, &b.out);
         for (int64_t i = 0; i < b.out.count; i++)
             mix_element(&b, params, i);
-        serial_scatter(m, &x, &b.out, false);
+        serial_scatter(m, &x, &b.out, CLEAVE_ASSIGN);
         free(b.out.data);
     }
     OK(cleave_array_destroy(x.index));
@@ -200,4 +226,132 @@ MODEL_STEP(bad_index_and_recovery, 4) {
     }
     OK(cleave_array_destroy(uploaded));
     OK(cleave_array_destroy(x.index));
+}
+
+#define MOST_PICKED 300
+
+/* Single elements of a view, chosen by an index for each of its axes or by one along an axis. */
+typedef struct picking {
+    cleave_view data, indices[CLEAVE_MAX_DIMS];
+    int index_count, axis;
+    bool is_along_axis;
+    int64_t count;
+    char *elements[MOST_PICKED]; /* in the serial run */
+} picking;
+
+static void pick(model *m, picking *p) {
+    cleave_buffer data = model_buffer(m, p->data);
+    int64_t values[MOST_PICKED];
+    p->count = p->is_along_axis ? data.count : random_between(&m->random, 0, MOST_INDICES);
+    for (int64_t i = 0; i < p->count; i++)
+        p->elements[i] = data.data;
+    for (int64_t d = 0, inner = data.count; d < data.ndim; d++) {
+        int64_t length = data.shape[d];
+        bool is_indexed = !p->is_along_axis || d == p->axis;
+        inner /= length;
+        for (int64_t i = 0; i < p->count; i++) {
+            values[i] = is_indexed ? random_between(&m->random, -length, length - 1) : i / inner;
+            p->elements[i] += (values[i] + length) % length * data.strides[d];
+        }
+        if (is_indexed)
+            p->indices[p->index_count++] =
+                p->is_along_axis ? upload(m, CLEAVE_INT64, data.ndim, data.shape, values)
+                                 : upload(m, CLEAVE_INT64, 1, &p->count, values);
+    }
+}
+
+/* What was gathered goes back in the reverse order. */
+MODEL_STEP(several_indices_or_along_an_axis, 2) {
+    picking p = {.data = model_view(m), .is_along_axis = random_one_in(&m->random, 2)};
+    if (p.data.ndim == 0 || cleave_count(p.data) == 0 || cleave_count(p.data) > MOST_PICKED)
+        return;
+    p.axis = (int)random_between(&m->random, 0, p.data.ndim - 1);
+    pick(m, &p);
+    int64_t size = cleave_dtype_size(p.data.dtype);
+    char *taken = malloc((size_t)(p.count * size) + 1);
+    for (int64_t i = 0; i < p.count; i++)
+        memcpy(taken + i * size, p.elements[i], (size_t)size);
+    cleave_view out = {0};
+    const cleave_options *options = MODEL_OPTIONS(m);
+    if (model_accepted(
+            m, p.is_along_axis
+                   ? cleave_take_along_axis(&out, p.data, p.indices[0], p.axis, options)
+                   : cleave_gather_nd(&out, p.data, p.indices, p.index_count, 0, options))) {
+        cleave_view back = out;
+        for (int d = 0; d < out.ndim; d++)
+            back = cleave_slice(back, d, CLEAVE_NONE, CLEAVE_NONE, -1);
+        cleave_reduction op = choose_operator(m, &p.data);
+        bool is_accepted = model_accepted(
+            m, p.is_along_axis
+                   ? cleave_put_along_axis(p.data, p.indices[0], back, op, p.axis, options)
+                   : cleave_scatter_nd(p.data, p.indices, p.index_count, back, op, 0, options));
+        for (int64_t i = 0; i < p.count && is_accepted; i++)
+            serial_fold(op, p.elements[i], taken + (p.count - 1 - i) * size, size);
+        check_bytes(out, taken, (size_t)(p.count * size), __FILE__, __LINE__);
+    }
+    free(taken);
+    OK(cleave_array_destroy(out));
+    for (int i = 0; i < p.index_count; i++)
+        OK(cleave_array_destroy(p.indices[i]));
+}
+
+/* Into a new array, or into a view of the model's, which may overlap the input. */
+MODEL_STEP(repeat, 2) {
+    indexing x = {.data = model_view(m)};
+    if (x.data.ndim == 0 || cleave_count(x.data) > 300)
+        return;
+    x.axis = (int)random_between(&m->random, 0, x.data.ndim - 1);
+    int64_t length = x.data.shape[x.axis], times = random_between(&m->random, 0, 3);
+    int32_t counts[MOST_INDICES];
+    bool is_even = random_one_in(&m->random, 3);
+    if (3 * length > MOST_INDICES)
+        return;
+    for (int64_t i = 0; i < length; i++) {
+        counts[i] = (int32_t)(is_even ? times : random_between(&m->random, 0, 3));
+        for (int copy = 0; copy < counts[i]; copy++)
+            x.rows[x.count++] = i;
+    }
+    x.index = upload(m, CLEAVE_INT32, 1, &length, counts);
+    cleave_buffer expected = selected_buffer(m, &x);
+    serial_gather(m, &x, &expected);
+    cleave_view out = model_view(m), like = x.data;
+    like.shape[x.axis] = x.count;
+    bool is_new = !cleave_dtype_equal(out.dtype, like.dtype) || !model_fit(m, &out, &like);
+    out = is_new ? (cleave_view){0} : out;
+    if (model_accepted(m, cleave_repeat(&out, x.data, is_even ? cleave_int(times) : x.index, x.axis,
+                                        MODEL_OPTIONS(m)))) {
+        if (!is_new)
+            model_store(m, out, expected.data);
+        check_bytes(out, expected.data, (size_t)(expected.count * expected.item_size), __FILE__,
+                    __LINE__);
+    }
+    free(expected.data);
+    OK(cleave_array_destroy(is_new ? out : (cleave_view){0}));
+    OK(cleave_array_destroy(x.index));
+}
+
+/* Bytes are counted by value. Wider integers meet edges that they are exactly compared with. */
+MODEL_STEP(count_into_bins, 1) {
+    static const int64_t edges[] = {-((int64_t)1 << 62), -(1 << 30), 0, 100, 1 << 29, INT64_MAX};
+    cleave_view in = model_view(m), out = {0};
+    if (!holds_numbers(&in))
+        return;
+    cleave_buffer values = model_buffer(m, in);
+    bool is_by_value = values.item_size == 1;
+    int64_t expected[UINT8_MAX + 1] = {0}, bins = is_by_value ? 1 : COUNT_OF(edges) - 1;
+    for (int64_t i = 0; i < values.count; i++) {
+        int64_t value = integer_at(cleave_element(&values, i), values.item_size), bin = -1;
+        while (bin + 2 < COUNT_OF(edges) && value >= edges[bin + 1])
+            bin++;
+        bin = is_by_value ? value : bin;
+        bins = max64(bins, bin + 1);
+        expected[max64(bin, 0)] += bin >= 0;
+    }
+    cleave_view given = upload(m, CLEAVE_INT64, 1, (int64_t[]){COUNT_OF(edges)}, edges);
+    if (model_accepted(
+            m, is_by_value ? cleave_bincount(&out, in, NULL, 1, MODEL_OPTIONS(m))
+                           : cleave_histogram(&out, NULL, in, NULL, given, NULL, MODEL_OPTIONS(m))))
+        check_bytes(out, expected, (size_t)bins * sizeof *expected, __FILE__, __LINE__);
+    OK(cleave_array_destroy(out));
+    OK(cleave_array_destroy(given));
 }

@@ -13,6 +13,9 @@
 
 /* A row may take this share of a task's memory; longer ones go a few columns at a time. */
 #define ROW_SHARE 8
+/* A chunk's task may need this many times the bytes of its values. */
+#define PLAN_GROWTH 16
+#define LONGEST_VALUE_GRAIN 65536
 /* GPUs count a row's words in 32 bits. */
 #define LONGEST_ROW ((int64_t)1 << 30)
 
@@ -127,7 +130,8 @@ static cleave_status open_side(operation *op, side *s, int64_t grain, bool is_re
 
 /* A scatter into no bytes has only its indices to check, which a gather of empty rows does. */
 static cleave_status only_check(operation *op, const index_job *form, int64_t rows) {
-    index_job work = {INDEX_GATHER, CLEAVE_ASSIGN, form->ravelled, 1, 1, .index = form->index};
+    index_job work = {INDEX_GATHER, CLEAVE_ASSIGN,    form->ravelled,      .axes = 1,
+                      .grain = 1,   .value_grain = 1, .index = form->index};
     CLEAVE_TRY(operation_temporary(op, &CLEAVE_ARRAY(.dtype = CLEAVE_UINT8, CLEAVE_SHAPE(rows, 0)),
                                    &work.data));
     CLEAVE_TRY(operation_temporary(
@@ -136,18 +140,30 @@ static cleave_status only_check(operation *op, const index_job *form, int64_t ro
     return job_submit(op, &work);
 }
 
+/* As row_grain, or 0 if that would leave chunks too long for the cores or for their plans. */
+static int64_t grain_of_values(const side *values, int64_t budget, bool is_in_place) {
+    int64_t grain = row_grain(&values->view, values->axes, budget / PLAN_GROWTH);
+    return grain <= (is_in_place ? 1 : LONGEST_VALUE_GRAIN) ? grain : 0;
+}
+
 static cleave_status submit_job(operation *op, const index_job *form, side data, side values,
                                 bool is_in_place) {
     bool gathers = form->action == INDEX_GATHER;
     int64_t budget = operation_budget(op);
     int64_t grain = is_in_place ? 1 : row_grain(&data.view, data.axes, budget);
+    int64_t value_grain = grain_of_values(&values, budget, is_in_place);
     data.rows = data.view;
     if (!is_in_place)
         CLEAVE_TRY(open_side(op, &data, grain, true));
-    CLEAVE_TRY(open_side(op, &values, row_grain(&values.view, values.axes, budget) == 1, !gathers));
-    CLEAVE_TRY(job_submit(op, &(index_job){form->action, form->op, form->ravelled,
-                                           is_in_place ? data.axes : 1, max64(grain, 1), data.rows,
-                                           values.rows, form->index, .is_in_place = is_in_place}));
+    CLEAVE_TRY(open_side(op, &values, value_grain, !gathers));
+    index_job work = *form;
+    work.data = data.rows;
+    work.values = values.rows;
+    work.axes = is_in_place ? data.axes : 1;
+    work.grain = max64(grain, 1);
+    work.value_grain = max64(value_grain, 1);
+    work.is_in_place = is_in_place;
+    CLEAVE_TRY(job_submit(op, &work));
     const side *written = gathers ? &values : &data;
     return written->is_copy ? cleave_assign(written->view, rows_as_view(written), WITHIN(op))
                             : CLEAVE_OK;

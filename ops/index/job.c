@@ -37,14 +37,13 @@ static bool is_emulated(const cleave_runtime *rt) {
            cleave_devices_of_kind(rt, CLEAVE_DEVICE_EMU) == runtime_listed(rt);
 }
 
-static cleave_status find_data_runs(const index_job *work, row_range **runs, int *count) {
-    cleave_view grains = work->data; /* the first row of each */
-    grains.shape[0] /= work->grain;
-    grains.strides[0] *= work->grain;
-    CLEAVE_TRY(find_row_runs(&grains, runs, count));
+static cleave_status find_runs(cleave_view view, int64_t grain, row_range **runs, int *count) {
+    view.shape[0] /= grain; /* which leaves the first row of each */
+    view.strides[0] *= grain;
+    CLEAVE_TRY(find_row_runs(&view, runs, count));
     for (row_range *run = *runs; run < *runs + *count; run++) {
-        run->begin *= work->grain;
-        run->end *= work->grain;
+        run->begin *= grain;
+        run->end *= grain;
     }
     return CLEAVE_OK;
 }
@@ -54,6 +53,7 @@ static cleave_status decide(const operation *op, const index_job *work, bool is_
     const machine *m = &op->runtime->machine;
     routing_problem problem = {.rows = work->params.rows,
                                .grain = work->grain,
+                               .value_grain = work->value_grain,
                                .indices = work->values.shape[0],
                                .row_bytes = work->params.row_bytes,
                                .index_size = cleave_dtype_size(work->index.dtype),
@@ -77,9 +77,10 @@ static cleave_status decide(const operation *op, const index_job *work, bool is_
                                .has_atomics = rule_is_atomic(work->params.fold)};
     row_range *data_runs = NULL, *value_runs = NULL;
     cleave_status status =
-        work->is_in_place ? CLEAVE_OK : find_data_runs(work, &data_runs, &problem.data_run_count);
+        work->is_in_place ? CLEAVE_OK
+                          : find_runs(work->data, work->grain, &data_runs, &problem.data_run_count);
     if (status == CLEAVE_OK)
-        status = find_row_runs(&work->values, &value_runs, &problem.value_run_count);
+        status = find_runs(work->values, work->value_grain, &value_runs, &problem.value_run_count);
     problem.data_runs = data_runs;
     problem.value_runs = value_runs;
     if (status == CLEAVE_OK)

@@ -17,8 +17,8 @@ typedef struct index_job {
     index_action action;
     cleave_reduction op; /* of a fold */
     ravelled_axes ravelled;
-    int axes;      /* of the data, that number its rows; 1 unless it is served in place */
-    int64_t grain; /* see row_grain */
+    int axes; /* of the data, that number its rows; 1 unless it is served in place */
+    int64_t grain, value_grain; /* see row_grain */
     cleave_view data, values;
     cleave_view index;                 /* as the caller gave it; 1-D where tasks use it */
     cleave_view table, route, offsets; /* the plan's */

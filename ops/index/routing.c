@@ -149,6 +149,11 @@ static int64_t cut_runs(const row_range *runs, int count, int64_t longest, int64
     return total;
 }
 
+/* Long enough that moving the cuts leaves no piece empty. */
+static int64_t with_room_for(int64_t grain, int64_t longest) {
+    return grain > 1 ? max64(longest, 2 * grain) : longest;
+}
+
 /* As long as the budget allows, unless cores would then be idle. */
 static int64_t longest_piece(const routing_problem *p, int64_t total, int64_t bytes_each,
                              int64_t room, int64_t pieces_per_worker) {
@@ -258,7 +263,7 @@ static cleave_status route_among_peers(const routing_problem *p, routing **resul
     if (!r)
         return out_of_memory();
     *r = head;
-    cut_runs(p->value_runs, p->value_run_count, LONGEST_RANGE, 1, r->ranges);
+    cut_runs(p->value_runs, p->value_run_count, LONGEST_RANGE, p->value_grain, r->ranges);
     cut_runs(p->data_runs, p->data_run_count, LONGEST_RANGE, p->grain, r->ranges + r->chunk_count);
     if (fits_at_once(p, r) && !(p->has_foreign_values && peers_touch_values(p, r)))
         *result = r;
@@ -283,10 +288,9 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
     int64_t longest_shard = p->rows, most_buckets = 0, grain = p->grain;
     if (!direct) {
         head.shift = choose_shift(p);
-        head.stages_in_output = p->is_host_only && !p->scatters;
+        head.stages_in_output = p->is_host_only && !p->scatters && p->value_grain == 1;
         longest_shard = longest_piece(p, p->rows, p->row_bytes, task_bytes(p), SHARDS_PER_WORKER);
-        if (grain > 1) /* so that no shard ends up empty */
-            longest_shard = max64(longest_shard, 2 * grain);
+        longest_shard = with_room_for(grain, longest_shard);
         head.shard_count = cut_runs(p->data_runs, p->data_run_count, longest_shard, 1, NULL);
         most_buckets = head.shard_count + (p->rows >> head.shift);
         head.tile_length = choose_tile_length(p, head.shift, most_buckets);
@@ -321,8 +325,9 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
         longest_chunk =
             min64(longest_chunk, max64(ceil_div(p->indices, wanted_rounds(p) * p->device_count),
                                        SHORTEST_ROUND_CHUNK));
+    longest_chunk = with_room_for(p->value_grain, longest_chunk);
     int64_t needed = min64(longest_shard + grain - 1, p->rows) * p->row_bytes + tables +
-                     min64(longest_chunk, p->indices) * per_index;
+                     min64(longest_chunk + p->value_grain - 1, p->indices) * per_index;
     if (needed > p->budget)
         return CLEAVE_OK;
     head.chunk_count = cut_runs(p->value_runs, p->value_run_count, longest_chunk, 1, NULL);
@@ -332,7 +337,7 @@ static cleave_status route_by_copies(const routing_problem *p, bool direct, rout
     if (!r)
         return out_of_memory();
     *r = head;
-    cut_runs(p->value_runs, p->value_run_count, longest_chunk, 1, r->ranges);
+    cut_runs(p->value_runs, p->value_run_count, longest_chunk, p->value_grain, r->ranges);
     if (!p->scatters)
         interleave_devices(r->ranges, r->chunk_count);
     if (!direct) {

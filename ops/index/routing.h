@@ -61,7 +61,7 @@ static inline size_t routing_size(const routing *r) {
 
 typedef struct routing_problem {
     int64_t rows, indices, row_bytes, index_size;
-    int64_t grain; /* shards are cut at multiples of it */
+    int64_t grain, value_grain; /* shards, and chunks, are cut at multiples of these */
     bool scatters;
     /* Where the data's rows and the indexed values are at home. Neither list is empty. */
     const row_range *data_runs, *value_runs;

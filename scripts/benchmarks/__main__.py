@@ -20,6 +20,7 @@ from scaling.machine import commit_of, processor
 from benchmarks import (
     arrays,
     budgets,
+    counting,
     elementary,
     estimate,
     expressions,
@@ -45,6 +46,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "metg": ("Smallest task that keeps half the efficiency", runtime.granularity),
     "placement": ("Placing a skewed graph on unequal devices", runtime.placement),
     "gather": ("Gather", arrays.gathers),
+    "counting": ("Histograms, and scatter with an operator", counting.counting),
     "reduce": ("Reductions", arrays.reductions),
     "sparse": ("Indexing little of a table, or beyond the budget, on emu:4", sparse.sparse),
     "loops": ("Elementwise functions, and sorting beyond the budget", loops.loops),

@@ -16,15 +16,20 @@ from benchmarks.table import Row
 PEER = "NumPy, one thread"
 
 
-def race_numpy(b: Bench, family: str, side: int, runs: int) -> list[Any]:
-    script, library = ROOT / "apps/bench/elementwise.py", b.build / "lib/libcleave.so"
-    words = [*map(str, (sys.executable, script, library, side, runs, family))]
+def cases_of(b: Bench, script: str, *arguments: Any) -> list[Any]:
+    """What a script in apps/bench prints, which calls the library and NumPy in one process."""
+    path, library = ROOT / "apps/bench" / script, b.build / "lib/libcleave.so"
+    words = [*map(str, (sys.executable, path, library, *arguments))]
     # OpenBLAS's idle threads would count as CPU time.
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tests/app"), "OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(words, capture_output=True, text=True, check=False, env=environment)
     if done.returncode != 0:
         raise failure(words, done.returncode, done.stderr)
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def race_numpy(b: Bench, family: str, side: int, runs: int) -> list[Any]:
+    return cases_of(b, "elementwise.py", side, runs, family)
 
 
 def elementwise(b: Bench, count: int, runs: int) -> Iterator[Row]:

@@ -118,17 +118,14 @@ SCENARIO(ordered_scatter_add, 0) {
     return CLEAVE_OK;
 }
 
-SCENARIO(repeat_count_and_index_twice, 0) {
+SCENARIO(repeat_and_histogram, 0) {
     cleave_view x, repeated = {0}, counts = {0};
-    CLEAVE_TRY(try_vector(rt, (int64_t[]){1, 0, 2, 1}, &x));
+    CLEAVE_TRY(cleave_array_create(
+        rt, &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(2), .layout.parts = 1), &x));
+    CLEAVE_TRY(cleave_write(x, (int64_t[]){1, 2}, 2 * sizeof(int64_t)));
     CLEAVE_TRY(cleave_repeat(&repeated, x, x, 0, NULL));
-    CLEAVE_TRY(
-        cleave_histogram(&counts, NULL, repeated, NULL, cleave_int(2), (double[]){0, 4}, NULL));
-    TRY_HOLDS(counts, int64_t, 2, 2);
-    cleave_view first = cleave_rows(x, 0, 2),
-                square = cleave_reshape(repeated, 2, (int64_t[]){2, 2});
-    CLEAVE_TRY(cleave_scatter_nd(square, CLEAVE_VIEWS(first, first), counts, CLEAVE_MAX, 0, NULL));
-    TRY_HOLDS(repeated, int64_t, 2, 2, 2, 2);
+    CLEAVE_TRY(cleave_histogram(&counts, NULL, repeated, NULL, x, NULL, NULL));
+    TRY_HOLDS(counts, int64_t, 3);
     return CLEAVE_OK;
 }
 

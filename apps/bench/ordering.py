@@ -56,6 +56,11 @@ def unique(wanted: str) -> Callable[[Runtime, Any, Any], None]:
     return run
 
 
+def numpy_unique(wanted: str) -> Callable[[Any], Any]:
+    keywords: dict[str, Any] = {f"return_{wanted}": True}
+    return lambda a: np.unique(a, **keywords)
+
+
 def search(runtime: Runtime, outs: Any, ins: Any) -> None:
     runtime.call("searchsorted", outs, ins[0], ins[1], None)
 
@@ -81,7 +86,7 @@ CASES = [
             f"unique with {name}, of {label}",
             kinds(how_many),
             unique(f"values {name}"),
-            lambda a, name=name: np.unique(a, **{f"return_{name}": True}),  # type: ignore[misc]
+            numpy_unique(name),
         )
         for label, how_many in [("many int64", None), ("1,000 kinds of int64", 1000)]
         for name in ("counts", "inverse")
@@ -134,9 +139,10 @@ def measure(runtime: Runtime, case: Case, count: int, runs: int) -> dict[str, An
 
 def main() -> None:
     runtime = Runtime(Path(sys.argv[1]), "host")
+    count, runs = map(int, sys.argv[2:4])
     for case in CASES:
         if any(word in case.label for word in sys.argv[4:] or [""]):
-            print(json.dumps(measure(runtime, case, *map(int, sys.argv[2:4]))), flush=True)
+            print(json.dumps(measure(runtime, case, count, runs)), flush=True)
     runtime.close()
 
 

@@ -8,10 +8,10 @@
 
 #include <cleave/index.h>
 
-cleave_view with_axis_last(cleave_view view, int axis) {
+cleave_view with_axis_at(cleave_view view, int axis, int place) {
     int axes[CLEAVE_MAX_DIMS];
     for (int d = 0; d < view.ndim; d++)
-        axes[d] = d == view.ndim - 1 ? axis : d + (d >= axis);
+        axes[d] = d == place ? axis : d + (d >= axis && d < place);
     return cleave_transpose(view, axes);
 }
 

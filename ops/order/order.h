@@ -4,8 +4,12 @@
 
 #include "ops/base/operation.h"
 
-/* Makes `axis`, which has been resolved, the last one. */
-cleave_view with_axis_last(cleave_view view, int axis);
+/* Moves `axis`, which has been resolved, to a later place. */
+cleave_view with_axis_at(cleave_view view, int axis, int place);
+
+static inline cleave_view with_axis_last(cleave_view view, int axis) {
+    return with_axis_at(view, axis, view.ndim - 1);
+}
 
 /* operation_output for the shape and the partitions of `like`. */
 cleave_status output_like(operation *op, cleave_view *out, const cleave_dtype *dtype,

@@ -10,20 +10,12 @@
 
 #define MOST_VIEWS MOST_OUTPUTS
 
-/* Its views are checked, and have the sorted axis as the keys' last. */
+/* Once resolved, its views have the sorted axis where the keys have their last. */
 typedef struct keyed_sort {
-    operation op;
+    operation *op;
     int axis, key_count, count;
     cleave_view *keys, *payloads, *outs;
 } keyed_sort;
-
-/* A payload's further axes stay where they are. */
-static cleave_view turned(const keyed_sort *s, cleave_view view, int key_ndim) {
-    int axes[CLEAVE_MAX_DIMS];
-    for (int d = 0; d < view.ndim; d++)
-        axes[d] = d >= key_ndim ? d : d == key_ndim - 1 ? s->axis : d + (d >= s->axis);
-    return cleave_transpose(view, axes);
-}
 
 static cleave_status check_shape(const cleave_view *view, const cleave_view *key, bool is_payload) {
     int ndim = is_payload && view->ndim > key->ndim ? key->ndim : view->ndim;
@@ -45,46 +37,51 @@ static cleave_status resolve(keyed_sort *s) {
         CLEAVE_TRY(check_shape(&s->payloads[i], &first, true));
     for (int i = 0; i < s->key_count; i++) {
         CLEAVE_TRY(check_shape(&s->keys[i], &first, false));
-        s->keys[i] = turned(s, s->keys[i], first.ndim);
+        s->keys[i] = with_axis_last(s->keys[i], s->axis);
     }
     return CLEAVE_OK;
 }
 
-/* On success, `end` is due. */
-static cleave_status begin(keyed_sort *s, const cleave_view *payloads, const cleave_view *keys,
-                           const cleave_options *options) {
-    if (!keys || s->key_count < 1 || s->count < 0 || (s->count > 0 && !payloads))
+typedef cleave_status (*sort_body)(keyed_sort *s, cleave_view *outs);
+
+static cleave_status run(sort_body body, keyed_sort s, cleave_view *outs,
+                         const cleave_view *payloads, const cleave_view *keys,
+                         const cleave_options *options) {
+    if (!keys || s.key_count < 1 || s.count < 0 || (s.count > 0 && !payloads))
         return FAIL(CLEAVE_ERR_INVALID, "a sort needs a list of one key or more, and of payloads");
-    if (s->key_count > MOST_VIEWS || s->count > MOST_VIEWS)
+    if (s.key_count > MOST_VIEWS || s.count > MOST_VIEWS)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a sort takes at most %d keys and as many payloads",
                     MOST_VIEWS);
-    s->keys = malloc((size_t)(s->key_count + 2 * s->count) * sizeof *s->keys);
-    if (!s->keys)
+    cleave_view *views = malloc((size_t)(s.key_count + 2 * s.count) * sizeof *views);
+    if (!views)
         return out_of_memory();
-    s->payloads = s->keys + s->key_count;
-    s->outs = s->payloads + s->count;
-    for (int i = 0; i < s->key_count + s->count; i++)
-        s->keys[i] = i < s->key_count ? keys[i] : payloads[i - s->key_count];
+    operation op;
+    s.op = &op;
+    s.keys = views;
+    s.payloads = s.keys + s.key_count;
+    s.outs = s.payloads + s.count;
+    for (int i = 0; i < s.key_count; i++)
+        s.keys[i] = keys[i];
+    for (int i = 0; i < s.count; i++)
+        s.payloads[i] = payloads[i];
     cleave_status status =
-        operation_begin_taking(&s->op, s->keys, s->key_count + s->count, options, TAKES_DESCENDING);
-    if (status != CLEAVE_OK)
-        free(s->keys);
+        operation_begin_taking(&op, views, s.key_count + s.count, options, TAKES_DESCENDING);
+    if (status == CLEAVE_OK)
+        status = operation_end(&op, body(&s, outs));
+    free(views);
     return status;
-}
-
-static cleave_status end(keyed_sort *s, cleave_status status) {
-    free(s->keys);
-    return operation_end(&s->op, status);
 }
 
 static cleave_status make_outputs(keyed_sort *s, cleave_view *outs) {
     CLEAVE_TRY(resolve(s));
+    if (!outs && s->count > 0)
+        return FAIL(CLEAVE_ERR_INVALID, "the output is NULL");
     cleave_view *given[MOST_VIEWS];
     for (int i = 0; i < s->count; i++) {
-        given[i] = outs ? &outs[i] : NULL;
-        CLEAVE_TRY(output_like(&s->op, given[i], s->payloads[i].dtype, s->payloads[i]));
-        s->outs[i] = turned(s, *given[i], s->keys->ndim);
-        s->payloads[i] = turned(s, s->payloads[i], s->keys->ndim);
+        given[i] = &outs[i];
+        CLEAVE_TRY(output_like(s->op, given[i], s->payloads[i].dtype, s->payloads[i]));
+        s->outs[i] = with_axis_at(*given[i], s->axis, s->keys->ndim - 1);
+        s->payloads[i] = with_axis_at(s->payloads[i], s->axis, s->keys->ndim - 1);
     }
     return outputs_check_apart(given, s->count);
 }
@@ -93,7 +90,7 @@ static cleave_status make_outputs(keyed_sort *s, cleave_view *outs) {
  * that goes in place of the positions. */
 static bool plan_carrying(const keyed_sort *s, sorting *plan) {
     const cleave_view *key = s->keys;
-    *plan = (sorting){.keys = *key, .descending = s->op.options.descending};
+    *plan = (sorting){.keys = *key, .descending = s->op->options.descending};
     if (s->key_count > 1 || !has_key_format(key->dtype))
         return false;
     for (int i = 0; i < s->count; i++) {
@@ -110,8 +107,9 @@ static bool plan_carrying(const keyed_sort *s, sorting *plan) {
     return true;
 }
 
-static cleave_status sort_payloads(keyed_sort *s) {
-    operation *op = &s->op;
+static cleave_status sort_payloads(keyed_sort *s, cleave_view *outs) {
+    CLEAVE_TRY(make_outputs(s, outs));
+    operation *op = s->op;
     sorting plan;
     if (s->count == 0)
         return CLEAVE_OK;
@@ -133,38 +131,34 @@ cleave_status cleave_sort_by(cleave_view *outs, const cleave_view *payloads, int
                              const cleave_view *keys, int key_count, int axis,
                              const cleave_options *options) {
     keyed_sort s = {.axis = axis, .key_count = key_count, .count = count};
-    CLEAVE_TRY(begin(&s, payloads, keys, options));
-    cleave_status status = make_outputs(&s, outs);
-    return end(&s, status == CLEAVE_OK ? sort_payloads(&s) : status);
+    return run(sort_payloads, s, outs, payloads, keys, options);
 }
 
 static cleave_status sort_values(keyed_sort *s, cleave_view *out) {
-    CLEAVE_TRY(make_outputs(s, out));
     if (!has_key_format(s->keys->dtype))
-        return sort_payloads(s);
+        return sort_payloads(s, out);
+    CLEAVE_TRY(make_outputs(s, out));
     return sort_lines(
-        &s->op,
-        (sorting){.keys = *s->keys, .sorted = *s->outs, .descending = s->op.options.descending});
+        s->op,
+        (sorting){.keys = *s->keys, .sorted = *s->outs, .descending = s->op->options.descending});
 }
 
 cleave_status cleave_sort_axis(cleave_view *out, cleave_view values, int axis,
                                const cleave_options *options) {
     keyed_sort s = {.axis = axis, .key_count = 1, .count = 1};
-    CLEAVE_TRY(begin(&s, &values, &values, options));
-    return end(&s, sort_values(&s, out));
+    return run(sort_values, s, out, &values, &values, options);
 }
 
 static cleave_status sort_positions(keyed_sort *s, cleave_view *out) {
     cleave_view first = s->keys[0];
     CLEAVE_TRY(resolve(s));
-    CLEAVE_TRY(output_like(&s->op, out, CLEAVE_INT64, first));
-    return order_lines(&s->op, with_axis_last(*out, s->axis), s->keys, s->key_count,
-                       s->op.options.descending);
+    CLEAVE_TRY(output_like(s->op, out, CLEAVE_INT64, first));
+    return order_lines(s->op, with_axis_last(*out, s->axis), s->keys, s->key_count,
+                       s->op->options.descending);
 }
 
 cleave_status cleave_argsort_by(cleave_view *out, const cleave_view *keys, int key_count, int axis,
                                 const cleave_options *options) {
     keyed_sort s = {.axis = axis, .key_count = key_count};
-    CLEAVE_TRY(begin(&s, NULL, keys, options));
-    return end(&s, sort_positions(&s, out));
+    return run(sort_positions, s, out, NULL, keys, options);
 }

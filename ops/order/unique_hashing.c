@@ -12,12 +12,12 @@
 #include <cleave/index.h>
 #include <cleave/sort.h>
 
-/* A range may have a distinct key for every few elements, as long as its table stays in the cache.
- */
+/* A range may have a distinct key for every few elements, while its table fits the cache. */
 #define ELEMENTS_PER_KEY 8
 #define FEWEST_KEYS 32
 #define MOST_KEYS ((int64_t)1 << 18)
 #define SHORTEST_HASHED 256
+#define SHORTEST_FOLLOWED_PART 4096
 
 typedef struct hasher {
     operation *op;
@@ -71,7 +71,7 @@ static cleave_status find_candidates(hasher *h, bool with_counts, bool *are_few)
      */
     keys.format.infinity = 0;
     int64_t bytes = comparable_bytes(&keys) + (4 * HASH_SLOT_BYTES + 16) / ELEMENTS_PER_KEY;
-    int64_t most_parts = max64(SORT_MOST_PARTS, h->in.shape[0] / (16 * SHORTEST_HASHED));
+    int64_t most_parts = max64(SORT_MOST_PARTS, h->in.shape[0] / SHORTEST_FOLLOWED_PART);
     CLEAVE_TRY(ranges_cut_for_pass(&h->ranges, h->op, h->in, bytes, most_parts));
     h->found = calloc((size_t)ranges_count(r), sizeof *h->found);
     if (!h->found)

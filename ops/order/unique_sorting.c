@@ -60,7 +60,7 @@ static cleave_status submit_ranges(const run_finder *f) {
 static cleave_status count_runs(run_finder *f) {
     const ranges *r = &f->ranges;
     /* The source, the three lists, and a byte for the strips. */
-    int64_t bytes = comparable_bytes(&f->keys) + 4 * 8 + 1, strips = 0;
+    int64_t bytes = comparable_bytes(&f->keys) + 4 * (int64_t)sizeof(int64_t) + 1, strips = 0;
     CLEAVE_TRY(ranges_cut_for_pass(&f->ranges, f->op, f->sorted, bytes, SORT_MOST_PARTS));
     for (int64_t i = 0; i < ranges_count(r); i++)
         strips += strips_in(r, i);

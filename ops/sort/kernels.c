@@ -124,8 +124,9 @@ static cleave_status group_cpu(const cleave_call *call) {
     WITH_SIZE(plan->format.bytes, scatter_sized, call->args[GROUP_VALUES].data,
               plan->carries ? NULL : positions, *chunk, p->begin, buckets, next);
     if (plan->carries)
-        WITH_SIZE(call->args[GROUP_CARRIED].item_size, scatter_sized, positions, NULL,
-                  call->args[GROUP_CARRIED], 0, buckets, next);
+        WITH_SIZE(call->args[GROUP_CARRIED].item_size, scatter_sized,
+                  call->args[GROUP_POSITIONS].data, NULL, call->args[GROUP_CARRIED], 0, buckets,
+                  next);
     return CLEAVE_OK;
 }
 

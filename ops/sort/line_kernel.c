@@ -19,7 +19,7 @@ static void sort_long_line(const line_job *job, const int64_t *offsets, key_run 
                            key_run spare) {
     const int64_t length = job->p.length, kept = job->p.kept, capacity = line_capacity(&job->p);
     encode_line(job, offsets, 0, capacity, run.keys);
-    for (int64_t i = 0; run.positions && i < capacity; i++)
+    for (int64_t i = 0; job->p.has[LINE_ORDER] && i < capacity; i++)
         run.positions[i] = i;
     radix_sort(run, spare, capacity);
     int64_t filled = kept;
@@ -31,7 +31,7 @@ static void sort_long_line(const line_job *job, const int64_t *offsets, key_run 
             if (__builtin_expect(keys[i] >= bound, 1))
                 continue;
             run.keys[filled] = keys[i];
-            if (run.positions)
+            if (job->p.has[LINE_ORDER])
                 run.positions[filled] = at + i;
             if (++filled < capacity)
                 continue;

@@ -93,8 +93,7 @@ static inline int64_t line_capacity(const line_params *p) {
 
 /* A thread block sorts this many elements in its shared memory. */
 #define LINE_TILE 2048
-/* If it keeps no more than this, it goes through a longer line, or a segment of it, in such tiles.
- */
+/* If it keeps no more than this, one tile serves a longer line, or a segment of it. */
 #define LINE_MOST_SELECTED 512
 #define LINE_SHORTEST_SEGMENT 8192
 

@@ -37,8 +37,7 @@ static void search_keys(const search_job *job, const uint64_t *keys, int64_t cou
         WITH_SIZE(job->p.format.bytes, descend, false, job, keys, count, end - begin, found);
 }
 
-/* The batch's extremes go first, which leaves little to search if the values are nearly in order.
- */
+/* The batch's extremes go first, which leaves little to search among values nearly in order. */
 static void search_batch(const search_job *job, bool right, const char *values, int64_t stride,
                          int64_t count, int64_t *found) {
     uint64_t keys[BATCH], extremes[] = {UINT64_MAX, 0};

@@ -15,7 +15,7 @@ typedef struct sorting {
 
 /* For one dimension. The outputs may overlap the inputs. If there are both outputs, all zeros and
  * all NaNs come out alike. */
-cleave_status sort_vector(operation *op, sorting s);
+cleave_status sort_vector(operation *op, sorting given);
 
 /* Copies first each input that an output overlaps. One that is that output may stay, if the task
  * reads it all before it writes. */

@@ -31,7 +31,7 @@ ELEMENT_FUNCTION REAL TYPED(real_divide)(bool wants_remainder, REAL a, REAL b) {
 
 /* A NaN wins, and otherwise the second of two that tie. */
 ELEMENT_FUNCTION REAL TYPED(real_extreme)(opcode op, REAL a, REAL b) {
-    return (op == OP_MINIMUM ? a < b : a > b) | (a != a) ? a : b;
+    return ((op == OP_MINIMUM ? a < b : a > b) | (a != a)) ? a : b;
 }
 
 ELEMENT_FUNCTION REAL TYPED(real_clip)(REAL a, REAL low, REAL high) {

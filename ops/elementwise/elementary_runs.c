@@ -97,9 +97,13 @@ static const struct limit {
                       [OP_ACOSH] = {acoshl, 0x1p63f, 0x1p511},
                       [OP_LOG1P] = {log1pl, 0x1p126f, 0x1p1019}};
 
-/* Sums of logarithms go through their two functions in pieces of this length. */
+typedef uint32_t float_bits;
+typedef uint64_t double_bits;
+
+/* logaddexp goes through its two functions in pieces of this length. */
 #define PIECE_LENGTH 128
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `real` is a type */
 #define DEFINE_LOOPS(real, suffix)                                                                 \
     WIDEST_VECTORS static bool exceeds_##real(const real *in, int64_t count, real limit) {         \
         real##_bits any = 0;                                                                       \
@@ -136,8 +140,7 @@ static const struct limit {
                 ((real *)r->out)[at + i] = LOGADDEXP_SUM(a[i], b[i], terms[i]);                    \
         }                                                                                          \
     }
-typedef uint32_t float_bits;
-typedef uint64_t double_bits;
+/* NOLINTEND(bugprone-macro-parentheses) */
 DEFINE_LOOPS(float, f)
 DEFINE_LOOPS(double, )
 

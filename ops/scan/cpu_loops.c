@@ -3,21 +3,30 @@
 
 #include "ops/base/loop.h"
 
+ALWAYS_INLINE void *element_at(scan_rule r, const void *x, int64_t i) {
+    return (char *)x + i * number_size(r.batch_type);
+}
+
 ALWAYS_INLINE scan_value get(scan_rule r, const void *x, int64_t i) {
     if (r.wide == NUMBER_INT64)
         return value_of(((const uint64_t *)x)[i], 0, 0);
-    const double *parts = (const double *)x + i * element_words(r);
-    return value_of(0, parts[0], r.wide == NUMBER_COMPLEX128 ? parts[1] : 0);
+    if (r.wide == NUMBER_COMPLEX128)
+        return value_of(0, ((const complex128 *)x)[i].re, ((const complex128 *)x)[i].im);
+    return value_of(
+        0, r.batch_type == NUMBER_FLOAT32 ? ((const float *)x)[i] : ((const double *)x)[i], 0);
 }
 
 ALWAYS_INLINE void put(scan_rule r, void *y, int64_t i, scan_value v) {
     v = unscale(r, v);
+    const float single = (float)v.re;
     if (r.wide == NUMBER_INT64)
         ((uint64_t *)y)[i] = v.integer;
-    else if (r.wide == NUMBER_FLOAT64)
-        ((double *)y)[i] = v.re;
+    else if (r.wide == NUMBER_COMPLEX128)
+        ((complex128 *)y)[i] = (complex128){one_nan(v.re), one_nan(v.im)};
+    else if (r.batch_type == NUMBER_FLOAT32)
+        ((float *)y)[i] = single == single ? single : NAN;
     else
-        ((complex128 *)y)[i] = (complex128){v.re, v.im};
+        ((double *)y)[i] = one_nan(v.re);
 }
 
 ALWAYS_INLINE scan_value fold(scan_rule r, scan_value v, const void *x, int64_t begin,
@@ -45,7 +54,9 @@ ALWAYS_INLINE void take_run(scan_rule r, scan_state *s, int levels, const void *
 
 /* A vector holds one place of four runs. */
 #define QUAD 4
+#define FOUR_RUNS ((int64_t)QUAD * SCAN_RUN)
 typedef double quad __attribute__((vector_size(QUAD * sizeof(double)), aligned(8), may_alias));
+typedef float float_quad __attribute__((vector_size(QUAD * sizeof(float)), aligned(4), may_alias));
 
 ALWAYS_INLINE void transpose(quad v[QUAD]) {
     const quad a = __builtin_shufflevector(v[0], v[1], 0, 4, 2, 6);
@@ -58,49 +69,65 @@ ALWAYS_INLINE void transpose(quad v[QUAD]) {
     v[3] = __builtin_shufflevector(b, d, 2, 3, 6, 7);
 }
 
-/* Sums four whole runs of one group. */
-ALWAYS_INLINE void sum_four_runs(scan_state *s, const double *x, double *y) {
+/* Sums four whole runs of one group. Only what is not finite can make a NaN, and where there is
+ * such a thing this leaves the results to others, and returns false. */
+ALWAYS_INLINE bool sum_four_runs(scan_rule r, scan_state *s, const void *x, void *y) {
     quad sums[SCAN_RUN], sum = {-0.0, -0.0, -0.0, -0.0}, before;
     for (int64_t i = 0; i < SCAN_RUN; i += QUAD) {
         quad v[QUAD];
-        for (int64_t k = 0; k < QUAD; k++)
-            v[k] = *(const quad *)(x + k * SCAN_RUN + i);
+        for (int64_t k = 0; k < QUAD; k++) {
+            const float *single = element_at(r, x, k * SCAN_RUN + i);
+            v[k] = r.batch_type == NUMBER_FLOAT32
+                       ? (quad){single[0], single[1], single[2], single[3]}
+                       : *(const quad *)element_at(r, x, k * SCAN_RUN + i);
+        }
         transpose(v);
         for (int k = 0; k < QUAD; k++)
             sums[i + k] = sum += v[k];
     }
+    const double groups = s->level[LEVEL_OF_GROUPS].re, blocks = s->level[LEVEL_OF_BLOCKS].re;
+    const double spans = s->level[LEVEL_OF_SPANS].re;
+    double runs = s->level[LEVEL_OF_RUNS].re;
     for (int k = 0; k < QUAD; k++) {
-        before[k] = s->level[LEVEL_OF_RUNS].re;
-        s->level[LEVEL_OF_RUNS].re += sum[k];
+        before[k] = runs;
+        runs += sum[k];
     }
+    if (y && !isfinite(spans + blocks + groups + runs))
+        return false;
+    s->level[LEVEL_OF_RUNS].re = runs;
     for (int64_t i = 0; y && i < SCAN_RUN; i += QUAD) {
         quad v[QUAD];
         for (int k = 0; k < QUAD; k++)
-            v[k] = s->level[LEVEL_OF_SPANS].re +
-                   (s->level[LEVEL_OF_BLOCKS].re +
-                    (s->level[LEVEL_OF_GROUPS].re + (before + sums[i + k])));
+            v[k] = spans + (blocks + (groups + (before + sums[i + k])));
         transpose(v);
-        for (int64_t k = 0; k < QUAD; k++)
-            *(quad *)(y + k * SCAN_RUN + i) = v[k];
+        for (int64_t k = 0; k < QUAD; k++) {
+            void *to = element_at(r, y, k * SCAN_RUN + i);
+            if (r.batch_type == NUMBER_FLOAT32)
+                *(float_quad *)to = __builtin_convertvector(v[k], float_quad);
+            else
+                *(quad *)to = v[k];
+        }
     }
+    return true;
+}
+
+ALWAYS_INLINE bool takes_four_runs(scan_rule r, scan_state *s, const void *x, void *y, int64_t i) {
+    if (r.wide != NUMBER_FLOAT64 || r.op != CLEAVE_SUM)
+        return false;
+    return y ? sum_four_runs(r, s, element_at(r, x, i), element_at(r, y, i))
+             : sum_four_runs(r, s, element_at(r, x, i), NULL);
 }
 
 ALWAYS_INLINE void along(scan_rule r, scan_state *state, int64_t position, const void *x, void *y,
                          int64_t count) {
-    scan_state s = *state;
-    if (!rule_rounds(r))
+    scan_state s = rule_rounds(r) ? *state : state_of_nothing(r);
+    if (!rule_rounds(r)) {
         s.level[0] = state_value(r, state);
-    for (int64_t i = 0, end; i < count; i = end) {
-        end = i + (int64_t)QUAD * SCAN_RUN;
-        if (!rule_rounds(r)) {
-            take_run(r, &s, 1, x, y, 0, count);
-            *state = state_of_nothing(r);
-            state->level[0] = s.level[0];
-            return;
-        }
-        if (r.wide == NUMBER_FLOAT64 && r.op == CLEAVE_SUM && end <= count &&
-            (position + i) % (end - i) == 0) {
-            sum_four_runs(&s, (const double *)x + i, y ? (double *)y + i : NULL);
+        take_run(r, &s, 1, x, y, 0, count);
+    }
+    for (int64_t i = 0, end; rule_rounds(r) && i < count; i = end) {
+        end = i + FOUR_RUNS;
+        if (end <= count && (position + i) % FOUR_RUNS == 0 && takes_four_runs(r, &s, x, y, i)) {
             state_close(r, &s, LEVEL_OF_RUNS, position + end);
         } else {
             end = min64(((position + i) | (SCAN_RUN - 1)) + 1 - position, count);
@@ -114,17 +141,13 @@ ALWAYS_INLINE void along(scan_rule r, scan_state *state, int64_t position, const
 typedef void along_loop(const scan_rule *r, scan_state *s, int64_t position, const void *x, void *y,
                         int64_t count);
 
-ALWAYS_INLINE const void *element_at(scan_rule r, const void *x, int64_t i) {
-    return (const char *)x + i * element_words(r) * WORD_BYTES;
-}
-
 ALWAYS_INLINE void rows(scan_rule r, along_loop *any_length, const void *x, void *y, int64_t length,
                         int64_t count) {
     for (int64_t first = 0, end = length; first < count * length; first = end, end += length) {
         scan_state s = state_of_nothing(r);
         if (!rule_rounds(r) || length <= SCAN_RUN) {
             take_run(r, &s, 1, x, y, first, end);
-        } else if (length < (int64_t)QUAD * SCAN_RUN) {
+        } else if (length < FOUR_RUNS) {
             for (int64_t i = first; i < end; i += SCAN_RUN) {
                 take_run(r, &s, 2, x, y, i, min64(i + SCAN_RUN, end));
                 state_close(r, &s, LEVEL_OF_ELEMENTS, SCAN_RUN);
@@ -132,8 +155,7 @@ ALWAYS_INLINE void rows(scan_rule r, along_loop *any_length, const void *x, void
         } else {
             scan_rule rule = r;
             scan_state whole = s;
-            any_length(&rule, &whole, 0, element_at(r, x, first), (void *)element_at(r, y, first),
-                       length);
+            any_length(&rule, &whole, 0, element_at(r, x, first), element_at(r, y, first), length);
         }
     }
 }
@@ -148,19 +170,29 @@ ALWAYS_INLINE void set_level(scan_rule r, uint64_t *states, int64_t width, int64
     value_store(r, states + k * value_words(r) * width, width * WORD_BYTES, v);
 }
 
+ALWAYS_INLINE void take_row(scan_rule r, uint64_t *states, int64_t width, const void *x, void *y,
+                            bool gives_results) {
+    const int lowest = rule_rounds(r) ? LEVEL_OF_SPANS : 0;
+    INDEPENDENT_STEPS
+    for (int64_t i = 0; i < width; i++) {
+        scan_value v = scan_add(r, level_at(r, states + i, width, lowest), get(r, x, i));
+        set_level(r, states + i, width, lowest, v);
+#pragma GCC unroll 4
+        for (int k = lowest - 1; k >= 0; k--)
+            v = scan_join(r, level_at(r, states + i, width, k), v);
+        if (gives_results)
+            put(r, y, i, v);
+    }
+}
+
 ALWAYS_INLINE void across(scan_rule r, uint64_t *states, int64_t width, int64_t position,
                           const void *x, void *y, int64_t count) {
     const int lowest = rule_rounds(r) ? LEVEL_OF_SPANS : 0;
     for (int64_t row = 0; row < count * width; row += width) {
-        INDEPENDENT_STEPS
-        for (int64_t i = 0; i < width; i++) {
-            scan_value v = scan_add(r, level_at(r, states + i, width, lowest), get(r, x, row + i));
-            set_level(r, states + i, width, lowest, v);
-            for (int k = lowest - 1; y && k >= 0; k--)
-                v = scan_join(r, level_at(r, states + i, width, k), v);
-            if (y)
-                put(r, y, row + i, v);
-        }
+        if (y)
+            take_row(r, states, width, element_at(r, x, row), element_at(r, y, row), true);
+        else
+            take_row(r, states, width, element_at(r, x, row), NULL, false);
         int64_t pieces = ++position;
         for (int k = lowest; k > 0 && pieces % SCAN_RADIX == 0; k--, pieces /= SCAN_RADIX) {
             INDEPENDENT_STEPS
@@ -205,9 +237,10 @@ ALWAYS_INLINE void segments(scan_rule r, along_loop *any_length, const int64_t *
     }
 }
 
-#define DEFINE_LOOPS(name, wide_type, operator)                                                    \
+#define DEFINE_LOOPS(name, type, operator)                                                         \
     ALWAYS_INLINE scan_rule name##_rule(const scan_rule *r) {                                      \
-        return (scan_rule){wide_type, operator, r->bias, r->identity};                             \
+        return (scan_rule){type == NUMBER_FLOAT32 ? NUMBER_FLOAT64 : type, operator, type,         \
+                           r->bias, r->identity};                                                  \
     }                                                                                              \
     WIDE_VECTORS static void name##_along(const scan_rule *r, scan_state *s, int64_t position,     \
                                           const void *x, void *y, int64_t count) {                 \
@@ -235,6 +268,7 @@ DEFINE_LOOPS(integer_max, NUMBER_INT64, CLEAVE_MAX)
 DEFINE_LOOPS(integer_and, NUMBER_INT64, CLEAVE_AND)
 DEFINE_LOOPS(integer_or, NUMBER_INT64, CLEAVE_OR)
 DEFINE_LOOPS(integer_xor, NUMBER_INT64, CLEAVE_XOR)
+DEFINE_LOOPS(single_sum, NUMBER_FLOAT32, CLEAVE_SUM)
 DEFINE_LOOPS(real_sum, NUMBER_FLOAT64, CLEAVE_SUM)
 DEFINE_LOOPS(real_product, NUMBER_FLOAT64, CLEAVE_PROD)
 DEFINE_LOOPS(real_min, NUMBER_FLOAT64, CLEAVE_MIN)
@@ -252,5 +286,7 @@ const scan_loops *scan_loops_for(const scan_rule *r) {
         [CLEAVE_AND] = {&integer_and},
         [CLEAVE_OR] = {&integer_or},
         [CLEAVE_XOR] = {&integer_xor}};
+    if (r->batch_type == NUMBER_FLOAT32)
+        return &single_sum;
     return loops[r->op][r->wide == NUMBER_INT64 ? 0 : element_words(*r)];
 }

@@ -1,5 +1,5 @@
-/* A CPU's inner loops, over consecutive elements of the wide type. `y` receives the inclusive
- * results, or is NULL. No two arrays overlap. */
+/* A CPU's inner loops, over consecutive elements of the rule's batch type. `y` receives the
+ * inclusive results, or is NULL. No two arrays overlap. */
 #ifndef CLEAVE_OPS_SCAN_CPU_LOOPS_H
 #define CLEAVE_OPS_SCAN_CPU_LOOPS_H
 

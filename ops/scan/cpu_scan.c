@@ -18,7 +18,7 @@ static void *shifted_results(strip *s) {
     const scan_step *step = &s->job->step;
     const int64_t position = s->is_interleaved ? s->sequences.count : 1;
     return (char *)s->out +
-           (step->output == GIVES_EXCLUSIVE ? position * number_size(step->rule.wide) : 0);
+           (step->output == GIVES_EXCLUSIVE ? position * number_size(step->rule.batch_type) : 0);
 }
 
 static void scan_one_batch(strip *s) {
@@ -26,7 +26,7 @@ static void scan_one_batch(strip *s) {
     s->loops->rows(&job->step.rule, strip_read(s, 0, job->length), shifted_results(s), job->length,
                    s->sequences.count);
     if (job->step.output == GIVES_EXCLUSIVE) {
-        const int64_t size = number_size(job->step.rule.wide);
+        const int64_t size = number_size(job->step.rule.batch_type);
         const loop_block firsts = {.rows = {1},
                                    .columns = {s->sequences.count, {job->length * size}}};
         strip_results_of_nothing(s, &s->narrow);
@@ -37,7 +37,7 @@ static void scan_one_batch(strip *s) {
 
 /* `lasts` holds each sequence's result before the batch, and receives that after it. */
 static void write_exclusive(strip *s, int64_t begin, int64_t count, batch_storage *lasts) {
-    const int64_t size = number_size(s->job->step.rule.wide), width = s->sequences.count;
+    const int64_t size = number_size(s->job->step.rule.batch_type), width = s->sequences.count;
     char *out = (char *)s->out, *last = (char *)lasts;
     if (s->is_interleaved) {
         memcpy(out, last, (size_t)(width * size));

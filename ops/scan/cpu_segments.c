@@ -4,7 +4,7 @@
 /* Gives `result` one value for each sequence, from `count` positions that end a segment. */
 static void take_last_batch(strip *s, int64_t position, const char *x, int64_t count,
                             char *result) {
-    const int64_t size = number_size(s->job->step.rule.wide);
+    const int64_t size = number_size(s->job->step.rule.batch_type);
     if (s->is_interleaved) {
         strip_advance(s, position, x, NULL, count - 1);
         strip_advance(s, position + count - 1, x + (count - 1) * s->sequences.count * size, result,
@@ -31,7 +31,7 @@ static void reduce_long_segment(strip *s, int64_t segment, int64_t begin, int64_
 /* `count` segments whose elements, and whose results, fit a batch. */
 static void reduce_short_segments(strip *s, int64_t first, const int64_t *offsets, int64_t count) {
     const scan_step *step = &s->job->step;
-    const int64_t length = offsets[count] - offsets[0], size = number_size(step->rule.wide);
+    const int64_t length = offsets[count] - offsets[0], size = number_size(step->rule.batch_type);
     const int64_t width = s->sequences.count;
     const char *x =
         length > 0 ? strip_read(s, offsets[0] - step->position, length) : (char *)&s->in;

@@ -1,6 +1,8 @@
 /* Moves a strip's batches between the task's arguments and the first cache. */
 #include "ops/scan/cpu_strip.h"
 
+#include "ops/base/plane_copy.h"
+
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
@@ -15,7 +17,7 @@
 /* The input is asked for this far ahead, a slice at a time, so that it arrives while others are
  * computed on. */
 #define AHEAD_BYTES (8 * KIB)
-#define SLICE_LENGTH 128
+#define SLICE_LENGTH 256
 
 void each_strip(const scan_job *job, void (*visit)(strip *s)) {
     const loop_axis *inner = &job->kept.axis[job->kept.depth - 1];
@@ -43,16 +45,31 @@ void each_strip(const scan_job *job, void (*visit)(strip *s)) {
 #endif
 }
 
-static loop_block batch_of(const strip *s, scan_argument k, int64_t begin, int64_t count) {
-    loop_axis positions = {.count = count};
-    positions.stride[k] = s->job->stride[k];
-    loop_block batch = {.rows = s->is_interleaved ? positions : s->sequences,
-                        .columns = s->is_interleaved ? s->sequences : positions};
-    batch.offset[k] = s->at[k] + begin * positions.stride[k];
-    return batch;
+/* Where a batch lies in an argument. */
+typedef struct plane {
+    char *data;
+    int64_t size, rows, row_stride, columns, column_stride;
+} plane;
+
+ALWAYS_INLINE plane plane_of(const strip *s, scan_argument k, number_type type, int64_t begin,
+                             int64_t count) {
+    const int64_t along = s->job->stride[k], across = s->sequences.stride[k];
+    char *data = s->job->data[k] + s->at[k] + begin * along;
+    return s->is_interleaved
+               ? (plane){data, number_size(type), count, along, s->sequences.count, across}
+               : (plane){data, number_size(type), s->sequences.count, across, count, along};
 }
 
-static void prefetch_bytes(const char *from, int64_t offset, int64_t bytes) {
+static bool has_dense_rows(const plane *p) {
+    return p->columns == 1 || p->column_stride == p->size;
+}
+
+static bool is_dense(const plane *p) {
+    return has_dense_rows(p) && (p->rows == 1 || p->row_stride == p->columns * p->size);
+}
+
+/* A compiler drops the call of a function that only prefetches. */
+ALWAYS_INLINE void prefetch_bytes(const char *from, int64_t offset, int64_t bytes) {
     for (int64_t at = offset; at < offset + bytes; at += CACHE_LINE)
         __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)at), 0, 2); // NOLINT
 }
@@ -64,39 +81,28 @@ void strip_prefetch(strip *s, int64_t elements) {
     s->prefetched += bytes;
 }
 
-/* A processor would not guess where a strip goes on after the end of its row. */
-static void prefetch_rows(const char *elements, const loop_block *batch, int64_t size) {
-    const int64_t bytes = batch->columns.count * size;
-    const int64_t ahead = max64(AHEAD_BYTES / bytes, batch->rows.count);
-    for (int64_t row = 0; row < batch->rows.count; row++)
-        prefetch_bytes(elements, (row + ahead) * batch->rows.stride[SCAN_IN], bytes);
-}
-
 const void *strip_read(strip *s, int64_t begin, int64_t count) {
     const scan_step *step = &s->job->step;
-    const loop_block batch = batch_of(s, SCAN_IN, begin, count);
-    const int64_t size = number_size(step->in_type);
-    const char *elements = s->job->data[SCAN_IN] + batch.offset[SCAN_IN];
-    const bool is_dense = block_is_dense(&batch, SCAN_IN, size);
-    const bool has_gaps =
-        s->is_interleaved && batch.rows.stride[SCAN_IN] != batch.columns.count * size;
-    s->dense_input = is_dense && !has_gaps ? elements : NULL;
+    const plane p = plane_of(s, SCAN_IN, step->in_type, begin, count);
+    const int64_t row_bytes = p.columns * p.size;
+    const bool has_gaps = s->is_interleaved && p.row_stride != row_bytes;
+    const void *elements = p.data;
+    s->dense_input = is_dense(&p) && !has_gaps ? p.data : NULL;
     s->prefetched = AHEAD_BYTES;
-    if (has_gaps && batch.columns.stride[SCAN_IN] == size)
-        prefetch_rows(elements, &batch, size);
-    if (!is_dense) {
-        block_gather(&batch, SCAN_IN, s->job->data[SCAN_IN], size, &s->narrow);
-        elements = (const char *)&s->narrow;
+    /* A processor would not guess where a strip goes on after the end of its row. */
+    for (int64_t row = 0; has_gaps && has_dense_rows(&p) && row < p.rows; row++)
+        prefetch_bytes(p.data, (row + max64(AHEAD_BYTES / row_bytes, p.rows)) * p.row_stride,
+                       row_bytes);
+    if (!is_dense(&p)) {
+        plane_copy((char *)&s->narrow, p.data, p.size,
+                   (struct strided_axis){p.rows, row_bytes, p.row_stride},
+                   (struct strided_axis){p.columns, p.size, p.column_stride});
+        elements = &s->narrow;
     }
-    if (number_same_bits(step->in_type, step->rule.wide))
+    if (number_same_bits(step->in_type, step->rule.batch_type))
         return elements;
-    number_convert_run(step->rule.wide, &s->in, step->in_type, elements, block_count(&batch));
+    number_convert_run(step->rule.batch_type, &s->in, step->in_type, elements, p.rows * p.columns);
     return &s->in;
-}
-
-WIDE_VECTORS static void make_nans_one(double *parts, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        parts[i] = one_nan(parts[i]);
 }
 
 /* Past the caches, so that the output is not read first. */
@@ -112,22 +118,20 @@ static void stream_bytes(char *to, const char *from, int64_t bytes) {
     memcpy(to + at, from + at, (size_t)(bytes - at));
 }
 
-void strip_write(strip *s, int64_t begin, int64_t count, void *values) {
+void strip_write(strip *s, int64_t begin, int64_t count, const void *values) {
     const scan_step *step = &s->job->step;
-    const loop_block batch = batch_of(s, SCAN_OUT, begin, count);
-    const int64_t size = number_size(step->out_type);
-    if (step->rule.wide != NUMBER_INT64)
-        make_nans_one(values, block_count(&batch) * element_words(step->rule));
-    if (!number_same_bits(step->out_type, step->rule.wide)) {
-        number_convert_run(step->out_type, &s->narrow, step->rule.wide, values,
-                           block_count(&batch));
+    const plane p = plane_of(s, SCAN_OUT, step->out_type, begin, count);
+    if (!number_same_bits(step->out_type, step->rule.batch_type)) {
+        number_convert_run(step->out_type, &s->narrow, step->rule.batch_type, values,
+                           p.rows * p.columns);
         values = &s->narrow;
     }
-    if (step->streams && block_is_dense(&batch, SCAN_OUT, size))
-        stream_bytes(s->job->data[SCAN_OUT] + batch.offset[SCAN_OUT], values,
-                     block_count(&batch) * size);
+    if (step->streams && is_dense(&p))
+        stream_bytes(p.data, values, p.rows * p.columns * p.size);
     else
-        block_scatter(&batch, SCAN_OUT, s->job->data[SCAN_OUT], size, values);
+        plane_copy(p.data, values, p.size,
+                   (struct strided_axis){p.rows, p.row_stride, p.columns * p.size},
+                   (struct strided_axis){p.columns, p.column_stride, p.size});
 }
 
 void strip_reset(strip *s) {
@@ -142,7 +146,7 @@ void strip_reset(strip *s) {
 
 void strip_advance(strip *s, int64_t position, const void *x, void *y, int64_t count) {
     const scan_rule *r = &s->job->step.rule;
-    const int64_t size = number_size(r->wide), width = s->sequences.count;
+    const int64_t size = number_size(r->batch_type), width = s->sequences.count;
     const int64_t slice = s->is_interleaved ? max64(SLICE_LENGTH / width, 1) : 0;
     for (int64_t at = 0; s->is_interleaved && at < count; at += slice) {
         const int64_t rows = min64(slice, count - at), offset = at * width * size;
@@ -167,7 +171,7 @@ void strip_results(const strip *s, void *values) {
     const scan_rule r = s->job->step.rule;
     for (int64_t i = 0; i < s->sequences.count; i++) {
         const scan_state state = strip_state(s, i);
-        element_store(r, r.wide, (char *)values + i * number_size(r.wide),
+        element_store(r, r.batch_type, (char *)values + i * number_size(r.batch_type),
                       unscale(r, state_value(r, &state)));
     }
 }
@@ -175,6 +179,6 @@ void strip_results(const strip *s, void *values) {
 void strip_results_of_nothing(const strip *s, void *values) {
     const scan_rule r = s->job->step.rule;
     any_element nothing;
-    element_store(r, r.wide, &nothing, result_of_nothing(r));
-    number_repeat(r.wide, values, &nothing, s->sequences.count);
+    element_store(r, r.batch_type, &nothing, result_of_nothing(r));
+    number_repeat(r.batch_type, values, &nothing, s->sequences.count);
 }

@@ -38,15 +38,15 @@ static inline int64_t strip_batch_length(const strip *s, int64_t position, int64
                  end - position);
 }
 
-/* Positions [begin, begin + count) of the task's input, in the wide type. They last until the next
+/* Positions [begin, begin + count) of the task's input, in the batch type. They last until the next
  * call. */
 const void *strip_read(strip *s, int64_t begin, int64_t count);
 
 /* Asks for as many further elements of the input as are about to be computed on. */
 void strip_prefetch(strip *s, int64_t elements);
 
-/* Writes such values to the output. That may change them. */
-void strip_write(strip *s, int64_t begin, int64_t count, void *values);
+/* Writes such values to the output. */
+void strip_write(strip *s, int64_t begin, int64_t count, const void *values);
 
 static inline scan_state strip_state(const strip *s, int64_t sequence) {
     return state_load(s->job->step.rule, s->states + sequence, s->sequences.count * WORD_BYTES);

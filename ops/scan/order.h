@@ -39,8 +39,9 @@ enum {
 typedef struct scan_rule {
     number_type wide; /* int64, float64 or complex128 */
     cleave_reduction op;
-    uint64_t bias;     /* added to integers, so that they compare as signed ones */
-    uint64_t identity; /* of integers */
+    number_type batch_type; /* of the elements that a CPU's loops take and give */
+    uint64_t bias;          /* added to integers, so that they compare as signed ones */
+    uint64_t identity;      /* of integers */
 } scan_rule;
 
 /* A floating-point product keeps its exponent apart, in `integer`. A piece could otherwise overflow

@@ -61,6 +61,7 @@ cleave_status scan_step_init(scan_step *step, const cleave_view *in, cleave_redu
         step->rule = integer_rule(op, type, is_time);
     if (type < NUMBER_FLOAT16 && op <= CLEAVE_PROD)
         step->out_type = number_kind(type) == CLEAVE_KIND_UINT ? NUMBER_UINT64 : NUMBER_INT64;
+    step->rule.batch_type = type == NUMBER_FLOAT32 && op == CLEAVE_SUM ? type : step->rule.wide;
     *result = is_time ? in->dtype : number_dtype(step->out_type);
     return CLEAVE_OK;
 }

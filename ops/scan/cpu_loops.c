@@ -69,19 +69,26 @@ ALWAYS_INLINE void transpose(quad v[QUAD]) {
     v[3] = __builtin_shufflevector(b, d, 2, 3, 6, 7);
 }
 
+/* Four places of four runs. Without `volatile`, GCC would load the floats one by one. */
+ALWAYS_INLINE void load_places(scan_rule r, const void *x, quad v[QUAD]) {
+    for (int64_t k = 0; k < QUAD; k++) {
+        if (r.batch_type == NUMBER_FLOAT32) {
+            const float_quad f = *(const volatile float_quad *)element_at(r, x, k * SCAN_RUN);
+            v[k] = (quad){f[0], f[1], f[2], f[3]};
+        } else {
+            v[k] = *(const quad *)element_at(r, x, k * SCAN_RUN);
+        }
+    }
+    transpose(v);
+}
+
 /* Sums four whole runs of one group. Only what is not finite can make a NaN, and where there is
  * such a thing this leaves the results to others, and returns false. */
 ALWAYS_INLINE bool sum_four_runs(scan_rule r, scan_state *s, const void *x, void *y) {
     quad sums[SCAN_RUN], sum = {-0.0, -0.0, -0.0, -0.0}, before;
     for (int64_t i = 0; i < SCAN_RUN; i += QUAD) {
         quad v[QUAD];
-        for (int64_t k = 0; k < QUAD; k++) {
-            const float *single = element_at(r, x, k * SCAN_RUN + i);
-            v[k] = r.batch_type == NUMBER_FLOAT32
-                       ? (quad){single[0], single[1], single[2], single[3]}
-                       : *(const quad *)element_at(r, x, k * SCAN_RUN + i);
-        }
-        transpose(v);
+        load_places(r, element_at(r, x, i), v);
         for (int k = 0; k < QUAD; k++)
             sums[i + k] = sum += v[k];
     }

@@ -43,7 +43,7 @@ __device__ void add_up(const tile<Rule> &t) {
 template <typename Rule>
 __device__ void take_elements(const tile<Rule> &t, int sequence, scan_state &s, int at, int stop) {
     const int first = t.slot(sequence, at);
-#pragma unroll 2
+#pragma unroll(Rule::unrolled == SCAN_RUN ? 4 : 1)
     for (int slot = first; slot < first + stop - at; slot++)
         s.level[LEVEL_OF_ELEMENTS] = scan_add(t.r, s.level[LEVEL_OF_ELEMENTS], t.element(slot));
 }

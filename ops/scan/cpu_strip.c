@@ -30,7 +30,8 @@ void each_strip(const scan_job *job, void (*visit)(strip *s)) {
     s.is_interleaved =
         is_across && inner->count >= (job->step.output == GIVES_SEGMENTS ? FEWEST_INTERLEAVED : 2);
     const int64_t width = is_across ? WIDEST_STRIP_WORDS / element_words(job->step.rule)
-                                    : max64(room / max64(job->length, 1), 1);
+                                    : min64(max64(room / max64(job->length, 1), 1),
+                                            STRIP_STATE_WORDS / state_words(job->step.rule));
     for (int64_t first = 0; first < job->sequences; first += s.sequences.count) {
         s.sequences.count = min64(width, inner->count - first % inner->count);
         s.batch_length = room / s.sequences.count;

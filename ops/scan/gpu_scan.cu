@@ -66,17 +66,19 @@ __global__ void __launch_bounds__(Rule::threads)
     s.level[LEVEL_OF_GROUPS] = t.add_up_groups(
         s.level[LEVEL_OF_GROUPS], (t.thread - run) >> SCAN_RADIX_BITS, run >> SCAN_RADIX_BITS);
     s.level[LEVEL_OF_RUNS] = before;
-    if (run == (t.end - 1) >> SCAN_RADIX_BITS &&
-        (!is_last || step.writes_carry || step.output > GIVES_EXCLUSIVE)) {
+    const bool publishes = !is_last && t.owes_state();
+    const bool finishes =
+        is_last && is_used && (step.writes_carry || step.output > GIVES_EXCLUSIVE);
+    if (run == (t.end - 1) >> SCAN_RADIX_BITS && (publishes || finishes)) {
         scan_state after = s;
         after.level[LEVEL_OF_ELEMENTS] = total;
         state_close(r, &after, LEVEL_OF_ELEMENTS, t.start + t.end);
-        if (!is_last)
+        if (publishes)
             t.publish_state(t.own_sequence(), after);
-        else if (is_used)
+        else
             finish(t, after);
     }
-    if (!is_last)
+    if (publishes)
         t.announce(TILE_HAS_STATE);
     if (step.output != GIVES_INCLUSIVE && step.output != GIVES_EXCLUSIVE)
         return;
@@ -95,6 +97,9 @@ __global__ void skip_each(const __grid_constant__ scan_job job) {
 
 CUDA_VARIANT(scan_cuda) {
     const tile_plan plan = plan_tiles(call);
+    if (plan.grid.tiles > 1)
+        CLEAVE_TRY(clear_bytes(call, plan.job.data[SCAN_SCRATCH] + plan.grid.flags,
+                               plan.grid.chains * plan.grid.tiles));
     return with_kernel_rule(plan.job.step.rule, [&](auto rule) {
         return launch_tiles(call, scan_tiles<decltype(rule)>, plan,
                             plan.grid.chains * plan.grid.tiles);

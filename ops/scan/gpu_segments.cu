@@ -17,8 +17,11 @@ __device__ int64_t *first_segments(const tile_plan &plan) {
     return reinterpret_cast<int64_t *>(plan.job.data[SCAN_SCRATCH] + plan.grid.first_segments);
 }
 
-/* For each tile, and for the end, the first segment that does not end before it. */
+/* For each tile, and for the end, the first segment that does not end before it. It also clears the
+ * flags. */
 __global__ void find_first_segments(const __grid_constant__ tile_plan plan) {
+    CLEAVE_CUDA_EACH (flag, plan.grid.tiles > 1 ? plan.grid.chains * plan.grid.tiles : 0)
+        plan.job.data[SCAN_SCRATCH][plan.grid.flags + flag] = TILE_IS_SILENT;
     CLEAVE_CUDA_EACH (number, plan.grid.tiles + 1) {
         const int64_t start = (plan.grid.first_tile + number)
                               << tile_length_bits(plan.job.step.tile);
@@ -155,7 +158,7 @@ __global__ void __launch_bounds__(Rule::threads)
          * first. */
 #pragma unroll 1
     for (int turn = 0; turn < 2; turn++) {
-        if (publishes && turn == int(is_inside_one))
+        if (publishes && (is_inside_one ? turn == 1 && t.owes_state() : turn == 0))
             publish_open_segment(t, open_begin);
         if (turn == 0 && !is_helper && first_begin < t.start)
             t.look_back();
@@ -168,7 +171,8 @@ __global__ void __launch_bounds__(Rule::threads)
 CUDA_VARIANT(segments_cuda) {
     const tile_plan plan = plan_tiles(call);
     const int64_t helpers = (plan.job.segments - 1) / SEGMENTS_IN_A_TILE;
-    CLEAVE_TRY(cleave_cuda_each(call, find_first_segments, plan.grid.tiles + 1, plan));
+    CLEAVE_TRY(
+        cleave_cuda_each(call, find_first_segments, plan.grid.chains * plan.grid.tiles + 1, plan));
     return with_kernel_rule(plan.job.step.rule, [&](auto rule) {
         return launch_tiles(call, reduce_tiles<decltype(rule)>, plan,
                             plan.grid.chains * (plan.grid.tiles + helpers));

@@ -70,20 +70,21 @@ static offset_place find_place(const cleave_buffer *table, int64_t which) {
     return (offset_place){NO_PLACE};
 }
 
+/* Submits the segments that cross a cut, or all the others. */
 static cleave_status submit_pieces(const operation *op, const segmentation *s,
-                                   const cleave_buffer *table) {
+                                   const cleave_buffer *table, bool wants_crossing) {
     const int64_t count = s->offsets.shape[0] - 1, length = s->in.shape[s->step.axis];
     for (int64_t i = 0, first = 0, begin = 0; first < count; i++) {
         int64_t cut = i < s->cut_count ? s->cuts[i] : length;
         offset_place next =
             i < s->cut_count ? find_place(table, PLACE_OF_FIRST_CUT + i) : (offset_place){NO_PLACE};
         if (next.position == NO_PLACE)
-            return submit_inner(op, s, first, count, begin, cut);
+            next = (offset_place){count, cut, cut};
         bool crosses = next.position > first && next.value > cut;
-        if (next.position - crosses > first)
+        if (!wants_crossing && next.position - crosses > first)
             CLEAVE_TRY(submit_inner(op, s, first, next.position - crosses, begin,
                                     crosses ? next.before : cut));
-        if (crosses)
+        if (wants_crossing && crosses)
             CLEAVE_TRY(submit_crossing(op, s, next));
         first = next.position;
         begin = next.value;
@@ -116,5 +117,9 @@ cleave_status plan_segments(const cleave_call *call) {
         return CLEAVE_OK;
     operation op;
     CLEAVE_TRY(operation_begin(&op, &s->in, 1, &CLEAVE_OPTIONS(.group = s->group)));
-    return operation_end(&op, submit_pieces(&op, s, &call->args[0]));
+    /* The large tasks go first, or each would be issued behind a wait for the device before. */
+    cleave_status status = submit_pieces(&op, s, &call->args[0], false);
+    if (status == CLEAVE_OK)
+        status = submit_pieces(&op, s, &call->args[0], true);
+    return operation_end(&op, status);
 }

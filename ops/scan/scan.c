@@ -11,7 +11,7 @@ static cleave_status scan(operation *op, cleave_view *out, cleave_view in, cleav
     scan_step step;
     cleave_array_spec result = CLEAVE_ARRAY();
     CLEAVE_TRY(scan_step_init(&step, &in, how, &result.dtype));
-    CLEAVE_TRY(operation_check_size(op->runtime, in.ndim, in.shape, result.dtype));
+    CLEAVE_TRY(operation_check_view_size(op, &in));
     CLEAVE_TRY(scan_choose_axis(op, &step, &in, axis));
     step.output = op->options.exclusive ? GIVES_EXCLUSIVE : GIVES_INCLUSIVE;
     result.ndim = in.ndim;

@@ -1,9 +1,9 @@
 /* What the GPU kernels of scans and of segmented reductions share: a tile in shared memory, and
  * the look back along its chain.
  *
- * A tile publishes its totals as soon as it has them, and the state at its end once it knows that.
- * It finds the nearest earlier state and takes in the totals between, in order. So the bits do not
- * depend on which tile that was, and the data is read once. */
+ * A tile publishes its totals as soon as it has them, and every fourth the state at its end too.
+ * A tile finds the nearest earlier state and takes in the totals between, in order. So the bits do
+ * not depend on which tile that was, and the data is read once. */
 #ifndef CLEAVE_OPS_SCAN_TILE_CUH
 #define CLEAVE_OPS_SCAN_TILE_CUH
 
@@ -150,11 +150,10 @@ static __device__ __noinline__ int64_t offset_in(const loop_nest &kept, int k, i
     return k == SCAN_IN ? at[SCAN_IN] : k == SCAN_OUT ? at[SCAN_OUT] : at[SCAN_CARRY];
 }
 
+/* The flags must have been cleared. */
 template <typename... Params>
 cleave_status launch_tiles(const cleave_call *call, void (*kernel)(Params...), const tile_plan &p,
                            int64_t blocks) {
-    if (p.grid.totals > 0)
-        CLEAVE_TRY(clear_bytes(call, p.job.data[SCAN_SCRATCH] + p.grid.flags, p.grid.totals));
     return cleave_cuda_launch(call, kernel, dim3(unsigned(blocks)),
                               dim3(1u << tile_thread_bits(p.job.step.rule)), p);
 }
@@ -349,6 +348,12 @@ struct tile {
 
     __device__ void set_group_total(int group, scan_value total) const {
         value_store(r, &memory.groups[0][group], sizeof memory.groups[0], total);
+    }
+
+    /* The others' totals are enough, and shorter. This way the test double, whose blocks run in
+     * turn, takes in totals too. */
+    __device__ bool owes_state() const {
+        return (number & 3) == 0;
     }
 
     __device__ int64_t index() const {

@@ -40,7 +40,9 @@ def test_types_and_operators(start_runtime, rng, dtype):
 
 def test_running_sums_of_weights_never_fall(runtime, rng):
     """And a weight of zero changes nothing, so the sums can be searched to draw samples."""
-    weights = rng.random(200_000) * 10.0 ** rng.integers(-18, 0, 200_000) * (rng.random(200_000) < 0.7)
+    weights = (
+        rng.random(200_000) * 10.0 ** rng.integers(-18, 0, 200_000) * (rng.random(200_000) < 0.7)
+    )
     view = runtime.array(weights, parts=3)
     sums = runtime.numpy(runtime.output("scan", view, 1, 0, None))
     steps = np.diff(sums, prepend=0)

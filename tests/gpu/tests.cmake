@@ -49,7 +49,7 @@ cleave_add_double_test(reductions reductions.c)
 set_property(TEST gpu_reductions APPEND PROPERTY ENVIRONMENT CUDA_DOUBLE_GPUS=1 CUDA_DOUBLE_SMS=2)
 
 cleave_add_double_test(failures failures.c failing_malloc.c scenarios_core.c scenarios_ops.c
-                       scenarios_reduce.c scenarios_exchange.c scenarios_replay.c)
+                       scenarios_reduce.c scenarios_scan.c scenarios_exchange.c scenarios_replay.c)
 foreach(function malloc calloc realloc aligned_alloc strdup strndup free)
   target_link_options(gpu_failures PRIVATE LINKER:--wrap=${function})
 endforeach()

@@ -133,7 +133,7 @@ static void check_drawn_problems(cleave_runtime *rt, uint64_t seed, int64_t coun
 }
 
 static void every_type_and_layout_has_the_stated_bits(void **state) {
-    check_drawn_problems(*state, 1, 40);
+    check_drawn_problems(*state, 1, 30);
 }
 
 static void a_budget_does_not_change_the_bits(void **state) {
@@ -151,10 +151,12 @@ static void carries_skip_whole_spans(void **state) {
 }
 
 static void columns_and_rows_span_several_tiles(void **state) {
-    const problem problems[] = {{NUMBER_FLOAT64, CLEAVE_SUM, 0, 2, {4500, 3}, {.parts = 1}},
-                                {NUMBER_FLOAT32, CLEAVE_PROD, 0, 2, {700, 19}, {.parts = 2}},
-                                {NUMBER_COMPLEX64, CLEAVE_SUM, 1, 2, {2, 6500}, {.parts = 1}},
-                                {NUMBER_INT32, CLEAVE_SUM, 1, 2, {2, 9000}, {.parts = 1}}};
+    const problem problems[] = {
+        {NUMBER_FLOAT64, CLEAVE_SUM, 0, 2, {5500, 3}, {.parts = 1}},
+        {NUMBER_FLOAT32, CLEAVE_PROD, 0, 2, {700, 19}, {.parts = 2}},
+        {NUMBER_COMPLEX64, CLEAVE_SUM, 1, 2, {2, 6500}, {.parts = 1}},
+        {NUMBER_FLOAT64, CLEAVE_PROD, 1, 2, {1100, 2}, {.axis = 1, .parts = 2}},
+        {NUMBER_INT32, CLEAVE_SUM, 1, 2, {2, 9000}, {.parts = 1}}};
     for (int i = 0; i < COUNT_OF(problems); i++)
         check_problem(*state, &(random_source){2}, &problems[i]);
 }

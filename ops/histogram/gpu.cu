@@ -93,7 +93,7 @@ __device__ void each_value(const bin_work &w, Visit visit) {
 }
 
 template <typename Finder, typename Stored>
-__global__ void __launch_bounds__(BLOCK, BLOCKS_PER_SM)
+__global__ void __launch_bounds__(BLOCK, std::is_void_v<Stored> ? 2 : BLOCKS_PER_SM)
     count_slots(const __grid_constant__ bin_work w, int edge_words, int copies) {
     extern __shared__ __align__(8) uint32_t words[];
     const int32_t bins = int32_t(w.params.bins);

@@ -51,7 +51,7 @@ static int64_t pitch_of(const cleave_view *view, int axis) {
 /* Turns the selected axes forwards, puts them in the order of memory, and finds their steps. */
 static void arrange_axes(selection *s, ravelling *r) {
     cleave_view *data = &s->data;
-    int order[CLEAVE_MAX_DIMS], end = s->axis + s->axes;
+    int order[CLEAVE_MAX_DIMS] = {0}, end = s->axis + s->axes;
     for (int d = 0; d < data->ndim; d++) {
         int at = d;
         for (; d < end && at > s->axis && pitch_of(data, order[at - 1]) < pitch_of(data, d); at--)

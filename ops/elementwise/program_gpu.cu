@@ -157,7 +157,13 @@ void write_operand(FILE *source, const program *p, const program_word *word, int
     fputs(")", source);
 }
 
+/* Left to itself, ptxas spills the coefficients of double-precision series to fit more blocks. */
 void write_statements(FILE *source, const gpu_map *map) {
+    bool has_series = false;
+    EACH_STEP (word, program_of(map))
+        has_series |= is_elementary(opcode(word->step.op)) && word->step.wide == NUMBER_FLOAT64;
+    if (has_series)
+        fputs("#define MAP_LEAST_BLOCKS 3\n", source);
     program_write_statements(source, program_of(map), "params.words");
 }
 

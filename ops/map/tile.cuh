@@ -182,9 +182,15 @@ ELEMENT_FUNCTION void compute_leftover(const map_layout &layout, const map_param
     store<size, size>(layout.operands[0].origin + index * size, items[0]);
 }
 
-extern "C" __global__ void __launch_bounds__(MAP_THREADS)
-    map_tiles(const __grid_constant__ map_layout layout,
-              const __grid_constant__ map_params params) {
+/* The source may say how many blocks must fit a multiprocessor, which sets a thread's registers. */
+#ifdef MAP_LEAST_BLOCKS
+#define MAP_BOUNDS __launch_bounds__(MAP_THREADS, MAP_LEAST_BLOCKS)
+#else
+#define MAP_BOUNDS __launch_bounds__(MAP_THREADS)
+#endif
+
+extern "C" __global__ void MAP_BOUNDS map_tiles(const __grid_constant__ map_layout layout,
+                                                const __grid_constant__ map_params params) {
     tile t = find_tile(layout);
     runs staged[form.operand_count];
     unrolled<form.operand_count>([&](auto k) {

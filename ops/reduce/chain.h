@@ -5,7 +5,7 @@
 #include "ops/reduce/level.h"
 
 /* `in` is not empty, and is spoilt. `out` lacks the reduced axes, and may overlap it. */
-cleave_status reduce_terms(operation *op, const reduction *r, terms *in, cleave_view out);
+cleave_status reduce_terms(operation *op, const reduction *asked, terms *in, cleave_view out);
 
 /* Gives `out` the result of sequences without elements. */
 cleave_status reduction_fill_empty(operation *op, const reduction *r, cleave_view out);

@@ -34,10 +34,25 @@ void store_wide(const worker *w, sequence s, int64_t block, const char *wide) {
     store_fold(&w->job.step, s.out + block * w->job.out_block_stride, value);
 }
 
+/* Bits do not carry, so integers are folded as they lie, a word at a time, and widened last. */
+static void fold_rounds_of_bits(const worker *w, char *lanes, const char *elements,
+                                int64_t rounds) {
+    const int64_t word = sizeof(wide_integer), round = LANES * w->job.item_size / word;
+    wide_integer narrow[LANES];
+    fill_with_identity(w, (char *)narrow, LANES);
+    for (int64_t at = 0; at < rounds * round; at += LANES)
+        w->fold_wide(narrow, elements + at * word, min64(LANES, rounds * round - at));
+    for (int64_t half = LANES / 2; half >= round; half /= 2)
+        w->fold_wide(narrow, narrow + half, half);
+    fold_each(w, lanes, (const char *)narrow, LANES);
+}
+
 static void fold_rounds(const worker *w, char *lanes, const char *elements, int64_t rounds,
                         bool prefetches) {
     bool is_integer_mean = wide_type_of(w->job.step.in_type) != w->wide;
-    if (!w->adds || (is_integer_mean && w->job.item_size == 8)) {
+    if (is_bitwise(w->job.step.op) && w->job.step.in_type != NUMBER_BOOL) {
+        fold_rounds_of_bits(w, lanes, elements, rounds);
+    } else if (!w->adds || (is_integer_mean && w->job.item_size == 8)) {
         for (int64_t i = 0; i < rounds; i++)
             fold_each(w, lanes, elements + i * LANES * w->job.item_size, LANES);
     } else if (is_integer_mean) {

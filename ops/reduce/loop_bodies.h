@@ -15,11 +15,12 @@
             to[i] = wide##_fold(to[i], name##_as_##wide(x[i]), multiplies);                        \
     }
 
+/* By bytes, so that the elements may be narrower ones of any alignment. */
 #define DEFINE_BITWISE_LOOP(function, operator)                                                    \
     LOOP_TARGET static void function(void *restrict values, const void *restrict elements,         \
                                      int64_t count) {                                              \
-        for (int64_t i = 0; i < count; i++)                                                        \
-            ((wide_integer *)values)[i] operator((const wide_integer *)elements)[i];               \
+        for (int64_t i = 0; i < count * (int64_t)sizeof(wide_integer); i++)                        \
+            ((uint8_t *)values)[i] operator((const uint8_t *)elements)[i];                         \
     }
 
 /* The narrowest sums that are exact put the most lanes in a register. */

@@ -19,8 +19,12 @@
 /* A thread has at least so many terms if its slot does, and at most so many lanes. */
 #define THREAD_TERMS 8
 
-/* Of short rows it takes fewer, or each load of a warp would touch too many lines of the cache. */
-#define THREAD_TERMS_OF_SHORT_ROWS 4
+/* A kernel is compiled for the length of slots up to this. */
+#define LONGEST_SHORT_SLOT 128
+
+/* Memory delivers this much at once, so a warp should ask for no shorter runs. */
+#define BURST_BYTES 64
+#define MOST_TILE_BYTES (40 * KIB)
 
 /* The build generates it. */
 extern const jit_header embedded_headers[];
@@ -89,7 +93,7 @@ static void find_axes(const term_task *params, const cleave_buffer *operands, ax
 
 static int power_of_two_to(int64_t most) {
     int power = 1;
-    while (2 * power <= most)
+    while (power <= most / 2)
         power *= 2;
     return power;
 }
@@ -103,23 +107,30 @@ static bool slots_interleave(const axis_list *slots, const axis_list *along, int
 static void choose_threads(slot_form *form, const axis_list *slots, const axis_list *along,
                            int64_t longest) {
     const int lanes = power_of_two_to(2 * min64(longest, LANES) - 1);
-    form->short_length = longest <= LANES ? (int)longest : 0;
+    form->length = longest <= LONGEST_SHORT_SLOT && form->block_axis < 0 ? (int)longest : 0;
     form->width = slots_interleave(slots, along, 0) ? (int)min64(slots->axis[0].count, LANES) : 1;
     int64_t most = min64(LANES, MOST_SLOT_THREADS / form->width);
     /* Where a block's rows are short, a warp reads the same row of several slots. */
     if (form->width == 1 && slots_interleave(slots, along, 1))
         most = min64(most, max64(along->axis[0].count, LANES / THREAD_TERMS));
-    const int64_t own = form->width == 1 && longest < 2 * (int64_t)LANES
-                            ? THREAD_TERMS_OF_SHORT_ROWS
-                            : THREAD_TERMS;
-    form->threads = power_of_two_to(min64(max64(longest, lanes) / own, most));
+    form->threads = power_of_two_to(min64(max64(longest, lanes) / THREAD_TERMS, most));
     form->lanes = lanes / form->threads;
     form->groups = MOST_SLOT_THREADS / (form->width * form->threads);
 }
 
+/* The padding keeps the slots of a warp in different banks. */
+static void choose_tile(slot_form *form, int64_t item_size) {
+    const int pitch = form->length + form->threads;
+    if (form->width == 1 && form->length * item_size > BURST_BYTES / 2 &&
+        form->threads * item_size < BURST_BYTES &&
+        number_size(form->source_type) * form->groups * pitch <= MOST_TILE_BYTES)
+        form->pitch = pitch;
+}
+
 static void describe_inputs(slot_form *form, const cleave_buffer *operands,
                             const axis_list *along) {
-    int64_t bytes = 1;
+    int64_t bytes = 0;
+    form->sizes[0] = (int)number_size(form->source_type);
     for (int k = 1; k <= form->input_count; k++) {
         form->sizes[k] = (int)operands[k].item_size;
         int64_t bits = (int64_t)(uintptr_t)operands[k].data | operands[k].item_size;
@@ -133,7 +144,7 @@ static void describe_inputs(slot_form *form, const cleave_buffer *operands,
         form->dense |= (unsigned)(moves && along->axis[0].strides[k] == form->sizes[k]) << k;
         bytes += moves ? max64(form->sizes[k], sizeof(uint32_t)) : 0;
     }
-    form->batch = power_of_two_to(min64(BATCH_BYTES / max64(bytes - 1, 1), LONGEST_BATCH));
+    form->batch = power_of_two_to(min64(BATCH_BYTES / max64(bytes, 1), LONGEST_BATCH));
 }
 
 static void write_axes(walked_axis *to, const axis_list *axes) {
@@ -169,6 +180,7 @@ static bool plan(const term_task *params, const cleave_buffer *operands, slot_fo
     for (int a = 0; a < slots.depth; a++)
         form->block_axis = slots.axis[a].is_of_blocks ? a : form->block_axis;
     choose_threads(form, &slots, &along, min64(step->block, step->length));
+    choose_tile(form, operands[params->leader].item_size);
     describe_inputs(form, operands, &along);
 
     *layout = (slot_layout){.total = step->total,
@@ -196,11 +208,11 @@ static void write_form(FILE *source, const slot_form *f) {
     fprintf(source,
             "constexpr slot_form form = {cleave_reduction(%d), number_type(%d), number_type(%d),\n"
             "    number_type(%d), number_type(%d), int64_t(%" PRIu64 "ull), gpu_rule(%d), %d, %d,\n"
-            "    %d, %d, %d, %d, %d, %d, %d, %d, %d, %d, %u, %u, ",
+            "    %d, %d, %d, %d, %d, %d, %d, %d, %d, %d, %d, %u, %u, ",
             f->op, f->source_type, f->in_type, f->result_type, f->key_type, (uint64_t)f->flip,
             f->rule, f->is_last, f->centres, f->slot_depth, f->along_depth, f->block_axis,
-            f->threads, f->lanes, f->width, f->groups, f->batch, f->short_length, f->input_count,
-            f->fixed, f->dense);
+            f->threads, f->lanes, f->width, f->groups, f->batch, f->length, f->pitch,
+            f->input_count, f->fixed, f->dense);
     write_list(source, f->sizes, f->input_count);
     write_list(source, f->alignments, f->input_count);
     fputs("};\n", source);

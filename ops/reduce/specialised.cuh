@@ -20,42 +20,45 @@ ELEMENT_FUNCTION int64_t offset_at(const slot_layout &layout, uint32_t position)
     return offset;
 }
 
-template <typename Word, int size>
-ELEMENT_FUNCTION void load_in_words(any_element *to, int64_t address) {
-    Word words[size / sizeof(Word)];
-    for (int w = 0; w < size / sizeof(Word); w++)
-        words[w] = static_cast<const Word *>(__cvta_global_to_generic(address))[w];
-    memcpy(to, words, size);
+template <int bytes>
+ELEMENT_FUNCTION auto word_of_size() {
+    if constexpr (bytes == 16)
+        return ulonglong2();
+    else if constexpr (bytes == 8)
+        return uint64_t();
+    else if constexpr (bytes == 4)
+        return uint32_t();
+    else if constexpr (bytes == 2)
+        return uint16_t();
+    else
+        return uint8_t();
 }
 
 template <int size, int alignment>
 ELEMENT_FUNCTION void load_element(any_element *to, int64_t address) {
-    if constexpr (alignment == 16)
-        load_in_words<ulonglong2, size>(to, address);
-    else if constexpr (alignment == 8)
-        load_in_words<uint64_t, size>(to, address);
-    else if constexpr (alignment == 4)
-        load_in_words<uint32_t, size>(to, address);
-    else if constexpr (alignment == 2)
-        load_in_words<uint16_t, size>(to, address);
-    else
-        load_in_words<uint8_t, size>(to, address);
+    using word = decltype(word_of_size<alignment>());
+    word words[size / alignment];
+    for (int w = 0; w < size / alignment; w++)
+        words[w] = static_cast<const word *>(__cvta_global_to_generic(address))[w];
+    memcpy(to, words, size);
 }
 
-/* A thread's view of its slot. */
-struct slot {
+using tile_word = decltype(word_of_size<form.sizes[0]>());
+__shared__ tile_word tile[form.pitch > 0 ? form.groups *form.pitch : 1];
+
+/* Where one slot's inputs are. */
+struct slot_inputs {
     const slot_layout &layout;
-    const program_words &words;
     uint32_t number, first; /* the second is its first position in the sequence */
-    int length, thread;
-    int place; /* in the thread block */
+    int length;
+    bool exists; /* threads beyond the last slot repeat its work, since all must join in */
     int64_t bases[OPERANDS];
 
-    __device__ slot(const slot_layout &l, const program_words &w) : layout(l), words(w) {
-        const int row = threadIdx.x / form.width;
-        thread = row % form.threads;
-        place = row / form.threads * form.width + threadIdx.x % form.width;
-        number = min(own_number(), layout.slots - 1);
+    /* `place` counts within the thread block. */
+    __device__ slot_inputs(const slot_layout &l, int place) : layout(l) {
+        number = blockIdx.x * (form.width * form.groups) + place;
+        exists = number < layout.slots;
+        number = min(number, layout.slots - 1);
         uint32_t block = 0;
         if constexpr (form.block_axis >= 0) {
             block = number;
@@ -64,16 +67,11 @@ struct slot {
             if constexpr (form.block_axis < form.slot_depth - 1)
                 block -= divide(block, blocks) * blocks.divisor;
         }
-        first = layout.skip + block * layout.block;
-        length = form.short_length > 0 ? form.short_length
-                                       : min(layout.block, layout.length - block * layout.block);
+        first = form.slot_depth > 0 && form.block_axis < 0 ? 0 : layout.skip + block * layout.block;
+        length =
+            form.length > 0 ? form.length : min(layout.block, layout.length - block * layout.block);
         unrolled<OPERANDS, 1>(
             [&](auto k) { bases[k] = base<k>() + (form.along_depth == 1 ? along<k>(first) : 0); });
-    }
-
-    /* The threads beyond the last slot repeat its work, since all must join in. */
-    __device__ uint32_t own_number() const {
-        return blockIdx.x * (form.width * form.groups) + place;
     }
 
     template <int k>
@@ -90,41 +88,102 @@ struct slot {
     }
 
     /* The inputs at a position in the block. On a straight line, `further` costs no arithmetic. */
-    __device__ void load_inputs(int position, int further, any_element *elements) const {
+    __device__ void load(int position, int further, any_element *elements) const {
         unrolled<OPERANDS, 1>([&](auto k) {
             const int64_t offset = form.along_depth == 1 ? along<k>(position) + along<k>(further)
                                                          : along<k>(first + position + further);
             load_element<form.sizes[k], form.alignments[k]>(&elements[k], bases[k] + offset);
         });
     }
+};
+
+/* Calls load(i, elements) and later use(i, elements) for each i below `count`, by batches. */
+template <int count, typename Load, typename Use>
+ELEMENT_FUNCTION void in_batches(Load load, Use use) {
+#pragma unroll
+    for (int done = 0; done < count; done += form.batch) {
+        any_element elements[form.batch][OPERANDS] = {};
+#pragma unroll
+        for (int i = 0; i < form.batch; i++)
+            if (done + i < count)
+                load(done + i, elements[i]);
+#pragma unroll
+        for (int i = 0; i < form.batch; i++)
+            if (done + i < count)
+                use(done + i, elements[i]);
+    }
+}
+
+template <int length>
+ELEMENT_FUNCTION void fill_tile(const slot_layout &layout, const program_words &words) {
+    constexpr uint32_t terms = form.groups * length;
+    const auto number = [](int i) {
+        const uint32_t own = threadIdx.x + i * MOST_SLOT_THREADS;
+        return (i + 1) * MOST_SLOT_THREADS <= terms ? own : min(own, terms - 1);
+    };
+    in_batches<(terms + MOST_SLOT_THREADS - 1) / MOST_SLOT_THREADS>(
+        [&](int i, any_element *elements) {
+            slot_inputs(layout, number(i) / length).load(number(i) % length, 0, elements);
+        },
+        [&](int i, any_element *elements) {
+            compute_term(words.at, elements);
+            tile_word term;
+            memcpy(&term, elements, sizeof term);
+            tile[number(i) + number(i) / length * (form.pitch - length)] = term;
+        });
+    __syncthreads();
+}
+
+/* A thread's view of its slot. */
+struct slot : slot_inputs {
+    const program_words &words;
+    int thread, place;
+
+    static __device__ int own_place() {
+        return threadIdx.x / (form.width * form.threads) * form.width + threadIdx.x % form.width;
+    }
+
+    __device__ slot(const slot_layout &l, const program_words &w)
+        : slot_inputs(l, own_place()), words(w), thread(threadIdx.x / form.width % form.threads),
+          place(own_place()) {}
+
+    /* Gets what term() needs. */
+    __device__ void fetch(int position, int further, any_element *elements) const {
+        if constexpr (form.pitch > 0) {
+            const tile_word term = tile[place * form.pitch + position + further];
+            memcpy(elements, &term, sizeof term);
+        } else {
+            load(position, further, elements);
+        }
+    }
 
     __device__ any_element term(any_element *elements) const {
-        compute_term(words.at, elements);
+        if constexpr (form.pitch == 0)
+            compute_term(words.at, elements);
         return elements[0];
     }
 };
 
-/* Takes `count` terms from `position` on, round by round. With `checks`, some may not exist. */
-template <int count, bool checks, typename Rule, typename Take>
-ELEMENT_FUNCTION void take_terms(const slot &s, Rule *lanes, int position, Take take) {
-    constexpr int batch = count < form.batch ? count : form.batch;
+/* Takes a thread's next `count` terms, round by round from position `done` on. The slot has at
+ * least `sure` more. */
+template <int count, int sure, typename Rule, typename Take>
+ELEMENT_FUNCTION void take_terms(const slot &s, Rule *lanes, int done, Take take) {
+    const int position = done + s.thread;
     const auto distance = [](int i) {
         return i / form.lanes * LANES + i % form.lanes * form.threads;
     };
-#pragma unroll
-    for (int done = 0; done < count; done += batch) {
-        any_element elements[batch][OPERANDS] = {};
-#pragma unroll
-        for (int i = 0; i < batch; i++)
-            if constexpr (checks)
-                s.load_inputs(min(position + distance(done + i), s.length - 1), 0, elements[i]);
+    const auto is_sure = [&](int i) { return distance(i) + form.threads <= sure; };
+    in_batches<count>(
+        [&](int i, any_element *elements) {
+            if (is_sure(i))
+                s.fetch(position, distance(i), elements);
             else
-                s.load_inputs(position, distance(done + i), elements[i]);
-#pragma unroll
-        for (int i = 0; i < batch; i++)
-            if (const int at = position + distance(done + i); !checks || at < s.length)
-                take(lanes[(done + i) % form.lanes], s.term(elements[i]), at);
-    }
+                s.fetch(min(position + distance(i), s.length - 1), 0, elements);
+        },
+        [&](int i, any_element *elements) {
+            if (const int at = position + distance(i); is_sure(i) || at < s.length)
+                take(lanes[i % form.lanes], s.term(elements), at);
+        });
 }
 
 template <typename Rule>
@@ -187,16 +246,16 @@ ELEMENT_FUNCTION Rule reduce_slot(const slot &s, Take take) {
 #pragma unroll
     for (int k = 0; k < form.lanes; k++)
         lanes[k].start(s.thread + k * form.threads);
-    if constexpr (form.short_length > 0) {
-        take_terms<form.lanes, form.short_length != form.lanes * form.threads>(s, lanes, s.thread,
-                                                                               take);
+    if constexpr (form.length > 0) {
+        constexpr int count = (form.length + form.threads - 1) / form.threads;
+        take_terms<count, form.length>(s, lanes, 0, take);
     } else {
         int done = 0;
 #pragma unroll 1
         for (; done + rounds * LANES <= s.length; done += rounds * LANES)
-            take_terms<rounds * form.lanes, false>(s, lanes, done + s.thread, take);
+            take_terms<rounds * form.lanes, rounds * LANES>(s, lanes, done, take);
         if (done < s.length)
-            take_terms<rounds * form.lanes, true>(s, lanes, done + s.thread, take);
+            take_terms<rounds * form.lanes, 0>(s, lanes, done, take);
     }
     return join_threads(s, join_lanes<form.lanes>(s, lanes, s.thread, form.threads));
 }
@@ -237,6 +296,8 @@ extern "C" __global__ void __launch_bounds__(MOST_SLOT_THREADS)
     job.flip = form.flip;
     job.item_size = number_size(form.in_type);
 
+    if constexpr (form.pitch > 0)
+        fill_tile<form.length>(layout, words);
     const slot s(layout, words);
     any_element mean = {};
     if constexpr (form.centres)
@@ -250,13 +311,13 @@ extern "C" __global__ void __launch_bounds__(MOST_SLOT_THREADS)
             lane.template take<decltype(reader)>(job, x, position);
         });
     });
-    if (s.thread > 0 || s.own_number() >= layout.slots)
+    if (s.thread > 0 || !s.exists)
         return;
     char *to = static_cast<char *>(__cvta_global_to_generic(s.base<0>()));
     [&](const auto &result) {
         if constexpr (Rule::locates) {
             any_element elements[OPERANDS] = {};
-            s.load_inputs(result.position(), 0, elements);
+            s.fetch(result.position(), 0, elements);
             const any_element winner = s.term(elements);
             store_located(&job, to, reinterpret_cast<const char *>(&winner),
                           s.base<INDEX_STRIDE>() +

@@ -2,7 +2,8 @@
  *
  * A *slot* is one block of one sequence, and gives one value. Some threads share a slot, and each
  * holds some of its lanes. Threads that are neighbours read neighbours in memory: the same lane of
- * `width` slots, or else lanes of one slot. */
+ * `width` slots, or else lanes of one slot. Where that would be runs of a few bytes, the thread
+ * block first computes all its terms in order, into a *tile* in shared memory. */
 #ifndef CLEAVE_OPS_REDUCE_SPECIALISED_LAYOUT_H
 #define CLEAVE_OPS_REDUCE_SPECIALISED_LAYOUT_H
 
@@ -30,9 +31,11 @@ typedef struct slot_form {
     int threads, lanes; /* of a slot; of a thread */
     int width, groups;  /* a thread block has so many groups of `width` slots */
     int batch;          /* terms that a thread loads before it needs one */
-    int short_length;   /* of every slot, if no lane has two terms; else 0 */
+    int length;         /* of every slot, if they are short; else 0 */
+    int pitch;          /* from slot to slot in the tile, in terms; 0 without a tile */
     int input_count;
     unsigned fixed, dense; /* a bit for each input that a sequence never moves in, or by elements */
+    /* Of the inputs, after the size of what the program gives. */
     int sizes[INDEX_STRIDE + 1], alignments[INDEX_STRIDE + 1];
 } slot_form;
 

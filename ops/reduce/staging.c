@@ -36,9 +36,9 @@ static int64_t bytes_for_each(const term_task *task) {
                 : 0);
 }
 
-int64_t staging_bytes(const term_task *task, int64_t count, int64_t most) {
-    int64_t terms = min64(max64(most / bytes_for_each(task), task->step.block), count);
-    return round_up(terms, GRAIN) * bytes_for_each(task);
+int64_t staging_bytes(const term_task *params, int64_t count, int64_t most) {
+    int64_t terms = min64(max64(most / bytes_for_each(params), params->step.block), count);
+    return round_up(terms, GRAIN) * bytes_for_each(params);
 }
 
 static const cleave_buffer *leader_of(const stager *s) {

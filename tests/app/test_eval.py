@@ -141,7 +141,7 @@ def test_the_bits_are_those_of_the_separate_calls(runtime, rng):
         "any(x > 2, axis=1)",
         "all(i + 9, axis=())",
         "mean(i * 0.5, axis=(1, 2))",
-        "var(i - 1, axis=2, ddof=2)",
+        "var(i - 1, axis=3, ddof=2)",
         "norm(i + 1, axis=(0, 2))",
     ],
 )

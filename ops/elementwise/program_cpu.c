@@ -13,7 +13,7 @@
 /* An operation has several tasks for each core, so outputs of this size would not stay cached. */
 #define SMALLEST_STREAMED_BYTES (8 * MIB)
 
-#define AHEAD_BYTES 2048
+#define AHEAD_BYTES 4096
 #define SHORTEST_PREFETCHED_BYTES (16 * KIB)
 
 /* A block's elements of one operand. Each row is dense. */

@@ -47,10 +47,10 @@ typedef struct map_form {
 
 typedef struct map_axis {
     int64_t count, stride[LOOP_OPERANDS];
-    int32_t shared_stride[LOOP_OPERANDS];
     divider tiles;
     divider extent; /* of a tile; the last one may be shorter */
     divider slots;  /* the same for threads: on the batch axis, the distance within a batch */
+    __attribute__((aligned(8))) int32_t shared_stride[LOOP_OPERANDS]; /* for loads in pairs */
 } map_axis;
 
 typedef struct map_operand_layout {

@@ -179,7 +179,7 @@ static cleave_status submit_chain(const section *s, cleave_view in, cleave_view 
                s->longest * row_bytes < operation_budget(s->op));
     c.link_length = max64(room, 1);
     if (c.skips && s->cores > 1) {
-        int64_t cached = cache_size() / (2 * LINKS_AHEAD_PER_CORE * s->cores) / row_bytes;
+        int64_t cached = cache_size() / ((int64_t)2 * LINKS_AHEAD_PER_CORE * s->cores) / row_bytes;
         c.link_length = s->most / c.sequences;
         if (s->devices == 1 && cached > 0)
             c.link_length = min64(c.link_length, cached);
@@ -206,7 +206,7 @@ static int axis_to_halve(const section *s, const cleave_view *in) {
         return (int)axis;
     if (axis > step->axis && row_bytes < 2 * NARROWEST_STRIP_BYTES)
         return -1;
-    bool devices_wait = s->devices > 1 && s->longest < 2 * SCAN_SPAN &&
+    bool devices_wait = s->devices > 1 && s->longest < (int64_t)2 * SCAN_SPAN &&
                         s->longest * row_bytes >= 2 * SMALLEST_STRIP_BYTES &&
                         cleave_count(*in) * STRIPS_PER_DEVICE * s->devices > s->count;
     bool is_enough = axis > step->axis && cleave_count(*in) * s->cores <= s->count;

@@ -244,10 +244,13 @@ ALWAYS_INLINE void segments(scan_rule r, along_loop *any_length, const int64_t *
     }
 }
 
+ALWAYS_INLINE number_type wide_type_for(number_type batch_type) {
+    return batch_type == NUMBER_FLOAT32 ? NUMBER_FLOAT64 : batch_type;
+}
+
 #define DEFINE_LOOPS(name, type, operator)                                                         \
     ALWAYS_INLINE scan_rule name##_rule(const scan_rule *r) {                                      \
-        return (scan_rule){type == NUMBER_FLOAT32 ? NUMBER_FLOAT64 : type, operator, type,         \
-                           r->bias, r->identity};                                                  \
+        return (scan_rule){wide_type_for(type), operator, type, r->bias, r->identity};             \
     }                                                                                              \
     WIDE_VECTORS static void name##_along(const scan_rule *r, scan_state *s, int64_t position,     \
                                           const void *x, void *y, int64_t count) {                 \

@@ -32,7 +32,7 @@ __device__ void finish(const tile<Rule> &t, const scan_state &s) {
 
 /* Chains take turns, so that the tiles in flight are spread over them. */
 template <typename Rule>
-__global__ void __launch_bounds__(Rule::threads)
+__global__ void __launch_bounds__(Rule::threads, Rule::blocks_on_an_sm)
     scan_tiles(const __grid_constant__ tile_plan plan) {
     __shared__ tile_memory<Rule> memory;
     const unsigned chains = unsigned(plan.grid.chains);

@@ -128,7 +128,7 @@ __device__ void reduce_segments(const tile<Rule> &t, int64_t first, int count) {
 /* After the tiles comes a *helper* for every SEGMENTS_IN_A_TILE segments. It takes those that their
  * tile has left, which are all in the tile of its first. */
 template <typename Rule>
-__global__ void __launch_bounds__(Rule::threads)
+__global__ void __launch_bounds__(Rule::threads, Rule::blocks_on_an_sm)
     reduce_tiles(const __grid_constant__ tile_plan plan) {
     __shared__ tile_memory<Rule> memory;
     const offset_list offsets = offsets_of(plan.job);

@@ -24,6 +24,8 @@ struct kernel_rule {
     static constexpr int threads = WIDE == NUMBER_COMPLEX128 ? 128 : 256;
     static constexpr int parts = WIDE == NUMBER_COMPLEX128 ? 2 : 1;
     static constexpr int unrolled = OPERATORS == operators::sum ? SCAN_RUN : 2;
+    /* Left to itself, the compiler spills registers to fit one more. */
+    static constexpr int blocks_on_an_sm = OPERATORS == operators::sum ? 3 : 2;
     static constexpr int most_words =
         parts + (WIDE == NUMBER_COMPLEX128 || OPERATORS == operators::product);
 
@@ -257,7 +259,8 @@ struct tile {
     __device__ void load_as(walker w) const {
         const int slot_step = plan.walk.slot_step;
         const int64_t stride = plan.walk.stride[SCAN_IN];
-        if (w.last - w.first == SCAN_RUN) {
+        if ((Rule::unrolled == SCAN_RUN || number_size(TYPE) >= 4) &&
+            w.last - w.first == SCAN_RUN) {
             scan_value values[SCAN_RUN];
 #pragma unroll
             for (int i = 0; i < SCAN_RUN; i++, w.address += stride)

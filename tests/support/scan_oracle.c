@@ -48,7 +48,7 @@ static term combine(const problem *p, term a, term b) {
     if (p->op == CLEAVE_SUM)
         return (term){x + y, a.re + b.re, a.im + b.im};
     if (p->op == CLEAVE_PROD && p->type < NUMBER_COMPLEX64)
-        return (term){x * y, a.re * b.re};
+        return (term){(any_integer)(x * y), a.re * b.re};
     if (p->op == CLEAVE_PROD)
         return (term){0, a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
     if (p->op >= CLEAVE_AND)

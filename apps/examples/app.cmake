@@ -18,6 +18,7 @@ endfunction()
 
 cleave_add_example(smooth smooth.c smooth.cu)
 cleave_add_example(peak peak.c peak.cu)
+cleave_add_example(programs programs.c)
 cleave_add_example(heat1_serial heat1_serial.c)
 cleave_add_example(heat2_tasks heat2_tasks.c)
 cleave_add_example(heat3_split heat3_split.c)

@@ -6,6 +6,7 @@ import subprocess
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
 from command import BUILD, TARGETS, TIMEOUT
 
@@ -27,6 +28,17 @@ def run(name, target):
 
 def test_smooth(target):
     assert run("smooth", target) == [f"{499**2 + 1} {500**2 + 1}"]
+
+
+def test_programs_without_kernels(target):
+    identity, x = np.eye(24), np.linspace(0, 4, 100)
+    ring = 3 * identity - np.roll(identity, 1, 0) - np.roll(identity, -1, 0)
+    starts = np.searchsorted(np.sort((x + 3 * np.exp(-x) + 0.5) % 4), range(4))
+    assert run("programs", target) == [
+        f"solution at the source: {np.linalg.inv(ring)[0, 0]:.5f}",
+        "the farthest node: 12 steps",
+        f"cells begin at: {' '.join(map(str, starts))}",
+    ]
 
 
 def test_peak(target):

@@ -2,6 +2,7 @@
 #include "ops/scan/cpu_loops.h"
 
 #include "ops/base/loop.h"
+#include "ops/scan/cpu_sums.h"
 
 ALWAYS_INLINE void *element_at(scan_rule r, const void *x, int64_t i) {
     return (char *)x + i * number_size(r.batch_type);
@@ -52,97 +53,28 @@ ALWAYS_INLINE void take_run(scan_rule r, scan_state *s, int levels, const void *
     }
 }
 
-/* A vector holds one place of four runs. */
-#define QUAD 4
-#define FOUR_RUNS ((int64_t)QUAD * SCAN_RUN)
-typedef double quad __attribute__((vector_size(QUAD * sizeof(double)), aligned(8), may_alias));
-typedef float float_quad __attribute__((vector_size(QUAD * sizeof(float)), aligned(4), may_alias));
-
-ALWAYS_INLINE void transpose(quad v[QUAD]) {
-    const quad a = __builtin_shufflevector(v[0], v[1], 0, 4, 2, 6);
-    const quad b = __builtin_shufflevector(v[0], v[1], 1, 5, 3, 7);
-    const quad c = __builtin_shufflevector(v[2], v[3], 0, 4, 2, 6);
-    const quad d = __builtin_shufflevector(v[2], v[3], 1, 5, 3, 7);
-    v[0] = __builtin_shufflevector(a, c, 0, 1, 4, 5);
-    v[1] = __builtin_shufflevector(b, d, 0, 1, 4, 5);
-    v[2] = __builtin_shufflevector(a, c, 2, 3, 6, 7);
-    v[3] = __builtin_shufflevector(b, d, 2, 3, 6, 7);
-}
-
-/* Four places of four runs. Without `volatile`, GCC would load the floats one by one. */
-ALWAYS_INLINE void load_places(scan_rule r, const void *x, quad v[QUAD]) {
-    for (int64_t k = 0; k < QUAD; k++) {
-        if (r.batch_type == NUMBER_FLOAT32) {
-            const float_quad f = *(const volatile float_quad *)element_at(r, x, k * SCAN_RUN);
-            v[k] = (quad){f[0], f[1], f[2], f[3]};
-        } else {
-            v[k] = *(const quad *)element_at(r, x, k * SCAN_RUN);
-        }
-    }
-    transpose(v);
-}
-
-/* Sums four whole runs of one group. Only what is not finite can make a NaN, and where there is
- * such a thing this leaves the results to others, and returns false. */
-ALWAYS_INLINE bool sum_four_runs(scan_rule r, scan_state *s, const void *x, void *y) {
-    quad sums[SCAN_RUN], sum = {-0.0, -0.0, -0.0, -0.0}, before;
-    for (int64_t i = 0; i < SCAN_RUN; i += QUAD) {
-        quad v[QUAD];
-        load_places(r, element_at(r, x, i), v);
-        for (int k = 0; k < QUAD; k++)
-            sums[i + k] = sum += v[k];
-    }
-    const double groups = s->level[LEVEL_OF_GROUPS].re, blocks = s->level[LEVEL_OF_BLOCKS].re;
-    const double spans = s->level[LEVEL_OF_SPANS].re;
-    double runs = s->level[LEVEL_OF_RUNS].re;
-    for (int k = 0; k < QUAD; k++) {
-        before[k] = runs;
-        runs += sum[k];
-    }
-    if (y && !isfinite(spans + blocks + groups + runs))
-        return false;
-    s->level[LEVEL_OF_RUNS].re = runs;
-    for (int64_t i = 0; y && i < SCAN_RUN; i += QUAD) {
-        quad v[QUAD];
-        for (int k = 0; k < QUAD; k++)
-            v[k] = spans + (blocks + (groups + (before + sums[i + k])));
-        transpose(v);
-        for (int64_t k = 0; k < QUAD; k++) {
-            void *to = element_at(r, y, k * SCAN_RUN + i);
-            if (r.batch_type == NUMBER_FLOAT32)
-                *(float_quad *)to = __builtin_convertvector(v[k], float_quad);
-            else
-                *(quad *)to = v[k];
-        }
-    }
-    return true;
-}
-
-ALWAYS_INLINE bool takes_four_runs(scan_rule r, scan_state *s, const void *x, void *y, int64_t i) {
-    if (r.wide != NUMBER_FLOAT64 || r.op != CLEAVE_SUM)
-        return false;
-    return y ? sum_four_runs(r, s, element_at(r, x, i), element_at(r, y, i))
-             : sum_four_runs(r, s, element_at(r, x, i), NULL);
-}
-
 ALWAYS_INLINE void along(scan_rule r, scan_state *state, int64_t position, const void *x, void *y,
                          int64_t count) {
-    scan_state s = rule_rounds(r) ? *state : state_of_nothing(r);
     if (!rule_rounds(r)) {
+        scan_state s = state_of_nothing(r);
         s.level[0] = state_value(r, state);
         take_run(r, &s, 1, x, y, 0, count);
+        *state = s;
     }
     for (int64_t i = 0, end; rule_rounds(r) && i < count; i = end) {
-        end = i + FOUR_RUNS;
-        if (end <= count && (position + i) % FOUR_RUNS == 0 && takes_four_runs(r, &s, x, y, i)) {
-            state_close(r, &s, LEVEL_OF_RUNS, position + end);
-        } else {
-            end = min64(((position + i) | (SCAN_RUN - 1)) + 1 - position, count);
-            take_run(r, &s, SCAN_LEVELS, x, y, i, end);
-            state_close(r, &s, LEVEL_OF_ELEMENTS, position + end);
-        }
+        end = i;
+        if (r.wide == NUMBER_FLOAT64 && r.op == CLEAVE_SUM && count - i >= SHORTEST_VECTOR_SUM &&
+            (position + i) % SHORTEST_VECTOR_SUM == 0)
+            end += sum_in_vectors(r.batch_type, state, position + i, element_at(r, x, i),
+                                  y ? element_at(r, y, i) : NULL, count - i);
+        if (end > i)
+            continue;
+        scan_state s = *state;
+        end = min64(((position + i) | (SCAN_RUN - 1)) + 1 - position, count);
+        take_run(r, &s, SCAN_LEVELS, x, y, i, end);
+        state_close(r, &s, LEVEL_OF_ELEMENTS, position + end);
+        *state = s;
     }
-    *state = s;
 }
 
 typedef void along_loop(const scan_rule *r, scan_state *s, int64_t position, const void *x, void *y,
@@ -154,7 +86,7 @@ ALWAYS_INLINE void rows(scan_rule r, along_loop *any_length, const void *x, void
         scan_state s = state_of_nothing(r);
         if (!rule_rounds(r) || length <= SCAN_RUN) {
             take_run(r, &s, 1, x, y, first, end);
-        } else if (length < FOUR_RUNS) {
+        } else if (length < SHORTEST_VECTOR_SUM) {
             for (int64_t i = first; i < end; i += SCAN_RUN) {
                 take_run(r, &s, 2, x, y, i, min64(i + SCAN_RUN, end));
                 state_close(r, &s, LEVEL_OF_ELEMENTS, SCAN_RUN);

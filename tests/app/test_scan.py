@@ -75,3 +75,12 @@ def test_the_command(cleave, rng):
 
 def test_generated_input_is_checked(cleave_emu):
     assert "match a serial loop" in cleave_emu("scan", "--size", 300_000, "--op", "min")
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_long_sums_meet_infinities(runtime, dtype):
+    data = np.ones(2000, dtype)
+    data[[1500, 700]] = np.inf, -np.inf
+    view = runtime.view("index", runtime.array(data), "::-1")
+    expected = np.r_[1:500, [np.inf] * 800, [np.nan] * 701].astype(dtype)
+    assert_same(runtime.numpy(runtime.output("scan", view, 1, 0, None)), expected)

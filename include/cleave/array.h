@@ -14,7 +14,8 @@ typedef struct cleave_share {
 
 /* How an array is split, and so where each part is at home. A home guides placement; any task may
  * use any slice anywhere. The default is one even part per device along axis 0. Use at most one
- * of `shares`, `block`, `tile` and `replicated`. */
+ * of `shares`, `block`, `tile` and `replicated`, and none of them with a grid, `balance` or
+ * CLEAVE_PER_WORKER. */
 typedef struct cleave_layout {
     int axis;
     bool replicated;            /* one part that has no home; cleave_replicate spreads it */
@@ -23,8 +24,34 @@ typedef struct cleave_layout {
     int64_t block;              /* blocks of this length, dealt to the devices in turn */
     int64_t tile[2];            /* tiles over `axis` and the next, dealt over a grid of devices */
     cleave_devices devices;     /* the devices to use; default all */
-    int64_t reserved[4];        /* must be zero */
+    __extension__ union {
+        int64_t reserved[4]; /* zero, except for the members below */
+        __extension__ struct {
+            int64_t unused; /* must be zero */
+            /* A grid of `parts` even blocks over this many axes, from `axis` on; by default one
+             * block for each device. It is the grid with the least surface between devices.
+             * Arrays whose shapes are in proportion, however small, get the same grid and homes. */
+            int64_t grid_axes;
+            const int64_t *grid; /* the blocks along each of those axes; NULL or 0 means choose */
+            /* CSR offsets: integers that never fall, one more than `axis` is long. The rows are cut
+             * so that the parts have about equal numbers of entries. Creating the array then reads
+             * some offsets, so it blocks and fails as cleave_read does. */
+            const cleave_view *balance;
+        };
+    };
 } cleave_layout;
+
+/* For `parts`: one for each GPU and each CPU worker, and at least one for each device. */
+#define CLEAVE_PER_WORKER (INT64_MIN + 1)
+
+#ifndef __cplusplus
+/* The blocks along each axis, as members of a layout: .layout = {CLEAVE_GRID(4, 2, 1)}. */
+#define CLEAVE_GRID(...)                                                                           \
+    .grid_axes = (int64_t)(sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t)),              \
+    .grid = (const int64_t[]) {                                                                    \
+        __VA_ARGS__                                                                                \
+    }
+#endif
 
 /* The kind of the host's copy. Without a GPU all are ordinary memory. */
 typedef enum cleave_host_memory {
@@ -46,6 +73,10 @@ typedef struct cleave_array_spec {
     /* For the caller's own memory: called once, from any thread, when Cleave has done with it. */
     void (*release)(void *context);
     void *release_context;
+    /* Hidden cells on each side of every axis, as room for a launch's periodic halos. The array's
+     * view and its parts leave them out, so the view is not contiguous. Not for the caller's own
+     * memory. */
+    int64_t padding;
 } cleave_array_spec;
 
 #define CLEAVE_ARRAY(...) ((cleave_array_spec){.size = sizeof(cleave_array_spec), __VA_ARGS__})
@@ -57,9 +88,20 @@ typedef struct cleave_array_spec {
 CLEAVE_API cleave_status cleave_array_create(cleave_runtime *runtime, const cleave_array_spec *spec,
                                              cleave_view *array);
 
-/* Creates an array with the shape of `like`, split where `like` is. NULL keeps its dtype. */
+/* Creates an array with the shape of `like`, split where `like` is. NULL keeps its dtype. If `like`
+ * is all of an array with padding, it gets that padding too. */
 CLEAVE_API cleave_status cleave_array_create_like(cleave_view like, const cleave_dtype *dtype,
                                                   cleave_view *array);
+
+/* The same two as expressions. After a failure the view carries the error to the call that uses it.
+ * They suit a scope (see scope.h), which then destroys the array. */
+CLEAVE_API cleave_view cleave_new_array(cleave_runtime *runtime, const cleave_array_spec *spec);
+CLEAVE_API cleave_view cleave_new_like(cleave_view like, const cleave_dtype *dtype);
+
+#ifndef __cplusplus
+/* cleave_view u = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(n, n), .layout.grid_axes = 2); */
+#define CLEAVE_NEW(runtime, ...) cleave_new_array(runtime, &CLEAVE_ARRAY(.dtype = __VA_ARGS__))
+#endif
 
 /* Makes `data` the host's copy of a new array. Nothing is copied until a device needs it. Until
  * the array is destroyed, touch the memory only between cleave_acquire and cleave_release. */

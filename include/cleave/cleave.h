@@ -23,6 +23,7 @@
 #include <cleave/runtime.h>
 #include <cleave/scalar.h>
 #include <cleave/scan.h>
+#include <cleave/scope.h>
 #include <cleave/sort.h>
 #include <cleave/status.h>
 #include <cleave/stream.h>

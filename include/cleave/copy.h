@@ -11,6 +11,7 @@
 #ifndef CLEAVE_COPY_H
 #define CLEAVE_COPY_H
 
+#include <cleave/scalar.h>
 #include <cleave/task.h>
 
 /* to[...] = from, with broadcasting, for equal dtypes. Views that overlap act as if `from` were
@@ -19,13 +20,17 @@
 CLEAVE_API cleave_status cleave_assign(cleave_view to, cleave_view from,
                                        const cleave_options *options);
 
+/* A typed fill: sets every element to a C number, converted to the view's dtype as above. */
+#define CLEAVE_FILL(view, number, options) cleave_assign(view, CLEAVE_SCALAR(number), options)
+
 /* Copies `from` to *to, which if new is in C order and is split where `from` is, or evenly if a
  * reshape has cut `from` into very short runs. */
 CLEAVE_API cleave_status cleave_copy(cleave_view *to, cleave_view from,
                                      const cleave_options *options);
 
 /* Sets every element to the `size` bytes at `value`, which must be one element; or to zero bytes
- * if `value` is NULL. A shorter value for a string is padded with zeros. */
+ * if `value` is NULL. A shorter value for a string is padded with zeros. Nothing is converted:
+ * for numbers, CLEAVE_FILL is safer. */
 CLEAVE_API cleave_status cleave_fill(cleave_view view, const void *value, size_t size,
                                      const cleave_options *options);
 

@@ -50,12 +50,15 @@ typedef struct cleave_config {
     int64_t workers;
     int64_t window; /* submission waits while this many tasks are unfinished; default 2048 */
     /* Runs `cpu` kernels on guarded copies, and fails a task that misuses an argument. Also on if
-     * $CLEAVE_CHECK is 1. */
+     * $CLEAVE_CHECK is 1. What is only doubtful becomes a cleave_warning. */
     int64_t check;
     /* "all" joins every rank of an MPI job (see ranks.h), and `devices` then names each rank's.
      * "alone" never does. Default: $CLEAVE_RANKS, else "auto": all if a launcher started several.
      */
     const char *ranks;
+    /* As `check`, and a task that would get a warning is refused with CLEAVE_ERR_INVALID. Also on
+     * if $CLEAVE_CHECK is "strict". */
+    int64_t strict_check;
 } cleave_config;
 
 #define CLEAVE_CONFIG(...) ((cleave_config){.size = sizeof(cleave_config), __VA_ARGS__})
@@ -135,9 +138,15 @@ typedef struct cleave_stats {
     int64_t host_waits;         /* times that a task was set aside until a GPU finished something */
     int64_t peak_process_bytes; /* the most host memory that the whole process has had resident */
     int64_t bytes_staged;       /* of the copies above, packed into a buffer on their way */
+    int64_t host_fallbacks;     /* tasks that ran on a CPU because their kernel has no `cuda` */
 } cleave_stats;
 
 /* Fills `stats`, whose size the caller has set. */
 CLEAVE_API cleave_status cleave_runtime_stats(cleave_runtime *runtime, cleave_stats *stats);
+
+/* Check mode's warnings so far, by their number from 0; NULL past the last. There is one for each
+ * kernel that was left to a CPU for want of a `cuda` variant. A warning is one line, and lives as
+ * long as the runtime. */
+CLEAVE_API const char *cleave_warning(cleave_runtime *runtime, int64_t number);
 
 #endif

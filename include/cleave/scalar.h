@@ -16,4 +16,37 @@ CLEAVE_API cleave_view cleave_uint(uint64_t value);
 CLEAVE_API cleave_view cleave_float(double value);
 CLEAVE_API cleave_view cleave_complex(double real, double imaginary);
 
+/* CLEAVE_SCALAR(x) is whichever of those suits the type of the number x. */
+#ifdef __cplusplus
+extern "C++" {
+template <typename T>
+inline cleave_view cleave_scalar_of(T value) {
+    if (T(0.5) != T(0))
+        return cleave_float(static_cast<double>(value));
+    return T(-1) > T(0) ? cleave_uint(static_cast<uint64_t>(value))
+                        : cleave_int(static_cast<int64_t>(value));
+}
+inline cleave_view cleave_scalar_of(bool value) {
+    return cleave_bool(value);
+}
+}
+#define CLEAVE_SCALAR(x) cleave_scalar_of(x)
+#else
+static inline cleave_view cleave_scalar_of_complex(double _Complex value) {
+    return cleave_complex(__real__ value, __imag__ value);
+}
+#define CLEAVE_SCALAR(x)                                                                           \
+    _Generic((x), bool                                                                             \
+             : cleave_bool, unsigned long                                                          \
+             : cleave_uint, unsigned long long                                                     \
+             : cleave_uint, float                                                                  \
+             : cleave_float, double                                                                \
+             : cleave_float, long double                                                           \
+             : cleave_float, float _Complex                                                        \
+             : cleave_scalar_of_complex, double _Complex                                           \
+             : cleave_scalar_of_complex, long double _Complex                                      \
+             : cleave_scalar_of_complex, default                                                   \
+             : cleave_int)(x)
+#endif
+
 #endif

@@ -53,6 +53,9 @@ typedef enum cleave_status {
 /* The library's version, such as "0.1.0". The string is static. */
 CLEAVE_API const char *cleave_version(void);
 
+/* The constant's name, such as "CLEAVE_ERR_INDEX", or "unknown status". The string is static. */
+CLEAVE_API const char *cleave_status_name(cleave_status status);
+
 /* One line that explains this thread's latest failure. Valid until its next Cleave call. */
 CLEAVE_API const char *cleave_error_message(void);
 

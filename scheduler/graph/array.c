@@ -19,6 +19,13 @@ cleave_view array_whole_view(array_object *array) {
     return view;
 }
 
+cleave_view array_inside_view(array_object *array) {
+    cleave_view view = array_whole_view(array);
+    for (int d = 0; d < view.ndim; d++)
+        view_narrow(&view, d, array->padding, view.shape[d] - array->padding);
+    return view;
+}
+
 cleave_view array_region_view(array_object *array, const region *r) {
     const geometry *g = &array->store.geometry;
     bool is_record = cleave_dtype_kind(array->dtype) == CLEAVE_KIND_RECORD;

@@ -20,6 +20,7 @@ typedef struct array_object {
     list link;
     uint64_t id;
     const cleave_dtype *dtype;
+    int64_t padding; /* cells on each side of every axis; the geometry includes them */
     char name[48];
     int64_t references; /* the user's, and one for each argument of an unretired task */
     access_table access_lists;
@@ -58,8 +59,11 @@ void array_release(array_object *array);
 /* Whether the task whose kernel this thread is in has that array among its arguments. */
 bool array_is_given_to_kernel(const cleave_array *handle);
 
-/* All of an array, in its own axes. */
+/* All of an array with its padding, in its own axes. */
 cleave_view array_whole_view(array_object *array);
+
+/* The same without its padding, as the program knows it. */
+cleave_view array_inside_view(array_object *array);
 
 /* The cells of a region, which for a record are its bytes. Axes without a second position are left
  * out, and no more than CLEAVE_MAX_DIMS may remain. */

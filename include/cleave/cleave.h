@@ -14,6 +14,7 @@
 #include <cleave/groupby.h>
 #include <cleave/histogram.h>
 #include <cleave/index.h>
+#include <cleave/launch.h>
 #include <cleave/manipulate.h>
 #include <cleave/npy.h>
 #include <cleave/operator.h>

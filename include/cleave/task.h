@@ -12,6 +12,13 @@ typedef struct cleave_future cleave_future;
 typedef struct cleave_group cleave_group;
 typedef struct cleave_stream cleave_stream;
 
+/* Where an argument's buffer lies in the view that was launched. Each has an entry for each axis.
+ * Element i of the view is element i - begin of the buffer. */
+typedef struct cleave_window {
+    const int64_t *begin; /* negative where a halo starts before the view */
+    const int64_t *shape; /* of the launched view */
+} cleave_window;
+
 /* What a kernel is given. It is valid until the kernel function returns; for a `cuda` variant the
  * memory behind the buffers and `result` stays valid for the work enqueued on `stream`. */
 typedef struct cleave_call {
@@ -24,6 +31,9 @@ typedef struct cleave_call {
     void *stream;         /* a cudaStream_t, whose device is current; NULL on the CPU */
     void *const *streams; /* for a task over several devices: the stream of each argument */
     int64_t part;         /* under cleave_launch, which partition this is, from 0 */
+    /* Under cleave_launch, and otherwise NULL. They point to host memory. */
+    const int64_t *begin, *end;   /* the task's box in the leader's view, for each of its axes */
+    const cleave_window *windows; /* one for each argument */
 } cleave_call;
 
 /* A `cpu` variant does its work on the calling thread. A `cuda` variant runs on the host too, and
@@ -49,7 +59,10 @@ typedef struct cleave_arg {
     const cleave_view *index;
     int index_axis;
     int reduction;
-    int64_t reserved[2]; /* must be zero */
+    union {
+        int64_t reserved[2];          /* must be zero */
+        const struct cleave_cut *cut; /* set only by cleave_cut_as */
+    };
 } cleave_arg;
 
 CLEAVE_API cleave_arg cleave_in(cleave_view view);
@@ -115,10 +128,12 @@ typedef struct cleave_task {
 CLEAVE_API cleave_status cleave_submit(cleave_runtime *runtime, const cleave_task *task,
                                        cleave_future **future);
 
-/* Submits the task once per partition of its first written argument (else its first), at that
- * partition's home. The other arguments are cut at the same positions, and must have the same
- * length along each axis that is cut. The future covers all the tasks. Otherwise as cleave_submit;
- * tasks submitted before a refusal still run. */
+/* Submits the task once per partition of its leader, at that partition's home. The leader is the
+ * argument made by cleave_over, else the first written one, else the first; those that are passed
+ * whole, at a ratio or by offsets do not count. The other arguments are cut at the same positions,
+ * and must have the same length along each axis that is cut, unless a cut (launch.h) says
+ * otherwise. The future covers all the tasks. Otherwise as cleave_submit; tasks submitted before a
+ * refusal still run. */
 CLEAVE_API cleave_status cleave_launch(cleave_runtime *runtime, const cleave_task *task,
                                        cleave_future **future);
 

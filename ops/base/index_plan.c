@@ -29,6 +29,7 @@ void plan_release(index_plan *plan) {
     (void)cleave_array_destroy(plan->route);
     (void)cleave_array_destroy(plan->offsets);
     cleave_future_release(plan->built);
+    free(plan->values);
     free(plan);
 }
 

@@ -15,6 +15,7 @@ typedef struct index_plan {
     cleave_future *built;              /* NULL until its tasks are submitted */
     bool has_read_values;              /* so it may have failed for their poison */
     const void *routing;
+    int64_t *values; /* a few words on the host, or NULL; freed with the plan */
 } index_plan;
 
 /* Gives a reference to the kept plan for this view and routing, or to a new, unbuilt one. A routing

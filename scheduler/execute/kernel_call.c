@@ -9,6 +9,7 @@
 #include "scheduler/execute/launch_streams.h"
 #include "scheduler/execute/trace.h"
 #include "scheduler/graph/array.h"
+#include "scheduler/graph/position.h"
 
 #define BUFFERS_ON_STACK 8
 
@@ -77,9 +78,20 @@ static cleave_status call_function(task *t, const cleave_call *call, gpu_stream 
 typedef struct call_frame {
     cleave_call call;
     cleave_buffer *buffers;
+    cleave_window *windows;
     void **streams;
     gpu_work *work;
 } call_frame;
+
+static size_t frame_room(const task *t) {
+    return (size_t)t->arg_count * (sizeof(cleave_buffer) + sizeof(cleave_window) + sizeof(void *));
+}
+
+static void frame_use_room(call_frame *frame, const task *t, cleave_buffer *room) {
+    frame->buffers = room;
+    frame->windows = (cleave_window *)(void *)(room + t->arg_count);
+    frame->streams = (void **)(void *)(frame->windows + t->arg_count);
+}
 
 /* Notes the accesses, which end at t->done, and fills in the call. */
 static cleave_status commit(task *t, call_frame *frame) {
@@ -105,6 +117,8 @@ static cleave_status commit(task *t, call_frame *frame) {
                       .stream = own ? own->native : NULL,
                       .streams = frame->streams,
                       .part = t->part};
+    if (t->position)
+        position_describe(t->position, frame->windows, &frame->call);
     return CLEAVE_OK;
 }
 
@@ -159,15 +173,13 @@ static cleave_status call_collective(gpu_work *self) {
 }
 
 static cleave_status post_collective(task *t, const stream_list *chosen) {
-    size_t for_args = (size_t)t->arg_count * (sizeof(cleave_buffer) + sizeof(void *));
-    collective_call *c = gpu_work_new(sizeof *c + for_args, chosen->count);
+    collective_call *c = gpu_work_new(sizeof *c + frame_room(t), chosen->count);
     if (!c)
         return out_of_memory();
     c->work.is_collective = true;
     c->task = t;
-    c->frame = (call_frame){.buffers = c->buffers,
-                            .streams = (void **)(void *)(c->buffers + t->arg_count),
-                            .work = &c->work};
+    c->frame = (call_frame){.work = &c->work};
+    frame_use_room(&c->frame, t, c->buffers);
     cleave_status status = launch_streams_take(t, chosen, &c->work);
     if (status == CLEAVE_OK)
         status = commit(t, &c->frame);
@@ -188,16 +200,18 @@ cleave_status kernel_call(task *t, obstacle *o) {
         return post_collective(t, &chosen);
 
     cleave_buffer few_buffers[BUFFERS_ON_STACK];
+    cleave_window few_windows[BUFFERS_ON_STACK];
     void *few_streams[BUFFERS_ON_STACK];
     call_frame frame;
     frame.buffers = few_buffers;
+    frame.windows = few_windows;
     frame.streams = few_streams;
     frame.work = NULL;
     if (t->arg_count > BUFFERS_ON_STACK) {
-        frame.buffers = malloc((size_t)t->arg_count * (sizeof(cleave_buffer) + sizeof(void *)));
-        if (!frame.buffers)
+        cleave_buffer *room = malloc(frame_room(t));
+        if (!room)
             return out_of_memory();
-        frame.streams = (void **)(void *)(frame.buffers + t->arg_count);
+        frame_use_room(&frame, t, room);
     }
     cleave_status status = on_gpu ? call_on_gpu(t, &frame, &chosen) : call_on_cpu(t, &frame);
     if (frame.buffers != few_buffers)

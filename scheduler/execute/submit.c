@@ -20,7 +20,9 @@ cleave_status submission_from_task(const cleave_task *given, submission *s) {
     s->action = s->task.kernel ? TASK_KERNEL : TASK_MOVE;
     for (int i = 0; s->task.args && i < s->task.arg_count; i++) {
         const cleave_arg *arg = &s->task.args[i];
-        CLEAVE_TRY(reserved_check(arg->reserved, COUNT_OF(arg->reserved), "cleave_arg"));
+        int taken = (arg->flags & ARG_HAS_CUT) != 0;
+        CLEAVE_TRY(
+            reserved_check(arg->reserved + taken, COUNT_OF(arg->reserved) - taken, "cleave_arg"));
         if (!s->task.kernel && arg->mode != CLEAVE_IN)
             return FAIL(CLEAVE_ERR_INVALID, "a task without a kernel cannot write argument %d", i);
     }
@@ -223,7 +225,7 @@ static void enter_graph(task *t, const submission *s) {
         rt->predecessors.items[i]->successors = &t->edges[i];
     }
     tracker_enter(t);
-    for (int i = 0; i < t->arg_count; i++)
+    for (int i = 0; i < t->arg_count && !t->traits.fills_padding; i++)
         if (t->args[i].access != ACCESS_READ && t->args[i].access != ACCESS_RECEIVE && !t->parent)
             array_of_store(t->needs[i].store)->last_write = t->item.order;
     if (takes_turn_on_stream(t)) {
@@ -270,9 +272,13 @@ static cleave_status build(cleave_runtime *rt, const submission *s, const cleave
         return FAIL(CLEAVE_ERR_INVALID, "a kernel can submit only to its own runtime");
     task *t;
     CLEAVE_TRY(task_new(
-        rt, (task_sizes){d->arg_count, d->params_size, d->result_size, s->annex_size}, &t));
+        rt,
+        (task_sizes){d->arg_count, d->params_size, d->result_size, s->annex_size, s->position_size},
+        &t));
     if (t->params)
         memcpy(t->params, d->params, d->params_size);
+    if (t->position)
+        memcpy(t->position, s->position, s->position_size);
     if (s->opens_group || s->action == TASK_HOLD)
         t->hold = t->params;
     if (t->hold)

@@ -8,6 +8,8 @@ typedef struct submission {
     cleave_task task; /* has been through options_read */
     task_action action;
     int64_t part;
+    const int64_t *position; /* see position.h */
+    size_t position_size;
     task_traits traits;
     task_hooks hooks;
     const char *name;   /* if it has no kernel */

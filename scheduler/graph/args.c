@@ -1,6 +1,8 @@
 /* Constructors for task arguments. Mistakes in them are reported when the task is submitted. */
 #include "scheduler/graph/task.h"
 
+#include <cleave/launch.h>
+
 cleave_arg cleave_in(cleave_view view) {
     return (cleave_arg){.view = view, .mode = CLEAVE_IN};
 }
@@ -44,4 +46,14 @@ cleave_arg cleave_halo(cleave_arg arg, int64_t width) {
 cleave_arg cleave_shared(cleave_arg arg) {
     arg.flags |= ARG_SHARED;
     return arg;
+}
+
+cleave_arg cleave_cut_as(cleave_arg arg, const cleave_cut *cut) {
+    arg.flags |= ARG_HAS_CUT;
+    arg.cut = cut;
+    return arg;
+}
+
+cleave_arg cleave_over(cleave_view view) {
+    return (cleave_arg){.view = view, .mode = CLEAVE_IN, .flags = ARG_OVER};
 }

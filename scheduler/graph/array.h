@@ -13,6 +13,12 @@ typedef struct access_table {
     int64_t idle_count;
 } access_table;
 
+/* How much of the padding holds the cells of the opposite sides, while `last_write` stays. */
+typedef struct filled_padding {
+    uint64_t last_write;
+    int32_t before[CLEAVE_MAX_DIMS], after[CLEAVE_MAX_DIMS];
+} filled_padding;
+
 typedef struct array_object {
     cleave_array *handle; /* closed once the user has destroyed it */
     store store;
@@ -31,6 +37,7 @@ typedef struct array_object {
     region_map holders;  /* see ranks/directory.h */
     lender *lender;      /* if the memory is the caller's; the array counts as an instance */
     void *bound_memory;
+    filled_padding filled;
     bool is_bound, is_adopted, has_release_callback;
     bool is_read_only; /* imported so; set before anything uses the array */
 } array_object;

@@ -22,6 +22,12 @@ typedef struct step {
     int64_t nanoseconds; /* that a worker last spent on it */
 } step;
 
+/* An array whose values decided what the steps are, as offsets decide a launch's. */
+typedef struct premise {
+    cleave_array *array;
+    uint64_t last_write;
+} premise;
+
 struct recording_object {
     cleave_recording *handle; /* closed once the user has destroyed it */
     cleave_runtime *runtime;
@@ -29,6 +35,7 @@ struct recording_object {
     int64_t references; /* the user's, and one for each unfinished replay */
     VECTOR(step) steps;
     VECTOR(cleave_arg) arrays; /* the whole of each that the user could still reach at the end */
+    VECTOR(premise) premises;
     uint64_t last_older_array; /* the id of the last one that was made before the body ran */
     task *latest_pass;
 };
@@ -44,6 +51,9 @@ cleave_status recording_add(recording_object *r, task *t, const cleave_task *des
 
 /* Works out the steps' order and the arrays, once the body has returned. */
 cleave_status recording_finish(recording_object *r);
+
+/* Fails if the array of a premise has been written since it was read. */
+cleave_status recording_check_premises(const recording_object *r);
 
 /* Ties each step to the device that its original got. Every original has ended. */
 void recording_settle(recording_object *r);

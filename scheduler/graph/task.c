@@ -14,7 +14,8 @@ cleave_status task_new(cleave_runtime *rt, task_sizes sizes, task **result) {
     size_t args_at = sizeof(task), needs_at = args_at + (size_t)sizes.args * sizeof(argument);
     size_t annex_at = aligned(needs_at + (size_t)sizes.args * sizeof(need));
     size_t result_at = aligned(annex_at + sizes.annex);
-    size_t params_at = aligned(result_at + sizes.result);
+    size_t position_at = aligned(result_at + sizes.result);
+    size_t params_at = aligned(position_at + sizes.position);
     if (sizes.params >= SIZE_MAX / 4)
         return out_of_memory();
     size_t bytes = params_at + sizes.params;
@@ -23,7 +24,7 @@ cleave_status task_new(cleave_runtime *rt, task_sizes sizes, task **result) {
     char *block = malloc(bytes);
     if (!block)
         return out_of_memory();
-    task *t = memset(block, 0, params_at);
+    task *t = memset(block, 0, position_at);
     atomic_init(&t->references, 1);
     t->runtime = rt;
     t->edges = t->inline_edges;
@@ -32,6 +33,8 @@ cleave_status task_new(cleave_runtime *rt, task_sizes sizes, task **result) {
     t->annex = sizes.annex > 0 ? block + annex_at : NULL;
     t->result_size = sizes.result;
     t->result = sizes.result > 0 ? block + result_at : NULL;
+    t->position_size = sizes.position;
+    t->position = sizes.position > 0 ? (int64_t *)(void *)(block + position_at) : NULL;
     t->params_size = sizes.params;
     t->params = sizes.params > 0 ? block + params_at : NULL;
     t->open_count = t->active_count = 1;
@@ -43,12 +46,16 @@ cleave_status task_new(cleave_runtime *rt, task_sizes sizes, task **result) {
 }
 
 cleave_status task_clone(const task *pattern, task **result) {
-    task_sizes sizes = {
-        .args = pattern->arg_count, .params = pattern->params_size, .result = pattern->result_size};
+    task_sizes sizes = {.args = pattern->arg_count,
+                        .params = pattern->params_size,
+                        .result = pattern->result_size,
+                        .position = pattern->position_size};
     CLEAVE_TRY(task_new(pattern->runtime, sizes, result));
     task *t = *result;
     if (t->params)
         memcpy(t->params, pattern->params, t->params_size);
+    if (t->position)
+        memcpy(t->position, pattern->position, t->position_size);
     t->item.priority = pattern->item.priority;
     t->action = pattern->action;
     t->kernel = pattern->kernel;

@@ -27,7 +27,10 @@ enum {
     ARG_IN_LENT_MEMORY = 16,
     /* For an operation whose one task reads the argument, and another answers for its poison. */
     ARG_IGNORES_POISON = 32,
-    ARG_HEEDS_POISON = 64
+    ARG_HEEDS_POISON = 64,
+    /* These two are gone once a launch has been lowered. */
+    ARG_HAS_CUT = 128,
+    ARG_OVER = 256
 };
 
 typedef enum access_class {
@@ -60,6 +63,7 @@ typedef struct task_traits {
     /* It and its members write only what their inputs decide, where nothing else writes. So a
      * replay skips them until one of the arrays that they read has been written. */
     bool is_memoised;
+    bool fills_padding; /* which does not count as a write to the array */
 } task_traits;
 
 /* An explicit predecessor. Stream order passes no failure on. */
@@ -126,6 +130,8 @@ struct cleave_future {
     void *params;
     size_t params_size;
     int64_t part;
+    int64_t *position; /* see position.h; NULL outside a launch */
+    size_t position_size;
     size_t result_size;
     void *result, *gpu_result;
 
@@ -194,7 +200,7 @@ static inline const char *task_name(const task *t) {
 /* What follows a task in its block. */
 typedef struct task_sizes {
     int args;
-    size_t params, result, annex;
+    size_t params, result, annex, position;
 } task_sizes;
 
 /* One block, with one reference. Needs no lock. */

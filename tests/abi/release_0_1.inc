@@ -200,7 +200,7 @@ FIXED_STRUCT(cleave_handle_type, 16)
 MEMBER(cleave_handle_type, create, 0, cleave_status (*)(void *, void **))
 MEMBER(cleave_handle_type, destroy, 8, void (*)(void *))
 
-FIXED_STRUCT(cleave_call, 64)
+GROWING_STRUCT(cleave_call, 64)
 MEMBER(cleave_call, runtime, 0, cleave_runtime *)
 MEMBER(cleave_call, args, 8, const cleave_buffer *)
 MEMBER(cleave_call, arg_count, 16, int)

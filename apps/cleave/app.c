@@ -127,13 +127,17 @@ void app_checked(app *a, const char *format, ...) {
 }
 
 void app_statistic(app *a, const char *name, double value) {
+    app_statistic_as(a, name, APP_ROUNDED, value);
+}
+
+void app_statistic_as(app *a, const char *name, app_notation notation, double value) {
     invocation *s = invocation_of(a);
     int i = 0;
     while (i < s->statistic_count && strcmp(s->statistics[i].name, name) != 0)
         i++;
     if (i == MAX_STATISTICS)
         return;
-    s->statistics[i] = (struct statistic){name, value};
+    s->statistics[i] = (struct statistic){name, notation, value};
     s->statistic_count += i == s->statistic_count;
 }
 

@@ -112,6 +112,14 @@ void app_checked(app *a, const char *format, ...) __attribute__((format(printf, 
 /* Adds a number to --stats, or replaces it. The name must be static. */
 void app_statistic(app *a, const char *name, double value);
 
+/* The same with every digit, or as true or false. A NaN is always null. */
+typedef enum app_notation {
+    APP_ROUNDED,
+    APP_EXACT,
+    APP_TRUTH
+} app_notation;
+void app_statistic_as(app *a, const char *name, app_notation notation, double value);
+
 /* Moves the progress bar. `phase` must be static; a `total` of 0 means unknown. Any thread. */
 void app_progress(const char *phase, int64_t done, int64_t total);
 

@@ -15,6 +15,7 @@ typedef struct invocation {
     char checked[256];
     struct statistic {
         const char *name;
+        app_notation notation;
         double value;
     } statistics[MAX_STATISTICS];
     int statistic_count;

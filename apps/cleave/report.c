@@ -43,12 +43,19 @@ static void put_key(FILE *out, const char *key) {
 }
 
 /* JSON has no infinities and no NaN. */
-static void put_number(FILE *out, const char *key, double value) {
-    put_key(out, key);
-    if (isfinite(value))
-        fprintf(out, value == floor(value) ? "%.17g" : "%.9g", value);
-    else
+static void put_statistic(FILE *out, struct statistic s) {
+    put_key(out, s.name);
+    if (!isfinite(s.value))
         fputs("null", out);
+    else if (s.notation == APP_TRUTH)
+        fputs(s.value != 0 ? "true" : "false", out);
+    else
+        fprintf(out, "%.*g", s.notation == APP_EXACT || s.value == floor(s.value) ? 17 : 9,
+                s.value);
+}
+
+static void put_number(FILE *out, const char *key, double value) {
+    put_statistic(out, (struct statistic){key, APP_ROUNDED, value});
 }
 
 #define PUT_TOTAL(member) (put_key(out, #member), fprintf(out, "%" PRId64, stats->member))
@@ -70,7 +77,7 @@ static void put_stats(FILE *out, const invocation *s, const cleave_stats *stats)
     put_number(out, "seconds", s->seconds);
     put_number(out, "repeats", (double)s->app.repeat);
     for (int i = 0; i < s->statistic_count; i++)
-        put_number(out, s->statistics[i].name, s->statistics[i].value);
+        put_statistic(out, s->statistics[i]);
     PUT_TOTAL(tasks);
     PUT_TOTAL(bytes_to_device);
     PUT_TOTAL(bytes_to_host);

@@ -32,15 +32,19 @@ void error_set_order(uint64_t order) {
     thread_order = order;
 }
 
+void error_make_one_line(char *message) {
+    for (char *c = message; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == '\x7f')
+            *c = ' ';
+}
+
 cleave_status cleave_fail(cleave_status status, const char *format, ...) {
     char message[ERROR_MESSAGE_SIZE] = "";
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    for (char *c = message; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == '\x7f')
-            *c = ' ';
+    error_make_one_line(message);
     memcpy(thread_message, message, sizeof message);
     thread_order = 0;
     return status;

@@ -8,6 +8,9 @@
 
 void error_clear(void);
 
+/* Replaces control characters by spaces. */
+void error_make_one_line(char *message);
+
 /* Gives this thread's error the place in program order that a task's would have. */
 void error_set_order(uint64_t order);
 

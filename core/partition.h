@@ -1,5 +1,5 @@
-/* Partitions: a grid of boxes over an array's cells, each with a home device. Only uneven splits
- * take memory in proportion to their number of parts. */
+/* Partitions: a grid of boxes over an array's cells, each with a home device. Only those with
+ * tables take memory in proportion to their number of parts. */
 #ifndef CLEAVE_CORE_PARTITION_H
 #define CLEAVE_CORE_PARTITION_H
 
@@ -9,7 +9,8 @@
 
 #define NO_HOME (-1)
 
-/* How one grid axis is cut: at `cuts`, else into blocks of `block`, else evenly. */
+/* How one grid axis is cut: at `cuts`, else into blocks of `block`, else evenly. Its
+ * positions leave out the padding. */
 typedef struct axis_split {
     int axis;
     int64_t length, parts, block;
@@ -18,19 +19,20 @@ typedef struct axis_split {
 
 typedef struct partition {
     int split_count; /* none for an array without homes */
-    axis_split split[2];
-    int *homes; /* one for each part of an uneven split */
+    axis_split split[CLEAVE_MAX_DIMS];
+    int64_t padding; /* of the geometry, on each side of the array's axes */
+    int *homes;      /* one for each part, if the splits have `cuts` */
     int device_count, grid_columns;
     uint8_t devices[CLEAVE_MAX_DEVICES];
 } partition;
 
-/* Checks a layout against an array's geometry and the runtime's number of devices. */
-cleave_status partition_init(partition *p, const cleave_layout *layout, const geometry *g,
-                             int device_count);
+/* Gives splits whose numbers of parts are set zeroed cuts and homes. A failure frees `p`. */
+cleave_status partition_add_tables(partition *p);
 void partition_free(partition *p);
 
 /* The number of the part that holds a cell. Parts are numbered in C order. */
 int64_t partition_find(const partition *p, const int64_t *cell);
+int64_t partition_find_offset(const partition *p, const geometry *g, int64_t offset);
 int partition_home(const partition *p, int64_t part);
 
 int64_t partition_count(const partition *p);
@@ -43,6 +45,10 @@ bool partition_region(const partition *p, const geometry *g, int64_t part, regio
 
 /* The part that holds the middle of a region. */
 int64_t partition_find_centre(const partition *p, const region *r);
+
+/* Where the view, followed along one axis from `begin`, enters another part. */
+int64_t partition_end_of_run(const partition *p, const geometry *g, const cleave_view *view,
+                             int axis, int64_t begin);
 
 /* cleave_next_part, for a valid view of an array with this partition and geometry. */
 bool partition_next_box(const partition *p, const geometry *g, const cleave_view *view,

@@ -10,7 +10,7 @@
 typedef struct rank_summary {
     int64_t window;
     int devices, workers;
-    bool has_gpu, checks, obeys_given_home;
+    bool has_gpu, checks, checks_strictly, obeys_given_home;
 } rank_summary;
 
 typedef struct device_summary {
@@ -32,8 +32,13 @@ int64_t cluster_default_workers(const job_position *position) {
 static cleave_status number_devices(cluster *c, const device_list *wanted, cleave_status status,
                                     int *count) {
     cleave_runtime *rt = c->runtime;
-    rank_summary own = {rt->window, wanted->count, rt->placement.workers,
-                        false,      rt->checks,    rt->placement.policy.obeys_given_home};
+    rank_summary own = {rt->window,
+                        wanted->count,
+                        rt->placement.workers,
+                        false,
+                        rt->checks,
+                        rt->checks_strictly,
+                        rt->placement.policy.obeys_given_home};
     for (int i = 0; i < wanted->count; i++)
         own.has_gpu |= wanted->items[i].kind == CLEAVE_DEVICE_CUDA;
     CLEAVE_TRY(agreement_exchange(c, "creating a runtime", status, &own, sizeof own));
@@ -54,6 +59,7 @@ static cleave_status number_devices(cluster *c, const device_list *wanted, cleav
         rt->window = min64(rt->window, its->window);
         rt->placement.workers = (int)min64(rt->placement.workers, its->workers);
         rt->checks |= its->checks;
+        rt->checks_strictly |= its->checks_strictly;
     }
     return CLEAVE_OK;
 }

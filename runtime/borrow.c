@@ -4,6 +4,7 @@
 #include "core/options.h"
 #include "core/view.h"
 #include "ranks/agreement.h"
+#include "runtime/creation.h"
 #include "runtime/dispatch.h"
 #include "runtime/ranks.h"
 
@@ -64,13 +65,15 @@ static cleave_status create_borrowed(cleave_runtime *rt, const cleave_array_spec
     if (!is_bound && spec.ndim == 0)
         return FAIL(CLEAVE_ERR_INVALID,
                     "adopt one element as shape (1,), and view it with cleave_at");
-    CLEAVE_TRY(ranks_check_array_creation(rt));
+    if (spec.padding != 0)
+        return FAIL(CLEAVE_ERR_INVALID, "the caller's memory cannot have hidden padding; give it "
+                                        "ghost cells, and use a view of the inside");
     loan *from = malloc(sizeof *from);
     if (!from)
         return out_of_memory();
     *from = (loan){.lender = {.job.run = end_loan, .instances = 1}};
     cleave_view whole;
-    cleave_status status = array_new(rt, &spec, &whole);
+    cleave_status status = array_prepare(rt, &spec, &whole);
     if (status != CLEAVE_OK) {
         free(from);
         return status;

@@ -9,6 +9,7 @@
 #include "runtime/wait.h"
 #include "scheduler/execute/export_registry.h"
 #include "scheduler/execute/trace.h"
+#include "scheduler/graph/fallback.h"
 #include "scheduler/graph/recording.h"
 
 #define DEFAULT_WINDOW 2048
@@ -59,7 +60,9 @@ static cleave_status read_settings(cleave_runtime *rt, cleave_config *config) {
         return FAIL(CLEAVE_ERR_INVALID, "device_memory, workers and window cannot be negative");
     rt->window = config->window > 0 ? config->window : DEFAULT_WINDOW;
     const char *check = getenv("CLEAVE_CHECK");
-    rt->checks = config->check || (check && *check && strcmp(check, "0") != 0);
+    rt->checks_strictly = config->strict_check || (check && strcmp(check, "strict") == 0);
+    rt->checks =
+        config->check || config->strict_check || (check && *check && strcmp(check, "0") != 0);
     return CLEAVE_OK;
 }
 
@@ -172,6 +175,7 @@ static void free_runtime(cleave_runtime *rt) {
     runtime_extension *operators = rt->operators;
     if (operators)
         operators->destroy(operators);
+    fallback_free_warnings(rt);
     VECTOR_FREE(&rt->predecessors);
     VECTOR_FREE(&rt->found_lists);
     VECTOR_FREE(&rt->waits);

@@ -90,6 +90,7 @@ static void put_stats(FILE *out, const invocation *s, const cleave_stats *stats)
     PUT_TOTAL(peak_device_bytes);
     PUT_TOTAL(peak_process_bytes);
     PUT_TOTAL(host_waits);
+    PUT_TOTAL(host_fallbacks);
     fputs("\n}\n", out);
 }
 

@@ -18,8 +18,9 @@
 #define CLEAVE_NPY_MAX_HEADER (1 << 20)
 
 /* Reads a file into a new array, for the caller to destroy. The values start out on the host, in
- * its byte order and the file's element order. Of `spec`, which may be NULL, only `name`, `layout`
- * and `host_memory` count; the name defaults to the file's. Not for kernels. */
+ * its byte order and the file's element order. Of `spec`, which may be NULL, only `name`, `layout`,
+ * `host_memory` and `padding` count; the name defaults to the file's. With padding the values are
+ * then assigned to their homes. Not for kernels. */
 CLEAVE_API cleave_status cleave_npy_load(cleave_runtime *runtime, const char *path,
                                          const cleave_array_spec *spec, cleave_view *array);
 

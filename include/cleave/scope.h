@@ -9,7 +9,8 @@
  *
  * A thread's innermost scope owns each array that the thread then gets to destroy: those that it
  * creates, binds, loads or imports, and the new outputs of operations. It may still destroy one
- * sooner, or the whole runtime. Scopes nest, and a kernel may have its own. */
+ * sooner, or the whole runtime. An Arrow table's columns are the table's. Scopes nest, and a kernel
+ * may have its own. */
 #ifndef CLEAVE_SCOPE_H
 #define CLEAVE_SCOPE_H
 

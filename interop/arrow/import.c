@@ -2,6 +2,8 @@
 #include "core/options.h"
 #include "interop/arrow/column.h"
 
+#include <cleave/scope.h>
+
 typedef struct foreign_array {
     foreign foreign;
     struct ArrowDeviceArray moved;
@@ -26,6 +28,8 @@ static cleave_status import_columns(foreign *f, arrow_leaves *leaves, cleave_tab
     for (int i = 0; i < table->count; i++) {
         arrow_leaf *leaf = &leaves->items[i];
         CLEAVE_TRY(import_column(f, leaf, &table->columns[i]));
+        (void)cleave_detach(table->columns[i].values); /* the table owns them */
+        (void)cleave_detach(table->columns[i].mask);
         cleave_status status = leaf->dictionary
                                    ? import_columns(f, leaf->dictionary, &dictionaries_of(table)[i])
                                    : CLEAVE_OK;

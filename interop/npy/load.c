@@ -5,6 +5,7 @@
 #include "interop/npy/read.h"
 #include "ops/base/operation.h"
 
+#include <cleave/copy.h>
 #include <cleave/npy.h>
 #include <cleave/ranks.h>
 #include <cleave/task.h>
@@ -118,6 +119,18 @@ static cleave_status read_into(cleave_npy *file, cleave_view array) {
     return status;
 }
 
+/* A file is read in one piece, so an array with padding gets its values from one without. */
+static cleave_status move_into_padding(cleave_runtime *rt, const cleave_array_spec *spec,
+                                       cleave_view *array) {
+    cleave_view plain = *array;
+    *array = (cleave_view){0};
+    cleave_status status = cleave_array_create(rt, spec, array);
+    if (status == CLEAVE_OK)
+        status = cleave_assign(*array, plain, NULL);
+    (void)cleave_array_destroy(plain);
+    return status;
+}
+
 static cleave_status load(cleave_runtime *rt, cleave_npy *file, const cleave_array_spec *wanted,
                           cleave_view *result) {
     cleave_array_spec spec = *cleave_npy_spec(file);
@@ -129,6 +142,9 @@ static cleave_status load(cleave_runtime *rt, cleave_npy *file, const cleave_arr
     CLEAVE_TRY(cleave_array_create(rt, &spec, &array));
     cleave_status status =
         read_into(file, spec.fortran_order ? cleave_transpose(array, NULL) : array);
+    spec.padding = wanted->padding;
+    if (status == CLEAVE_OK && spec.padding != 0)
+        status = move_into_padding(rt, &spec, &array);
     if (status == CLEAVE_OK)
         *result = array;
     else

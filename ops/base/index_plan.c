@@ -8,6 +8,7 @@
 #include "scheduler/graph/task.h"
 
 #include <cleave/index.h>
+#include <cleave/scope.h>
 
 /* A view's offset, type and dimensions, then its shape and strides. */
 #define VIEW_WORDS (3 + 2 * CLEAVE_MAX_DIMS)
@@ -140,6 +141,9 @@ void plan_keep(const operation *op, index_plan *plan) {
     plan_cache *cache = cache_for(op);
     if (!cache)
         return;
+    (void)cleave_detach(plan->table);
+    (void)cleave_detach(plan->route);
+    (void)cleave_detach(plan->offsets);
     list removed;
     lock_cache(cache, &removed);
     if (index_map_add(&cache->plans, &plan->entry, &removed))

@@ -5,6 +5,7 @@
 #include "core/view.h"
 #include "ops/base/frame.h"
 #include "ranks/agreement.h"
+#include "runtime/creation.h"
 #include "runtime/dispatch.h"
 #include "runtime/group.h"
 #include "scheduler/graph/array.h"
@@ -71,7 +72,7 @@ static cleave_status create_like(const operation *op, cleave_view like, const cl
                                  cleave_view *array) {
     CLEAVE_TRY(view_check(&like));
     if (!view_is_in_shreds(&like))
-        return cleave_array_create_like(like, dtype, array);
+        return array_create_dense_like(like, dtype, array);
     const partition *p = &array_of(&like)->store.partition;
     cleave_array_spec spec = CLEAVE_ARRAY(.dtype = dtype ? dtype : like.dtype, .ndim = like.ndim);
     memcpy(spec.shape, like.shape, sizeof spec.shape);

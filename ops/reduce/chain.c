@@ -6,6 +6,7 @@
 #include "ops/base/frame.h"
 #include "ops/copy/copy.h"
 #include "ops/reduce/partials.h"
+#include "runtime/creation.h"
 #include "scheduler/graph/array.h"
 
 #include <cleave/copy.h>
@@ -27,7 +28,7 @@ cleave_status reduction_fill_empty(operation *op, const reduction *r, cleave_vie
 static cleave_status create_values(const operation *op, const reduction *r, const reduce_step *step,
                                    cleave_view in, cleave_view *values) {
     if (step->axis != CLEAVE_ALL_AXES)
-        return cleave_array_create_like(level_block_starts(step, in), r->partial, values);
+        return array_create_dense_like(level_block_starts(step, in), r->partial, values);
     return cleave_array_create(op->runtime,
                                &CLEAVE_ARRAY(.dtype = r->partial,
                                              CLEAVE_SHAPE(ceil_div(cleave_count(in), step->block)),

@@ -38,7 +38,7 @@ void describe_argument(const task *t, int index, cleave_buffer *buffer) {
         buffer->strides[d] = i ? n->slice->local.strides[d] : 0;
     }
     for (int d = 0; d < g->ndim; d++)
-        buffer->origin[d] = n->slice->origin[geometry_axis(g, d)];
+        buffer->origin[d] = n->slice->origin[geometry_axis(g, d)] - n->store->partition.padding;
 }
 
 /* Only Cleave's own functions for one device are trusted to leave it current. */

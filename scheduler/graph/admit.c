@@ -3,6 +3,7 @@
 
 #include "core/view.h"
 #include "scheduler/graph/array.h"
+#include "scheduler/graph/fallback.h"
 
 #include <inttypes.h>
 
@@ -153,10 +154,10 @@ cleave_status admit_devices(task *t, const cleave_task *description, cleave_devi
         t->allowed |= bytes <= d->budget ? CLEAVE_ON(d->index) : 0;
     }
     if (t->allowed)
-        return CLEAVE_OK;
+        return fallback_note(t, named & t->preferred ? named & t->preferred : named);
     if (!roomiest && !description->devices && can_run(t, m->host)) {
         t->device = m->host;
-        return CLEAVE_OK;
+        return fallback_note(t, named);
     }
     return check_device(t, roomiest ? roomiest : &m->devices[lowest_bit(named)], bytes);
 }

@@ -2,6 +2,7 @@
 #include "scheduler/graph/array.h"
 
 #include "core/fork.h"
+#include "core/layout.h"
 #include "core/shape.h"
 #include "core/view.h"
 #include "scheduler/graph/access_list.h"
@@ -55,6 +56,50 @@ static cleave_status resolve_shape(const cleave_array_spec *spec, cleave_view *o
     return view_expand_subarrays(outline);
 }
 
+static cleave_status add_padding(cleave_view *outline, int64_t padding) {
+    int64_t bytes;
+    if (padding < 0 || padding > SHAPE_MAX_BYTES)
+        return FAIL(CLEAVE_ERR_INVALID, "%" PRId64 " is no width of padding", padding);
+    for (int d = 0; d < outline->ndim; d++)
+        outline->shape[d] += 2 * padding;
+    return shape_check(outline->ndim, outline->shape, cleave_dtype_size(outline->dtype), &bytes);
+}
+
+/* A rank's CPU workers are shared out among those of its devices that are chosen and no GPUs. */
+static void count_workers(const cleave_runtime *rt, cleave_devices chosen, int *workers) {
+    const machine *m = &rt->machine;
+    for (int d = 0; d < m->count; d++) {
+        int sharers = 1, earlier = 0;
+        for (int other = 0; other < m->count; other++) {
+            bool shares = other != d && (!chosen || (chosen & CLEAVE_ON(other))) &&
+                          m->devices[other].rank == m->devices[d].rank &&
+                          !device_is_gpu(&m->devices[other]);
+            sharers += shares;
+            earlier += shares && other < d;
+        }
+        int64_t own = even_cut(rt->placement.workers, sharers, earlier + 1) -
+                      even_cut(rt->placement.workers, sharers, earlier);
+        workers[d] = device_is_gpu(&m->devices[d]) ? 1 : (int)max64(own, 1);
+    }
+}
+
+/* The parts are those of the array without its padding. */
+static cleave_status lay_out(const cleave_runtime *rt, const cleave_array_spec *spec,
+                             cleave_view outline, store *s) {
+    int workers[CLEAVE_MAX_DEVICES];
+    if (spec->layout.parts == CLEAVE_PER_WORKER)
+        count_workers(rt, spec->layout.devices, workers);
+    geometry_init(&s->geometry, outline.dtype, outline.ndim, outline.shape, spec->fortran_order);
+    CLEAVE_TRY(
+        partition_init(&s->partition, &spec->layout, &s->geometry, rt->machine.count, workers));
+    if (spec->padding == 0)
+        return CLEAVE_OK;
+    CLEAVE_TRY(add_padding(&outline, spec->padding));
+    geometry_init(&s->geometry, outline.dtype, outline.ndim, outline.shape, spec->fortran_order);
+    s->partition.padding = outline.ndim > 0 ? spec->padding : 0;
+    return CLEAVE_OK;
+}
+
 cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleave_view *whole) {
     CLEAVE_TRY(fork_check());
     cleave_view outline;
@@ -65,24 +110,23 @@ cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleav
     *array = (array_object){.runtime = rt, .references = 1};
     store *s = &array->store;
     store_init(s);
+    list_init(&array->link);
     list_init(&array->access_lists.idle);
     s->host_memory = spec->host_memory;
-    geometry_init(&s->geometry, outline.dtype, outline.ndim, outline.shape, spec->fortran_order);
-    cleave_status status =
-        partition_init(&s->partition, &spec->layout, &s->geometry, rt->machine.count);
-    if (status == CLEAVE_OK && !(array->handle = handle_open(array))) {
-        store_clear(s);
+    cleave_status status = lay_out(rt, spec, outline, s);
+    if (status == CLEAVE_OK && !(array->handle = handle_open(array)))
         status = out_of_memory();
-    }
     if (status != CLEAVE_OK) {
+        store_clear(s);
         free(array);
         return status;
     }
     array->dtype = cleave_dtype_retain(outline.dtype);
+    array->padding = s->partition.padding;
     array->creator = current_task && current_task->runtime == rt ? current_task->item.order : 0;
     if (spec->name)
         snprintf(array->name, sizeof array->name, "%s", spec->name);
-    *whole = array_whole_view(array);
+    *whole = array_inside_view(array);
     return CLEAVE_OK;
 }
 

@@ -56,7 +56,7 @@ static inline array_object *array_of_store(store *s) {
 }
 
 /* Checks a spec, which has been through options_read, and makes an array that is not registered
- * yet and needs no lock. */
+ * yet and needs no lock. Until then its partition may be changed, which is how it gets balanced. */
 cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleave_view *whole);
 
 /* These need the lock. */

@@ -41,6 +41,8 @@ struct cleave_runtime {
     float_mode kernels_float_mode;
     int64_t window;
     bool checks;          /* see check.h */
+    bool checks_strictly; /* what would get a warning is refused */
+    VECTOR(char *) warnings;
     int64_t unretired;    /* tasks of every kind */
     int64_t running_jobs; /* threads that are working through jobs that fell due */
     failure *unreported;  /* the earliest since the last cleave_wait */

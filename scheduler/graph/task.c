@@ -100,6 +100,7 @@ void task_enlist(task *t) {
     }
     t->runtime->unretired++;
     t->runtime->machine.stats.tasks += t->action == TASK_KERNEL;
+    t->runtime->machine.stats.host_fallbacks += t->action == TASK_KERNEL && t->traits.is_fallback;
 }
 
 task *task_retain(task *t) {

@@ -64,6 +64,7 @@ typedef struct task_traits {
      * replay skips them until one of the arrays that they read has been written. */
     bool is_memoised;
     bool fills_padding; /* which does not count as a write to the array */
+    bool is_fallback;   /* see fallback.h */
 } task_traits;
 
 /* An explicit predecessor. Stream order passes no failure on. */

@@ -54,14 +54,11 @@ static void reserved_members_must_be_zero(void **state) {
         FAILS(cleave_submit(*state, &task, NULL), CLEAVE_ERR_UNSUPPORTED, "cleave_arg");
         FAILS(cleave_launch(*state, &task, NULL), CLEAVE_ERR_UNSUPPORTED, "cleave_arg");
     }
-    for (int i = 0; i < 4; i++) {
-        int64_t memory[4];
-        cleave_array_spec spec = CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(4));
-        spec.layout.reserved[i] = 1;
-        FAILS(cleave_array_create(*state, &spec, &made), CLEAVE_ERR_UNSUPPORTED, "cleave_layout");
-        FAILS(cleave_array_bind(*state, &spec, memory, &made), CLEAVE_ERR_UNSUPPORTED,
-              "cleave_layout");
-    }
+    int64_t memory[4];
+    cleave_array_spec spec = CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(4));
+    spec.layout.reserved[0] = 1; /* the others have been given a meaning */
+    FAILS(cleave_array_create(*state, &spec, &made), CLEAVE_ERR_UNSUPPORTED, "cleave_layout");
+    FAILS(cleave_array_bind(*state, &spec, memory, &made), CLEAVE_ERR_UNSUPPORTED, "cleave_layout");
 }
 
 static void a_keyword_that_would_be_ignored_is_refused(void **state) {

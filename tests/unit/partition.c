@@ -1,5 +1,5 @@
 /* Cutting arrays into parts. */
-#include "core/partition.h"
+#include "core/layout.h"
 #include "tests/unit/grid.h"
 
 #include <stdio.h>
@@ -10,7 +10,7 @@ static void check_boxes(int64_t rows, int64_t columns, cleave_layout layout, int
     geometry g;
     partition p;
     geometry_init(&g, CLEAVE_INT8, columns > 0 ? 2 : 1, (int64_t[]){rows, columns}, false);
-    OK(partition_init(&p, &layout, &g, devices));
+    OK(partition_init(&p, &layout, &g, devices, NULL));
     cleave_view whole = whole_view(&g, CLEAVE_INT8);
     char text[400] = "";
     for (cleave_part part = {0}; partition_next_box(&p, &g, &whole, &part);) {
@@ -66,7 +66,7 @@ static void bad_layouts_are_refused(void **state) {
     };
     geometry g = grid_with_axes(2);
     for (int i = 0; i < COUNT_OF(cases); i++)
-        FAILS(partition_init(&(partition){0}, &cases[i].layout, &g, 2), CLEAVE_ERR_INVALID,
+        FAILS(partition_init(&(partition){0}, &cases[i].layout, &g, 2, NULL), CLEAVE_ERR_INVALID,
               cases[i].message);
 }
 
@@ -99,7 +99,7 @@ static void random_partition(random_source *source, const geometry *g, partition
         {axis, .parts = COUNT_OF(shares), .shares = shares},
         {axis, .tile = {random_between(source, 2, 7), random_between(source, 2, 7)}}};
     OK(partition_init(p, &layouts[random_between(source, 0, axis + 1 < g->ndim ? 3 : 2)], g,
-                      (int)random_between(source, 3, 6)));
+                      (int)random_between(source, 3, 6), NULL));
 }
 
 static void boxes_cover_a_view_once_and_lie_in_one_part(void **state) {

@@ -1,6 +1,7 @@
 /* Coherence's decisions: how much an instance covers, and which region moves from where. */
 #include "coherence/plan.h"
 #include "coherence/extent.h"
+#include "core/layout.h"
 #include "tests/unit/grid.h"
 
 #include <stdio.h>
@@ -42,7 +43,7 @@ static bench *with_grid(void **state, geometry g) {
     store_clear(&b->store);
     store_init(&b->store);
     b->store.geometry = g;
-    OK(partition_init(&b->store.partition, &(cleave_layout){0}, &g, EMUS));
+    OK(partition_init(&b->store.partition, &(cleave_layout){0}, &g, EMUS, NULL));
     return b;
 }
 

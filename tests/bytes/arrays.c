@@ -10,7 +10,7 @@
 static cleave_layout random_layout(trial *t, int ndim, const int64_t *shape, cleave_share *shares) {
     random_source *r = &t->random;
     cleave_layout layout = {.axis = (int)random_between(r, 0, ndim - 1)};
-    int64_t left = shape[layout.axis], kind = random_between(r, 0, 5);
+    int64_t left = shape[layout.axis], kind = random_between(r, 0, 6);
     if (kind == 0) {
         layout.block = ceil_div(left, random_between(r, 2, 40));
     } else if (kind == 1 && layout.axis + 1 < ndim) {
@@ -27,6 +27,9 @@ static cleave_layout random_layout(trial *t, int ndim, const int64_t *shape, cle
         }
     } else if (kind == 3) {
         layout.parts = random_between(r, 2, 40);
+    } else if (kind == 6) {
+        layout =
+            (cleave_layout){.grid_axes = ndim, .parts = t->device_count * random_between(r, 1, 4)};
     }
     return layout;
 }

@@ -138,3 +138,17 @@ SCENARIO(bound_records_and_pinned_memory, 0) {
     assert_memory_equal(pairs, ((pair[]){{1, 50}, {3, 60}}), sizeof pairs);
     return CLEAVE_OK;
 }
+
+SCENARIO(grids_in_a_scope, 0) {
+    CLEAVE_SCOPE();
+    cleave_view offsets, corner = {0};
+    CLEAVE_TRY(try_counting(rt, 3, &offsets));
+    cleave_view x = CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(2, 3), .padding = 1,
+                               .layout = {CLEAVE_GRID(2, 2), .balance = &offsets});
+    cleave_view y = cleave_new_like(x, NULL);
+    CLEAVE_TRY(CLEAVE_FILL(x, 7, NULL));
+    CLEAVE_TRY(cleave_assign(y, x, NULL));
+    CLEAVE_TRY(cleave_copy(&corner, cleave_index(y, ":, 1:"), NULL));
+    TRY_HOLDS(corner, int64_t, 7, 7, 7, 7);
+    return CLEAVE_OK;
+}

@@ -1,5 +1,4 @@
 /* Random arrays and views, and their serial counterparts. */
-#include "core/shape.h"
 #include "tests/model/model.h"
 
 #include <stdlib.h>
@@ -22,12 +21,39 @@ static const cleave_dtype *random_dtype(model *m) {
     return numbers[random_between(&m->random, 0, COUNT_OF(numbers) - 1)];
 }
 
+static const cleave_view *random_offsets(model *m, int64_t rows) {
+    int64_t *values = calloc((size_t)rows + 1, sizeof *values);
+    for (int64_t i = 0; i < rows; i++)
+        values[i + 1] =
+            values[i] + random_between(&m->random, 0, random_one_in(&m->random, 8) ? 40 : 2);
+    OK(cleave_array_destroy(m->offsets));
+    m->offsets = cleave_detach(make_vector(m->runtime, CLEAVE_INT64, rows + 1, 0, values));
+    free(values);
+    return &m->offsets;
+}
+
+static void choose_grid(model *m, int ndim, const int64_t *shape, cleave_layout *layout) {
+    random_source *r = &m->random;
+    layout->axis = random_one_in(r, 2) ? 0 : layout->axis;
+    layout->grid_axes =
+        random_one_in(r, 2) ? ndim - layout->axis : random_between(r, 0, ndim - layout->axis);
+    layout->parts = random_one_in(r, 3) ? CLEAVE_PER_WORKER : random_between(r, 0, 12);
+    if (layout->grid_axes > 0 && layout->grid_axes <= 3 && random_one_in(r, 3)) {
+        for (int a = 0; a < layout->grid_axes; a++)
+            m->grid[a] = random_between(r, 0, 3);
+        layout->grid = m->grid;
+        layout->parts = 0;
+    }
+    if (random_one_in(r, 4))
+        layout->balance = random_offsets(m, shape[layout->axis]);
+}
+
 cleave_layout model_layout(model *m, int ndim, const int64_t *shape, cleave_share *shares) {
     random_source *r = &m->random;
     if (ndim == 0)
         return (cleave_layout){0};
     cleave_layout layout = {.axis = (int)random_between(r, 0, ndim - 1)};
-    int64_t left = shape[layout.axis], kind = random_between(r, 0, 7);
+    int64_t left = shape[layout.axis], kind = random_between(r, 0, 10);
     if (kind == 0) {
         layout.replicated = true;
     } else if (kind == 1) {
@@ -44,6 +70,8 @@ cleave_layout model_layout(model *m, int ndim, const int64_t *shape, cleave_shar
                 shares[i].length = random_between(r, 0, left);
             left -= shares[i].length;
         }
+    } else if (kind >= 8) {
+        choose_grid(m, ndim, shape, &layout);
     } else {
         layout.parts = random_between(r, 0, 7);
     }
@@ -60,10 +88,14 @@ void model_create(model *m, model_array *array) {
         spec.shape[d] = random_one_in(r, 40) ? 0 : random_between(r, 1, longest[spec.ndim]);
     cleave_share shares[MODEL_MOST_SHARES];
     spec.layout = model_layout(m, spec.ndim, spec.shape, shares);
+    bool is_bound = random_one_in(r, 4);
+    spec.padding = !is_bound && random_one_in(r, 5) ? random_between(r, 1, 2) : 0;
 
-    array->bytes = (size_t)(shape_count(spec.ndim, spec.shape) * cleave_dtype_size(spec.dtype));
+    array->bytes = (size_t)cleave_dtype_size(spec.dtype);
+    for (int d = 0; d < spec.ndim; d++)
+        array->bytes *= (size_t)(spec.shape[d] + 2 * spec.padding);
     array->expected = malloc(array->bytes + 1);
-    array->bound = random_one_in(r, 4) ? malloc(array->bytes + 1) : NULL;
+    array->bound = is_bound ? malloc(array->bytes + 1) : NULL;
     random_fill(r, array->expected, array->bytes);
     if (array->bound) {
         memcpy(array->bound, array->expected, array->bytes);
@@ -71,9 +103,9 @@ void model_create(model *m, model_array *array) {
     } else {
         spec.host_memory = (cleave_host_memory)random_between(r, 0, CLEAVE_HOST_MANAGED);
         OK(cleave_array_create(m->runtime, &spec, &array->whole));
-        OK(cleave_write(spec.fortran_order ? cleave_transpose(array->whole, NULL) : array->whole,
-                        array->expected, array->bytes));
+        model_write_random(m, array->whole);
     }
+    (void)cleave_detach(array->whole);
     cleave_dtype_release(spec.dtype);
 }
 

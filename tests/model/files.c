@@ -20,7 +20,9 @@ MODEL_STEP(save_and_load, 2) {
 
     cleave_share shares[MODEL_MOST_SHARES];
     cleave_layout layout = model_layout(m, view.ndim, view.shape, shares);
-    OK(cleave_npy_load(m->runtime, path, &CLEAVE_ARRAY(.layout = layout), &loaded));
+    OK(cleave_npy_load(m->runtime, path,
+                       &CLEAVE_ARRAY(.layout = layout, .padding = random_one_in(&m->random, 4)),
+                       &loaded));
     close(fd);
     if (cleave_rank(m->runtime) == 1)
         assert_int_equal(unlink(path), 0);

@@ -103,11 +103,22 @@ static void finish(model *m) {
         model_check(m, m->arrays[i].whole);
         model_destroy(&m->arrays[i]);
     }
+    OK(cleave_array_destroy(m->offsets));
     cleave_stats stats = settled_stats(m->runtime);
     assert_int_equal(stats.device_bytes, 0);
     if (m->budget > 0)
         assert_in_range(stats.peak_device_bytes, 0, m->budget);
     OK(cleave_runtime_destroy(m->runtime));
+}
+
+/* A scope must leave alone whatever the library keeps from the step. */
+static void run_step(model *m, const struct step_kind *kind) {
+    if (random_one_in(&m->random, 2)) {
+        CLEAVE_SCOPE();
+        kind->run(m);
+    } else {
+        kind->run(m);
+    }
 }
 
 static void run_program(int64_t seed, const char *stock_policy, model_tally *tally) {
@@ -121,7 +132,7 @@ static void run_program(int64_t seed, const char *stock_policy, model_tally *tal
             pick -= kind->weight;
         if (getenv("MODEL_VERBOSE"))
             fprintf(stderr, "seed %" PRId64 ": %s\n", seed, kind->name);
-        kind->run(&m);
+        run_step(&m, kind);
         tally->steps++;
         for (int i = 0; i < MODEL_ARRAYS && getenv("MODEL_STEPWISE"); i++)
             model_check(&m, m.arrays[i].whole);

@@ -30,6 +30,8 @@ typedef struct model {
     int64_t budget; /* 0 if there is none */
     model_array arrays[MODEL_ARRAYS];
     cleave_stream *streams[MODEL_STREAMS];
+    int64_t grid[3]; /* what the latest layout points to */
+    cleave_view offsets;
 } model;
 
 typedef void (*model_step)(model *m);
@@ -55,7 +57,8 @@ void model_register(const char *name, int weight, int where, model_step step);
 void model_create(model *m, model_array *array);
 void model_destroy(model_array *array);
 
-/* A random layout for an array of this shape. `shares` is room for its list. */
+/* A random layout for an array of this shape. `shares` is room for its list. It is valid until
+ * the next. */
 #define MODEL_MOST_SHARES 5
 cleave_layout model_layout(model *m, int ndim, const int64_t *shape, cleave_share *shares);
 

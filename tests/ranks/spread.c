@@ -341,7 +341,7 @@ static cleave_view make_twos(cleave_runtime *rt, cleave_layout layout, bool fort
 
 static void a_failed_operation_leaves_its_destination_in_any_layout(void **state) {
     static const cleave_layout layouts[] = {
-        {.replicated = true}, {0}, {.axis = 1}, {.block = 5}, {.tile = {16, 8}}};
+        {.replicated = true}, {0}, {.axis = 1}, {.block = 5}, {.tile = {16, 8}}, {.grid_axes = 2}};
     int64_t twos[64 * 30];
     for (int i = 0; i < COUNT_OF(twos); i++)
         twos[i] = 2;
@@ -565,6 +565,24 @@ static void the_ranks_memory_adds_up(void **state) {
           CLEAVE_ERR_MEMORY, "all of the job's memory");
 }
 
+static void every_rank_makes_the_same_parts_for_its_workers(void **state) {
+    cleave_runtime *rt = *state;
+    const int ranks = cleave_rank_count(rt);
+    const int64_t each = max64(cleave_worker_count(rt), cleave_device_count(rt) / ranks);
+    CLEAVE_SCOPE();
+    cleave_view offsets = make_spread(rt, 1001), squares = {0};
+    OK(cleave_square(&squares, offsets, NULL));
+    cleave_view rows = CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(1000),
+                                  .layout = {.parts = CLEAVE_PER_WORKER, .balance = &squares});
+    cleave_part part = {0};
+    while (cleave_next_part(rows, &part)) {
+        const int64_t entries = part.end[0] * part.end[0] - part.begin[0] * part.begin[0];
+        assert_int_equal(rank_of(rt, part.device), (part.number - 1) / each);
+        assert_true(abs64(entries - 1000 * 1000 / (each * ranks)) <= 2000);
+    }
+    assert_int_equal(part.number, each * ranks);
+}
+
 /* Each test starts StarPU and StarPU-MPI afresh. */
 UNIT_MAIN(SUITE_TEST(a_task_runs_where_its_output_is_at_home),
           SUITE_TEST(only_missing_regions_cross_and_only_once),
@@ -586,4 +604,5 @@ UNIT_MAIN(SUITE_TEST(a_task_runs_where_its_output_is_at_home),
           SUITE_TEST(check_mode_passes_over_padding_and_unwritten_elements),
           SUITE_TEST(the_ranks_memory_adds_up), SUITE_TEST(a_long_loop_takes_no_more_memory),
           SUITE_TEST(a_sum_has_the_bits_of_a_single_process),
+          SUITE_TEST(every_rank_makes_the_same_parts_for_its_workers),
           SUITE_TEST(what_cannot_cross_ranks_is_refused))

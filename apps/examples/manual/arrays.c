@@ -54,6 +54,42 @@ static cleave_status repartition(cleave_runtime *rt) {
     return show("last row", cleave_at(tiled, 0, -1));
 }
 
+static cleave_status distance(cleave_view a, cleave_view b, cleave_view *result) {
+    CLEAVE_SCOPE();
+    cleave_view difference = {0}, square = {0}, root = {0};
+    CLEAVE_TRY(cleave_subtract(&difference, a, b, NULL));
+    CLEAVE_TRY(cleave_vecdot(&square, difference, difference, CLEAVE_ALL_AXES, NULL));
+    CLEAVE_TRY(cleave_sqrt(&root, square, NULL));
+    *result = cleave_keep(root);
+    return CLEAVE_OK;
+}
+
+static cleave_status blocks(cleave_runtime *rt) {
+    CLEAVE_SCOPE();
+    cleave_view u = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(4, 4, 4), .layout.grid_axes = 3);
+    cleave_view v = cleave_new_like(u, NULL);
+    CLEAVE_TRY(CLEAVE_FILL(u, 0.5, NULL));
+    CLEAVE_TRY(CLEAVE_FILL(v, 2, NULL));
+
+    cleave_view apart;
+    CLEAVE_TRY(distance(u, v, &apart));
+    return show("distance", cleave_new_axis(apart, 0));
+}
+
+static cleave_status balanced(cleave_runtime *rt) {
+    CLEAVE_SCOPE();
+    int64_t starts[] = {0, 6, 7, 8, 10, 12}; /* row 0 has half of the entries */
+    cleave_view offsets = CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(6));
+    CLEAVE_TRY(cleave_write(offsets, starts, sizeof starts));
+    cleave_layout by_entries = {.parts = 2, .balance = &offsets}; /* rows [0, 1) and [1, 5) */
+    cleave_view y = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(5), .layout = by_entries);
+
+    CLEAVE_TRY(cleave_view_check(y));
+    for (cleave_part part = {0}; cleave_next_part(y, &part);)
+        printf("rows [%d, %d)\n", (int)part.begin[0], (int)part.end[0]);
+    return CLEAVE_OK;
+}
+
 static cleave_status own_memory(cleave_runtime *rt) {
     static double values[] = {1, 2, 3};
     cleave_array_spec spec = CLEAVE_ARRAY(.dtype = CLEAVE_FLOAT64, CLEAVE_SHAPE(3));
@@ -70,5 +106,7 @@ cleave_status arrays_page(cleave_runtime *rt) {
     CLEAVE_TRY(views(rt));
     CLEAVE_TRY(records(rt));
     CLEAVE_TRY(repartition(rt));
+    CLEAVE_TRY(blocks(rt));
+    CLEAVE_TRY(balanced(rt));
     return own_memory(rt);
 }

@@ -62,6 +62,13 @@ static const is_class is_classes[] = {
                         {18232239, 33135281, -1, 0}, {26860214, 99, 1, 0}}}};
 /* clang-format on */
 
+static inline CLEAVE_HOST_DEVICE int32_t is_draw_key(uint64_t *state, int64_t key_limit) {
+    double sum = 0;
+    for (int draw = 0; draw < 4; draw++)
+        sum += npb_draw(state);
+    return (int32_t)((double)key_limit / 4 * sum);
+}
+
 static inline int64_t is_published_rank(is_probe probe, int64_t step) {
     return probe.rank + probe.slope * (step - probe.lag);
 }
@@ -94,17 +101,18 @@ static const mg_class mg_classes[] = {{32, 4, {-3. / 8, 1. / 32, -1. / 64}, 5.30
 
 #define EP_SEED 271828183u
 #define EP_RINGS 10
+#define EP_BATCH 512 /* pairs; enough to repay the jump to their place in the sequence */
 #define EP_TOLERANCE 1e-8
 
 typedef struct ep_class {
-    int64_t pairs;
+    int64_t pairs, accepted;
     double sum_x, sum_y;
 } ep_class;
 
-static const ep_class ep_classes[] = {{1 << 24, -3247.834652034740, -6958.407078382297},
-                                      {1 << 25, -2863.319731645753, -6320.053679109499},
-                                      {1 << 28, -4295.875165629892, -15807.32573678431},
-                                      {1 << 30, 40338.15542441498, -26606.69192809235}};
+static const ep_class ep_classes[] = {{1 << 24, 13176389, -3247.834652034740, -6958.407078382297},
+                                      {1 << 25, 26354769, -2863.319731645753, -6320.053679109499},
+                                      {1 << 28, 210832767, -4295.875165629892, -15807.32573678431},
+                                      {1 << 30, 843345606, 40338.15542441498, -26606.69192809235}};
 
 #define FT_STEPS 6
 #define FT_TOLERANCE 1e-12

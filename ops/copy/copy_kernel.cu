@@ -1,20 +1,20 @@
 /* A copy on a GPU is a map of the widest words that its addresses allow. */
+#include "ops/base/short_nest.h"
 #include "ops/copy/copy_kernel.h"
 #include "ops/map/map.h"
-#include "ops/map/short_nest.cuh"
 
 #include <cleave/cuda.cuh>
 
 namespace {
 
 template <typename Word>
-__global__ void copy_words(short_nest<2> nest, char *to, const char *from, int64_t count,
-                           fill_pattern pattern) {
+__global__ void copy_words(const __grid_constant__ short_nest nest, char *to, const char *from,
+                           int64_t count, fill_pattern pattern) {
     Word filler;
     memcpy(&filler, &pattern, sizeof filler);
     CLEAVE_CUDA_EACH (i, count) {
-        int64_t offsets[2];
-        nest.locate(i, offsets);
+        int64_t offsets[SHORT_OPERANDS];
+        short_locate(&nest, i, offsets);
         *reinterpret_cast<Word *>(to + offsets[0]) =
             from ? *reinterpret_cast<const Word *>(from + offsets[1]) : filler;
     }
@@ -27,7 +27,7 @@ cleave_status launch_general(const cleave_call *call, const gpu_map *map) {
                         : size == 4 ? copy_words<uint32_t>
                         : size == 2 ? copy_words<uint16_t>
                                     : copy_words<uint8_t>;
-    return cleave_cuda_each(call, kernel, map->count, short_nest<2>(map->nest),
+    return cleave_cuda_each(call, kernel, map->count, short_nest_of(&map->nest),
                             reinterpret_cast<char *>(map->operands[0].origin),
                             reinterpret_cast<const char *>(map->operands[1].origin), map->count,
                             *static_cast<const fill_pattern *>(map->params));

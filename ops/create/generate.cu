@@ -1,7 +1,7 @@
 /* A generator on a GPU is a map from positions to values. */
+#include "ops/base/short_nest.h"
 #include "ops/create/generate.h"
 #include "ops/map/map.h"
-#include "ops/map/short_nest.cuh"
 
 #include <cleave/cuda.cuh>
 
@@ -9,13 +9,13 @@ namespace {
 
 /* Seeding takes the generator out of constant memory, so it is a kernel apart. */
 template <bool has_seed_array>
-__global__ void generate_elements(generator g, short_nest<2> nest, int64_t first_position,
-                                  char *out, int64_t count) {
+__global__ void generate_elements(generator g, const __grid_constant__ short_nest nest,
+                                  int64_t first_position, char *out, int64_t count) {
     if (has_seed_array)
         generator_seed(&g, g.kind, *g.added_seed);
     CLEAVE_CUDA_EACH (i, count) {
-        int64_t offsets[2];
-        nest.locate(i, offsets);
+        int64_t offsets[SHORT_OPERANDS];
+        short_locate(&nest, i, offsets);
         number_store(g.type, out + offsets[0], g.made,
                      generate_one(&g, g.kind, g.made, first_position + offsets[1]));
     }
@@ -24,7 +24,7 @@ __global__ void generate_elements(generator g, short_nest<2> nest, int64_t first
 cleave_status launch_general(const cleave_call *call, const gpu_map *map) {
     const generator &g = *static_cast<const generator *>(map->params);
     return cleave_cuda_each(call, g.added_seed ? generate_elements<true> : generate_elements<false>,
-                            map->count, g, short_nest<2>(map->nest), map->operands[1].origin,
+                            map->count, g, short_nest_of(&map->nest), map->operands[1].origin,
                             static_cast<char *>(call->args[0].data), map->count);
 }
 

@@ -1,6 +1,7 @@
 /* Finding and counting slots on a GPU. A thread block counts in shared memory, in a copy of the
  * table for each lane if there is room, so that lanes which meet one value do not collide. */
 #include "ops/base/gpu.cuh"
+#include "ops/base/short_nest.h"
 #include "ops/histogram/bins.h"
 
 #include <type_traits>
@@ -47,7 +48,7 @@ struct no_finder {
 
 struct bin_work {
     bin_params params;
-    loop_nest nest;
+    short_nest nest;
     char *out;
     const char *values, *finder;
     int64_t count;
@@ -83,8 +84,8 @@ __device__ void each_value(const bin_work &w, Visit visit) {
     }
     CLEAVE_CUDA_EACH (i, w.count - done) {
         if constexpr (std::is_void_v<Stored>) {
-            int64_t offsets[LOOP_OPERANDS];
-            loop_locate(&w.nest, i, offsets);
+            int64_t offsets[SHORT_OPERANDS];
+            short_locate(&w.nest, i, offsets);
             visit(load_any<Value>(w, offsets[1]));
         } else {
             visit(Value(reinterpret_cast<const Stored *>(w.values)[done + i]));
@@ -121,8 +122,8 @@ template <typename Finder>
 __global__ void write_slots(const __grid_constant__ bin_work w) {
     const Finder finder(w.finder, w.finder + FINDER_EDGES);
     CLEAVE_CUDA_EACH (i, w.count) {
-        int64_t offsets[LOOP_OPERANDS];
-        loop_locate(&w.nest, i, offsets);
+        int64_t offsets[SHORT_OPERANDS];
+        short_locate(&w.nest, i, offsets);
         *reinterpret_cast<int32_t *>(w.out + offsets[0]) =
             finder.slot(int32_t(w.params.bins), load_any<typename Finder::value>(w, offsets[1]));
     }
@@ -136,7 +137,9 @@ bin_work work_of(const cleave_call *call, bool writes_slots) {
                   data_of<const char>(call, BINS_VALUES),
                   p.has_edges ? data_of<const char>(call, BINS_FINDER) : nullptr,
                   call->args[BINS_VALUES].count};
-    bins_loop(call, writes_slots, &w.nest);
+    loop_nest nest;
+    bins_loop(call, writes_slots, &nest);
+    w.nest = short_nest_of(&nest);
     return w;
 }
 

@@ -45,12 +45,18 @@ typedef struct map_form {
     map_operand_form operands[LOOP_OPERANDS];
 } map_form;
 
+/* A kernel defines these as in its form, and is given a layout that is cut down to match. */
+#ifndef MAP_AXES
+#define MAP_AXES LOOP_MAX_DEPTH
+#define MAP_OPERANDS LOOP_OPERANDS
+#endif
+
 typedef struct map_axis {
-    int64_t count, stride[LOOP_OPERANDS];
+    int64_t count, stride[MAP_OPERANDS];
     divider tiles;
     divider extent; /* of a tile; the last one may be shorter */
     divider slots;  /* the same for threads: on the batch axis, the distance within a batch */
-    __attribute__((aligned(8))) int32_t shared_stride[LOOP_OPERANDS]; /* for loads in pairs */
+    __attribute__((aligned(8))) int32_t shared_stride[MAP_OPERANDS]; /* for loads in pairs */
 } map_axis;
 
 typedef struct map_operand_layout {
@@ -60,14 +66,9 @@ typedef struct map_operand_layout {
     divider shares; /* the threads that move one run, at least one for each chunk */
 } map_operand_layout;
 
-/* A kernel defines this as its depth, and so takes only that much of a layout. */
-#ifndef MAP_AXES
-#define MAP_AXES LOOP_MAX_DEPTH
-#endif
-
 /* What a kernel is told at its launch. */
 typedef struct map_layout {
-    map_operand_layout operands[LOOP_OPERANDS];
+    map_operand_layout operands[MAP_OPERANDS];
     int leftover; /* elements after the last whole pack, if there is only one axis */
     map_axis axes[MAP_AXES];
 } map_layout;

@@ -36,11 +36,12 @@ static char *write_source(const gpu_map *map, const map_form *form) {
     fprintf(
         source,
         "#define MAP_AXES %d\n"
+        "#define MAP_OPERANDS %d\n"
         "#include \"ops/map/layout.h\"\n"
         "#include \"%s\"\n"
         "typedef %s map_params;\n"
         "ELEMENT_FUNCTION void map_element(const map_params &params, any_element *elements) {\n",
-        form->depth, map->function->header, map->function->params_type);
+        form->depth, form->operand_count, map->function->header, map->function->params_type);
     map->function->write_statements(source, map);
     fputs("}\n", source);
     write_form(source, form);
@@ -50,6 +51,22 @@ static char *write_source(const gpu_map *map, const map_form *form) {
         return text;
     free(text);
     return NULL;
+}
+
+static char *append(char *to, const void *from, const void *end) {
+    const int64_t bytes = round_up((const char *)end - (const char *)from, sizeof(int64_t));
+    return (char *)memmove(to, from, (size_t)bytes) + bytes;
+}
+
+/* Closes the gaps that unused operands leave. A launch takes longer the more it passes, and before
+ * CUDA 12.1 cannot pass over 4 KiB. */
+static void cut_down(map_layout *layout, const map_form *form) {
+    const int count = form->operand_count;
+    char *next = append((char *)&layout->operands[count], &layout->leftover, layout->axes);
+    for (const map_axis *axis = layout->axes; axis < layout->axes + form->depth; axis++) {
+        next = append(next, axis, &axis->stride[count]);
+        next = append(next, &axis->tiles, &axis->shared_stride[count]);
+    }
 }
 
 cleave_status map_launch(const cleave_call *call, const gpu_map *map) {
@@ -68,6 +85,7 @@ cleave_status map_launch(const cleave_call *call, const gpu_map *map) {
     CLEAVE_TRY(status);
     if (!kernel)
         return map->function->launch_general(call, map);
+    cut_down(&plan.layout, &plan.form);
     return jit_launch(gpu, kernel, (jit_grid){plan.blocks, MAP_THREADS, plan.shared_bytes},
                       call->stream, (void *[]){&plan.layout, (void *)map->params});
 }

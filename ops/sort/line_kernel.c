@@ -60,17 +60,17 @@ WIDEST_VECTORS static void rank_keys(const uint64_t *restrict keys, int64_t line
 }
 
 /* Whether an operand's lines follow one another like the elements of one. */
-static bool lines_join(const line_job *job, const loop_axis *lines, int operand) {
+static bool lines_join(const line_job *job, const short_axis *lines, int operand) {
     return lines->stride[operand] == job->p.length * job->strides[operand];
 }
 
-static void step_offsets(int64_t *offsets, const loop_axis *lines) {
+static void step_offsets(int64_t *offsets, const short_axis *lines) {
     for (int k = 0; k < LINE_OPERANDS; k++)
         offsets[k] += lines->stride[k];
 }
 
 /* A batch of short lines, the first of which is at `offsets`. */
-static void sort_batch(const line_job *job, const loop_axis *lines, int64_t *offsets) {
+static void sort_batch(const line_job *job, const short_axis *lines, int64_t *offsets) {
     const int64_t length = job->p.length, count = lines->count * length;
     uint64_t keys[BLOCK_LENGTH + LANES], sorted[BLOCK_LENGTH];
     int64_t ranks[BLOCK_LENGTH + LANES];
@@ -99,11 +99,11 @@ static void sort_batch(const line_job *job, const loop_axis *lines, int64_t *off
 }
 
 static void sort_short_lines(const line_job *job) {
-    const loop_axis inner = job->starts.axis[job->starts.depth - 1];
-    loop_axis batch = inner;
+    const short_axis inner = job->starts.axis[job->starts.depth - 1];
+    short_axis batch = inner;
     for (int64_t line = 0; line < job->lines; line += batch.count) {
-        int64_t offsets[LOOP_OPERANDS];
-        loop_locate(&job->starts, line, offsets);
+        int64_t offsets[SHORT_OPERANDS];
+        short_locate(&job->starts, line, offsets);
         batch.count = min64(BLOCK_LENGTH / job->p.length, inner.count - line % inner.count);
         sort_batch(job, &batch, offsets);
     }
@@ -121,8 +121,8 @@ static cleave_status lines_cpu(const cleave_call *call) {
     key_run run = {scratch, has_order ? (int64_t *)scratch + capacity : NULL};
     key_run spare = {scratch + 2 * capacity, has_order ? (int64_t *)scratch + 3 * capacity : NULL};
     for (int64_t line = 0; line < job.lines; line++) {
-        int64_t offsets[LOOP_OPERANDS];
-        loop_locate(&job.starts, line, offsets);
+        int64_t offsets[SHORT_OPERANDS];
+        short_locate(&job.starts, line, offsets);
         sort_long_line(&job, offsets, run, spare);
         if (!has_order)
             keys_decode(job.p.format, line_element(&job, offsets, LINE_SORTED, 0),
@@ -135,10 +135,10 @@ static cleave_status lines_cpu(const cleave_call *call) {
 
 static cleave_status follow_cpu(const cleave_call *call) {
     const line_job job = line_job_of(call);
-    const loop_axis *inner = &job.starts.axis[job.starts.depth - 1];
+    const short_axis *inner = &job.starts.axis[job.starts.depth - 1];
     for (int64_t first = 0; first < job.lines; first += inner->count) {
-        int64_t offsets[LOOP_OPERANDS];
-        loop_locate(&job.starts, first, offsets);
+        int64_t offsets[SHORT_OPERANDS];
+        short_locate(&job.starts, first, offsets);
         for (int64_t line = 0; line < inner->count; line++, step_offsets(offsets, inner))
             for (int64_t rank = 0; rank < job.p.kept; rank++)
                 line_follow(&job, offsets, rank);

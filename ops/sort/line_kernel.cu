@@ -59,10 +59,10 @@ __global__ void sort_short_lines(const __grid_constant__ line_job job, int shift
     const int width = 1 << shift;
     const int64_t first = int64_t(blockIdx.x) * (LINE_TILE >> shift);
     const int count = int(min64(job.lines - first, LINE_TILE >> shift)) << shift;
-    int64_t offsets[LOOP_OPERANDS];
+    int64_t offsets[SHORT_OPERANDS];
     for (int slot = int(threadIdx.x); slot < count; slot += THREADS) {
         const int position = slot & (width - 1);
-        loop_locate(&job.starts, first + (slot >> shift), offsets);
+        short_locate(&job.starts, first + (slot >> shift), offsets);
         if (position < job.p.length)
             t.put(slot, key_at(job, offsets, position), uint32_t(position));
         else
@@ -73,7 +73,7 @@ __global__ void sort_short_lines(const __grid_constant__ line_job job, int shift
         const int rank = slot & (width - 1);
         if (rank >= job.p.kept)
             continue;
-        loop_locate(&job.starts, first + (slot >> shift), offsets);
+        short_locate(&job.starts, first + (slot >> shift), offsets);
         line_deliver(&job, offsets, rank, t.keys[slot], t.positions[slot]);
     }
 }
@@ -95,8 +95,8 @@ __global__ void select_first(const __grid_constant__ line_job job, selection s) 
     const int64_t line = blockIdx.x / s.segments, segment = blockIdx.x % s.segments;
     const uint32_t end = uint32_t(even_cut(s.length, s.segments, segment + 1));
     const uint32_t *given = s.given ? s.given + line * s.length : nullptr;
-    int64_t offsets[LOOP_OPERANDS];
-    loop_locate(&job.starts, line, offsets);
+    int64_t offsets[SHORT_OPERANDS];
+    short_locate(&job.starts, line, offsets);
     uint64_t last_key = UINT64_MAX;
     uint32_t last_position = UINT32_MAX;
     if (thread == 0)
@@ -160,8 +160,8 @@ __global__ void make_pairs(const __grid_constant__ line_job job, int shift, uint
                            uint64_t *tags) {
     CLEAVE_CUDA_EACH (i, job.lines * job.p.length) {
         const int64_t line = i / job.p.length, position = i - line * job.p.length;
-        int64_t offsets[LOOP_OPERANDS];
-        loop_locate(&job.starts, line, offsets);
+        int64_t offsets[SHORT_OPERANDS];
+        short_locate(&job.starts, line, offsets);
         keys[i] = key_at(job, offsets, position);
         tags[i] = uint64_t(line << shift | position);
     }
@@ -173,8 +173,8 @@ __global__ void deliver_pairs(const __grid_constant__ line_job job, int shift, c
         const int64_t line = int64_t(tags[i] >> shift), rank = i - line * job.p.length;
         if (rank >= job.p.kept)
             continue;
-        int64_t offsets[LOOP_OPERANDS];
-        loop_locate(&job.starts, line, offsets);
+        int64_t offsets[SHORT_OPERANDS];
+        short_locate(&job.starts, line, offsets);
         line_deliver(&job, offsets, rank, keys[i], int64_t(tags[i]) - (line << shift));
     }
 }
@@ -214,8 +214,8 @@ cleave_status sort_long_lines(const cleave_call *call, const line_job &job,
 __global__ void follow(const __grid_constant__ line_job job) {
     CLEAVE_CUDA_EACH (i, job.lines * job.p.kept) {
         const int64_t line = i / job.p.kept;
-        int64_t offsets[LOOP_OPERANDS];
-        loop_locate(&job.starts, line, offsets);
+        int64_t offsets[SHORT_OPERANDS];
+        short_locate(&job.starts, line, offsets);
         line_follow(&job, offsets, i - line * job.p.kept);
     }
 }

@@ -5,6 +5,7 @@
 
 #include "ops/base/gpu_sort.h"
 #include "ops/base/loop.h"
+#include "ops/base/short_nest.h"
 #include "ops/sort/key.h"
 
 /* The members of `sorting`. Those that are there are the arguments, and scratch memory follows. */
@@ -30,7 +31,7 @@ typedef struct line_job {
     int order_bytes;
     int64_t item_size; /* of the keys */
     int64_t lines;
-    loop_nest starts; /* of the lines */
+    short_nest starts; /* of the lines */
 } line_job;
 
 static inline line_job line_job_of(const cleave_call *call) {
@@ -47,7 +48,9 @@ static inline line_job line_job_of(const cleave_call *call) {
     }
     job.item_size = keys->item_size;
     job.lines = keys->count / job.p.length;
-    loop_init(&job.starts, keys->ndim - 1, keys->shape, strides);
+    loop_nest starts;
+    loop_init(&starts, keys->ndim - 1, keys->shape, strides);
+    job.starts = short_nest_of(&starts);
     return job;
 }
 

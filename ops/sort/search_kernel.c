@@ -88,8 +88,9 @@ static void search_block(const loop_block *block, void *context) {
 }
 
 static cleave_status search_cpu(const cleave_call *call) {
-    search_job job = search_job_of(call);
-    loop_each_block(&job.nest, BATCH, search_block, &job);
+    loop_nest nest;
+    search_job job = search_job_of(call, &nest);
+    loop_each_block(&nest, BATCH, search_block, &job);
     return CLEAVE_OK;
 }
 

@@ -7,8 +7,8 @@ namespace {
 template <typename Count>
 __device__ void each_value(const search_job &job, int64_t values, Count count) {
     CLEAVE_CUDA_EACH (i, values) {
-        int64_t offsets[LOOP_OPERANDS];
-        loop_locate(&job.nest, i, offsets);
+        int64_t offsets[SHORT_OPERANDS];
+        short_locate(&job.nest, i, offsets);
         const int64_t found = count(job.values + offsets[SEARCH_VALUES]);
         int64_t *out = reinterpret_cast<int64_t *>(job.out + offsets[SEARCH_OUT]);
         *out = job.p.adds ? *out + found : found;
@@ -47,7 +47,8 @@ __global__ void search_dense(const __grid_constant__ search_job job, int64_t val
 } // namespace
 
 CUDA_VARIANT(sort_search_cuda) {
-    const search_job job = search_job_of(call);
+    loop_nest nest;
+    const search_job job = search_job_of(call, &nest);
     const int bytes = job.p.format.bytes;
     const bool is_float = job.p.format.infinity != 0;
     auto kernel = search_any;

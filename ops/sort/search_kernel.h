@@ -3,6 +3,7 @@
 #define CLEAVE_OPS_SORT_SEARCH_KERNEL_H
 
 #include "ops/base/loop.h"
+#include "ops/base/short_nest.h"
 #include "ops/sort/key.h"
 
 typedef struct search_params {
@@ -24,10 +25,11 @@ typedef struct search_job {
     const char *values, *table;
     int64_t length, stride; /* of the table */
     int64_t value_word_stride, table_word_stride;
-    loop_nest nest;
+    short_nest nest;
 } search_job;
 
-static inline search_job search_job_of(const cleave_call *call) {
+/* Also gives the whole nest, which the CPU walks. */
+static inline search_job search_job_of(const cleave_call *call, loop_nest *nest) {
     const cleave_buffer *out = &call->args[SEARCH_OUT], *values = &call->args[SEARCH_VALUES];
     const cleave_buffer *table = &call->args[SEARCH_TABLE];
     search_job job;
@@ -41,7 +43,8 @@ static inline search_job search_job_of(const cleave_call *call) {
     job.value_word_stride = values->strides[0];
     job.table_word_stride = table->strides[0];
     const int64_t *strides[LOOP_OPERANDS] = {out->strides, values->strides + word_axes};
-    loop_init(&job.nest, out->ndim, out->shape, strides);
+    loop_init(nest, out->ndim, out->shape, strides);
+    job.nest = short_nest_of(nest);
     return job;
 }
 

@@ -8,8 +8,9 @@
 #include <inttypes.h>
 
 static int kind_order(number_type type) {
-    static const char order[] = "buifc";
-    return (int)(strchr(order, (int)number_kind(type)) - order);
+    if (type < NUMBER_FLOAT16)
+        return type == NUMBER_BOOL ? 0 : number_kind(type) == CLEAVE_KIND_UINT ? 1 : 2;
+    return type < NUMBER_COMPLEX64 ? 3 : 4;
 }
 
 bool can_receive(number_type to, number_type from) {
@@ -59,6 +60,8 @@ static number_type type_for_arrays(const operand_spec *operands, int count, numb
     number_type least_scalar = NUMBER_NONE;
     for (int k = 0; k < count; k++) {
         if (!operands[k].scalar) {
+            if (least < operands[k].type) /* no earlier one holds it */
+                least = operands[k].type;
             while (!holds_arrays(least, operands, count))
                 least++;
             return least;

@@ -9,10 +9,6 @@
 /* A task for less than this costs more than moving the bytes. */
 #define SHRED_BYTES (64 * KIB)
 
-frame frame_copy(const frame *f, cleave_view *room) {
-    return (frame){f->count, memcpy(room, f->views, (size_t)f->count * sizeof *room)};
-}
-
 static const geometry *geometry_of(const cleave_view *view) {
     return &array_of(view)->store.geometry;
 }
@@ -147,16 +143,16 @@ static int64_t steps_in_row(const crossing *c, int64_t at) {
     return max64(room, 0) / c->step + 1;
 }
 
-static cleave_status unfold(unfolding *u, const frame *f);
+static cleave_status unfold(unfolding *u, frame *f);
 
-/* Goes on with [begin, end) of an axis, as rows of `period` elements unless that is 0. */
-static cleave_status unfold_range(unfolding *u, const frame *f, int axis, int64_t begin,
-                                  int64_t end, int64_t period) {
+/* Goes on with [begin, end) of an axis, as rows of `period` elements unless that is 0. The
+ * views are changed and put back, since a copy at each depth would overflow a small stack. */
+static cleave_status unfold_range(unfolding *u, frame *f, int axis, int64_t begin, int64_t end,
+                                  int64_t period) {
     if (begin == end)
         return CLEAVE_OK;
-    cleave_view room[f->count];
-    const frame box = frame_copy(f, room);
-    for (cleave_view *v = box.views; v < box.views + box.count; v++) {
+    const int64_t length = f->views->shape[axis];
+    for (cleave_view *v = f->views; v < f->views + f->count; v++) {
         view_narrow(v, axis, begin, end);
         if (period == 0)
             continue;
@@ -166,10 +162,17 @@ static cleave_status unfold_range(unfolding *u, const frame *f, int axis, int64_
         for (int d = v->ndim++ - 1; d >= axis; d--)
             swap_with_next(v, d);
     }
-    return unfold(u, &box);
+    const cleave_status status = unfold(u, f);
+    for (cleave_view *v = f->views; v < f->views + f->count; v++) {
+        if (period != 0)
+            remove_axis(v, axis);
+        v->offset -= begin * v->strides[axis];
+        v->shape[axis] = length;
+    }
+    return status;
 }
 
-static cleave_status unfold(unfolding *u, const frame *f) {
+static cleave_status unfold(unfolding *u, frame *f) {
     const cleave_view *lead = &f->views[u->leader];
     crossing c;
     if (!find_crossing(lead, &c)) {
@@ -192,7 +195,7 @@ static cleave_status unfold(unfolding *u, const frame *f) {
     return CLEAVE_OK;
 }
 
-cleave_status frame_unfold(const frame *f, int leader, frame_visitor visit, void *context) {
+cleave_status frame_unfold(frame *f, int leader, frame_visitor visit, void *context) {
     unfolding trial = {.leader = leader};
     CLEAVE_TRY(unfold(&trial, f));
     if (trial.boxes > MOST_BOXES)

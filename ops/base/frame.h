@@ -19,9 +19,6 @@ typedef struct frame {
     ((frame){(int)(sizeof((cleave_view[]){__VA_ARGS__}) / sizeof(cleave_view)),                    \
              (cleave_view[]){__VA_ARGS__}})
 
-/* A frame that may be changed, whose views are in `room`. */
-frame frame_copy(const frame *f, cleave_view *room);
-
 /* Whether each axis follows one axis of the array, and no other does. Then every box of the view is
  * a region. A view that has been reshaped is mostly not regular. */
 bool view_is_regular(const cleave_view *view);
@@ -37,6 +34,6 @@ typedef cleave_status (*frame_visitor)(const frame *box, void *context);
 
 /* Cuts a simplified frame into a few boxes, and splits their axes, so that none of the leader's
  * runs across the end of a row of its array. If a few will not do, the frame is visited whole. */
-cleave_status frame_unfold(const frame *f, int leader, frame_visitor visit, void *context);
+cleave_status frame_unfold(frame *f, int leader, frame_visitor visit, void *context);
 
 #endif

@@ -207,8 +207,8 @@ cleave_status tile_frame(const operation *op, const frame *f, int leader, frame_
         return CLEAVE_OK;
     if (leader != LED_BY_SLABS && view_is_regular(&f->views[leader]))
         return cut_along_parts(f, &t);
-    cleave_view room[f->count];
-    frame simple = frame_copy(f, room);
+    cleave_view views[f->count];
+    frame simple = {f->count, memcpy(views, f->views, sizeof views)};
     frame_simplify(&simple, t.leader);
     return leader == LED_BY_SLABS ? cut_into_slabs(&t, &simple)
                                   : frame_unfold(&simple, leader, cut_along_parts, &t);

@@ -28,11 +28,9 @@ static cleave_status evaluate_parsed(cleave_view *out, const syntax *parsed,
                                      const cleave_variable *variables, int count,
                                      const cleave_options *options) {
     static const cleave_kernel kernel = FORMULA_KERNEL(eval);
-    evaluation *e = malloc(sizeof *e); /* the caller's stack may be small */
+    evaluation *e = evaluation_create(&kernel, parsed);
     if (!e)
         return out_of_memory();
-    e->kernel = &kernel;
-    e->text = parsed;
     cleave_status status = translate(parsed, variables, count, &e->builder, &e->value);
     if (status == CLEAVE_OK)
         status = evaluation_submit(e, out, options);

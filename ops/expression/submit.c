@@ -5,6 +5,16 @@
 #include "ops/reduce/reduce.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+evaluation *evaluation_create(const cleave_kernel *kernel, const syntax *text) {
+    evaluation *e = malloc(sizeof *e);
+    if (e) {
+        e->kernel = kernel;
+        e->text = text;
+    }
+    return e;
+}
 
 static cleave_status reduce_noted(operation *op, cleave_view *out, const program_builder *b,
                                   program_value value, const syntax_reduction *r) {

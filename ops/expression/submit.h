@@ -12,6 +12,10 @@ typedef struct evaluation {
     const syntax *text; /* NULL for a single function */
 } evaluation;
 
+/* On the heap, since the caller's stack may be small. The caller builds the value, and frees the
+ * evaluation. NULL without memory. */
+evaluation *evaluation_create(const cleave_kernel *kernel, const syntax *text);
+
 /* A whole operation. */
 cleave_status evaluation_submit(const evaluation *e, cleave_view *out,
                                 const cleave_options *options);

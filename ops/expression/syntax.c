@@ -1,4 +1,4 @@
-/* Parses an expression by precedence climbing. */
+/* Parses an expression by its operators' precedence. */
 #include "ops/expression/syntax.h"
 
 #include <stdlib.h>
@@ -236,21 +236,32 @@ static cleave_status parse_operand(parser *p) {
     return CLEAVE_OK;
 }
 
+/* Operators that lack their right operands, by level. Recursion would fill a small stack. */
+typedef syntax_node waiting_operators[POWER + 1];
+
+static void complete_from(parser *p, waiting_operators waiting, int level) {
+    for (int each = POWER; each >= level; each--) {
+        if (waiting[each].operator_function)
+            add_node(p, waiting[each]);
+        waiting[each].operator_function = NULL;
+    }
+}
+
 /* An operand, and every operator after it that binds more tightly than `level`. */
 static cleave_status parse_above(parser *p, int level) {
+    waiting_operators waiting = {0};
     CLEAVE_TRY(parse_operand(p));
-    bool has_compared = false;
     for (const operator_sign *o; (o = next_operator(p, false)) && o->level > level;) {
-        const token sign = p->next;
-        if (has_compared)
-            return MISTAKE(p->text, sign.position,
+        if (o->level == COMPARISON && waiting[COMPARISON].operator_function)
+            return MISTAKE(p->text, p->next.position,
                            "comparisons of arrays cannot be chained; write (a < b) & (b < c)");
-        has_compared = o->level == COMPARISON;
+        complete_from(p, waiting, o->level);
+        waiting[o->level] = (syntax_node){p->next, o->function, .operands = 2};
         CLEAVE_TRY(advance(p));
         /* Powers group from the right. */
-        CLEAVE_TRY(o->level == POWER ? parse_nested(p, PREFIX) : parse_above(p, o->level));
-        add_node(p, (syntax_node){sign, o->function, .operands = 2});
+        CLEAVE_TRY(o->level == POWER ? parse_nested(p, PREFIX) : parse_operand(p));
     }
+    complete_from(p, waiting, level);
     return CLEAVE_OK;
 }
 

@@ -56,6 +56,18 @@ typedef struct window {
     cleave_status status;
 } window;
 
+static void run_on_a_small_stack(void *(*function)(void *), void *context) {
+    pthread_attr_t small;
+    pthread_t thread;
+    pthread_attr_init(&small);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    pthread_attr_setstacksize(&small, 64 * KIB);
+#endif
+    assert_int_equal(pthread_create(&thread, &small, function, context), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&small);
+}
+
 /* Sums shifted views, which a reshape makes the hardest kind to cut. */
 static void *sum_shifted(void *context) {
     static cleave_variable variables[MOST_VIEWS + 1];
@@ -74,15 +86,16 @@ static void *sum_shifted(void *context) {
 
 static void sixteen_views_fit_a_pass_and_a_small_stack(void **state) {
     window w = {make_counting(*state, 80, 3), .views = MOST_VIEWS};
-    pthread_attr_t small;
-    pthread_t thread;
-    pthread_attr_init(&small);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-    pthread_attr_setstacksize(&small, 64 * KIB);
-#endif
-    assert_int_equal(pthread_create(&thread, &small, sum_shifted, &w), 0);
-    pthread_join(thread, NULL);
-    pthread_attr_destroy(&small);
+    run_on_a_small_stack(sum_shifted, &w);
+    OK(w.status);
+    HOLDS(cleave_index(w.out, "2, 3, 3:"), int64_t, 120 + 16 * 58, 120 + 16 * 59);
+    /* An output that runs across the ends of five axes is cut at as many depths. */
+    const cleave_array_spec deep =
+        CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(2, 2, 2, 2, 2, 2));
+    OK(cleave_array_create(*state, &deep, &w.out));
+    w.out = cleave_rows(cleave_reshape(w.out, 1, (int64_t[]){64}), 1, 61);
+    w.out = cleave_reshape(w.out, 3, (int64_t[]){3, 4, 5});
+    run_on_a_small_stack(sum_shifted, &w);
     OK(w.status);
     HOLDS(cleave_index(w.out, "2, 3, 3:"), int64_t, 120 + 16 * 58, 120 + 16 * 59);
     w.views++;
@@ -99,6 +112,19 @@ static const char *repeated(const char *before, int times, const char *after) {
     for (int i = 0; i < times; i++)
         end = stpcpy(end, after);
     return text;
+}
+
+static void *nest_every_operator(void *context) {
+    window *w = context;
+    w->status = cleave_eval(&w->out, repeated("1 < 2 | 1 ^ 1 & 1 << 1 + 1 * (", 32, ")"),
+                            CLEAVE_VARIABLES({"a", w->data}), NULL);
+    return NULL;
+}
+
+static void the_deepest_text_is_parsed_on_a_small_stack(void **state) {
+    window w = {INTEGERS(*state, 1, 1)};
+    run_on_a_small_stack(nest_every_operator, &w);
+    assert_int_equal(w.status, CLEAVE_ERR_UNSUPPORTED); /* for its number of operations */
 }
 
 static void the_limits_are_as_stated(void **state) {
@@ -182,5 +208,6 @@ SUITE_MAIN(SUITE_TEST(operators_bind_and_promote_as_in_python),
            SUITE_TEST(a_reduction_may_come_last), SUITE_TEST(it_is_one_pass_without_temporaries),
            SUITE_TEST(a_computed_negative_exponent_fails_before_anything_is_written),
            SUITE_TEST(sixteen_views_fit_a_pass_and_a_small_stack),
+           SUITE_TEST(the_deepest_text_is_parsed_on_a_small_stack),
            SUITE_TEST(the_limits_are_as_stated), SUITE_TEST(a_mistake_names_its_position),
            SUITE_TEST(bad_arguments_are_refused))

@@ -63,13 +63,14 @@ static cleave_status submit_ranges(hasher *h, const comparable *keys, bool with_
     return CLEAVE_OK;
 }
 
-static cleave_status find_candidates(hasher *h, bool with_counts, bool *are_few) {
+static cleave_status find_candidates(hasher *h, unique_outputs out, bool *are_few) {
     const ranges *r = &h->ranges;
     comparable keys;
     CLEAVE_TRY(comparable_make(&keys, h->op, h->in, NULL, false));
-    /* Both zeros and every NaN stay candidates, so that sorting picks the one that it would have.
-     */
-    keys.format.infinity = 0;
+    /* Without positions, a sort picks among the zeros and the NaNs by their bits, so all stay. With
+     * them it takes the first, and a range lists its candidates in no fixed order. */
+    if (!out.first && !out.inverse)
+        keys.format.infinity = 0;
     int64_t bytes = comparable_bytes(&keys) + (4 * HASH_SLOT_BYTES + 16) / ELEMENTS_PER_KEY;
     int64_t most_parts = max64(SORT_MOST_PARTS, h->in.shape[0] / SHORTEST_FOLLOWED_PART);
     CLEAVE_TRY(ranges_cut_for_pass(&h->ranges, h->op, h->in, bytes, most_parts));
@@ -82,7 +83,7 @@ static cleave_status find_candidates(hasher *h, bool with_counts, bool *are_few)
                             &CLEAVE_ARRAY(.name = "candidate counts", .dtype = CLEAVE_UINT32,
                                           CLEAVE_SHAPE(ranges_count(r)), .layout.replicated = true),
                             &found));
-    CLEAVE_TRY(submit_ranges(h, &keys, with_counts, found));
+    CLEAVE_TRY(submit_ranges(h, &keys, out.counts, found));
     const cleave_buffer *numbers;
     CLEAVE_TRY(cleave_acquire(found, CLEAVE_IN, &numbers));
     *are_few = true;
@@ -162,7 +163,7 @@ cleave_status unique_by_hashing(operation *op, unique_outputs out, cleave_view i
     if (in.shape[0] < SHORTEST_HASHED)
         return CLEAVE_OK;
     hasher h = {op, in};
-    cleave_status status = find_candidates(&h, out.counts, is_done);
+    cleave_status status = find_candidates(&h, out, is_done);
     if (status == CLEAVE_OK && *is_done)
         status = merge_candidates(&h, out);
     ranges_free(&h.ranges);

@@ -121,6 +121,23 @@ static void unique_finds_counts_firsts_and_the_inverse(void **state) {
     }
 }
 
+/* Lanes of a GPU reach the hash table in any order. */
+static void unique_takes_the_first_zero_and_the_first_nan(void **state) {
+    enum {
+        COUNT = 2048
+    };
+    float values[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        values[i] = i < 30 ? 1 : i % 2 == 0 ? -0.0F : -NAN;
+    values[30] = 0.0F;
+    values[31] = NAN;
+    cleave_view in = make_vector(*state, CLEAVE_FLOAT32, COUNT, 1, values);
+    cleave_view distinct = {0}, first = {0};
+    OK(cleave_unique(&distinct, NULL, &first, NULL, in, NULL));
+    HOLDS(first, int64_t, 30, 0, 31);
+    HOLDS(distinct, float, 0.0F, 1, NAN);
+}
+
 static void strings_are_keys_of_a_grouped_reduction(void **state) {
     enum {
         COUNT = 300
@@ -166,5 +183,6 @@ SUITE_MAIN(SUITE_TEST(lines_of_every_length_sort),
            SUITE_TEST(descending_puts_nans_first_and_keeps_ties_in_order),
            SUITE_TEST(searches_reach_both_ends_of_the_order),
            SUITE_TEST(unique_finds_counts_firsts_and_the_inverse),
+           SUITE_TEST(unique_takes_the_first_zero_and_the_first_nan),
            SUITE_TEST(strings_are_keys_of_a_grouped_reduction),
            SUITE_TEST(a_kernel_may_do_what_does_not_block))

@@ -3,13 +3,11 @@
 
 #include "core/base.h"
 #include "core/error.h"
+#include "ops/sort/classify.h"
 #include "ops/sort/radix.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-/* Keys are classified a block at a time. */
-#define BLOCK_LENGTH 512
 
 /* The hardware's prefetcher cannot follow as many streams as there are buckets. */
 #define PREFETCH_BYTES 128
@@ -27,8 +25,8 @@ static cleave_status sample_cpu(const cleave_call *call) {
 }
 
 /* The run to sort is number 0, and the spare one number 1. */
-static key_run run_in(const cleave_buffer *scratch, int64_t count, int number, bool positions) {
-    uint64_t *keys = (uint64_t *)scratch->data + number * scratch_pitch(count);
+static key_run run_in(const cleave_buffer *scratch, int64_t count, int which, bool positions) {
+    uint64_t *keys = (uint64_t *)scratch->data + which * scratch_pitch(count);
     return (key_run){keys, positions ? (int64_t *)keys + 2 * scratch_pitch(count) : NULL};
 }
 
@@ -52,37 +50,6 @@ static cleave_status choose_cpu(const cleave_call *call) {
     return CLEAVE_OK;
 }
 
-/* The splitters' keys as a heap: node n has children 2n and 2n + 1, so a step needs no branch. */
-static void build_tree(const uint64_t *splitters, int64_t length, uint64_t *tree) {
-    for (int64_t level = 1; level < length; level *= 2)
-        for (int64_t i = 0; i < level; i++)
-            tree[level + i] = splitters[(2 * i + 1) * (length / level / 2) - 1];
-}
-
-ALWAYS_INLINE uint64_t descend(const uint64_t *tree, uint64_t node, uint64_t key) {
-    return tree[node] < key ? 2 * node + 1 : 2 * node;
-}
-
-/* Searches by key alone, and settles a tie afterwards. All the keys go down the tree together, so
- * that no step waits for another. */
-static void classify(const uint64_t *splitters, const uint64_t *tree, int64_t length,
-                     const uint64_t *keys, int64_t position, int64_t count, uint16_t *buckets) {
-    uint64_t nodes[BLOCK_LENGTH];
-    int levels = lowest_bit((uint64_t)length);
-    for (int64_t i = 0; i < count; i++)
-        nodes[i] = levels % 2 == 1 ? descend(tree, 1, keys[i]) : 1;
-    for (int pair = 0; pair < levels / 2; pair++)
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < count; i++)
-            nodes[i] = descend(tree, descend(tree, nodes[i], keys[i]), keys[i]);
-    for (int64_t i = 0; i < count; i++) {
-        int64_t bucket = (int64_t)nodes[i] - length;
-        if (__builtin_expect(splitters[bucket] == keys[i], 0))
-            bucket = bucket_of(splitters, length, keys[i], position + i);
-        buckets[i] = (uint16_t)bucket;
-    }
-}
-
 ALWAYS_INLINE void scatter_sized(int bytes, char *values, int64_t *positions, cleave_buffer chunk,
                                  int64_t begin, const uint16_t *buckets, const int64_t *starts) {
     int64_t next[SORT_MOST_BUCKETS];
@@ -104,13 +71,13 @@ static cleave_status group_cpu(const cleave_call *call) {
     const cleave_buffer *chunk = &call->args[GROUP_CHUNK];
     uint16_t *buckets = call->args[GROUP_SCRATCH].data;
     int64_t next[SORT_MOST_BUCKETS] = {0};
-    const uint64_t *splitters = call->args[GROUP_SPLITTERS].data;
-    uint64_t keys[BLOCK_LENGTH] = {0}, tree[SORT_MOST_BUCKETS] = {0};
-    build_tree(splitters, plan->table_length, tree);
+    uint64_t keys[BLOCK_LENGTH] = {0};
+    classifier c = {call->args[GROUP_SPLITTERS].data, plan->table_length};
+    classifier_prepare(&c);
     for (int64_t at = 0; at < chunk->count; at += BLOCK_LENGTH) {
         int64_t count = min64(BLOCK_LENGTH, chunk->count - at);
         encode(plan->format, keys, chunk, at, count);
-        classify(splitters, tree, plan->table_length, keys, p->begin + at, count, buckets + at);
+        classify(&c, keys, p->begin + at, count, buckets + at);
         for (int64_t i = at; i < at + count; i++)
             next[buckets[i]]++;
     }

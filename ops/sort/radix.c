@@ -4,7 +4,7 @@
  */
 #include "ops/sort/radix.h"
 
-#include "core/base.h"
+#include "ops/base/loop.h"
 
 #include <string.h>
 
@@ -13,6 +13,7 @@
 #endif
 
 #define LANES 4
+#define RANGE_LANES 16
 #define LONGEST_INSERTION 31 /* one below a power of two */
 #define MOST_DIGIT_BITS 12
 /* A longer run is cut into bins of about 2^BIN_BITS keys, which fit the first-level cache. */
@@ -73,22 +74,24 @@ typedef struct key_range {
     uint64_t lowest, highest;
 } key_range;
 
-static void include_keys(key_range *range, uint64_t low, uint64_t high) {
-    range->lowest = low < range->lowest ? low : range->lowest;
-    range->highest = high > range->highest ? high : range->highest;
-}
-
 /* In several lanes, so that no comparison waits for the one before. */
-static key_range range_of(const uint64_t *keys, int64_t count) {
-    key_range lanes[LANES];
-    for (int l = 0; l < LANES; l++)
-        lanes[l] = (key_range){keys[count - 1 - l], keys[count - 1 - l]};
-    for (int64_t i = 0; i + LANES <= count; i += LANES)
-        for (int l = 0; l < LANES; l++)
-            include_keys(&lanes[l], keys[i + l], keys[i + l]);
-    for (int l = 1; l < LANES; l++)
-        include_keys(&lanes[0], lanes[l].lowest, lanes[l].highest);
-    return lanes[0];
+WIDEST_VECTORS static key_range range_of(const uint64_t *keys, int64_t count) {
+    uint64_t lows[RANGE_LANES], highs[RANGE_LANES];
+    memcpy(lows, keys + count - RANGE_LANES, sizeof lows);
+    memcpy(highs, lows, sizeof highs);
+    for (int64_t i = 0; i + RANGE_LANES < count; i += RANGE_LANES)
+#pragma GCC unroll 2
+        for (int l = 0; l < RANGE_LANES; l++) {
+            lows[l] = keys[i + l] < lows[l] ? keys[i + l] : lows[l];
+            highs[l] = keys[i + l] > highs[l] ? keys[i + l] : highs[l];
+        }
+    key_range range = {UINT64_MAX, 0};
+#pragma GCC unroll 2
+    for (int l = 0; l < RANGE_LANES; l++) {
+        range.lowest = lows[l] < range.lowest ? lows[l] : range.lowest;
+        range.highest = highs[l] > range.highest ? highs[l] : range.highest;
+    }
+    return range;
 }
 
 static digit choose_digit(const uint64_t *keys, int64_t count) {

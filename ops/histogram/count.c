@@ -20,7 +20,7 @@
 
 typedef struct counter {
     const counting *c;
-    cleave_view out; /* the tables, or the slots */
+    cleave_view tables;
     cleave_devices homes;
     int64_t tables_each, turns[CLEAVE_MAX_DEVICES];
     bool on_host;
@@ -37,13 +37,13 @@ static cleave_status submit_tile(const operation *op, const counter *k, const cl
                                             CLEAVE_PARAMS(k->c->params)));
 }
 
-static cleave_status count_tile(const operation *op, const cleave_part *tile, void *context) {
+static cleave_status count_tile(const operation *op, const frame *tile, int home, void *context) {
     counter *k = context;
-    int home = tile_home(tile) & k->homes ? tile->device : lowest_bit(k->homes);
+    home = home_on(home) & k->homes ? home : lowest_bit(k->homes);
     int64_t table = __builtin_popcountll(k->homes & (CLEAVE_ON(home) - 1)) * k->tables_each +
                     k->turns[home]++ % k->tables_each;
-    return submit_tile(op, k, &bins_count_kernel, cleave_inout(cleave_at(k->out, 0, table)),
-                       tile->view, CLEAVE_ON(home));
+    return submit_tile(op, k, &bins_count_kernel, cleave_inout(cleave_at(k->tables, 0, table)),
+                       tile->views[0], CLEAVE_ON(home));
 }
 
 static cleave_status refuse_strays(const cleave_call *call) {
@@ -65,7 +65,7 @@ static cleave_status submit_verdict(const operation *op, const counter *k, cleav
         &(submission){.traits.only_plans = true,
                       .task = CLEAVE_TASK(.kernel = &kernel, .on_host = true, .group = op->group,
                                           CLEAVE_PARAMS(*p),
-                                          CLEAVE_ARGS(cleave_in(cleave_at(k->out, 1, p->bins)),
+                                          CLEAVE_ARGS(cleave_in(cleave_at(k->tables, 1, p->bins)),
                                                       cleave_for_children(cleave_inout(out))))});
 }
 
@@ -88,10 +88,10 @@ static cleave_status count_in_tables(operation *op, const counting *c, cleave_vi
                                    &CLEAVE_ARRAY(.name = "bin counts", .dtype = CLEAVE_INT64,
                                                  CLEAVE_SHAPE(tables, p->bins + 1),
                                                  .layout.devices = k.homes),
-                                   &k.out));
-    CLEAVE_TRY(cleave_fill(k.out, NULL, 0, WITHIN(op)));
-    CLEAVE_TRY(tile_each(op, &c->values, number_size(p->type), count_tile, &k));
-    cleave_view counts = cleave_range(k.out, 1, 0, p->bins);
+                                   &k.tables));
+    CLEAVE_TRY(cleave_fill(k.tables, NULL, 0, WITHIN(op)));
+    CLEAVE_TRY(tile_frame(op, &FRAME(c->values), 0, count_tile, &k));
+    cleave_view counts = cleave_range(k.tables, 1, 0, p->bins);
     CLEAVE_TRY(tables == 1 ? cleave_assign(out, counts, WITHIN(op))
                            : cleave_reduce(&out, counts, CLEAVE_SUM, 0, WITHIN(op)));
     return p->has_edges ? CLEAVE_OK : submit_verdict(op, &k, out);
@@ -109,10 +109,9 @@ static bool suits_tables(const operation *op, const counting *c) {
            (!has_gpus || in_shared_memory <= SHARED_BIN_BYTES);
 }
 
-static cleave_status find_in_tile(const operation *op, const cleave_part *tile, void *context) {
-    const counter *k = context;
-    return submit_tile(op, k, &bins_find_kernel, cleave_out(tile->view),
-                       tile_of(k->c->values, tile), tile_home(tile));
+static cleave_status find_in_tile(const operation *op, const frame *tile, int home, void *context) {
+    return submit_tile(op, context, &bins_find_kernel, cleave_out(tile->views[0]), tile->views[1],
+                       home_on(home));
 }
 
 static cleave_status find_keys(operation *op, const counting *c, cleave_view *keys) {
@@ -123,8 +122,8 @@ static cleave_status find_keys(operation *op, const counting *c, cleave_view *ke
     CLEAVE_TRY(operation_temporary_like(op, c->values, CLEAVE_INT32, keys));
     if (!p->has_edges)
         return cleave_cast(keys, c->values, NULL, WITHIN(op));
-    counter k = {c, *keys, .on_host = FINDER_EDGES + edge_bytes_of(p) > operation_task_bytes(op)};
-    return tile_each(op, keys, number_size(p->type) + (int64_t)sizeof(int32_t), find_in_tile, &k);
+    counter k = {c, .on_host = FINDER_EDGES + edge_bytes_of(p) > operation_task_bytes(op)};
+    return tile_frame(op, &FRAME(*keys, c->values), 0, find_in_tile, &k);
 }
 
 static cleave_status count_by_groups(operation *op, const counting *c, cleave_view out) {

@@ -1,11 +1,11 @@
 /* Finding and counting slots on a CPU, a block at a time. */
-#include "ops/histogram/bins.h"
+#include "ops/histogram/guide.h"
 
 /* Searches go side by side, one step at a time, so that none waits for its own loads. */
 #define DEFINE_FIND_SLOTS(domain, VALUE)                                                           \
-    WIDEST_VECTORS static void find_slots_##domain(const char *finder, int32_t bins,               \
-                                                   const VALUE *restrict values, int64_t count,    \
-                                                   int32_t *restrict slots) {                      \
+    WIDEST_VECTORS static void find_slots_##domain(const char *finder, const guide *g,             \
+                                                   int32_t bins, const VALUE *restrict values,     \
+                                                   int64_t count, int32_t *restrict slots) {       \
         const bin_range_##domain r = *(const bin_range_##domain *)(const void *)finder;            \
         const VALUE *edges = (const void *)(finder + FINDER_EDGES);                                \
         if (r.is_even) {                                                                           \
@@ -15,8 +15,12 @@
                 slots[i] = slot_beside_##domain(edges, slots[i], values[i]);                       \
             return;                                                                                \
         }                                                                                          \
-        memset(slots, 0, (size_t)count * sizeof *slots);                                           \
-        for (int32_t span = bins; span > 1; span -= span / 2)                                      \
+        const guide_grid grid = g->grid;                                                           \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            slots[i] = cell_of(grid, (double)values[i]);                                           \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            slots[i] = g->first_bins[slots[i]];                                                    \
+        for (int32_t span = g->span; span > 1; span -= span / 2)                                   \
             for (int64_t i = 0; i < count; i++)                                                    \
                 slots[i] = halve_##domain(edges, slots[i], span, values[i]);                       \
         for (int64_t i = 0; i < count; i++)                                                        \
@@ -51,7 +55,13 @@ static const void *read_values(const cleave_call *call, const loop_block *block,
     return rooms[1];
 }
 
-static void find_slots(const cleave_call *call, const loop_block *block, int32_t *slots) {
+typedef struct search {
+    const cleave_call *call;
+    guide guide;
+} search;
+
+static void find_slots(const search *s, const loop_block *block, int32_t *slots) {
+    const cleave_call *call = s->call;
     const bin_params *p = call->params;
     const int32_t bins = (int32_t)p->bins;
     int64_t rooms[2][BLOCK_LENGTH], count = block_count(block);
@@ -59,20 +69,21 @@ static void find_slots(const cleave_call *call, const loop_block *block, int32_t
     if (!p->has_edges)
         take_as_slots(bins, values, count, slots);
     else if (p->domain == NUMBER_FLOAT32)
-        find_slots_float32(call->args[BINS_FINDER].data, bins, values, count, slots);
+        find_slots_float32(call->args[BINS_FINDER].data, &s->guide, bins, values, count, slots);
     else if (p->domain == NUMBER_FLOAT64)
-        find_slots_float64(call->args[BINS_FINDER].data, bins, values, count, slots);
+        find_slots_float64(call->args[BINS_FINDER].data, &s->guide, bins, values, count, slots);
     else
-        find_slots_int64(call->args[BINS_FINDER].data, bins, values, count, slots);
+        find_slots_int64(call->args[BINS_FINDER].data, &s->guide, bins, values, count, slots);
 }
 
 /* Counting waits for no values, so it fetches those that follow the block in memory. */
 static void count_block(const loop_block *block, void *context) {
-    const cleave_call *call = context;
+    const search *s = context;
+    const cleave_call *call = s->call;
     const cleave_buffer *values = &call->args[BINS_VALUES];
     int64_t *table = call->args[BINS_OUT].data;
     int32_t slots[BLOCK_LENGTH];
-    find_slots(call, block, slots);
+    find_slots(s, block, slots);
     const int64_t count = block_count(block), size = values->item_size;
     const uintptr_t next = (uintptr_t)values->data + (uintptr_t)(block->offset[1] + count * size);
     int64_t i = 0;
@@ -87,17 +98,22 @@ static void count_block(const loop_block *block, void *context) {
 }
 
 static void write_block(const loop_block *block, void *context) {
-    const cleave_call *call = context;
+    const search *s = context;
+    const cleave_call *call = s->call;
     int32_t slots[BLOCK_LENGTH];
-    find_slots(call, block, slots);
+    find_slots(s, block, slots);
     block_scatter(block, 0, call->args[BINS_OUT].data, sizeof *slots, slots);
 }
 
 static cleave_status visit_blocks(const cleave_call *call, bool writes_slots) {
     loop_nest nest;
-    cleave_call context = *call;
+    search s;
+    s.call = call;
+    if (call->arg_count > BINS_FINDER)
+        guide_make(&s.guide, call->params, call->args[BINS_FINDER].data,
+                   call->args[BINS_VALUES].count);
     bins_loop(call, writes_slots, &nest);
-    loop_each_block(&nest, BLOCK_LENGTH, writes_slots ? write_block : count_block, &context);
+    loop_each_block(&nest, BLOCK_LENGTH, writes_slots ? write_block : count_block, &s);
     return CLEAVE_OK;
 }
 

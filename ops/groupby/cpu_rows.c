@@ -2,6 +2,7 @@
 #include "ops/groupby/cpu_rows.h"
 
 #include "core/strided.h"
+#include "ops/base/loop.h"
 
 static void read_column(const cleave_buffer *column, number_type type, int64_t first, int64_t count,
                         number_type to_type, void *to) {
@@ -48,6 +49,13 @@ ELEMENT_FUNCTION void keep_rows(const group_rows *rows, const group_params *p, i
     run->count = kept;
 }
 
+WIDEST_VECTORS static bool are_all_below(const int64_t *keys, int64_t count, uint64_t groups) {
+    uint64_t strays = 0;
+    for (int64_t i = 0; i < count; i++)
+        strays |= (uint64_t)keys[i] | (groups - 1 - (uint64_t)keys[i]);
+    return strays >> 63 == 0;
+}
+
 void read_rows(const group_rows *rows, const group_params *p, int64_t first, row_run *run) {
     union {
         double reals[RUN_ROWS];
@@ -56,6 +64,11 @@ void read_rows(const group_rows *rows, const group_params *p, int64_t first, row
     uint8_t truths[RUN_ROWS];
     const uint8_t *mask = rows->mask.data ? truths : NULL;
     read_keys(rows, p, first, run);
+    if (adds_floats(p->statistic) && !mask && !p->skip_nan &&
+        are_all_below(run->keys, run->count, (uint64_t)p->groups)) {
+        read_column(&rows->values, p->value_type, first, run->count, NUMBER_FLOAT64, run->operands);
+        return;
+    }
     if (mask)
         read_column(&rows->mask, NUMBER_BOOL, first, run->count, NUMBER_BOOL, truths);
     number_type wide = adds_floats(p->statistic) || p->value_type >= NUMBER_FLOAT16

@@ -32,13 +32,19 @@ ELEMENT_FUNCTION bool rule_is_associative(fold_rule rule) {
     return rule_folds(rule) && (has_only_bits(rule.type) || is_extreme(rule.op));
 }
 
+/* No complex number leaves an infinite one as it is in a product, so those cannot start afresh. */
+ELEMENT_FUNCTION bool rule_has_identity(fold_rule rule) {
+    return rule_folds(rule) &&
+           (rule.op != CLEAVE_PROD || number_kind(rule.type) != CLEAVE_KIND_COMPLEX);
+}
+
 /* Whether a GPU has an atomic instruction for it, whose order cannot matter. */
 ELEMENT_FUNCTION bool rule_is_atomic(fold_rule rule) {
     return rule_folds(rule) && rule.op != CLEAVE_PROD && number_is_integer(rule.type) &&
            number_size(rule.type) >= 4;
 }
 
-/* Stores the element that folding leaves any other as it is. For a sum that is plus zero. */
+/* Stores the element that folding leaves any other as it is. For a sum that is minus zero. */
 ELEMENT_FUNCTION void element_set_identity(fold_rule rule, void *to) {
     number n = number_zero();
     if (has_only_bits(rule.type)) {
@@ -53,8 +59,10 @@ ELEMENT_FUNCTION void element_set_identity(fold_rule rule, void *to) {
     }
     if (is_extreme(rule.op))
         n.z.re = n.z.im = rule.op == CLEAVE_MIN ? (double)INFINITY : -(double)INFINITY;
+    else if (rule.op == CLEAVE_SUM)
+        n.z.re = n.z.im = -0.0;
     else
-        n.z.re = rule.op == CLEAVE_PROD;
+        n.z.re = 1;
     number_store(rule.type, to, NUMBER_COMPLEX128, n);
 }
 

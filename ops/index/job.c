@@ -321,7 +321,7 @@ cleave_status job_submit(operation *op, index_job *work) {
                                   .fold = {work->op, number_type_of(work->data.dtype)},
                                   .scatters = work->action != INDEX_GATHER};
     work->may_regroup = rule_is_associative(work->params.fold) ||
-                        (rule_folds(work->params.fold) && op->options.any_order);
+                        (rule_has_identity(work->params.fold) && op->options.any_order);
     if (work->is_in_place)
         return run_in_place(op, work);
     index_plan *plan;

@@ -2,6 +2,7 @@
 #ifndef CLEAVE_OPS_INDEX_CPU_H
 #define CLEAVE_OPS_INDEX_CPU_H
 
+#include "ops/base/loop.h"
 #include "ops/base/streaming.h"
 #include "ops/index/kernels.h"
 
@@ -20,6 +21,10 @@ int64_t resolve_fetched(const index_params *p, const void *indices, int64_t firs
 /* The indices as int64: in place, or else in `room`, which holds a batch. */
 const int64_t *widen_batch(const index_params *p, const void *indices, int64_t first, int64_t count,
                            int64_t *room);
+
+/* The same for operand `k` of a loop's block. */
+const int64_t *widen_block(const loop_block *block, int k, const cleave_buffer *index,
+                           number_type type, int64_t rooms[2][BLOCK_LENGTH]);
 
 /* The rows between which some indices lie, and how many of those are not the device's own. */
 typedef struct row_span {

@@ -1,4 +1,5 @@
 /* Ravelling indices on a CPU, a block at a time. */
+#include "ops/index/cpu.h"
 #include "ops/index/ravel.h"
 
 WIDEST_VECTORS static void add_term(int64_t *restrict rows, const int64_t *restrict values,
@@ -7,35 +8,24 @@ WIDEST_VECTORS static void add_term(int64_t *restrict rows, const int64_t *restr
         rows[i] = ravel_step(rows[i], term, values[i]);
 }
 
-WIDEST_VECTORS static void start_rows(int64_t *rows, const loop_block *block, int64_t first) {
+WIDEST_VECTORS static void add_positions(int64_t *restrict rows, const loop_block *block) {
     const int64_t columns = block->columns.count, step = block->columns.stride[RAVEL_POSITIONS];
+    int64_t first = block->offset[RAVEL_POSITIONS];
     for (int64_t r = 0; r < block->rows.count; r++, first += block->rows.stride[RAVEL_POSITIONS])
-        for (int64_t c = 0, row = first; c < columns; c++, row += step)
-            rows[r * columns + c] = row;
+        for (int64_t c = 0; c < columns; c++)
+            rows[r * columns + c] += first + c * step;
 }
 
 static void ravel_block(const loop_block *block, void *context) {
     const cleave_call *call = context;
     const ravel_params *p = call->params;
-    int64_t rows[BLOCK_LENGTH], given[BLOCK_LENGTH], widened[BLOCK_LENGTH];
+    int64_t rows[BLOCK_LENGTH], rooms[2][BLOCK_LENGTH];
+    number_repeat(NUMBER_INT64, rows, &p->first_row, block_count(block));
     if (p->is_along_axis)
-        start_rows(rows, block, p->first_row + block->offset[RAVEL_POSITIONS]);
-    else
-        number_repeat(NUMBER_INT64, rows, &p->first_row, block_count(block));
-    for (int k = 1; k < call->arg_count; k++) {
-        const cleave_buffer *index = &call->args[k];
-        const void *values = (const char *)index->data + block->offset[k];
-        if (!block_is_dense(block, k, index->item_size)) {
-            block_gather(block, k, index->data, index->item_size, given);
-            values = given;
-        }
-        if (index->item_size < (int64_t)sizeof *widened) {
-            number_convert_run(NUMBER_INT64, widened, p->terms[k - 1].type, values,
-                               block_count(block));
-            values = widened;
-        }
-        add_term(rows, values, block_count(block), p->terms[k - 1]);
-    }
+        add_positions(rows, block);
+    for (int k = 1; k < call->arg_count; k++)
+        add_term(rows, widen_block(block, k, &call->args[k], p->terms[k - 1].type, rooms),
+                 block_count(block), p->terms[k - 1]);
     block_scatter(block, 0, call->args[0].data, sizeof *rows, rows);
 }
 

@@ -24,6 +24,19 @@ const int64_t *widen_batch(const index_params *p, const void *indices, int64_t f
     return room;
 }
 
+const int64_t *widen_block(const loop_block *block, int k, const cleave_buffer *index,
+                           number_type type, int64_t rooms[2][BLOCK_LENGTH]) {
+    const void *values = (const char *)index->data + block->offset[k];
+    if (!block_is_dense(block, k, index->item_size)) {
+        block_gather(block, k, index->data, index->item_size, rooms[0]);
+        values = rooms[0];
+    }
+    if (index->item_size == sizeof(int64_t))
+        return values;
+    number_convert_run(NUMBER_INT64, rooms[1], type, values, block_count(block));
+    return rooms[1];
+}
+
 int64_t resolve_fetched(const index_params *p, const void *indices, int64_t first, int64_t count,
                         uint64_t *rows) {
     int64_t room[BATCH], good = 0;

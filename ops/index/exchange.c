@@ -49,8 +49,7 @@ static int64_t slot_count(const exchange *x, int64_t chunk) {
     return x->uses_replicas ? 0 : table_row(x, chunk)[x->routing->bucket_count];
 }
 
-static cleave_status refuse_ravelled(const ravelled_axes *ravelled, int64_t position,
-                                     uint64_t row) {
+cleave_status refuse_ravelled(const ravelled_axes *ravelled, int64_t position, uint64_t row) {
     int axis = axis_of_bad_row(row);
     int64_t value;
     char name[32] = "the index";

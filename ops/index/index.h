@@ -30,6 +30,22 @@ cleave_status selection_gather(operation *op, selection *s, cleave_view *out);
 cleave_status selection_scatter(operation *op, selection *s, cleave_view values,
                                 cleave_reduction fold);
 
+/* take_along_axis, with the index broadcast to the result's shape. */
+typedef struct lane_taking {
+    cleave_view data, index;
+    int axis;
+} lane_taking;
+
+/* Whether it may go the short way of lanes.h, and that way. A new output is split like the data. */
+bool lanes_suit(const operation *op, const lane_taking *t, const cleave_view *out);
+cleave_status lanes_take(operation *op, const lane_taking *t, cleave_view *out);
+
+/* Whether one load moves an element. */
+static inline bool is_word(const cleave_dtype *dtype) {
+    int64_t size = cleave_dtype_size(dtype);
+    return size > 0 && size <= (int64_t)sizeof(uint64_t) && size == cleave_dtype_alignment(dtype);
+}
+
 /* Checks a scatter's other arguments before any task is made, and makes an array of a scalar. */
 cleave_status scatter_prepare(operation *op, const cleave_view *data, cleave_view *values,
                               cleave_reduction fold);

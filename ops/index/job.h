@@ -75,6 +75,8 @@ void job_combine_by_positions(const index_job *work, cleave_view route, cleave_a
 /* Fails with the message for a bad index. */
 cleave_status refuse_index(const index_params *p, const ravelled_axes *ravelled, int64_t position,
                            uint64_t value);
+/* The same for a bad_row. */
+cleave_status refuse_ravelled(const ravelled_axes *ravelled, int64_t position, uint64_t row);
 
 /* Among peers: submits the tasks that fill in a new plan's `table` and `route`, in `group`. */
 cleave_status peers_submit_plan(operation *op, index_job *work, const routing *r,

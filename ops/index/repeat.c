@@ -252,9 +252,7 @@ static cleave_status expand_now(operation *op, repeater *w, cleave_view *out) {
 
 /* Whether the kernels can take the view as it lies. */
 static bool is_row_of_words(const cleave_view *view) {
-    int64_t size = cleave_dtype_size(view->dtype);
-    return view->ndim == 1 && size > 0 && size <= (int64_t)sizeof(uint64_t) &&
-           size == cleave_dtype_alignment(view->dtype) && has_plain_rows(view);
+    return view->ndim == 1 && is_word(view->dtype) && has_plain_rows(view);
 }
 
 static cleave_status repeat_by_positions(operation *op, repeater *w, cleave_view *out,
@@ -273,6 +271,12 @@ static cleave_status repeat_by_positions(operation *op, repeater *w, cleave_view
     op->options.no_plan_cache = true;
     selection s = {in, w->plan->out, r.axis, r.axes};
     CLEAVE_TRY(selection_shape(&s));
+    if (r.axis > 0 && r.axis == in.ndim - 1) { /* a gather would transpose the data */
+        const lane_taking lanes = {in, cleave_broadcast(s.index, in.ndim, s.result.shape), r.axis};
+        CLEAVE_TRY(view_check(&lanes.index));
+        if (lanes_suit(op, &lanes, out))
+            return lanes_take(op, &lanes, out);
+    }
     return selection_gather(op, &s, out);
 }
 

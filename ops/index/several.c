@@ -142,27 +142,6 @@ static cleave_status select_by_several(operation *op, cleave_view data, const cl
     return ravel(op, &r, s);
 }
 
-static cleave_status select_along_axis(operation *op, cleave_view data, cleave_view index, int axis,
-                                       selection *s) {
-    CLEAVE_TRY(index_check_integers(&index));
-    if (index.ndim != (axis == CLEAVE_ALL_AXES ? 1 : data.ndim))
-        return FAIL(CLEAVE_ERR_INVALID, "an index of shape %s has the wrong number of axes for %s",
-                    shape_format(index.ndim, index.shape).text,
-                    axis == CLEAVE_ALL_AXES ? "flat data"
-                                            : shape_format(data.ndim, data.shape).text);
-    if (axis != CLEAVE_ALL_AXES)
-        CLEAVE_TRY(shape_resolve_axis(data.ndim, &axis));
-    if (index.ndim == 1)
-        return selection_of_elements(data, index, s);
-    ravelling r = {&index, 1, axis, .is_along_axis = true};
-    cleave_view others = data;
-    others.shape[axis] = 1;
-    CLEAVE_TRY(broadcast_indices(&r));
-    CLEAVE_TRY(widen_shape(&r, &others));
-    *s = (selection){.data = data, .axes = data.ndim};
-    return ravel(op, &r, s);
-}
-
 /* What a public function was asked. It gathers unless it has values. */
 typedef struct request {
     cleave_view *out;
@@ -174,15 +153,48 @@ typedef struct request {
     cleave_reduction fold;
 } request;
 
+static cleave_status gather_or_scatter(operation *op, const request *q, selection *s) {
+    return q->values ? selection_scatter(op, s, *q->values, q->fold)
+                     : selection_gather(op, s, q->out);
+}
+
+static cleave_status serve_along_axis(operation *op, const request *q) {
+    const cleave_view data = q->data, index = q->indices[0];
+    int axis = q->axis;
+    selection s = {.data = data, .axes = data.ndim};
+    CLEAVE_TRY(index_check_integers(&index));
+    if (index.ndim != (axis == CLEAVE_ALL_AXES ? 1 : data.ndim))
+        return FAIL(CLEAVE_ERR_INVALID, "an index of shape %s has the wrong number of axes for %s",
+                    shape_format(index.ndim, index.shape).text,
+                    axis == CLEAVE_ALL_AXES ? "flat data"
+                                            : shape_format(data.ndim, data.shape).text);
+    if (axis != CLEAVE_ALL_AXES)
+        CLEAVE_TRY(shape_resolve_axis(data.ndim, &axis));
+    if (index.ndim == 1) {
+        CLEAVE_TRY(selection_of_elements(data, index, &s));
+        return gather_or_scatter(op, q, &s);
+    }
+    ravelling r = {&index, 1, axis, .is_along_axis = true};
+    cleave_view others = data;
+    others.shape[axis] = 1;
+    CLEAVE_TRY(broadcast_indices(&r));
+    CLEAVE_TRY(widen_shape(&r, &others));
+    const lane_taking lanes = {data, cleave_broadcast(index, r.ndim, r.shape), axis};
+    CLEAVE_TRY(view_check(&lanes.index));
+    if (!q->values && lanes_suit(op, &lanes, q->out))
+        return lanes_take(op, &lanes, q->out);
+    CLEAVE_TRY(ravel(op, &r, &s));
+    return gather_or_scatter(op, q, &s);
+}
+
 static cleave_status serve(operation *op, const request *q) {
-    selection s;
     if (q->values)
         CLEAVE_TRY(scatter_prepare(op, &q->data, q->values, q->fold));
-    CLEAVE_TRY(q->is_along_axis
-                   ? select_along_axis(op, q->data, q->indices[0], q->axis, &s)
-                   : select_by_several(op, q->data, q->indices, q->count, q->axis, &s));
-    return q->values ? selection_scatter(op, &s, *q->values, q->fold)
-                     : selection_gather(op, &s, q->out);
+    if (q->is_along_axis)
+        return serve_along_axis(op, q);
+    selection s;
+    CLEAVE_TRY(select_by_several(op, q->data, q->indices, q->count, q->axis, &s));
+    return gather_or_scatter(op, q, &s);
 }
 
 static cleave_status run(const request *q, const cleave_options *options) {

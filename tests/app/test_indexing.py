@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 from compare import assert_same, random_array
-from libcleave import INDEX, INVALID, UNSUPPORTED, CleaveError, View
+from libcleave import INDEX, INVALID, UNSUPPORTED, CleaveError, View, options
 
 TRIALS = int(os.environ.get("INDEXING_TRIALS", "25"))
 ASSIGN, ALL_AXES = 0, -(2**31)
@@ -93,6 +93,15 @@ def test_every_operator_and_dtype(runtime, rng, op):
         assert_same(runtime.numpy(target), data)
 
 
+@pytest.mark.parametrize(("op", "kept"), [("sum", -0.0), ("prod", complex(np.inf, 1))])
+def test_any_order_leaves_the_rows_that_no_index_names(runtime, op, kept):
+    data = np.array([kept, 0])
+    target, index = runtime.array(data), runtime.array(np.ones(100, "i8"))
+    arguments = target, index, runtime.raw(View, "int", 0), OPERATORS[op][0], 0
+    runtime.call("scatter_reduce", *arguments, options(any_order=1))
+    assert runtime.numpy(target).tobytes() == data.tobytes()
+
+
 def test_the_command(cleave, rng):
     data, index = rng.integers(-99, 99, (500, 2)), rng.integers(-20, 20, 500)
     for op in ("prod", "min", "xor"):
@@ -168,6 +177,21 @@ def test_each_index_is_checked_against_its_own_axis(runtime, bad, says):
     fails(INDEX, says, lambda: runtime.call("wait", runtime.handle))
     runtime.call("clear_failure", on_data, None)
     assert_same(runtime.numpy(on_data), data)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "i8"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_taking_from_lanes_that_no_part_cuts(runtime, rng, dtype, axis):
+    data, index = random_array(rng, (9, 9), dtype), rng.integers(-9, 9, (9, 9), "i2")
+    on_data = runtime.array(data, axis=1 - axis, parts=3)
+    taken = runtime.output("take_along_axis", on_data, runtime.array(index), axis, None)
+    assert_same(runtime.numpy(taken), np.take_along_axis(data, index, axis))
+    index[4, 7], index[5, 1], index[5, 6] = -10, 9, 11
+    on_index = runtime.array(np.asfortranarray(index))
+    runtime.call("take_along_axis", c.byref(taken), on_data, on_index, axis, None)
+    says = f"index -10 at position 43 is out of range for axis {axis}, of length 9"
+    fails(INDEX, says, lambda: runtime.numpy(taken))
+    fails(INDEX, says, lambda: runtime.call("wait", runtime.handle))
 
 
 def test_refusals(start_runtime):
@@ -301,6 +325,26 @@ def test_histogram(start_runtime, devices, rng, budget):
     ],
 )
 def test_edges_at_the_ends_of_their_types(runtime, data, edges):
+    assert_same(histogram_of(runtime, runtime.array(data), edges)[0], np.histogram(data, edges)[0])
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        np.geomspace(1e-30, 1e30, 60),
+        np.linspace(-1, 1, 61) ** 3,
+        np.array([-np.inf, -np.inf, -1e308, -0.0, 0, 5e-324, 1, 1, 1, 1e308, np.inf, np.inf]),
+        np.array([0, 1, 2, 3, 5, 8, 1e300]),
+        2**62 + np.arange(40) ** 2,
+    ],
+)
+def test_many_values_on_and_beside_uneven_edges(start_runtime, edges):
+    runtime = start_runtime("host")
+    if edges.dtype.kind == "f":
+        beside = np.nextafter(edges, -np.inf), np.nextafter(edges, np.inf), [np.nan]
+    else:
+        beside = edges - 1, edges + 1
+    data = np.tile(np.concatenate([edges, -edges, *beside]), 50)
     assert_same(histogram_of(runtime, runtime.array(data), edges)[0], np.histogram(data, edges)[0])
 
 

@@ -215,6 +215,23 @@ BYTES_PROPERTY(working_along_the_rows_of_a_matrix_moves_none_of_it, 10) {
     trial_bound(trial_moved(t) - before, 0, 1, 8 * KIB);
 }
 
+BYTES_PROPERTY(working_down_a_matrix_that_is_split_by_columns_moves_none_of_it, 5) {
+    trial_start(t, 0);
+    int64_t rows = random_between(&t->random, 50, 100),
+            width = random_between(&t->random, 300, 600);
+    int64_t *chosen = random_below(t, rows * width, rows);
+    cleave_view by_rows = split_by_rows(t, CLEAVE_INT64, rows, width, chosen), matrix, out = {0};
+    free(chosen);
+    OK(cleave_array_create(
+        cleave_runtime_of(by_rows),
+        &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(rows, width), .layout.axis = 1),
+        &matrix));
+    OK(cleave_assign(matrix, by_rows, NULL));
+    int64_t before = trial_moved(t);
+    OK(cleave_take_along_axis(&out, matrix, matrix, 0, NULL));
+    trial_bound(trial_moved(t) - before, 0, 1, KIB);
+}
+
 BYTES_PROPERTY(repeating_moves_only_totals, 10) {
     trial_start(t, 0);
     int64_t count = random_between(&t->random, 2000, 9000), *given = random_below(t, count, 5);
@@ -237,5 +254,5 @@ BYTES_PROPERTY(counting_into_bins_moves_only_tables_in_any_layout, 20) {
     int64_t before = trial_moved(t);
     OK(cleave_histogram(&counts, NULL, values, NULL, cleave_int(bins), (double[]){0, 50}, NULL));
     OK(cleave_bincount(&counts, values, NULL, 0, NULL));
-    trial_bound(trial_moved(t) - before, 3 * t->device_count * bins * ITEM, 2, KIB);
+    trial_bound(trial_moved(t) - before, bins * ITEM * 3 * t->device_count, 2, KIB);
 }

@@ -58,6 +58,27 @@ static void tallies_write_nothing_after_a_bad_index(void **state) {
     HOLDS(data, int64_t, 5, 6);
 }
 
+static cleave_status take_from_rows(void *context) {
+    cleave_view *views = context;
+    return cleave_take_along_axis(&views[0], views[1], views[2], 1, NULL);
+}
+
+static void rows_are_read_where_they_lie(void **state) {
+    cleave_view views[3];
+    for (int i = 0; i < COUNT_OF(views); i++)
+        OK(cleave_array_create(
+            *state, &CLEAVE_ARRAY(.dtype = CLEAVE_INT16, CLEAVE_SHAPE(3, 2), .layout.parts = 3),
+            &views[i]));
+    OK(cleave_write(views[1], (int16_t[]){1, 2, 3, 4, 5, 6}, 6 * sizeof(int16_t)));
+    OK(cleave_write(views[2], (int16_t[]){1, 0, -1, 1, -2, 1}, 6 * sizeof(int16_t)));
+    cleave_recording *recording;
+    OK(cleave_record(*state, take_from_rows, views, &recording));
+    HOLDS(views[0], int16_t, 2, 1, 4, 4, 5, 6);
+    OK(cleave_write(views[2], (int16_t[]){1, 0, 0, -3, 2, 1}, 6 * sizeof(int16_t)));
+    OK(cleave_replay(recording, 1, NULL));
+    FAILS(cleave_wait(*state), CLEAVE_ERR_INDEX, "index -3 at position 3");
+}
+
 /* Several strips, and a count that fills several windows. Counting the result gives them back. */
 static void bincount_undoes_repeat(void **state) {
     int64_t given[TERMS];
@@ -124,4 +145,5 @@ static void from_a_kernel(void **state) {
 }
 
 SUITE_MAIN(SUITE_TEST(every_kind_of_fold), SUITE_TEST(tallies_write_nothing_after_a_bad_index),
-           SUITE_TEST(bincount_undoes_repeat), SUITE_TEST(replayed), SUITE_TEST(from_a_kernel))
+           SUITE_TEST(rows_are_read_where_they_lie), SUITE_TEST(bincount_undoes_repeat),
+           SUITE_TEST(replayed), SUITE_TEST(from_a_kernel))

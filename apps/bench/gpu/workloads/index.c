@@ -120,6 +120,6 @@ const workload index_workloads[] = {
     {"scatter-add-into-16/float64", &scatter_add, "float64", 0, .index = BINNED, .bins = 16},
     {"scatter-max/float64", &scatter_max, "float64", 3, .index = PERMUTATION},
     {"scatter-max-into-16/int64", &scatter_max, "int64", 1.25, .index = BINNED, .bins = 16},
-    {"take-along-rows/float64", &take_along_rows, "float64", 0, .bins = 256},
+    {"take-along-rows/float64", &take_along_rows, "float64", 1.25, .bins = 256},
     {"gather-pairs/float64", &gather_pairs, "float64", 0, .bins = 16},
     {0}};

@@ -85,17 +85,18 @@ vector_width widest_vectors(void) {
     return (vector_width)(COUNT_OF(libraries) - 1);
 }
 
-/* Beyond a magnitude, some of SLEEF's functions overflow on the way. The C library takes over
+/* Between two magnitudes, some of SLEEF's functions overflow too soon. The C library takes over
  * there, in a precision that leaves only the last rounding. */
-static const struct limit {
-    long double (*beyond)(long double);
-    float for_floats;
-    double for_doubles;
-} limits[OP_COUNT] = {[OP_SINH] = {sinhl, 88, 709},
-                      [OP_COSH] = {coshl, 88, 709},
-                      [OP_ASINH] = {asinhl, 0x1p63f, 0x1p511},
-                      [OP_ACOSH] = {acoshl, 0x1p63f, 0x1p511},
-                      [OP_LOG1P] = {log1pl, 0x1p126f, 0x1p1019}};
+static const struct gap {
+    long double (*function)(long double);
+    float for_floats[2];
+    double for_doubles[2];
+} gaps[OP_COUNT] = {[OP_EXP] = {expl, .for_doubles = {709.78, 709.79}},
+                    [OP_SINH] = {sinhl, {88, INFINITY}, {709, INFINITY}},
+                    [OP_COSH] = {coshl, {88, INFINITY}, {709, INFINITY}},
+                    [OP_ASINH] = {asinhl, {0x1p63f, INFINITY}, {0x1p511, INFINITY}},
+                    [OP_ACOSH] = {acoshl, {0x1p63f, INFINITY}, {0x1p511, INFINITY}},
+                    [OP_LOG1P] = {log1pl, {0x1p126f, INFINITY}, {0x1p1019, INFINITY}}};
 
 typedef uint32_t float_bits;
 typedef uint64_t double_bits;
@@ -105,23 +106,30 @@ typedef uint64_t double_bits;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `real` is a type */
 #define DEFINE_LOOPS(real, suffix)                                                                 \
-    WIDEST_VECTORS static bool exceeds_##real(const real *in, int64_t count, real limit) {         \
+    ALWAYS_INLINE bool is_in_gap_##real(real x, const real gap[2]) {                               \
+        return (fabs##suffix(x) > gap[0]) & (fabs##suffix(x) <= gap[1]);                           \
+    }                                                                                              \
+    WIDEST_VECTORS static bool meets_gap_##real(const real *in, int64_t count,                     \
+                                                const real gap[2]) {                               \
         real##_bits any = 0;                                                                       \
         for (int64_t i = 0; i < count; i++)                                                        \
-            any |= (real##_bits)0 - (fabs##suffix(in[i]) > limit);                                 \
+            any |= (real##_bits)0 - is_in_gap_##real(in[i], gap);                                  \
         return any != 0;                                                                           \
     }                                                                                              \
-    static void sweep_within_limit_##real(const library *l, opcode op, const run *r) {             \
-        const real *in = (const real *)r->in[FIRST], limit = limits[op].for_##real##s;             \
+    static void sweep_around_gap_##real(const library *l, opcode op, const run *r) {               \
+        const real *in = (const real *)r->in[FIRST], *gap = gaps[op].for_##real##s;                \
         real *out = (real *)r->out;                                                                \
-        int64_t end = exceeds_##real(in, r->count, limit) ? 0 : r->count;                          \
-        for (int64_t at = 0; at < r->count; at = ++end) {                                          \
-            while (end < r->count && !(fabs##suffix(in[end]) > limit))                             \
+        if (gap[0] == 0 || !meets_gap_##real(in, r->count, gap)) {                                 \
+            l->sweep(l->functions[op], op == OP_ATAN2 || op == OP_HYPOT, r);                       \
+            return;                                                                                \
+        }                                                                                          \
+        for (int64_t at = 0, end = 0; at < r->count; at = ++end) {                                 \
+            while (end < r->count && !is_in_gap_##real(in[end], gap))                              \
                 end++;                                                                             \
             l->sweep(l->functions[op], false,                                                      \
                      &(run){(char *)(out + at), {(const char *)(in + at)}, end - at});             \
             if (end < r->count)                                                                    \
-                out[end] = (real)limits[op].beyond(in[end]);                                       \
+                out[end] = (real)gaps[op].function(in[end]);                                       \
         }                                                                                          \
     }                                                                                              \
     WIDE_VECTORS static void logaddexp_##real(const library *l, const run *r) {                    \
@@ -151,10 +159,8 @@ void elementary_run(vector_width width, opcode op, number_type type, const run *
         logaddexp_double(l, r);
     else if (op == OP_LOGADDEXP)
         logaddexp_float(l, r);
-    else if (limits[op].beyond && is_double)
-        sweep_within_limit_double(l, op, r);
-    else if (limits[op].beyond)
-        sweep_within_limit_float(l, op, r);
+    else if (is_double)
+        sweep_around_gap_double(l, op, r);
     else
-        l->sweep(l->functions[op], op == OP_ATAN2 || op == OP_HYPOT, r);
+        sweep_around_gap_float(l, op, r);
 }

@@ -7,7 +7,8 @@
 #define PIECE_BYTES 512
 #define FUSED_PIECE_BYTES 1024
 #define SHORTEST_PIECE 64
-/* For loops that prepare a constant at each call, or leave their last vector to scalars. */
+/* For loops that prepare a constant or choose a function at each call, or leave their last vector
+ * to scalars. */
 #define LONG_PIECE 256
 
 static void note_type(pass_list *list, number_type type) {
@@ -79,6 +80,8 @@ static void add_step(pass_list *list, const program *p, const program_word *word
         loop.from[k] = (uint8_t)operand_slot(list, step, &plan, k);
     if (loop.each)
         add_pass(list, loop);
+    if (is_elementary(f.op))
+        list->piece_length = LONG_PIECE;
     int slot = loop.each ? loop.to : loop.from[FIRST];
     if (rounds)
         slot = add_conversion(list, converts ? SLOT_ROUNDED : step->to, f.result, slot, plan.makes);

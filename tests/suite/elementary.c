@@ -53,7 +53,7 @@ static double draw(random_source *r, number_type type) {
     case 2:
         return sign * (1 + between(r, -1, 1) * exp2(between(r, -digits, 0)));
     case 3:
-        return sign * (log(most) + between(r, -2, 2));
+        return sign * (log(most) + between(r, -2, 2) * (random_one_in(r, 3) ? 1e-6 : 1));
     case 4:
         return sign * (random_one_in(r, 2) ? most : 4 * sqrt(most)) * exp2(between(r, -5, 0));
     case 5:

@@ -38,13 +38,18 @@ static cleave_status add_shares_of(share_list *shares, cleave_view piece, int ax
     return CLEAVE_OK;
 }
 
-/* Leaves the list empty if it would have more than `most` shares, or no home. */
+/* Leaves the list empty if it would have more than `most` shares, no home, or all the repeats on
+ * one device. */
 static cleave_status list_shares(joined_pieces pieces, int64_t most, share_list *shares) {
-    for (int64_t repeat = 0; repeat < pieces.repeats && shares->count <= most; repeat++)
+    for (int64_t repeat = 0; repeat < pieces.repeats; repeat++) {
         for (int i = 0; i < pieces.count && shares->count <= most; i++)
             CLEAVE_TRY(add_shares_of(shares, pieces.views[i], pieces.axis));
-    if (shares->count > most || (shares->count == 1 && shares->items[0].device < 0))
-        shares->count = 0;
+        if (shares->count > most ||
+            (shares->count == 1 && (shares->items[0].device < 0 || pieces.repeats > 1))) {
+            shares->count = 0;
+            break;
+        }
+    }
     return CLEAVE_OK;
 }
 
@@ -71,6 +76,7 @@ cleave_status joined_output(operation *op, cleave_view *out, cleave_array_spec s
     if (!out || out->array || bytes == 0 || !view_is_regular(largest) ||
         operation_has_one_memory(op))
         return operation_output(op, out, &spec, NULL);
+    CLEAVE_TRY(operation_check_size(op->runtime, spec.ndim, spec.shape, spec.dtype));
     int cut = first_cut_axis(*largest);
     if (cut >= 0 && cut != pieces.axis) {
         cleave_view like = stretched(*largest, cut, &spec);

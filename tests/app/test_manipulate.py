@@ -82,6 +82,16 @@ def test_tiling_every_one_of_many_axes(start_runtime, rng):
     check(runtime, rng, np.tile(values, [2] * 9), "tile", runtime.array(values), [2] * 9, 9)
 
 
+def test_tiles_of_parts_on_one_device_are_spread(start_runtime):
+    runtime = start_runtime("emu:2")
+    pair = runtime.array(np.arange(2, dtype="u1"), parts=2, devices=1)
+    out = runtime.output("tile", pair, [8], 1, None)
+    halves = [runtime.view("index", out, half) for half in (":8", "8:")]
+    assert [runtime.raw(c.c_uint64, "home", half) for half in halves] == [1, 2]
+    with pytest.raises(CleaveError, match="all of the job's memory"):
+        runtime.output("tile", out, [2**42], 1, None)
+
+
 @pytest.mark.parametrize("dtype", ["?", "u1", "f4", "M8[D]"])
 def test_diff(runtime, rng, dtype):
     values = (rng.integers(0, 2, (7, 5)) * rng.uniform(1, 90, (7, 5)).astype(int)).astype(dtype)

@@ -14,7 +14,8 @@ typedef struct cleave_operator {
     /* Its name is the operator's. args[1] has the shape of args[0], and a last axis that is not
      * empty. The kernel combines each *run* along that axis from left to right, and stores the
      * result in args[0]. The two never overlap, and may have any strides. For the `cpu` variant
-     * they are a vector and a matrix. It submits no tasks. */
+     * they are a vector and a matrix. It gets no parameters, and submits no tasks. Several calls
+     * may run at once. */
     const cleave_kernel *combine;
     bool commutes; /* without it, cleave_accumulate_any_order keeps the order of submission */
 } cleave_operator;
@@ -25,10 +26,10 @@ typedef struct cleave_operator {
  * cleave_reduce_axes and cleave_accumulate, for views of that dtype in this runtime. Other calls
  * refuse it with CLEAVE_ERR_INVALID.
  *
- * The definition is copied and lasts as long as the runtime. An equal one gives the same value, so
- * a function may define what it needs on each call. Ranks that define the same operators in the
- * same order get the same values. It never blocks, and any thread or kernel may call it. More than
- * 1,024 operators are CLEAVE_ERR_UNSUPPORTED. */
+ * The definition is copied, except for the text of the kernel's name, and lasts as long as the
+ * runtime. An equal one gives the same value, so a function may define what it needs on each call.
+ * Ranks that define the same operators in the same order get the same values. It never blocks, and
+ * any thread or kernel may call it. More than 1,024 operators are CLEAVE_ERR_UNSUPPORTED. */
 CLEAVE_API cleave_status cleave_operator_define(cleave_runtime *runtime,
                                                 const cleave_operator *definition,
                                                 cleave_reduction *op);

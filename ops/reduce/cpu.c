@@ -11,8 +11,6 @@
 #define NARROWEST_STRIP 16
 #define TREE_DEPTH 6 /* the strips of wide values that folding LANES lanes has in hand at once */
 
-atomic_bool reduce_avoids_avx2;
-
 typedef struct leading_block {
     bool exists, is_latest;
     bool is_elsewhere; /* in another sequence, so that an equal key may yet come first */
@@ -202,43 +200,10 @@ static void reduce_strip_by_strip(const worker *w) {
     }
 }
 
-static each_loop wide_loop(const loop_table *loops, cleave_reduction op, number_type wide) {
-    switch (op) {
-    case CLEAVE_PROD:
-        return loops->multiply_each[wide];
-    case CLEAVE_AND:
-        return loops->and_each;
-    case CLEAVE_OR:
-        return loops->or_each;
-    case CLEAVE_XOR:
-        return loops->xor_each;
-    default:
-        return loops->sums[wide].add_each;
-    }
-}
-
-static void choose_loops(worker *w) {
-    const loop_table *loops = &portable_loops;
-#ifdef __x86_64__
-    if (!reduce_avoids_avx2 && __builtin_cpu_supports("avx2"))
-        loops = &avx2_loops;
-#endif
-    const reduce_step *step = &w->job.step;
-    w->adds = step->op != CLEAVE_PROD && !is_bitwise(step->op);
-    w->wide = wide_type_of(step->result_type);
-    w->wide_size = number_size(w->wide);
-    w->sums = loops->sums[step->in_type];
-    w->fold_wide = wide_loop(loops, step->op, w->wide);
-    int64_t size = w->job.item_size;
-    w->turn = size == 4 ? loops->turn_words : size == 8 ? loops->turn_long_words : NULL;
-    w->keys = loops->keys[w->job.key_type];
-}
-
 cleave_status reduce_cpu(const cleave_call *call) {
     worker w;
     const reduce_job *job = &w.job;
-    describe_reduction(call, &w.job);
-    choose_loops(&w);
+    worker_start(&w, call);
     if (job->step.axis == CLEAVE_ALL_AXES && !finds_extreme(job->step.op) &&
         interleaved_axis(job) >= 0)
         return fold_interleaved_rows(&w);

@@ -1,6 +1,45 @@
 /* Folds of consecutive elements. */
 #include "ops/reduce/cpu_fold.h"
 
+atomic_bool reduce_avoids_avx2;
+
+static each_loop wide_loop(const loop_table *loops, cleave_reduction op, number_type wide) {
+    switch (op) {
+    case CLEAVE_PROD:
+        return loops->multiply_each[wide];
+    case CLEAVE_AND:
+        return loops->and_each;
+    case CLEAVE_OR:
+        return loops->or_each;
+    case CLEAVE_XOR:
+        return loops->xor_each;
+    default:
+        return loops->sums[wide].add_each;
+    }
+}
+
+const loop_table *fastest_loops(void) {
+#ifdef __x86_64__
+    if (!reduce_avoids_avx2 && __builtin_cpu_supports("avx2"))
+        return &avx2_loops;
+#endif
+    return &portable_loops;
+}
+
+void worker_start(worker *w, const cleave_call *call) {
+    describe_reduction(call, &w->job);
+    const loop_table *loops = fastest_loops();
+    const reduce_step *step = &w->job.step;
+    w->adds = step->op != CLEAVE_PROD && !is_bitwise(step->op);
+    w->wide = wide_type_of(step->result_type);
+    w->wide_size = number_size(w->wide);
+    w->sums = loops->sums[step->in_type];
+    w->fold_wide = wide_loop(loops, step->op, w->wide);
+    int64_t size = w->job.item_size;
+    w->turn = size == 4 ? loops->turn_words : size == 8 ? loops->turn_long_words : NULL;
+    w->keys = loops->keys[w->job.key_type];
+}
+
 void fill_with_identity(const worker *w, char *values, int64_t count) {
     memset(values, w->job.step.op == CLEAVE_AND ? 0xFF : 0, (size_t)(count * w->wide_size));
     for (int64_t i = 0; w->job.step.op == CLEAVE_PROD && i < count; i++) {

@@ -18,6 +18,11 @@ typedef struct worker {
     char *scratch;
 } worker;
 
+const loop_table *fastest_loops(void);
+
+/* Sets all but the scratch, for a call such as reduce_cpu takes. */
+void worker_start(worker *w, const cleave_call *call);
+
 /* Whether the job is a sum that `sums` has the loops for. */
 static inline bool only_adds(const worker *w) {
     return w->adds && wide_type_of(w->job.step.in_type) == w->wide;

@@ -69,6 +69,23 @@
 #define FINISH_real(total, lane) (lane)
 #define FINISH_complex(total, lane) (lane)
 
+#define DEFINE_PRODUCT_LOOP(function, type, product)                                               \
+    LOOP_TARGET static void function(wide_real *restrict totals, const void *first,                \
+                                     const void *second, int64_t count) {                          \
+        const type *x = first, *y = second;                                                        \
+        wide_real lanes[LANES] = {0};                                                              \
+        for (; count >= LANES; count -= LANES, x += LANES, y += LANES) {                           \
+            prefetch_ahead(x, LANES * sizeof *x);                                                  \
+            prefetch_ahead(y, LANES * sizeof *y);                                                  \
+            for (int l = 0; l < LANES; l++)                                                        \
+                lanes[l] += (wide_real)((product)x[l] * (product)y[l]);                            \
+        }                                                                                          \
+        for (int l = 0; l < LANES; l++)                                                            \
+            totals[l] = lanes[l];                                                                  \
+        for (int64_t l = 0; l < count; l++)                                                        \
+            totals[l] += (wide_real)((product)x[l] * (product)y[l]);                               \
+    }
+
 #define DEFINE_KEY_LOOPS(name, type, key)                                                          \
     LOOP_TARGET static widest_key name##_least(const void *elements, int64_t count,                \
                                                int64_t flip) {                                     \
@@ -117,6 +134,9 @@ KEY_TYPES(DEFINE_KEY_LOOPS)
 DEFINE_EACH_LOOP(multiply_integers, INT64, int64_t, integer, true)
 DEFINE_EACH_LOOP(multiply_reals, FLOAT64, double, real, true)
 DEFINE_EACH_LOOP(multiply_complex, COMPLEX128, complex128, complex, true)
+DEFINE_PRODUCT_LOOP(double_products, double, double)
+DEFINE_PRODUCT_LOOP(float_products, float, float)
+DEFINE_PRODUCT_LOOP(exact_float_products, float, double)
 DEFINE_BITWISE_LOOP(and_integers, &=)
 DEFINE_BITWISE_LOOP(or_integers, |=)
 DEFINE_BITWISE_LOOP(xor_integers, ^=)
@@ -134,4 +154,7 @@ const loop_table LOOP_TABLE = {LOOP_TURNS,
                                .and_each = and_integers,
                                .or_each = or_integers,
                                .xor_each = xor_integers,
-                               .keys = {KEY_TYPES(KEY_ENTRY)}};
+                               .keys = {KEY_TYPES(KEY_ENTRY)},
+                               .double_products = double_products,
+                               .float_products = float_products,
+                               .exact_float_products = exact_float_products};

@@ -51,6 +51,10 @@ typedef struct sum_loops {
                        bool prefetches);
 } sum_loops;
 
+/* Gives the lanes of one block whose terms are x[i] * y[i]. */
+typedef void (*product_loop)(wide_real *restrict lanes, const void *x, const void *y,
+                             int64_t count);
+
 typedef struct key_loops {
     /* The least key of at least one element. */
     widest_key (*least)(const void *elements, int64_t count, int64_t flip);
@@ -72,6 +76,7 @@ typedef struct loop_table {
     each_loop multiply_each[NUMBER_NONE];  /* for the wide types only */
     each_loop and_each, or_each, xor_each; /* for wide integers */
     key_loops keys[NUMBER_NONE];
+    product_loop double_products, float_products, exact_float_products;
 } loop_table;
 
 /* Lets a test run the portable loops on any processor. */

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/shape.h"
 #include "ops/elementwise/program_cpu.h"
+#include "ops/reduce/cpu_products.h"
 #include "ops/reduce/squares.h"
 #include "ops/reduce/term_task.h"
 
@@ -10,7 +11,7 @@
 
 /* The CPU's buffer stays in its second cache. Terms that lie across memory come in short runs, so
  * they get more. */
-#define BYTES_ALONG (64 * KIB)
+#define BYTES_ALONG (128 * KIB)
 #define BYTES_ACROSS MIB
 
 /* A buffer holds a multiple of so many terms, which keeps its parts aligned. */
@@ -244,6 +245,8 @@ static bool lies_across(const reduce_step *step, const cleave_buffer *leader) {
 }
 
 cleave_status reduce_terms_cpu(const cleave_call *call) {
+    if (add_products_in_place(call))
+        return CLEAVE_OK;
     const term_task *task = call->params;
     const cleave_buffer *leader = &call->args[task->leader];
     int64_t bytes = staging_bytes(task, leader->count,

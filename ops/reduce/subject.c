@@ -2,6 +2,7 @@
 #include "ops/reduce/subject.h"
 
 #include "core/error.h"
+#include "core/shape.h"
 #include "ops/reduce/squares.h"
 
 cleave_status subject_of_value(subject *s, const program_builder *b, program_value value) {
@@ -12,7 +13,9 @@ cleave_status subject_of_value(subject *s, const program_builder *b, program_val
         *s = (subject){b->inputs[0]};
         return CLEAVE_OK;
     }
+    int64_t bytes;
     CLEAVE_TRY(program_shape(b, &spec));
+    CLEAVE_TRY(shape_check(spec.ndim, spec.shape, number_size(value.type), &bytes));
     *s = (subject){{.dtype = number_dtype(value.type), .ndim = spec.ndim}, b, value};
     memcpy(s->view.shape, spec.shape, (size_t)spec.ndim * sizeof *spec.shape);
     return CLEAVE_OK;

@@ -12,7 +12,7 @@ typedef struct subject {
     program_value value;
 } subject;
 
-/* Fails if the builder's inputs do not broadcast. */
+/* Fails if the builder's inputs do not broadcast, or only to a shape that overflows. */
 cleave_status subject_of_value(subject *s, const program_builder *b, program_value value);
 
 /* The terms that `op` takes of a subject. A variance needs `means`, which broadcast to it. The

@@ -3,7 +3,10 @@
 #include "tests/support/harness.h"
 #include "tests/support/reduce_oracle.h"
 
+#include <cleave/expression.h>
+
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define ALL CLEAVE_ALL_AXES
@@ -306,6 +309,40 @@ static void statistics_need_no_temporary_of_the_inputs_size(void **state) {
     }
 }
 
+static void check_sum_of(const char *terms, cleave_view a, cleave_view b, int axis) {
+    char text[64];
+    cleave_view stored = {0}, fused = {0};
+    double expected[6];
+    snprintf(text, sizeof text, "sum(%s, %s)", terms, axis == ALL ? "None" : "-1");
+    OK(cleave_eval(&stored, terms, CLEAVE_VARIABLES({"a", a}, {"b", b}), NULL));
+    OK(cleave_eval(&fused, text, CLEAVE_VARIABLES({"a", a}, {"b", b}), NULL));
+    size_t size = (size_t)(cleave_count(fused) * cleave_dtype_size(fused.dtype));
+    OK(cleave_read(reduced(stored, CLEAVE_SUM, axis), expected, size));
+    check_bytes(fused, expected, size, __FILE__, __LINE__);
+}
+
+/* A CPU has loops of its own for the first three, if both factors are dense. */
+static void sums_of_products_have_the_bits_of_stored_ones(void **state) {
+    static const char *const terms[] = {"a * b", "float64(b) * a", "b ** 2", "-a * b",
+                                        "float64(a * b)"};
+    if (has_gpus(*state))
+        skip();
+    random_source r = {8};
+    for (int round = 0; round < 4; round++) {
+        cleave_array_spec spec = CLEAVE_ARRAY(.dtype = round % 2 ? CLEAVE_FLOAT32 : CLEAVE_FLOAT64,
+                                              CLEAVE_SHAPE(2, 3, 6007));
+        cleave_view a = make_random(*state, &r, spec, false);
+        cleave_view b = make_random(*state, &r, spec, false);
+        reduce_avoids_avx2 = round >= 2;
+        for (int i = 0; i < COUNT_OF(terms); i++) {
+            check_sum_of(terms[i], a, b, ALL);
+            check_sum_of(terms[i], a, cleave_index(b, "1, ::-1"), -1);
+            check_sum_of(terms[i], cleave_index(a, "..., 1:41"), cleave_index(b, "..., :80:2"), -1);
+        }
+    }
+    reduce_avoids_avx2 = false;
+}
+
 static void bad_axes_and_keywords_are_refused(void **state) {
     cleave_view in = cleave_reshape(make_counting(*state, 8, 2), 3, (int64_t[]){2, 2, 2});
     cleave_view reals = make_vector(*state, CLEAVE_FLOAT32, 1, 1, (float[]){1}), out = {0};
@@ -320,6 +357,10 @@ static void bad_axes_and_keywords_are_refused(void **state) {
           CLEAVE_ERR_INVALID, "correction");
     FAILS(cleave_reduce(&out, reals, CLEAVE_XOR, 0, NULL), CLEAVE_ERR_INVALID,
           "xor needs booleans or integers");
+    cleave_view row = cleave_broadcast(reals, 1, (int64_t[]){1LL << 40});
+    FAILS(cleave_eval(&out, "max(a * b)",
+                      CLEAVE_VARIABLES({"a", row}, {"b", cleave_new_axis(row, 1)}), NULL),
+          CLEAVE_ERR_UNSUPPORTED, "overflows");
     assert_null(out.array);
     OK(cleave_reduce_axes(&out, in, CLEAVE_SUM, CLEAVE_AXES(0, 2), NULL));
     HOLDS(out, int64_t, 10, 18);
@@ -507,6 +548,7 @@ SUITE_MAIN(SUITE_TEST(known_faults_are_absent), SUITE_TEST(results_have_numpys_d
            SUITE_TEST(any_layout_view_and_budget_give_the_same_bits),
            SUITE_TEST(any_operator_along_any_axes_matches_the_oracle),
            SUITE_TEST(statistics_need_no_temporary_of_the_inputs_size),
+           SUITE_TEST(sums_of_products_have_the_bits_of_stored_ones),
            SUITE_TEST(bad_axes_and_keywords_are_refused), SUITE_TEST(packed_fields_are_reduced),
            SUITE_TEST(float32_sums_do_not_stick), SUITE_TEST(positions_beyond_32_bits_are_right),
            SUITE_TEST(only_seams_and_block_values_move),

@@ -102,11 +102,13 @@ static void bits_accumulate_too(void **state) {
 
 static void other_operators_are_refused(void **state) {
     cleave_view total = make_counting(*state, 1, 1);
-    FAILS(cleave_submit(*state,
-                        &CLEAVE_TASK(.kernel = &idle_kernel,
-                                     CLEAVE_ARGS(cleave_accumulate(total, CLEAVE_MEAN))),
-                        NULL),
-          CLEAVE_ERR_INVALID, "sum, product, minimum or maximum");
+    for (cleave_reduction op = CLEAVE_MEAN; op <= CLEAVE_NORM; op++)
+        if (op < CLEAVE_AND || op > CLEAVE_XOR)
+            FAILS(cleave_submit(*state,
+                                &CLEAVE_TASK(.kernel = &idle_kernel,
+                                             CLEAVE_ARGS(cleave_accumulate(total, op))),
+                                NULL),
+                  CLEAVE_ERR_INVALID, "sum, product, minimum or maximum");
 }
 
 SUITE_MAIN(SUITE_TEST(a_launch_combines_every_part),

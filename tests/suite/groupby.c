@@ -236,6 +236,8 @@ static void bad_arguments_are_refused(void **state) {
     cleave_view floats = make_vector(*state, CLEAVE_FLOAT32, 4, 1, NULL);
     cleave_grouping by = CLEAVE_GROUPING(.keys = x, .groups = 4);
     FAILS(cleave_groupby(&out, x, CLEAVE_PROD, &by, NULL), CLEAVE_ERR_INVALID, "sum, mean");
+    for (cleave_reduction op = CLEAVE_ARGMIN; op <= CLEAVE_NORM; op++)
+        FAILS(cleave_groupby(&out, x, op, &by, NULL), CLEAVE_ERR_INVALID, "sum, mean");
     FAILS(cleave_groupby(&floats, x, CLEAVE_SUM, &by, NULL), CLEAVE_ERR_INVALID, "is float32");
     FAILS(cleave_groupby(&out, cleave_rows(x, 0, 3), CLEAVE_SUM, &by, NULL), CLEAVE_ERR_INVALID,
           "broadcast");

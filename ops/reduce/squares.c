@@ -9,9 +9,9 @@ static cleave_status square_real(program_builder *b, program_value *value) {
 
 cleave_status program_square(program_builder *b, program_value *value,
                              const program_value *centre) {
-    CLEAVE_TRY(program_cast(b, value, mean_type_of(value->type)));
-    if (centre)
+    if (centre) /* which widens it too */
         CLEAVE_TRY(program_apply(b, FUNCTION(subtract), (program_value[]){*value, *centre}, value));
+    CLEAVE_TRY(program_cast(b, value, mean_type_of(value->type)));
     if (value->type == NUMBER_FLOAT64)
         return square_real(b, value);
     program_value parts[2];

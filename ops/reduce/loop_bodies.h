@@ -73,7 +73,8 @@
     LOOP_TARGET static void function(wide_real *restrict totals, const void *first,                \
                                      const void *second, int64_t count) {                          \
         const type *x = first, *y = second;                                                        \
-        wide_real lanes[LANES] = {0};                                                              \
+        wide_real lanes[LANES]; /* an initialiser would be a slow string instruction */            \
+        _Pragma("GCC unroll 32") for (int l = 0; l < LANES; l++) lanes[l] = 0;                     \
         for (; count >= LANES; count -= LANES, x += LANES, y += LANES) {                           \
             prefetch_ahead(x, LANES * sizeof *x);                                                  \
             prefetch_ahead(y, LANES * sizeof *y);                                                  \

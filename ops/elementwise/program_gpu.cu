@@ -157,14 +157,16 @@ void write_operand(FILE *source, const program *p, const program_word *word, int
     fputs(")", source);
 }
 
-/* Left to itself, ptxas spills the coefficients of double-precision series to fit more blocks. */
+/* Left to itself, ptxas spills the coefficients of double-precision series to fit more blocks.
+ * Several steps need still more registers. */
 void write_statements(FILE *source, const gpu_map *map) {
+    const program *p = program_of(map);
     bool has_series = false;
-    EACH_STEP (word, program_of(map))
+    EACH_STEP (word, p)
         has_series |= is_elementary(opcode(word->step.op)) && word->step.wide == NUMBER_FLOAT64;
     if (has_series)
-        fputs("#define MAP_LEAST_BLOCKS 3\n", source);
-    program_write_statements(source, program_of(map), "params.words");
+        fprintf(source, "#define MAP_LEAST_BLOCKS %d\n", p->register_count > 0 ? 2 : 3);
+    program_write_statements(source, p, "params.words");
 }
 
 } // namespace

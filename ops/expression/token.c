@@ -166,5 +166,7 @@ cleave_status token_next(const char *text, token *t) {
 }
 
 bool token_is(const char *text, const token *t, const char *spelling) {
-    return strncmp(text + t->position, spelling, (size_t)t->length) == 0 && !spelling[t->length];
+    const char *at = text + t->position;
+    return *at == *spelling && strncmp(at, spelling, (size_t)t->length) == 0 &&
+           !spelling[t->length];
 }

@@ -35,8 +35,8 @@ template <typename Rule>
 __global__ void __launch_bounds__(Rule::threads, Rule::blocks_on_an_sm)
     scan_tiles(const __grid_constant__ tile_plan plan) {
     __shared__ tile_memory<Rule> memory;
-    const unsigned chains = unsigned(plan.grid.chains);
-    const tile<Rule> t(plan, memory, blockIdx.x % chains, blockIdx.x / chains);
+    const unsigned chains = unsigned(plan.grid.chains), block = block_number(plan, memory);
+    const tile<Rule> t(plan, memory, block % chains, block / chains);
     const scan_step &step = plan.job.step;
     const scan_rule r = t.r;
     const int run = t.own_run(), first_run = t.begin >> SCAN_RADIX_BITS,
@@ -98,8 +98,7 @@ __global__ void skip_each(const __grid_constant__ scan_job job) {
 CUDA_VARIANT(scan_cuda) {
     const tile_plan plan = plan_tiles(call);
     if (plan.grid.tiles > 1)
-        CLEAVE_TRY(clear_bytes(call, plan.job.data[SCAN_SCRATCH] + plan.grid.flags,
-                               plan.grid.chains * plan.grid.tiles));
+        CLEAVE_TRY(clear_bytes(call, plan.job.data[SCAN_SCRATCH], plan.grid.totals));
     return with_kernel_rule(plan.job.step.rule, [&](auto rule) {
         return launch_tiles(call, scan_tiles<decltype(rule)>, plan,
                             plan.grid.chains * plan.grid.tiles);

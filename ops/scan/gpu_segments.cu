@@ -18,10 +18,10 @@ __device__ int64_t *first_segments(const tile_plan &plan) {
 }
 
 /* For each tile, and for the end, the first segment that does not end before it. It also clears the
- * flags. */
+ * ticket counter and the flags. */
 __global__ void find_first_segments(const __grid_constant__ tile_plan plan) {
-    CLEAVE_CUDA_EACH (flag, plan.grid.tiles > 1 ? plan.grid.chains * plan.grid.tiles : 0)
-        plan.job.data[SCAN_SCRATCH][plan.grid.flags + flag] = TILE_IS_SILENT;
+    CLEAVE_CUDA_EACH (word, plan.grid.totals / WORD_BYTES)
+        reinterpret_cast<uint64_t *>(plan.job.data[SCAN_SCRATCH])[word] = 0;
     CLEAVE_CUDA_EACH (number, plan.grid.tiles + 1) {
         const int64_t start = (plan.grid.first_tile + number)
                               << tile_length_bits(plan.job.step.tile);
@@ -132,9 +132,8 @@ __global__ void __launch_bounds__(Rule::threads, Rule::blocks_on_an_sm)
     reduce_tiles(const __grid_constant__ tile_plan plan) {
     __shared__ tile_memory<Rule> memory;
     const offset_list offsets = offsets_of(plan.job);
-    const unsigned chains = unsigned(plan.grid.chains);
-    int64_t number = blockIdx.x / chains,
-            from = (number - plan.grid.tiles + 1) * SEGMENTS_IN_A_TILE;
+    const unsigned chains = unsigned(plan.grid.chains), block = block_number(plan, memory);
+    int64_t number = block / chains, from = (number - plan.grid.tiles + 1) * SEGMENTS_IN_A_TILE;
     const bool is_helper = number >= plan.grid.tiles;
     if (is_helper)
         number =
@@ -146,7 +145,7 @@ __global__ void __launch_bounds__(Rule::threads, Rule::blocks_on_an_sm)
     from = is_helper ? max64(from, first + SEGMENTS_IN_A_TILE) : first;
     if (is_helper && from >= stop)
         return;
-    const tile<Rule> t(plan, memory, blockIdx.x % chains, number);
+    const tile<Rule> t(plan, memory, block % chains, number);
     const int64_t first_begin = offset_at(offsets, first), open_begin = offset_at(offsets, open);
     const bool publishes = !is_helper && number < plan.grid.tiles - 1;
     const bool is_inside_one = open_begin < t.start;

@@ -55,7 +55,8 @@ tile_grid tile_grid_of(const scan_step *step, int64_t sequences, int64_t length)
     tile_grid g = {.chains = ceil_div(sequences, width), .first_tile = step->position >> bits};
     g.tiles = ((step->position + max64(length - 1, 0)) >> bits) - g.first_tile + 1;
     int64_t count = g.tiles > 1 ? g.chains * g.tiles : 0;
-    g.totals = round_up(count, WORD_BYTES);
+    g.flags = count > 0 ? WORD_BYTES : 0;
+    g.totals = g.flags + round_up(count, WORD_BYTES);
     g.states =
         g.totals + count * tile_total_count(step->tile) * value_words(step->rule) * WORD_BYTES;
     g.first_segments = g.states + count * width * state_words(step->rule) * WORD_BYTES;

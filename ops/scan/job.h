@@ -127,7 +127,8 @@ ELEMENT_FUNCTION int tile_total_count(tile_shape tile) {
 /* A tile answers for no more of its segments than this. Further thread blocks take the rest. */
 #define SEGMENTS_IN_A_TILE 8192
 
-/* The tiles of one set of sequences are a *chain*. Where their scratch memory lies, in bytes. */
+/* The tiles of one set of sequences are a *chain*. Where their scratch memory lies, in bytes. It
+ * starts with the counter that numbers the thread blocks. */
 typedef struct tile_grid {
     int64_t chains, first_tile, tiles;
     int64_t flags, totals, states, first_segments, scratch_bytes;

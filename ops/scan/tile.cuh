@@ -152,7 +152,7 @@ static __device__ __noinline__ int64_t offset_in(const loop_nest &kept, int k, i
     return k == SCAN_IN ? at[SCAN_IN] : k == SCAN_OUT ? at[SCAN_OUT] : at[SCAN_CARRY];
 }
 
-/* The flags must have been cleared. */
+/* The scratch memory before the totals must have been cleared. */
 template <typename... Params>
 cleave_status launch_tiles(const cleave_call *call, void (*kernel)(Params...), const tile_plan &p,
                            int64_t blocks) {
@@ -177,7 +177,20 @@ struct tile_memory {
     uint64_t window[window_words];                                  /* earlier tiles' totals */
     uint64_t states[SCAN_LEVELS * Rule::most_words][groups_in_all]; /* at the tile's start */
     int nearest;
+    unsigned ticket;
 };
+
+/* CUDA does not promise to start blocks in order. Numbered as they start, they wait only for blocks
+ * that are running. */
+template <typename Rule>
+__device__ unsigned block_number(const tile_plan &plan, tile_memory<Rule> &memory) {
+    if (plan.grid.tiles == 1)
+        return blockIdx.x;
+    if (threadIdx.x == 0)
+        memory.ticket = atomicAdd(reinterpret_cast<unsigned *>(plan.job.data[SCAN_SCRATCH]), 1u);
+    __syncthreads();
+    return memory.ticket;
+}
 
 /* A thread block's tile. Positions within it count from its start. */
 template <typename Rule>
@@ -381,7 +394,7 @@ struct tile {
                index() * width * state_words(r);
     }
 
-    /* Each writer has passed a fence. */
+    /* Each writer has passed a fence, which pairs with that in find_nearest_state. */
     __device__ void announce(tile_flag what) const {
         __syncthreads();
         if (thread == 0)

@@ -2,17 +2,14 @@
 #include "ops/scan/cpu_strip.h"
 
 #include "ops/base/plane_copy.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "ops/base/streaming.h"
 
 /* Fewer columns than this are turned into rows for segments, which would each pay for a batch. */
 #define FEWEST_INTERLEAVED 8
 
-/* The states of so many columns stay in the first cache, and their levels fall on different sets.
- */
-#define WIDEST_STRIP_WORDS 496
+/* The states of so long a row of a batch stay in the first cache, and their levels fall on
+ * different sets. A longer one would ask for more lines at once than a core can fetch. */
+#define WIDEST_STRIP_BYTES 1920
 
 /* The input is asked for this far ahead, a slice at a time, so that it arrives while others are
  * computed on. */
@@ -29,7 +26,7 @@ void each_strip(const scan_job *job, void (*visit)(strip *s)) {
     s.sequences = *inner;
     s.is_interleaved =
         is_across && inner->count >= (job->step.output == GIVES_SEGMENTS ? FEWEST_INTERLEAVED : 2);
-    const int64_t width = is_across ? WIDEST_STRIP_WORDS / element_words(job->step.rule)
+    const int64_t width = is_across ? WIDEST_STRIP_BYTES / number_size(job->step.rule.batch_type)
                                     : min64(max64(room / max64(job->length, 1), 1),
                                             STRIP_STATE_WORDS / state_words(job->step.rule));
     for (int64_t first = 0; first < job->sequences; first += s.sequences.count) {
@@ -41,9 +38,7 @@ void each_strip(const scan_job *job, void (*visit)(strip *s)) {
         loop_locate(&job->kept, first, s.at);
         visit(&s);
     }
-#ifdef __x86_64__
-    _mm_sfence(); /* locks do not order streamed stores */
-#endif
+    finish_streaming();
 }
 
 /* Where a batch lies in an argument. */
@@ -104,19 +99,6 @@ const void *strip_read(strip *s, int64_t begin, int64_t count) {
         return elements;
     number_convert_run(step->rule.batch_type, &s->in, step->in_type, elements, p.rows * p.columns);
     return &s->in;
-}
-
-/* Past the caches, so that the output is not read first. */
-static void stream_bytes(char *to, const char *from, int64_t bytes) {
-    int64_t at = 0;
-#ifdef __x86_64__
-    at = min64((int64_t)(-(uintptr_t)to % CACHE_LINE), bytes);
-    memcpy(to, from, (size_t)at);
-    for (; at + CACHE_LINE <= bytes; at += CACHE_LINE)
-        for (int64_t k = at; k < at + CACHE_LINE; k += (int64_t)sizeof(__m128i))
-            _mm_stream_si128((void *)(to + k), _mm_loadu_si128((const void *)(from + k)));
-#endif
-    memcpy(to + at, from + at, (size_t)(bytes - at));
 }
 
 void strip_write(strip *s, int64_t begin, int64_t count, const void *values) {

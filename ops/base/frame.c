@@ -47,6 +47,16 @@ bool view_is_in_shreds(const cleave_view *view) {
     return false;
 }
 
+bool is_unalignable(const cleave_view *view) {
+    int64_t bits = view->offset;
+    for (int d = 0; d < view->ndim; d++)
+        bits |= view->shape[d] > 1 ? view->strides[d] : 0;
+    region footprint;
+    bool is_exact;
+    return bits % cleave_dtype_alignment(view->dtype) != 0 &&
+           find_footprint(view, &footprint, &is_exact) && !is_exact;
+}
+
 static void remove_axis(cleave_view *view, int axis) {
     for (int d = axis; d + 1 < view->ndim; d++) {
         view->shape[d] = view->shape[d + 1];

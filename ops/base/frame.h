@@ -27,6 +27,9 @@ bool view_is_regular(const cleave_view *view);
  * elements at a time. Following such boxes would take a task for each. */
 bool view_is_in_shreds(const cleave_view *view);
 
+/* A packed field is aligned in a copy that holds nothing else, but not all have such a copy. */
+bool is_unalignable(const cleave_view *view);
+
 /* Puts the axes in the order of the leader's memory, forwards, and merges what it can. */
 void frame_simplify(frame *f, int leader);
 

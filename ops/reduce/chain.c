@@ -76,17 +76,6 @@ static void put_in_stored_shape(terms *t) {
         t->views[k] = cleave_reshape(t->views[k], stored.ndim, stored.shape);
 }
 
-bool is_unalignable(const cleave_view *view) {
-    int64_t bits = view->offset;
-    for (int d = 0; d < view->ndim; d++)
-        bits |= view->shape[d] > 1 ? view->strides[d] : 0;
-    region footprint;
-    bool exact = true;
-    if (bits % cleave_dtype_alignment(view->dtype) != 0)
-        (void)geometry_footprint(&array_of(view)->store.geometry, view, &footprint, &exact);
-    return !exact;
-}
-
 /* Along no axis, each element is a sequence of its own. */
 static cleave_status add_axis_to_reduce(reduction *r, terms *in) {
     int ndim = leader_of(in)->ndim;

@@ -10,7 +10,4 @@ cleave_status reduce_terms(operation *op, const reduction *asked, terms *in, cle
 /* Gives `out` the result of sequences without elements. */
 cleave_status reduction_fill_empty(operation *op, const reduction *r, cleave_view out);
 
-/* A packed field is aligned in a copy that holds nothing else, but not all have such a copy. */
-bool is_unalignable(const cleave_view *view);
-
 #endif

@@ -2,6 +2,7 @@
  * needs. */
 #include "ops/reduce/reduce.h"
 
+#include "ops/base/frame.h"
 #include "ops/copy/copy.h"
 #include "ops/operator/reduce.h"
 #include "ops/reduce/chain.h"

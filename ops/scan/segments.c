@@ -2,6 +2,7 @@
  * segment at each cut, and a planner then submits the tasks. */
 #include "core/shape.h"
 #include "core/view.h"
+#include "ops/base/frame.h"
 #include "ops/base/index_plan.h"
 #include "ops/base/planner.h"
 #include "ops/base/tiling.h"
@@ -186,7 +187,7 @@ static cleave_status reduce_segments(operation *op, cleave_view *out, segmentati
         CLEAVE_TRY(operation_temporary_like(op, *out, NULL, &to));
     if (!scan_can_use(op, &s->in))
         CLEAVE_TRY(operation_snapshot(op, &s->in));
-    if (!view_can_be_aligned(&s->offsets))
+    if (is_unalignable(&s->offsets))
         CLEAVE_TRY(operation_snapshot(op, &s->offsets));
     s->out = to;
     scan_sort_axes(&s->step, &s->in, &s->out);

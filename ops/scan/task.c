@@ -66,15 +66,8 @@ cleave_status scan_step_init(scan_step *step, const cleave_view *in, cleave_redu
     return CLEAVE_OK;
 }
 
-bool view_can_be_aligned(const cleave_view *view) {
-    int64_t bits = view->offset;
-    for (int d = 0; d < view->ndim; d++)
-        bits |= view->shape[d] > 1 ? view->strides[d] : 0;
-    return bits % cleave_dtype_alignment(view->dtype) == 0 || view_is_regular(view);
-}
-
 bool scan_can_use(const operation *op, const cleave_view *view) {
-    return view_can_be_aligned(view) && (operation_has_one_memory(op) || !view_is_in_shreds(view));
+    return !is_unalignable(view) && (operation_has_one_memory(op) || !view_is_in_shreds(view));
 }
 
 cleave_status scan_choose_axis(operation *op, scan_step *step, cleave_view *view, int axis) {

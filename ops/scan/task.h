@@ -9,9 +9,6 @@
 cleave_status scan_step_init(scan_step *step, const cleave_view *in, cleave_reduction op,
                              const cleave_dtype **result);
 
-/* A packed field is aligned in a copy that holds nothing else, but not all have such a copy. */
-bool view_can_be_aligned(const cleave_view *view);
-
 /* Whether tasks can follow a view's parts and take boxes of it. If not, a temporary stands in. */
 bool scan_can_use(const operation *op, const cleave_view *view);
 

@@ -71,6 +71,14 @@ static cleave_status convert(operation *op, cleave_view *view, const cleave_dtyp
     return cleave_cast(view, from, dtype, WITHIN(op));
 }
 
+static cleave_status common_time(const cleave_dtype *a, const cleave_dtype *b,
+                                 const cleave_dtype **common) {
+    time_plan plan;
+    CLEAVE_TRY(
+        time_plan_make(&plan, OP_COMPARE, "searchsorted", (const cleave_dtype *[]){a, b}, 2, NULL));
+    return cleave_dtype_parse(time_code_of(cleave_dtype_kind(a), plan.unit).text, common);
+}
+
 /* Strings may keep their lengths, since words past the end of one are zero. */
 static cleave_status give_common_type(operation *op, cleave_view *table, cleave_view *values) {
     const cleave_dtype *a = table->dtype, *b = values->dtype, *common = NULL;
@@ -82,8 +90,7 @@ static cleave_status give_common_type(operation *op, cleave_view *table, cleave_
     if (number_type_of(a) != NUMBER_NONE && number_type_of(b) != NUMBER_NONE)
         common = number_dtype(promote_types(number_type_of(a), number_type_of(b)));
     else if (is_one_kind && kind_is_time(kind))
-        CLEAVE_TRY(cleave_dtype_parse(
-            time_code_of(kind, time_unit_common(time_unit_of(a), time_unit_of(b))).text, &common));
+        CLEAVE_TRY(common_time(a, b, &common));
     else
         return FAIL(CLEAVE_ERR_INVALID, "cannot search for the %s of '%s' among the %s of '%s'",
                     cleave_dtype_name(b), cleave_name_of(*values), cleave_dtype_name(a),

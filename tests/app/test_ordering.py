@@ -102,9 +102,14 @@ def test_searchsorted_beyond_the_budget(start_runtime, rng, budget):
 def test_searchsorted_refuses_what_has_no_order(start_runtime):
     runtime = start_runtime("host")
     text, matrix = runtime.array(np.array(["a"])), runtime.array(np.zeros((2, 2)))
-    for table, says in [(matrix, "one dimension"), (text, "cannot search for the float64")]:
+    years, days = (runtime.array(np.zeros(2, code)) for code in ("m8[Y]", "m8[D]"))
+    for table, values, says in [
+        (matrix, matrix, "one dimension"),
+        (text, matrix, "cannot search for the float64"),
+        (years, days, "vary in length"),
+    ]:
         with pytest.raises(CleaveError, match=says) as error:
-            runtime.output("searchsorted", table, matrix, None)
+            runtime.output("searchsorted", table, values, None)
         assert error.value.status == INVALID
 
 

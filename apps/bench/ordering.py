@@ -18,6 +18,7 @@ from libcleave import Runtime, View
 
 Generator = np.random.Generator
 TOP = 100
+LONG_SECONDS = 4  # a case that takes NumPy longer runs once
 
 
 @dataclass
@@ -41,8 +42,13 @@ def rows(length: int) -> Callable[[Generator, int], list[Any]]:
     return lambda rng, count: [rng.normal(size=(max(count // length, 1), length))]
 
 
-def table(length: int | None) -> Callable[[Generator, int], list[Any]]:
-    return lambda rng, count: [np.sort(rng.normal(size=length or count)), rng.normal(size=count)]
+def short_table(rng: Generator, count: int) -> list[Any]:
+    return [np.sort(rng.normal(size=1000)), rng.normal(size=count)]
+
+
+def long_table(rng: Generator, count: int) -> list[Any]:
+    """With as many values as the table has, NumPy would take minutes."""
+    return [np.sort(rng.normal(size=count)), rng.normal(size=max(count // 8, 1))]
 
 
 def unique(wanted: str) -> Callable[[Runtime, Any, Any], None]:
@@ -63,6 +69,10 @@ def numpy_unique(wanted: str) -> Callable[[Any], Any]:
 
 def search(runtime: Runtime, outs: Any, ins: Any) -> None:
     runtime.call("searchsorted", outs, ins[0], ins[1], None)
+
+
+def numpy_search(table: Any, values: Any) -> list[Any]:
+    return [np.searchsorted(table, values)]
 
 
 def sort_by(runtime: Runtime, outs: Any, ins: Any) -> None:
@@ -91,8 +101,8 @@ CASES = [
         for label, how_many in [("many int64", None), ("1,000 kinds of int64", 1000)]
         for name in ("counts", "inverse")
     ),
-    Case("searchsorted in as many", table(None), search, lambda a, b: [np.searchsorted(a, b)]),
-    Case("searchsorted in 1,000", table(1000), search, lambda a, b: [np.searchsorted(a, b)]),
+    Case("searchsorted of an eighth as many values", long_table, search, numpy_search),
+    Case("searchsorted in 1,000", short_table, search, numpy_search),
     Case(
         "sort by int64 keys",
         lambda rng, count: [rng.permutation(count) * 1000003, rng.normal(size=count)],
@@ -132,6 +142,8 @@ def measure(runtime: Runtime, case: Case, count: int, runs: int) -> dict[str, An
                 sys.exit(f"the result of {case.label} is wrong")
             runtime.call("array_destroy", out)
         del expected, values
+        if min(theirs) > LONG_SECONDS:
+            break
     for view in ins:
         runtime.call("array_destroy", view)
     return {"label": case.label, "ours": min(ours), "theirs": min(theirs), "goal": case.goal}

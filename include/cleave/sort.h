@@ -6,9 +6,9 @@
  * key of more than 64 KiB is CLEAVE_ERR_UNSUPPORTED.
  *
  * The sorts take the keyword `descending`, which puts NaN first. Equal elements keep their order
- * either way. Outputs may overlap inputs, and new ones are split like them. A long vector leaves
- * each device with one range of the result, whose length depends on the values and is close to its
- * share.
+ * either way. Outputs may overlap inputs but not each other, and new ones are split like them. A
+ * long vector leaves each device with one range of the result, whose length depends on the values
+ * and is close to its share.
  *
  * No size is too large for the devices' budgets: what they could take only in tiny pieces is sorted
  * on the host. */
@@ -53,16 +53,21 @@ CLEAVE_API cleave_status cleave_top_k(cleave_view *values, cleave_view *position
 
 /* *out = for each of `values`, as int64, how many elements of the ascending vector `sorted` are
  * smaller; or with the keyword `right`, not larger. Numbers are compared in NumPy's common type,
- * times in their common unit, and strings whatever their lengths; records need one dtype. A new
- * output is split like `values`. */
+ * times in their common unit, and strings whatever their lengths; records need one dtype. Other
+ * pairs are CLEAVE_ERR_INVALID. A new output is split like `values`.
+ *
+ * The order of `sorted` is not checked. Without it the counts mean nothing and may depend on the
+ * devices, but none exceeds its length. */
 CLEAVE_API cleave_status cleave_searchsorted(cleave_view *out, cleave_view sorted,
                                              cleave_view values, const cleave_options *options);
 
 /* The distinct elements of `in`, ascending. For each, as int64: how often it occurs, and its first
  * position in C order. `inverse` has the shape of `in`, and values[inverse] is `in`. All outputs
- * but one may be NULL. All NaNs count as one element, as do the two zeros.
+ * but one may be NULL. All NaNs count as one element, as do the two zeros. That holds in a record's
+ * fields too, although NumPy keeps each record that has a NaN or NaT.
  *
- * It blocks as cleave_acquire does, until the number of distinct elements is known. */
+ * It blocks as cleave_acquire does, until the number of distinct elements is known. An existing
+ * output of another length is then CLEAVE_ERR_INVALID. */
 CLEAVE_API cleave_status cleave_unique(cleave_view *values, cleave_view *counts, cleave_view *first,
                                        cleave_view *inverse, cleave_view in,
                                        const cleave_options *options);

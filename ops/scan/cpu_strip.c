@@ -16,8 +16,21 @@
 #define AHEAD_BYTES (8 * KIB)
 #define SLICE_LENGTH 256
 
+/* A strip costs about as much as this many elements. */
+#define SMALLEST_STRIP 64
+
+/* Takes the innermost axis out of a nest if its strips would be too small. */
+static loop_axis take_short_axis(loop_nest *kept, int64_t length) {
+    const loop_axis *inner = &kept->axis[kept->depth - 1];
+    if (kept->depth > 1 && inner->count * length < SMALLEST_STRIP && inner[-1].count > inner->count)
+        return kept->axis[--kept->depth];
+    return (loop_axis){1};
+}
+
 void each_strip(const scan_job *job, void (*visit)(strip *s)) {
-    const loop_axis *inner = &job->kept.axis[job->kept.depth - 1];
+    loop_nest kept = job->kept;
+    const loop_axis turns = take_short_axis(&kept, job->length);
+    const loop_axis *inner = &kept.axis[kept.depth - 1];
     const int64_t room = BATCH_WORDS / element_words(job->step.rule);
     const bool is_across = abs64(inner->stride[SCAN_IN]) < abs64(job->stride[SCAN_IN]);
     strip s;
@@ -29,14 +42,18 @@ void each_strip(const scan_job *job, void (*visit)(strip *s)) {
     const int64_t width = is_across ? WIDEST_STRIP_BYTES / number_size(job->step.rule.batch_type)
                                     : min64(max64(room / max64(job->length, 1), 1),
                                             STRIP_STATE_WORDS / state_words(job->step.rule));
-    for (int64_t first = 0; first < job->sequences; first += s.sequences.count) {
+    for (int64_t first = 0; first * turns.count < job->sequences; first += s.sequences.count) {
         s.sequences.count = min64(width, inner->count - first % inner->count);
         s.batch_length = room / s.sequences.count;
         if (s.is_interleaved && job->step.output != GIVES_SEGMENTS &&
             s.sequences.count < inner->count)
             s.batch_length = 1; /* which needs no gathering */
-        loop_locate(&job->kept, first, s.at);
-        visit(&s);
+        loop_locate(&kept, first, s.at);
+        for (int64_t turn = 0; turn < turns.count; turn++) {
+            visit(&s);
+            for (int k = 0; k < LOOP_OPERANDS; k++)
+                s.at[k] += turns.stride[k];
+        }
     }
     finish_streaming();
 }

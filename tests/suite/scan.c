@@ -161,6 +161,11 @@ static void columns_and_rows_span_several_tiles(void **state) {
         check_problem(*state, &(random_source){2}, &problems[i]);
 }
 
+static void short_sequences_lie_between_other_axes(void **state) {
+    problem p = {NUMBER_FLOAT64, CLEAVE_SUM, 1, 3, {400, 3, 2}, {.parts = 1}};
+    check_problem(*state, &(random_source){4}, &p);
+}
+
 static void check_offsets(cleave_runtime *rt, const problem *p, const int64_t *offsets,
                           int64_t count) {
     void *values = draw_values(&(random_source){3}, p);
@@ -295,6 +300,7 @@ static void bad_scans_are_refused(void **state) {
 SUITE_MAIN(SUITE_TEST(every_type_and_layout_has_the_stated_bits),
            SUITE_TEST(a_budget_does_not_change_the_bits), SUITE_TEST(carries_skip_whole_spans),
            SUITE_TEST(columns_and_rows_span_several_tiles),
+           SUITE_TEST(short_sequences_lie_between_other_axes),
            SUITE_TEST(zeros_and_nans_keep_their_meaning),
            SUITE_TEST(a_product_overflows_only_where_its_result_does),
            SUITE_TEST(a_segment_may_cross_every_device),

@@ -20,17 +20,17 @@
 #define SMALLEST_STRIP 64
 
 /* Takes the innermost axis out of a nest if its strips would be too small. */
-static loop_axis take_short_axis(loop_nest *kept, int64_t length) {
-    const loop_axis *inner = &kept->axis[kept->depth - 1];
+static short_axis take_short_axis(short_nest *kept, int64_t length) {
+    const short_axis *inner = &kept->axis[kept->depth - 1];
     if (kept->depth > 1 && inner->count * length < SMALLEST_STRIP && inner[-1].count > inner->count)
         return kept->axis[--kept->depth];
-    return (loop_axis){1};
+    return (short_axis){1};
 }
 
 void each_strip(const scan_job *job, void (*visit)(strip *s)) {
-    loop_nest kept = job->kept;
-    const loop_axis turns = take_short_axis(&kept, job->length);
-    const loop_axis *inner = &kept.axis[kept.depth - 1];
+    short_nest kept = job->kept;
+    const short_axis turns = take_short_axis(&kept, job->length);
+    const short_axis *inner = &kept.axis[kept.depth - 1];
     const int64_t room = BATCH_WORDS / element_words(job->step.rule);
     const bool is_across = abs64(inner->stride[SCAN_IN]) < abs64(job->stride[SCAN_IN]);
     strip s;
@@ -48,10 +48,10 @@ void each_strip(const scan_job *job, void (*visit)(strip *s)) {
         if (s.is_interleaved && job->step.output != GIVES_SEGMENTS &&
             s.sequences.count < inner->count)
             s.batch_length = 1; /* which needs no gathering */
-        loop_locate(&kept, first, s.at);
+        short_locate(&kept, first, s.at);
         for (int64_t turn = 0; turn < turns.count; turn++) {
             visit(&s);
-            for (int k = 0; k < LOOP_OPERANDS; k++)
+            for (int k = 0; k < SHORT_OPERANDS; k++)
                 s.at[k] += turns.stride[k];
         }
     }

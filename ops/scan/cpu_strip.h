@@ -16,9 +16,9 @@ typedef struct __attribute__((aligned(CACHE_LINE))) batch_storage {
 typedef struct strip {
     const scan_job *job;
     const scan_loops *loops;
-    loop_axis sequences;
-    int64_t at[LOOP_OPERANDS]; /* where the first sequence is */
-    bool is_interleaved;       /* a batch holds a position after another, not a sequence */
+    short_axis sequences;
+    int64_t at[SHORT_OPERANDS]; /* where the first sequence is */
+    bool is_interleaved;        /* a batch holds a position after another, not a sequence */
     int64_t batch_length;
     const char
         *dense_input;   /* where the last batch lay, if the input goes straight on from there */

@@ -7,7 +7,7 @@
 void describe_scan(const cleave_call *call, scan_job *job) {
     const scan_step *step = call->params;
     const cleave_buffer *in = &call->args[step->argument[SCAN_IN]];
-    int64_t shape[CLEAVE_MAX_DIMS], strides[LOOP_OPERANDS][CLEAVE_MAX_DIMS] = {{0}};
+    int64_t shape[CLEAVE_MAX_DIMS], strides[SHORT_OPERANDS][CLEAVE_MAX_DIMS] = {{0}};
     *job = (scan_job){.step = *step, .length = in->shape[step->axis]};
     for (int k = 0; k < SCAN_ARGUMENTS; k++) {
         if (step->argument[k] < 0)
@@ -28,9 +28,11 @@ void describe_scan(const cleave_call *call, scan_job *job) {
         strides[SCAN_IN][step->axis] *= SCAN_SPAN;
         strides[SCAN_OUT][step->axis] *= value_words(step->rule);
     }
-    loop_init(&job->kept, in->ndim, shape,
+    loop_nest kept;
+    loop_init(&kept, in->ndim, shape,
               (const int64_t *const[LOOP_OPERANDS]){strides[0], strides[1], strides[2]});
-    job->sequences = loop_count(&job->kept);
+    job->kept = short_nest_of(&kept);
+    job->sequences = loop_count(&kept);
 }
 
 static int bits_to_hold(int64_t value) {

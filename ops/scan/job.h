@@ -6,6 +6,7 @@
 #define CLEAVE_OPS_SCAN_JOB_H
 
 #include "ops/base/loop.h"
+#include "ops/base/short_nest.h"
 #include "ops/scan/order.h"
 
 /* The first three have the input's axes, and are the operands of its loop. */
@@ -52,7 +53,7 @@ typedef struct scan_job {
     char *data[SCAN_ARGUMENTS];
     int64_t stride[SCAN_ARGUMENTS]; /* along the axis */
     int64_t length, sequences, segments;
-    loop_nest kept; /* from one sequence to another. For its total, a span is a sequence. */
+    short_nest kept; /* from one sequence to another. For its total, a span is a sequence. */
 } scan_job;
 
 #ifdef __cplusplus
@@ -76,8 +77,8 @@ CUDA_VARIANT(skip_spans_cuda);
 
 /* Up to SCAN_RUN totals are loaded `at_once`. */
 ELEMENT_FUNCTION void skip_spans(scan_rule r, const scan_job *j, int64_t sequence, int at_once) {
-    int64_t at[LOOP_OPERANDS];
-    loop_locate(&j->kept, sequence, at);
+    int64_t at[SHORT_OPERANDS];
+    short_locate(&j->kept, sequence, at);
     char *words = j->data[SCAN_IN] + at[SCAN_IN], *carry = j->data[SCAN_CARRY] + at[SCAN_CARRY];
     const int64_t stride = j->stride[SCAN_IN], step = stride * value_words(r);
     scan_state s = state_of_nothing(r);

@@ -146,9 +146,9 @@ static inline tile_plan plan_tiles(const cleave_call *call) {
 }
 
 /* Out of line, since few views need it and its divisions are long. */
-static __device__ __noinline__ int64_t offset_in(const loop_nest &kept, int k, int64_t sequence) {
-    int64_t at[LOOP_OPERANDS];
-    loop_locate(&kept, sequence, at);
+static __device__ __noinline__ int64_t offset_in(const short_nest &kept, int k, int64_t sequence) {
+    int64_t at[SHORT_OPERANDS];
+    short_locate(&kept, sequence, at);
     return k == SCAN_IN ? at[SCAN_IN] : k == SCAN_OUT ? at[SCAN_OUT] : at[SCAN_CARRY];
 }
 
@@ -216,7 +216,7 @@ struct tile {
 
     /* Where an argument has one of the tile's sequences. */
     __device__ char *sequence_in(scan_argument k, int sequence) const {
-        const loop_nest &kept = plan.job.kept;
+        const short_nest &kept = plan.job.kept;
         const int64_t which = chain * width + sequence;
         return plan.job.data[k] +
                (kept.depth > 1 ? offset_in(kept, k, which) : which * kept.axis[0].stride[k]);

@@ -30,6 +30,8 @@ static routing_problem make_problem(row_range *data_runs, row_range *value_runs)
     routing_problem p = {.rows = up_to_bits(34),
                          .row_bytes = below(2) ? 8 : up_to_bits(12),
                          .index_size = (int64_t)1 << below(4),
+                         .grain = 1,
+                         .value_grain = 1,
                          .scatters = below(3) == 0,
                          .data_runs = data_runs,
                          .value_runs = value_runs,
@@ -38,9 +40,9 @@ static routing_problem make_problem(row_range *data_runs, row_range *value_runs)
                          .has_gpu = below(3) == 0};
     p.indices = below(2) ? p.rows : up_to_bits(34);
     p.has_peer_access = p.has_gpu && below(2);
-    p.adds = p.scatters && below(2);
-    p.adds_in_any_order = p.adds && below(2);
-    p.can_add_atomically = p.adds_in_any_order && below(2);
+    p.folds = p.scatters && below(2);
+    p.may_regroup = p.folds && below(2);
+    p.has_atomics = p.may_regroup && below(2);
     p.is_repeated = below(2);
     p.is_host_only = p.device_count == 1 && !p.has_gpu;
     p.budget = (p.rows + p.indices) * (p.row_bytes + 16) / up_to_bits(8) + up_to_bits(30);
@@ -109,8 +111,8 @@ static void check_sorted_chunk(const routing_problem *p, const routing *r, const
 static void check_among_peers(const routing_problem *p, const routing *r) {
     const row_range *shards = routing_shards(r);
     int64_t bytes[CLEAVE_MAX_DEVICES] = {0};
-    assert_true(p->has_peer_access && (!p->adds || p->can_add_atomically));
-    assert_int_equal(r->drops_duplicates, p->scatters && !p->adds);
+    assert_true(p->has_peer_access && (!p->folds || p->has_atomics));
+    assert_int_equal(r->drops_duplicates, p->scatters && !p->folds);
     assert_true(!r->drops_duplicates || p->indices < UINT32_MAX);
     assert_in_range(max64(r->chunk_count, r->shard_count), 1, MOST_PEER_RANGES);
     check_cover(r->ranges, r->chunk_count, p->value_runs, p->indices);
@@ -132,6 +134,14 @@ static void check_among_peers(const routing_problem *p, const routing *r) {
     }
     for (int d = 0; d < p->device_count; d++)
         assert_in_range(bytes[d], 0, p->budget);
+}
+
+/* The host has no homes to respect, and each chunk fills a table of its own. */
+static void check_host_tallies(const routing_problem *p, const routing *r) {
+    assert_true(p->is_host_only && p->may_regroup);
+    assert_in_range(p->rows * p->row_bytes, 1, MIB);
+    assert_in_range(r->chunk_count * p->rows, 1, p->indices / 8);
+    check_cover(r->ranges, r->chunk_count, &(row_range){0, p->indices}, p->indices);
 }
 
 static void check_routing(const routing_problem *p, routing *r) {
@@ -170,7 +180,7 @@ static routing_problem on_the_host(routing_problem p, row_range *data_runs, row_
 
 static void every_routing_covers_its_problem_within_the_budget(void **state) {
     (void)state;
-    int64_t direct = 0, with_slots = 0, with_tiles = 0, among_peers = 0, on_host = 0;
+    int64_t direct = 0, with_slots = 0, with_tiles = 0, among_peers = 0, on_host = 0, tallied = 0;
     for (int i = 0; i < 4000; i++) {
         row_range data_runs[MOST_TEST_RUNS], value_runs[MOST_TEST_RUNS];
         routing_problem p = make_problem(data_runs, value_runs);
@@ -183,10 +193,14 @@ static void every_routing_covers_its_problem_within_the_budget(void **state) {
         }
         if (r->is_among_peers)
             check_among_peers(&p, r);
+        else if (r->tallies)
+            check_host_tallies(&p, r);
         else
             check_routing(&p, r);
         if (r->is_among_peers)
             among_peers++;
+        else if (r->tallies)
+            tallied++;
         else if (r->bucket_count == 0)
             direct++;
         else if (r->tile_length == 0)
@@ -196,20 +210,21 @@ static void every_routing_covers_its_problem_within_the_budget(void **state) {
         free(r);
     }
     assert_true(on_host > 100 && direct > 100 && with_slots > 100 && with_tiles > 100 &&
-                among_peers > 100);
+                among_peers > 100 && tallied > 0);
 }
 
 /* Of as many 8-byte rows as there are. */
 static routing_problem gather_on_host(const row_range *all) {
-    return (routing_problem){all->end,
-                             all->end,
-                             8,
-                             8,
-                             false,
-                             all,
-                             all,
-                             1,
-                             1,
+    return (routing_problem){.rows = all->end,
+                             .indices = all->end,
+                             .row_bytes = 8,
+                             .index_size = 8,
+                             .grain = 1,
+                             .value_grain = 1,
+                             .data_runs = all,
+                             .value_runs = all,
+                             .data_run_count = 1,
+                             .value_run_count = 1,
                              .device_count = 1,
                              .workers = 4,
                              .is_host_only = true,

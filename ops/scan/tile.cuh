@@ -146,13 +146,13 @@ static inline tile_plan plan_tiles(const cleave_call *call) {
 }
 
 /* Out of line, since few views need it and its divisions are long. */
-static __device__ __noinline__ int64_t offset_in(const loop_nest &kept, int k, int64_t sequence) {
-    int64_t at[LOOP_OPERANDS];
-    loop_locate(&kept, sequence, at);
+static __device__ __noinline__ int64_t offset_in(const short_nest &kept, int k, int64_t sequence) {
+    int64_t at[SHORT_OPERANDS];
+    short_locate(&kept, sequence, at);
     return k == SCAN_IN ? at[SCAN_IN] : k == SCAN_OUT ? at[SCAN_OUT] : at[SCAN_CARRY];
 }
 
-/* The flags must have been cleared. */
+/* The scratch memory before the totals must have been cleared. */
 template <typename... Params>
 cleave_status launch_tiles(const cleave_call *call, void (*kernel)(Params...), const tile_plan &p,
                            int64_t blocks) {
@@ -177,7 +177,20 @@ struct tile_memory {
     uint64_t window[window_words];                                  /* earlier tiles' totals */
     uint64_t states[SCAN_LEVELS * Rule::most_words][groups_in_all]; /* at the tile's start */
     int nearest;
+    unsigned ticket;
 };
+
+/* CUDA does not promise to start blocks in order. Numbered as they start, they wait only for blocks
+ * that are running. */
+template <typename Rule>
+__device__ unsigned block_number(const tile_plan &plan, tile_memory<Rule> &memory) {
+    if (plan.grid.tiles == 1)
+        return blockIdx.x;
+    if (threadIdx.x == 0)
+        memory.ticket = atomicAdd(reinterpret_cast<unsigned *>(plan.job.data[SCAN_SCRATCH]), 1u);
+    __syncthreads();
+    return memory.ticket;
+}
 
 /* A thread block's tile. Positions within it count from its start. */
 template <typename Rule>
@@ -203,7 +216,7 @@ struct tile {
 
     /* Where an argument has one of the tile's sequences. */
     __device__ char *sequence_in(scan_argument k, int sequence) const {
-        const loop_nest &kept = plan.job.kept;
+        const short_nest &kept = plan.job.kept;
         const int64_t which = chain * width + sequence;
         return plan.job.data[k] +
                (kept.depth > 1 ? offset_in(kept, k, which) : which * kept.axis[0].stride[k]);
@@ -381,7 +394,7 @@ struct tile {
                index() * width * state_words(r);
     }
 
-    /* Each writer has passed a fence. */
+    /* Each writer has passed a fence, which pairs with that in find_nearest_state. */
     __device__ void announce(tile_flag what) const {
         __syncthreads();
         if (thread == 0)

@@ -21,6 +21,19 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Flags.cmake)
 include(cmake/Library.cmake)
+set_property(GLOBAL PROPERTY CLEAVE_USES_GPUS ${CLEAVE_WITH_CUDA})
+include(cmake/Kernels.cmake)
+
+# Takes the CUDA sources that cleave_add_kernels made out of an object library, so that each program
+# that links it can compile them in its own way: for a GPU, or for the tests' double.
+function(cleave_take_gpu_sources result target)
+  get_target_property(sources ${target} SOURCES)
+  set(taken ${sources})
+  list(FILTER taken INCLUDE REGEX "\\.cu$")
+  list(FILTER sources EXCLUDE REGEX "\\.cu$")
+  set_property(TARGET ${target} PROPERTY SOURCES ${sources})
+  set(${result} ${taken} PARENT_SCOPE)
+endfunction()
 
 if(CLEAVE_APPS)
   add_subdirectory(apps)

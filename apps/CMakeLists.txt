@@ -3,7 +3,6 @@
 file(GLOB commands CONFIGURE_DEPENDS cleave/commands/*.c)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cleave/*.c)
 file(GLOB_RECURSE command_kernels CONFIGURE_DEPENDS cleave/*.cu)
-set_property(GLOBAL PROPERTY CLEAVE_COMMAND_KERNELS ${command_kernels})
 
 set(declarations "")
 set(entries "")
@@ -26,12 +25,16 @@ add_executable(cleave_command)
 target_link_libraries(cleave_command PRIVATE cleave_command_objects cleave)
 set_target_properties(cleave_command PROPERTIES OUTPUT_NAME cleave
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-if(CLEAVE_WITH_CUDA AND command_kernels)
-  target_sources(cleave_command PRIVATE ${command_kernels})
-  target_link_libraries(cleave_command PRIVATE CUDA::cudart_static)
-endif()
 
 file(GLOB additions CONFIGURE_DEPENDS cleave/commands/*.cmake */app.cmake)
 foreach(addition IN LISTS additions)
   include(${addition})
 endforeach()
+
+cleave_take_gpu_sources(gpu_sources cleave_command_objects)
+list(APPEND command_kernels ${gpu_sources})
+set_property(GLOBAL PROPERTY CLEAVE_COMMAND_KERNELS ${command_kernels})
+if(CLEAVE_WITH_CUDA AND command_kernels)
+  target_sources(cleave_command PRIVATE ${command_kernels})
+  target_link_libraries(cleave_command PRIVATE CUDA::cudart_static)
+endif()

@@ -25,7 +25,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Cleave)
 install(EXPORT Cleave NAMESPACE Cleave:: FILE CleaveTargets.cmake DESTINATION ${package_folder})
 configure_file(cmake/CleaveConfig.cmake.in CleaveConfig.cmake @ONLY)
 write_basic_package_version_file(CleaveConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/CleaveConfig.cmake
+install(FILES ${PROJECT_BINARY_DIR}/CleaveConfig.cmake cmake/Kernels.cmake
               ${PROJECT_BINARY_DIR}/CleaveConfigVersion.cmake DESTINATION ${package_folder})
 
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -1,15 +1,20 @@
-# The programs that README.md and docs/ quote. Each is written in C, and some have a CUDA file
-# that adds the kernel's cuda variant.
+# cleave_add_example(NAME SOURCE... [KERNELS FILE...]) builds a program that README.md or docs/
+# quotes. The files after KERNELS use <cleave/kernel.h>.
 function(cleave_add_example name)
-  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/ OUTPUT_VARIABLE sources)
+  cmake_parse_arguments(given "" "" KERNELS ${ARGN})
+  set(folder ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
+  list(TRANSFORM given_UNPARSED_ARGUMENTS PREPEND ${folder} OUTPUT_VARIABLE sources)
+  list(TRANSFORM given_KERNELS PREPEND ${folder} OUTPUT_VARIABLE kernels)
+  set_property(GLOBAL PROPERTY CLEAVE_EXAMPLE_KERNELS_${name} ${kernels})
   set_property(GLOBAL APPEND PROPERTY CLEAVE_EXAMPLES ${name})
   set_property(GLOBAL PROPERTY CLEAVE_EXAMPLE_SOURCES_${name} ${sources})
   if(NOT CLEAVE_WITH_CUDA)
     list(FILTER sources EXCLUDE REGEX "\\.cu$")
   endif()
   add_executable(example_${name} ${sources})
-  target_link_libraries(example_${name} PRIVATE Cleave::cleave)
-  if(sources MATCHES "\\.cu")
+  target_link_libraries(example_${name} PRIVATE Cleave::cleave m)
+  cleave_add_kernels(example_${name} ${kernels})
+  if(CLEAVE_WITH_CUDA AND (kernels OR sources MATCHES "\\.cu"))
     target_link_libraries(example_${name} PRIVATE CUDA::cudart_static)
   endif()
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}

@@ -51,6 +51,13 @@ static number identity_of(accumulation a) {
     return number_convert(a.type, NUMBER_UINT64, n);
 }
 
+uint64_t accumulate_identity(cleave_reduction op, const cleave_dtype *dtype) {
+    accumulation a = {op, number_type_of(dtype)};
+    any_element stored = {0};
+    number_store(a.type, &stored, number_wide(a.type), identity_of(a));
+    return stored.u64;
+}
+
 /* Combines `partial` into argument `total`, or sets that to the identity if `partial` is NULL.
  * Either is an elementwise formula. Both variants of the kernels here go through this. */
 static cleave_status accumulate(const cleave_call *call, int total, const cleave_buffer *partial,

@@ -8,6 +8,9 @@
 /* Submits a task that is a member of the operation, followed by its combining tasks. */
 cleave_status accumulate_submit(operation *op, const submission *s);
 
+/* The identity of a built-in operator, for a number of at most eight bytes, in the first bytes. */
+uint64_t accumulate_identity(cleave_reduction op, const cleave_dtype *dtype);
+
 /* One total for each GPU, into which a launch's tasks accumulate before an all-reduce. */
 typedef struct device_totals {
     cleave_arg target;

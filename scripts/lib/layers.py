@@ -43,6 +43,7 @@ FOLDERS = (
     "ops/index",
     "ops/order",
     "ops/lowering",
+    "ops/kernel",
     "interop/base",
     "interop/npy",
     "interop/arrow",

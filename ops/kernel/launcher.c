@@ -1,0 +1,233 @@
+/* The launcher of a kernel that kernel.h has defined: checks the views, and makes one launch. */
+#include "core/options.h"
+#include "core/shape.h"
+#include "core/view.h"
+#include "ops/base/operation.h"
+#include "ops/kernel/signature.h"
+#include "ops/kernel/sweep.h"
+#include "runtime/group.h"
+
+#include <cleave/kernel.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The views, then perhaps a leader and scratch memory. */
+#define MOST_TASK_ARGUMENTS (CLEAVE_MOST_ARGUMENTS_ + 2)
+
+typedef struct request {
+    const cleave_signature_ *signature;
+    const cleave_given_ *given;
+    int count, leader;
+    cleave_cut cuts[CLEAVE_MOST_ARGUMENTS_];
+    bool overwrites[CLEAVE_MOST_ARGUMENTS_]; /* it is a reduction that starts afresh */
+} request;
+
+static const cleave_parameter_ *parameter(const request *r, int i) {
+    return &r->signature->parameters[i];
+}
+
+static cleave_status read_argument(request *r, int i) {
+    const cleave_view *view = r->given[i].view;
+    cleave_status status = view_check(view);
+    if (status != CLEAVE_OK)
+        return signature_refuse(r->signature, i, status, "%s", cleave_error_message());
+    if (cleave_runtime_of(*view) != cleave_runtime_of(*r->given[0].view))
+        return signature_refuse(r->signature, i, CLEAVE_ERR_INVALID,
+                                "it belongs to another runtime than '%s'", parameter(r, 0)->name);
+    CLEAVE_TRY(signature_check_type(r->signature, i, view->dtype, view->ndim));
+    r->overwrites[i] = false;
+    if (!parameter_reduces(parameter(r, i)))
+        return options_read(&r->cuts[i], sizeof(cleave_cut), r->given[i].options, "cleave_cut");
+    cleave_total total;
+    CLEAVE_TRY(options_read(&total, sizeof total, r->given[i].options, "cleave_total"));
+    r->cuts[i] = CLEAVE_CUT(.whole = true);
+    r->overwrites[i] = !total.accumulate;
+    return CLEAVE_OK;
+}
+
+static int64_t ratio(int64_t along, int64_t everywhere) {
+    return max64(along != 0 ? along : everywhere, 1);
+}
+
+static bool may_lead(const cleave_cut *cut) {
+    for (int d = 0; d < CLEAVE_MAX_DIMS; d++)
+        if (ratio(cut->finer_along[d], cut->finer) > 1 ||
+            ratio(cut->coarser_along[d], cut->coarser) > 1)
+            return false;
+    return !cut->whole && !cut->offsets && !cut->is_offsets;
+}
+
+/* By the rule of cleave_launch. */
+static cleave_status find_leader(request *r) {
+    int best = 0;
+    for (int i = 0; i < r->count; i++) {
+        int role = parameter(r, i)->role;
+        int claim = role == CLEAVE_ROLE_OVER_ ? 3 : role == CLEAVE_ROLE_IN_ ? 1 : 2;
+        if (claim > best && may_lead(&r->cuts[i])) {
+            best = claim;
+            r->leader = i;
+        }
+    }
+    if (best > 0)
+        return CLEAVE_OK;
+    return FAIL(CLEAVE_ERR_INVALID,
+                "kernel '%s' has no argument to give its index space; add over()",
+                r->signature->name);
+}
+
+static bool is_in_ratio(int64_t longer, int64_t shorter, int64_t by) {
+    return shorter == longer / by || shorter == ceil_div(longer, by);
+}
+
+static bool has_length(const cleave_cut *cut, int axis, int64_t length, int64_t points) {
+    int64_t finer = ratio(cut->finer_along[axis], cut->finer);
+    if (finer > 1)
+        return is_in_ratio(length, points, finer);
+    return is_in_ratio(points, length, ratio(cut->coarser_along[axis], cut->coarser));
+}
+
+/* A launch checks only the axes that it cuts, and a kernel goes along all of its index space. */
+static cleave_status check_shape(const request *r, int i) {
+    const cleave_view *view = r->given[i].view, *leader = r->given[r->leader].view;
+    const cleave_cut *cut = &r->cuts[i];
+    int dims = r->signature->dims;
+    if (cut->whole || cut->offsets || cut->is_offsets)
+        return CLEAVE_OK;
+    bool fits = view->ndim >= dims;
+    for (int d = 0; fits && d < dims; d++)
+        fits = has_length(cut, d, view->shape[d], leader->shape[d]);
+    if (fits)
+        return CLEAVE_OK;
+    if (i == r->leader)
+        return signature_refuse(r->signature, i, CLEAVE_ERR_INVALID,
+                                "its shape %s has too few axes for the kernel's %d indices",
+                                shape_format(view->ndim, view->shape).text, dims);
+    return signature_refuse(r->signature, i, CLEAVE_ERR_INVALID,
+                            "its shape %s does not match the index space %s, which is that of "
+                            "'%s'; to pass all of it, say .whole = true",
+                            shape_format(view->ndim, view->shape).text,
+                            shape_format(dims, leader->shape).text, parameter(r, r->leader)->name);
+}
+
+/* The launch would find this too, but only after the total had been reset. */
+static cleave_status check_apart(const request *r, int total) {
+    for (int i = 0; i < r->count; i++)
+        if (i != total && parameter(r, i)->role != CLEAVE_ROLE_OVER_ &&
+            views_overlap(r->given[i].view, r->given[total].view))
+            return signature_refuse(r->signature, total, CLEAVE_ERR_INVALID,
+                                    "a reduction may not overlap argument '%s'",
+                                    parameter(r, i)->name);
+    return CLEAVE_OK;
+}
+
+static cleave_status read_request(request *r) {
+    for (int i = 0; i < r->count; i++)
+        CLEAVE_TRY(read_argument(r, i));
+    CLEAVE_TRY(find_leader(r));
+    CLEAVE_TRY(check_shape(r, r->leader));
+    for (int i = 0; i < r->count; i++)
+        CLEAVE_TRY(parameter_reduces(parameter(r, i)) ? check_apart(r, i) : check_shape(r, i));
+    return CLEAVE_OK;
+}
+
+/* The leader without the axes that follow the index space, which must not be cut. */
+static cleave_view index_space(const request *r) {
+    cleave_view space = *r->given[r->leader].view;
+    while (space.ndim > r->signature->dims && space.shape[space.ndim - 1] > 0)
+        space = cleave_at(space, -1, 0);
+    return space;
+}
+
+static cleave_arg task_argument(const request *r, int i, bool any_order) {
+    const cleave_parameter_ *p = parameter(r, i);
+    const cleave_view *view = r->given[i].view;
+    if (parameter_reduces(p))
+        return any_order ? cleave_accumulate_any_order(*view, parameter_reduction(p))
+                         : cleave_accumulate(*view, parameter_reduction(p));
+    if (p->role == CLEAVE_ROLE_OVER_)
+        return cleave_over(i == r->leader ? index_space(r) : *view);
+    cleave_mode mode = p->role == CLEAVE_ROLE_IN_    ? CLEAVE_IN
+                       : p->role == CLEAVE_ROLE_OUT_ ? CLEAVE_OUT
+                                                     : CLEAVE_INOUT;
+    return cleave_cut_as((cleave_arg){.view = *view, .mode = mode}, &r->cuts[i]);
+}
+
+/* Returns how many there are. */
+static int task_arguments(const request *r, bool any_order, cleave_arg *args) {
+    const cleave_view *leader = r->given[r->leader].view;
+    int count = 0, scalars = 0;
+    for (; count < r->count; count++) {
+        args[count] = task_argument(r, count, any_order);
+        scalars += parameter_reduces(parameter(r, count)) && cleave_count(args[count].view) == 1;
+    }
+    if (leader->ndim > r->signature->dims && parameter(r, r->leader)->role != CLEAVE_ROLE_OVER_)
+        args[count++] = cleave_over(index_space(r));
+    if (scalars > 0 && cleave_devices_of_kind(cleave_runtime_of(*leader), CLEAVE_DEVICE_CUDA))
+        args[count++] = cleave_scratch(
+            sweep_scratch_bytes(scalars, shape_count(r->signature->dims, leader->shape)));
+    return count;
+}
+
+/* Puts the names of the kernel and its argument into a message of cleave_launch. */
+static cleave_status explain(const request *r, cleave_status status) {
+    static const char word[] = "argument ";
+    const char *message = cleave_error_message();
+    char *rest = NULL;
+    long i = strncmp(message, word, strlen(word)) == 0 ? strtol(message + strlen(word), &rest, 10)
+                                                       : r->count;
+    if (i < 0 || i >= r->count)
+        return cleave_fail(status, "kernel '%s': %s", r->signature->name, message);
+    return cleave_fail(status, "kernel '%s', argument '%s'%s", r->signature->name,
+                       parameter(r, (int)i)->name, rest);
+}
+
+/* A sum of nothing is plus zero. */
+static cleave_status reset_totals(const request *r, cleave_group *group) {
+    for (int i = 0; i < r->count; i++) {
+        const cleave_parameter_ *p = parameter(r, i);
+        if (!r->overwrites[i])
+            continue;
+        uint64_t start = p->role == CLEAVE_ROLE_SUM_ ? 0 : parameter_identity(p);
+        CLEAVE_TRY(cleave_fill(*r->given[i].view, &start, (size_t)p->item_size,
+                               &CLEAVE_OPTIONS(.group = group)));
+    }
+    return CLEAVE_OK;
+}
+
+static cleave_status submit(const request *r, cleave_task t, const cleave_options *options) {
+    cleave_runtime *rt = cleave_runtime_of(*r->given[0].view);
+    t.priority = options->priority;
+    if (!memchr(r->overwrites, true, (size_t)r->count)) {
+        t.stream = options->stream;
+        t.group = options->group;
+        t.after = options->after;
+        t.after_count = options->after_count;
+        return cleave_launch(rt, &t, options->done);
+    }
+    CLEAVE_TRY(cleave_group_begin(rt, options, &t.group));
+    cleave_status status = reset_totals(r, t.group);
+    return cleave_group_end(t.group, status == CLEAVE_OK ? cleave_launch(rt, &t, NULL) : status);
+}
+
+cleave_status cleave_kernel_launch_(const cleave_signature_ *signature, const cleave_kernel *kernel,
+                                    const cleave_given_ *given, const void *values,
+                                    const cleave_options *given_options) {
+    request r;
+    r.signature = signature;
+    r.given = given;
+    r.count = signature_view_count(signature);
+    cleave_options options;
+    CLEAVE_TRY(options_read(&options, sizeof options, given_options, "cleave_options"));
+    CLEAVE_TRY(keywords_check(&options, 0));
+    CLEAVE_TRY(read_request(&r));
+    cleave_arg args[MOST_TASK_ARGUMENTS];
+    int count =
+        task_arguments(&r, options.any_order || group_allows_any_order(options.group), args);
+    cleave_status status = submit(&r,
+                                  CLEAVE_TASK(.kernel = kernel, .args = args, .arg_count = count,
+                                              .params = signature->values_size > 0 ? values : NULL,
+                                              .params_size = signature->values_size),
+                                  &options);
+    return status == CLEAVE_OK ? status : explain(&r, status);
+}

@@ -1,0 +1,130 @@
+/* Runs the CPU variant of a kernel that kernel.h has defined, and checks its indices. */
+#include "core/error.h"
+#include "core/shape.h"
+#include "ops/kernel/operands.h"
+#include "scheduler/graph/runtime.h"
+
+#include <inttypes.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct run run;
+
+typedef struct cleave_bounds_ {
+    run *run;
+    int index;
+} bounds;
+
+struct run {
+    const cleave_call *call;
+    const cleave_signature_ *signature;
+    cleave_operand_ operands[CLEAVE_MOST_ARGUMENTS_];
+    bounds bounds[CLEAVE_MOST_ARGUMENTS_];
+    const void *values;
+    void *spare; /* stands in for an element that is out of bounds */
+    bool has_tables;
+    cleave_status status; /* the first bad access */
+};
+
+static cleave_status refuse_indices(const run *r, int index, int count, const int64_t *at) {
+    const cleave_buffer *b = &r->call->args[index];
+    const cleave_window *w = &r->call->windows[index];
+    if (count != b->ndim)
+        return signature_refuse(r->signature, index, CLEAVE_ERR_INDEX,
+                                "the view has shape %s, but the kernel gave %d %s",
+                                shape_format(b->ndim, w->shape).text, count,
+                                count == 1 ? "index" : "indices");
+    int64_t last[CLEAVE_MOST_AXES_];
+    for (int d = 0; d < count; d++)
+        last[d] = w->begin[d] + b->shape[d] - 1;
+    return signature_refuse(r->signature, index, CLEAVE_ERR_INDEX,
+                            "index %s is outside the cells that this task has, %s to %s of shape "
+                            "%s; does it need a halo, or .whole = true?",
+                            shape_format(count, at).text, shape_format(count, w->begin).text,
+                            shape_format(count, last).text, shape_format(count, w->shape).text);
+}
+
+void *cleave_kernel_checked_(bounds *of, int count, int64_t i, int64_t j, int64_t k, int64_t l) {
+    run *r = of->run;
+    const cleave_buffer *b = &r->call->args[of->index];
+    const cleave_window *w = &r->call->windows[of->index];
+    const int64_t at[CLEAVE_MOST_AXES_] = {i, j, k, l};
+    bool is_valid = count == b->ndim || (count == 0 && shape_count(b->ndim, w->shape) == 1);
+    char *address = b->data;
+    for (int d = 0; is_valid && d < b->ndim; d++) {
+        is_valid = at[d] >= w->begin[d] && at[d] < w->begin[d] + b->shape[d];
+        if (is_valid)
+            address += (at[d] - w->begin[d]) * b->strides[d];
+    }
+    if (is_valid)
+        return address;
+    if (r->status == CLEAVE_OK)
+        r->status = refuse_indices(r, of->index, count, at);
+    return r->spare;
+}
+
+static void set_checking(run *r, bool checks) {
+    for (int i = 0; r->signature->parameters[i].name; i++) {
+        r->bounds[i] = (bounds){r, i};
+        r->operands[i].bounds = checks ? &r->bounds[i] : NULL;
+    }
+}
+
+static cleave_loop_ fastest(const run *r, const cleave_loops_ *loops) {
+    if (!operands_have_unit_strides(r->call, r->signature))
+        return loops->general;
+#ifdef __x86_64__
+    if (loops->avx512 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw"))
+        return loops->avx512;
+    if (loops->avx2 && __builtin_cpu_supports("avx2"))
+        return loops->avx2;
+#endif
+    return loops->unit;
+}
+
+/* The last point goes first, with its indices checked. That finds most missing halos and wrong
+ * dimensions before they do harm, and leaves the other rows whole and aligned. */
+static cleave_status run_points(run *r, const cleave_loops_ *loops, cleave_box_ box) {
+    cleave_box_ last = box;
+    for (int d = 0; d < 3; d++)
+        last.begin[d] = box.end[d] - 1;
+    set_checking(r, true);
+    loops->general(r->operands, r->values, &last, r->has_tables);
+    bool checks = r->call->runtime->checks;
+    cleave_loop_ loop = checks ? loops->general : fastest(r, loops);
+    set_checking(r, checks);
+    for (int d = 0; d < 3 && r->status == CLEAVE_OK; d++) {
+        cleave_box_ before = box;
+        before.end[d] = box.begin[d] = last.begin[d];
+        if (!box_is_empty(&before))
+            loop(r->operands, r->values, &before, r->has_tables);
+    }
+    return r->status;
+}
+
+cleave_status cleave_kernel_run_(const cleave_call *call, const cleave_signature_ *signature,
+                                 const cleave_loops_ *loops) {
+    run r;
+    r.call = call;
+    r.signature = signature;
+    r.values = signature->values_size > 0 ? call->params : ""; /* an empty struct has one byte */
+    r.has_tables = false;
+    r.status = CLEAVE_OK;
+    cleave_box_ box;
+    CLEAVE_TRY(operands_of_call(call, signature, r.operands, &box));
+    if (box_is_empty(&box))
+        return CLEAVE_OK;
+    int64_t largest = 0;
+    for (int i = 0; signature->parameters[i].name; i++) {
+        largest = max64(largest, signature->parameters[i].item_size);
+        r.has_tables |= parameter_reduces(&signature->parameters[i]) && call->args[i].ndim > 0;
+    }
+    alignas(CACHE_LINE) char small[CACHE_LINE] = {0};
+    r.spare = largest > CACHE_LINE ? calloc(1, (size_t)largest) : small;
+    cleave_status status = r.spare ? run_points(&r, loops, box) : out_of_memory();
+    if (r.spare != small)
+        free(r.spare);
+    return status;
+}

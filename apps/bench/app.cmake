@@ -4,9 +4,11 @@ find_package(OpenMP QUIET COMPONENTS C)
 if(OpenMP_C_FOUND AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CLEAVE_SANITIZE)
   file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.c)
   file(GLOB npb_peers CONFIGURE_DEPENDS bench/npb/*.c)
-  add_executable(cleave-bench ${bench_sources} ${npb_peers})
-  target_include_directories(cleave-bench PRIVATE bench cleave/commands)
-  target_link_libraries(cleave-bench PRIVATE cleave OpenMP::OpenMP_C PkgConfig::STARPU m)
+  add_executable(cleave-bench ${bench_sources} ${npb_peers} cleave/library.c
+                              cleave/commands/npb/fft/fftw.c)
+  target_include_directories(cleave-bench PRIVATE bench cleave cleave/commands)
+  target_link_libraries(cleave-bench PRIVATE cleave OpenMP::OpenMP_C PkgConfig::STARPU m
+                                             ${CMAKE_DL_LIBS})
   set_target_properties(cleave-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench
                         EXCLUDE_FROM_ALL $<NOT:$<BOOL:${CLEAVE_TESTS}>>)
   set_source_files_properties(bench/openmp.c bench/limits.c PROPERTIES COMPILE_OPTIONS

@@ -17,7 +17,8 @@ typedef struct contestant {
 extern const contestant cleave_contestants[], openmp_contestants[], limit_contestants[],
     starpu_contestants[], partial_contestants[], piece_contestants[], sparse_contestants[];
 extern const contestant scan_contestants[];
-extern const contestant npb_is_contestants[], npb_cg_contestants[], npb_ep_contestants[];
+extern const contestant npb_is_contestants[], npb_cg_contestants[], npb_ep_contestants[],
+    npb_mg_contestants[], npb_ft_contestants[];
 
 /* The command line's NAME=VALUE. A number must not be negative. */
 const char *setting_text(const char *name, const char *fallback);

@@ -73,7 +73,8 @@ static const contestant *find_contestant(const char *name) {
     const contestant *lists[] = {cleave_contestants, openmp_contestants,  limit_contestants,
                                  starpu_contestants, partial_contestants, piece_contestants,
                                  sparse_contestants, scan_contestants,    npb_is_contestants,
-                                 npb_cg_contestants, npb_ep_contestants};
+                                 npb_cg_contestants, npb_ep_contestants,  npb_mg_contestants,
+                                 npb_ft_contestants};
     for (size_t i = 0; i < sizeof lists / sizeof(void *); i++)
         for (const contestant *c = lists[i]; c->name; c++)
             if (strcmp(c->name, name) == 0)

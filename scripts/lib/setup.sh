@@ -39,6 +39,15 @@ has_command() { command -v "$1" >/dev/null; }
 has_module() { pkg-config --exists "$1" 2>/dev/null; }
 has_header() { "${CC:-cc}" -E -include "$1" -x c /dev/null >/dev/null 2>&1; }
 
+# Where libfftw3.so.3 would be. It may have come without its headers and its pkg-config file.
+fftw_library() {
+    if has_module fftw3; then
+        echo "$(pkg-config --variable=libdir fftw3)/libfftw3.so.3"
+    else
+        "${CC:-cc}" -print-file-name=libfftw3.so.3 2>/dev/null
+    fi
+}
+
 # Asks for what a Debian package provides, so that a copy from elsewhere, such as a cluster's
 # module, counts too.
 has_package() {
@@ -55,6 +64,7 @@ has_package() {
     libcsv-dev) has_header csv.h ;;
     libcmocka-dev) has_module cmocka ;;
     libopenblas-dev) has_module openblas ;;
+    libfftw3-double3) [[ -e $(fftw_library) ]] ;;
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir 2>/dev/null)/*fuzzer*" >/dev/null ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     libopenmpi-dev) has_command mpicc && mpicc -E -include mpi.h -x c /dev/null &>/dev/null ;;
@@ -147,7 +157,8 @@ need_starpu_workers() {
 need_build_tools() {
     ! may_install || set -- "$@" libopenmpi-dev openmpi-bin
     need_packages build-essential cmake ninja-build pkg-config libstarpu-dev uthash-dev \
-        libzip-dev libutf8proc-dev libcjson-dev libsleef-dev libcsv-dev libopenblas-dev "$@"
+        libzip-dev libutf8proc-dev libcjson-dev libsleef-dev libcsv-dev libopenblas-dev \
+        libfftw3-double3 "$@"
     need_starpu_workers
 }
 

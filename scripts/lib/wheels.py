@@ -7,7 +7,7 @@ import ctypes
 import sys
 from pathlib import Path
 
-LIBRARIES = ("nccl", "cublas", "cusolver", "nvrtc")
+LIBRARIES = ("nccl", "cublas", "cusolver", "nvrtc", "cufft")
 
 
 def loads(name: str) -> bool:

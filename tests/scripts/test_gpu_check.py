@@ -177,13 +177,14 @@ def test_a_demo_whose_library_fails_to_import_is_skipped(check, tmp_path, failur
 
 def test_libraries_are_found_in_wheels(check, tmp_path):
     files = {"nccl": "nccl", "cublas": "cublas", "cu13": "cusolver", "cuda_nvrtc": "nvrtc"}
+    files |= {"cufft": "cufft"}
     for wheel, library in (files | {"cudnn": "cudnn"}).items():
         (tmp_path / f"site/nvidia/{wheel}/lib").mkdir(parents=True)
         (tmp_path / f"site/nvidia/{wheel}/lib/lib{library}.so.99").write_text("")
     settings = {"PYTHONPATH": str(tmp_path / "site"), "LD_LIBRARY_PATH": "/own"}
     check({"a/cuda": "echo $LD_LIBRARY_PATH"}, "suite", PYTHON=sys.executable, **settings)
     folders = (tmp_path / "gpu-check-results/a-cuda.log").read_text().strip().split(":")
-    assert folders[:5] == ["/own", *(f"{tmp_path}/site/nvidia/{wheel}/lib" for wheel in files)]
+    assert folders[:6] == ["/own", *(f"{tmp_path}/site/nvidia/{wheel}/lib" for wheel in files)]
 
 
 def test_a_sanitizer_finding_fails(check, program):

@@ -1,13 +1,12 @@
 /* The CPU kernels on tiles, and the loading of the libraries that they call. */
 #include "tiles.h"
+#include "library.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -39,20 +38,10 @@ static const routines *routines_for(const cleave_call *call) {
     return &lapack[call->args[0].item_size == 8];
 }
 
-cleave_status tiles_load(const char *file, const char *symbol) {
-    if (dlsym(RTLD_DEFAULT, symbol) || dlopen(file, RTLD_LAZY | RTLD_GLOBAL))
-        return CLEAVE_OK;
-    return cleave_fail(CLEAVE_ERR_UNSUPPORTED, "cholesky needs a library that cannot be loaded: %s",
-                       dlerror());
-}
-
 static cleave_status find(void *function, const char *prefix, const char *routine) {
     char name[32];
     snprintf(name, sizeof name, "%s%s", prefix, routine);
-    void *address = dlsym(RTLD_DEFAULT, name);
-    memcpy(function, &address, sizeof address);
-    return address ? CLEAVE_OK
-                   : cleave_fail(CLEAVE_ERR_UNSUPPORTED, "the LAPACK library lacks %s", name);
+    return library_find(function, name);
 }
 
 /* OpenBLAS maps this much for each call that runs at once, and tries for ever if it cannot. */
@@ -102,9 +91,9 @@ static void await_blas_buffer(void) {
 static cleave_status load_lapack(void) {
     const char *chosen = getenv("CLEAVE_LAPACK");
     if (chosen && *chosen)
-        CLEAVE_TRY(tiles_load(chosen, "dpotrf_"));
-    else if (tiles_load("libopenblas.so.0", "dpotrf_") != CLEAVE_OK &&
-             tiles_load("liblapack.so.3", "dpotrf_") != CLEAVE_OK)
+        CLEAVE_TRY(library_load(chosen, "dpotrf_"));
+    else if (library_load("libopenblas.so.0", "dpotrf_") != CLEAVE_OK &&
+             library_load("liblapack.so.3", "dpotrf_") != CLEAVE_OK)
         return cleave_fail(CLEAVE_ERR_UNSUPPORTED,
                            "%s (libopenblas.so.0 or liblapack.so.3 will do)",
                            cleave_error_message());

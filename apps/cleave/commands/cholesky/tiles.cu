@@ -1,5 +1,6 @@
 /* The GPU kernels on tiles. */
 #ifdef TILES_WITH_CUDA
+#include "library.cuh"
 #include "tiles.h"
 
 #include <cleave/cuda.cuh>
@@ -7,28 +8,12 @@
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>
-#include <dlfcn.h>
 
-#define TEXT(token) #token
-#define VERSIONED(file, major) file TEXT(major)
-
-/* Calls a function of the loaded libraries, with the types that their headers give it. */
-#define CALL(function, ...) call_loaded<decltype(function)>(#function, __VA_ARGS__)
 #define CALL_FOR(tile, library, routine, ...)                                                      \
     ((tile).item_size == 4 ? CALL(library##S##routine, __VA_ARGS__)                                \
                            : CALL(library##D##routine, __VA_ARGS__))
 
 namespace {
-
-template <typename Function, typename... Args>
-cleave_status call_loaded(const char *name, Args... args) {
-    Function *function = reinterpret_cast<Function *>(dlsym(RTLD_DEFAULT, name));
-    if (!function)
-        return cleave_fail(CLEAVE_ERR_UNSUPPORTED, "NVIDIA's libraries lack %s", name);
-    int status = int(function(args...));
-    return status == 0 ? CLEAVE_OK
-                       : cleave_fail(CLEAVE_ERR_DEVICE, "%s failed with status %d", name, status);
-}
 
 /* These two become a pointer to whichever type the routine takes. */
 struct elements {
@@ -116,17 +101,11 @@ __global__ void finish_rows(cleave_buffer tile, int *flaw) {
             atomicMin(flaw, int(i + 1));
 }
 
-/* The loader's path first, then the toolkit that the program was built with. */
-cleave_status load(const char *file, const char *in_toolkit, const char *symbol) {
-    return tiles_load(file, symbol) == CLEAVE_OK ? CLEAVE_OK : tiles_load(in_toolkit, symbol);
-}
-
 } // namespace
 
 cleave_status tiles_load_cuda(void) {
-#define LOAD(file, symbol) load(file, CUDA_LIBRARY_FOLDER "/" file, symbol)
-    CLEAVE_TRY(LOAD(VERSIONED("libcublas.so.", CUBLAS_VER_MAJOR), "cublasCreate_v2"));
-    return LOAD(VERSIONED("libcusolver.so.", CUSOLVER_VER_MAJOR), "cusolverDnCreate");
+    CLEAVE_TRY(LOAD_FROM_TOOLKIT("libcublas", CUBLAS_VER_MAJOR, cublasCreate_v2));
+    return LOAD_FROM_TOOLKIT("libcusolver", CUSOLVER_VER_MAJOR, cusolverDnCreate);
 }
 
 cleave_status tile_potrf_cuda(const cleave_call *call) {

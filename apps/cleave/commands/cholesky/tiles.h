@@ -1,7 +1,5 @@
 /* The kernels on tiles. Tiles are in C order, so the libraries, which expect Fortran's, see each
- * one transposed and compute the upper factor.
- *
- * The libraries are loaded at run time: they take long to start, and may be missing. */
+ * one transposed and compute the upper factor. */
 #ifndef CLEAVE_APP_TILES_H
 #define CLEAVE_APP_TILES_H
 
@@ -25,9 +23,6 @@ extern const cleave_kernel tile_gemm;
 
 /* Those that the runtime's devices need. */
 cleave_status tiles_load_libraries(const cleave_runtime *runtime);
-
-/* Makes the symbols of `file` global, unless the program has `symbol` already. */
-cleave_status tiles_load(const char *file, const char *symbol);
 
 cleave_status tiles_load_cuda(void);
 cleave_status tile_potrf_cuda(const cleave_call *call);

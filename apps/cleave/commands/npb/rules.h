@@ -86,6 +86,8 @@ static const cg_class cg_classes[] = {{1400, 7, 15, 10, 8.5971775078648},
                                       {14000, 11, 15, 20, 17.130235054029},
                                       {75000, 13, 75, 60, 22.712745482631}};
 
+#define MG_CHARGES 10    /* of each sign */
+#define MG_MOST_LEVELS 8 /* from a side of 256 down to 2 */
 #define MG_TOLERANCE 1e-8
 
 typedef struct mg_class {
@@ -115,7 +117,15 @@ static const ep_class ep_classes[] = {{1 << 24, 13176389, -3247.834652034740, -6
                                       {1 << 30, 843345606, 40338.15542441498, -26606.69192809235}};
 
 #define FT_STEPS 6
+#define FT_PROBES 1024
 #define FT_TOLERANCE 1e-12
+
+/* What is left at step t of wave i along an axis of n cells, and that axis's share of the forward
+ * transform's scale. A cell's factor is the product over the three axes. */
+static inline CLEAVE_HOST_DEVICE double ft_fading(int64_t i, int64_t n, int64_t t) {
+    double frequency = (double)(i < n - i ? i : n - i);
+    return exp(-4e-6 * M_PI * M_PI * frequency * frequency * (double)t) / (double)n;
+}
 
 typedef struct ft_class {
     int64_t nx, ny, nz;

@@ -74,6 +74,17 @@ bool operands_have_unit_strides(const cleave_call *call, const cleave_signature_
     return true;
 }
 
+/* A launch lets a written view overlap another only if the two are the same. */
+bool operands_are_apart(const cleave_call *call, const cleave_signature_ *s) {
+    for (int i = 0; s->parameters[i].name; i++) {
+        int role = s->parameters[i].role;
+        for (int k = 0; s->parameters[k].name && role != CLEAVE_ROLE_IN_; k++)
+            if (k != i && call->args[i].data && call->args[i].data == call->args[k].data)
+                return false;
+    }
+    return true;
+}
+
 bool box_is_empty(const cleave_box_ *box) {
     return box->begin[0] >= box->end[0] || box->begin[1] >= box->end[1] ||
            box->begin[2] >= box->end[2];

@@ -12,6 +12,9 @@ cleave_status operands_of_call(const cleave_call *call, const cleave_signature_ 
 /* Whether each view's elements follow one another along its last axis. */
 bool operands_have_unit_strides(const cleave_call *call, const cleave_signature_ *s);
 
+/* Whether no written view is also passed as another argument. */
+bool operands_are_apart(const cleave_call *call, const cleave_signature_ *s);
+
 bool box_is_empty(const cleave_box_ *box);
 
 #endif

@@ -22,8 +22,7 @@ struct run {
     cleave_operand_ operands[CLEAVE_MOST_ARGUMENTS_];
     bounds bounds[CLEAVE_MOST_ARGUMENTS_];
     const void *values;
-    void *spare; /* stands in for an element that is out of bounds */
-    bool has_tables;
+    void *spare;          /* stands in for an element that is out of bounds */
     cleave_status status; /* the first bad access */
 };
 
@@ -74,6 +73,8 @@ static void set_checking(run *r, bool checks) {
 static cleave_loop_ fastest(const run *r, const cleave_loops_ *loops) {
     if (!operands_have_unit_strides(r->call, r->signature))
         return loops->general;
+    if (!operands_are_apart(r->call, r->signature))
+        return loops->unit;
 #ifdef __x86_64__
     if (loops->avx512 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw"))
@@ -81,7 +82,7 @@ static cleave_loop_ fastest(const run *r, const cleave_loops_ *loops) {
     if (loops->avx2 && __builtin_cpu_supports("avx2"))
         return loops->avx2;
 #endif
-    return loops->unit;
+    return loops->native ? loops->native : loops->unit;
 }
 
 /* The last point goes first, with its indices checked. That finds most missing halos and wrong
@@ -91,7 +92,7 @@ static cleave_status run_points(run *r, const cleave_loops_ *loops, cleave_box_ 
     for (int d = 0; d < 3; d++)
         last.begin[d] = box.end[d] - 1;
     set_checking(r, true);
-    loops->general(r->operands, r->values, &last, r->has_tables);
+    loops->general(r->operands, r->values, &last, CLEAVE_ORIGINS_OF_(r->operands));
     bool checks = r->call->runtime->checks;
     cleave_loop_ loop = checks ? loops->general : fastest(r, loops);
     set_checking(r, checks);
@@ -99,28 +100,22 @@ static cleave_status run_points(run *r, const cleave_loops_ *loops, cleave_box_ 
         cleave_box_ before = box;
         before.end[d] = box.begin[d] = last.begin[d];
         if (!box_is_empty(&before))
-            loop(r->operands, r->values, &before, r->has_tables);
+            loop(r->operands, r->values, &before, CLEAVE_ORIGINS_OF_(r->operands));
     }
     return r->status;
 }
 
 cleave_status cleave_kernel_run_(const cleave_call *call, const cleave_signature_ *signature,
                                  const cleave_loops_ *loops) {
-    run r;
-    r.call = call;
-    r.signature = signature;
-    r.values = signature->values_size > 0 ? call->params : ""; /* an empty struct has one byte */
-    r.has_tables = false;
-    r.status = CLEAVE_OK;
+    /* The struct of a kernel without values still has a byte. */
+    run r = {call, signature, .values = signature->values_size > 0 ? call->params : ""};
     cleave_box_ box;
     CLEAVE_TRY(operands_of_call(call, signature, r.operands, &box));
     if (box_is_empty(&box))
         return CLEAVE_OK;
     int64_t largest = 0;
-    for (int i = 0; signature->parameters[i].name; i++) {
+    for (int i = 0; signature->parameters[i].name; i++)
         largest = max64(largest, signature->parameters[i].item_size);
-        r.has_tables |= parameter_reduces(&signature->parameters[i]) && call->args[i].ndim > 0;
-    }
     alignas(CACHE_LINE) char small[CACHE_LINE] = {0};
     r.spare = largest > CACHE_LINE ? calloc(1, (size_t)largest) : small;
     cleave_status status = r.spare ? run_points(&r, loops, box) : out_of_memory();

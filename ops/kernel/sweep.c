@@ -95,7 +95,7 @@ cleave_status cleave_kernel_plan_(const cleave_call *call, const cleave_signatur
     if (!sweep_tiles(sweep, s->dims, resident_blocks))
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "kernel '%s' has too many points for one task",
                     s->name);
-    sweep->has_unit_strides = operands_have_unit_strides(call, s);
+    sweep->is_plain = operands_have_unit_strides(call, s) && operands_are_apart(call, s);
     place_tables(s, operands, sweep);
     int scalars = 0;
     for (int i = 0; s->parameters[i].name; i++)

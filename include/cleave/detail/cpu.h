@@ -14,36 +14,31 @@
 #define CLEAVE_LANES_ 128
 
 // clang-format off
-#if defined(__CUDACC__)
-#define CLEAVE_INDEPENDENT_ _Pragma("GCC ivdep")
-#elif defined(__clang__)
-#pragma clang diagnostic ignored "-Wpass-failed" /* not every body can be vectorised */
-#define CLEAVE_INDEPENDENT_ _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define CLEAVE_INDEPENDENT_ _Pragma("GCC ivdep")
-#endif
-
 #ifdef __OPTIMIZE__
 #define CLEAVE_INLINE_ static inline __attribute__((always_inline))
 #else
 #define CLEAVE_INLINE_ static inline
 #endif
 
-#define CLEAVE_LOOP_(name, suffix, has_unit_strides_, attributes) \
+#define CLEAVE_LOOP_(name, suffix, has_unit_strides, pointer, attributes) \
     attributes static void name##suffix(const cleave_operand_ *operands_, const void *values_, \
-                                        const cleave_box_ *box_, bool has_tables_) { \
-        name##_loop(operands_, (const name##_values *)values_, *box_, has_unit_strides_, has_tables_); \
+                                        const cleave_box_ *box_, CLEAVE_ORIGINS_(pointer)) { \
+        char *const origins_[] = {CLEAVE_ORIGINS_()}; \
+        name##_loop(operands_, origins_, (const name##_values *)values_, *box_, has_unit_strides); \
     }
 
-#if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__AVX2__) && \
-    !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-#define CLEAVE_WIDE_LOOPS_(name) \
-    CLEAVE_LOOP_(name, _avx2, true, __attribute__((target("avx2")))) \
-    CLEAVE_LOOP_(name, _avx512, true, __attribute__((target("avx512f,avx512vl,avx512dq,avx512bw"))))
-#define CLEAVE_WIDE_(loop) loop
+#if !defined(__OPTIMIZE__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define CLEAVE_FAST_LOOPS_(name)
+#define CLEAVE_FAST_LOOPS_OF_(name) NULL, NULL, NULL
+#elif defined(__x86_64__) && !defined(__AVX2__)
+#define CLEAVE_FAST_LOOPS_(name) \
+    CLEAVE_LOOP_(name, _avx2, true, char *__restrict, __attribute__((target("avx2")))) \
+    CLEAVE_LOOP_(name, _avx512, true, char *__restrict, \
+                 __attribute__((target("avx512f,avx512vl,avx512dq,avx512bw"))))
+#define CLEAVE_FAST_LOOPS_OF_(name) NULL, name##_avx2, name##_avx512
 #else
-#define CLEAVE_WIDE_LOOPS_(name)
-#define CLEAVE_WIDE_(loop) NULL
+#define CLEAVE_FAST_LOOPS_(name) CLEAVE_LOOP_(name, _native, true, char *__restrict, )
+#define CLEAVE_FAST_LOOPS_OF_(name) name##_native, NULL, NULL
 #endif
 
 #define CLEAVE_REDUCES_VIEW CLEAVE_NOTHING_
@@ -51,10 +46,9 @@
 #define CLEAVE_REDUCES_TOTAL(...) +1
 
 #define CLEAVE_OPEN_VALUE CLEAVE_NOTHING_
-#define CLEAVE_OPEN_VIEW(role, qualifier, type, name, ...) \
-    cleave_accessor_ cleave_accessor_##name = {*operands_++, has_unit_strides_, NULL};
+#define CLEAVE_OPEN_VIEW CLEAVE_MAKE_ACCESSOR_
 #define CLEAVE_OPEN_TOTAL(role, qualifier, type, name, ...) \
-    CLEAVE_OPEN_VIEW(role, qualifier, type, name, ) \
+    CLEAVE_MAKE_ACCESSOR_(role, qualifier, type, name, ) \
     type cleave_lanes_##name[CLEAVE_LANES_]; \
     for (int64_t lane_ = 0; lane_ < lanes_; lane_++) \
         __builtin_memcpy(&cleave_lanes_##name[lane_], &operands_[-1].identity, sizeof(type));
@@ -72,16 +66,10 @@
         *total_ = CLEAVE_COMBINE_(role, *total_, cleave_lanes_##name[lane_]); \
     }
 
-#define CLEAVE_RUN_(name, dims, ...) \
-    for (int64_t lane_ = 0; lane_ < count_; lane_++) { \
-        CLEAVE_FOR_(CLEAVE_LANE_, __VA_ARGS__) \
-        CLEAVE_POINT_(name, dims, i_, j_, k_ + lane_, __VA_ARGS__); \
-    }
-
-/* Without reductions a row is one run. Points that may meet in a table are not independent. */
 #define CLEAVE_CPU_VARIANT_(name, dims, ...) \
-    CLEAVE_INLINE_ void name##_loop(const cleave_operand_ *operands_, const name##_values *values_, \
-                                    const cleave_box_ box_, bool has_unit_strides_, bool has_tables_) { \
+    CLEAVE_INLINE_ void name##_loop(const cleave_operand_ *operands_, char *const *origins_, \
+                                    const name##_values *values_, const cleave_box_ box_, \
+                                    bool has_unit_strides_) { \
         const name##_values cleave_values_ __attribute__((unused)) = *values_; \
         const bool reduces_ = 0 CLEAVE_FOR_(CLEAVE_REDUCES_, __VA_ARGS__); \
         const int64_t row_ = box_.end[2] - box_.begin[2]; \
@@ -91,20 +79,18 @@
             for (int64_t j_ = box_.begin[1]; j_ < box_.end[1]; j_++) \
                 for (int64_t k_ = box_.begin[2]; k_ < box_.end[2]; k_ += lanes_) { \
                     const int64_t count_ = box_.end[2] - k_ < lanes_ ? box_.end[2] - k_ : lanes_; \
-                    if (has_unit_strides_ && !(reduces_ && has_tables_)) { \
-                        CLEAVE_INDEPENDENT_ CLEAVE_RUN_(name, dims, __VA_ARGS__) \
-                    } else { \
-                        CLEAVE_RUN_(name, dims, __VA_ARGS__) \
+                    for (int64_t lane_ = 0; lane_ < count_; lane_++) { \
+                        CLEAVE_FOR_(CLEAVE_LANE_, __VA_ARGS__) \
+                        CLEAVE_POINT_(name, dims, i_, j_, k_ + lane_, __VA_ARGS__); \
                     } \
                 } \
         CLEAVE_FOR_(CLEAVE_CLOSE_, __VA_ARGS__) \
     } \
-    CLEAVE_LOOP_(name, _general, false, ) \
-    CLEAVE_LOOP_(name, _unit, true, ) \
-    CLEAVE_WIDE_LOOPS_(name) \
+    CLEAVE_LOOP_(name, _general, false, char *, ) \
+    CLEAVE_LOOP_(name, _unit, true, char *, ) \
+    CLEAVE_FAST_LOOPS_(name) \
     static cleave_status name##_cpu(const cleave_call *call_) { \
-        static const cleave_loops_ loops_ = {name##_general, name##_unit, CLEAVE_WIDE_(name##_avx2), \
-                                            CLEAVE_WIDE_(name##_avx512)}; \
+        static const cleave_loops_ loops_ = {name##_general, name##_unit, CLEAVE_FAST_LOOPS_OF_(name)}; \
         return cleave_kernel_run_(call_, &name##_signature, &loops_); \
     }
 // clang-format on

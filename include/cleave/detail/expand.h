@@ -89,7 +89,13 @@
         CLEAVE_MAP_(CLEAVE_INDEX_, ~, CLEAVE_SPREAD_ indices)                                      \
             CLEAVE_MAP_(CLEAVE_NEXT_PARAMETER_, CLEAVE_PARAMETER_, __VA_ARGS__))
 
-/* Calls it at a point of a box. The caller has `cleave_values_`, and an accessor for each view. */
+/* Takes the next of `operands_` and of `origins_`. */
+#define CLEAVE_MAKE_ACCESSOR_(role, qualifier, type, name, ...)                                    \
+    cleave_accessor_ cleave_accessor_##name = {*operands_++, has_unit_strides_, NULL};             \
+    cleave_accessor_##name.operand.origin = *origins_++;
+
+/* Calls the body at a point of a box. The caller has `cleave_values_`, and an accessor for each
+ * view. */
 #define CLEAVE_POINT_(name, dims, i, j, k, ...)                                                    \
     name##_body(0, CLEAVE_JOIN_(CLEAVE_LAST_, dims)(i, j, k) CLEAVE_FOR_(CLEAVE_PASS_, __VA_ARGS__))
 #define CLEAVE_LAST_1(i, j, k) k

@@ -13,7 +13,7 @@
 namespace cleave_detail {
 namespace {
 
-constexpr int block_threads = CLEAVE_BLOCK_THREADS_, warp_threads = 32;
+constexpr int block_threads = CLEAVE_BLOCK_THREADS_, block_shift = 8, warp_threads = 32;
 
 template <typename To, typename From>
 __device__ inline To bits_as(From value) {
@@ -105,7 +105,8 @@ struct reduction {
         total = identity = bits_as<T>(o.identity);
         target = reinterpret_cast<T *>(o.origin);
         partials = reinterpret_cast<T *>(o.partials);
-        table = o.shared_at < 0 ? nullptr : reinterpret_cast<T *>(shared_tables() + o.shared_at);
+        const bool has_table = o.shared_at >= 0 && partial_count == 0;
+        table = has_table ? reinterpret_cast<T *>(shared_tables() + o.shared_at) : nullptr;
         count = table || o.count == 1 ? int(o.count) : 0;
         accessor.total = &total;
         for (uint32_t i = threadIdx.x; partials && i < partial_count; i += block_threads)
@@ -138,7 +139,7 @@ struct reduction {
     }
 };
 
-/* Calls point(i, j, k) for this thread's points. Neighbouring threads have neighbours along k. */
+/* Calls point(at) for this thread's points. Threads lie side by side along the last axis. */
 template <int dims, typename Point>
 __device__ __forceinline__ void for_each_point(const cleave_sweep_ &s, Point point) {
     constexpr int first = 3 - dims;
@@ -157,32 +158,40 @@ __device__ __forceinline__ void for_each_point(const cleave_sweep_ &s, Point poi
         const int64_t top = s.box.begin[first] + int64_t(rest) * s.depth;
         const int64_t left = s.box.end[first] - top;
         const int depth = !is_inside ? 0 : left < s.depth ? int(left) : s.depth;
-        const int step = dims == 1 ? block_threads : 1 << s.shifts[first];
+        const int shift = dims == 1 ? block_shift : s.shifts[first];
+        const int steps = (depth - int(thread) + (1 << shift) - 1) >> shift;
         at[first] = top + thread;
-        for (int down = int(thread); down < depth; down += step, at[first] += step)
-            point(at[0], at[1], at[2]);
+        for (int step = 0; step < steps; step++, at[first] += 1 << shift)
+            point(at);
     }
 }
 
 template <int most_views, typename Values>
+using sweep_kernel = void (*)(frame<most_views>, Values, CLEAVE_ORIGINS_(char *));
+
+template <int most_views, typename Values>
 cleave_status sweep(const cleave_call *call, const cleave_signature_ &signature,
-                    void (*unit)(frame<most_views>, Values),
-                    void (*general)(frame<most_views>, Values)) {
+                    sweep_kernel<most_views, Values> plain,
+                    sweep_kernel<most_views, Values> general) {
     frame<most_views> f = {};
+    cleave_operand_ operands[CLEAVE_MOST_ARGUMENTS_] = {};
+    CLEAVE_TRY(cleave_kernel_plan_(call, &signature, operands, &f.sweep));
+    memcpy(f.operands, operands, sizeof f.operands);
     Values values = {};
-    CLEAVE_TRY(cleave_kernel_plan_(call, &signature, f.operands, &f.sweep));
     if (signature.values_size > 0)
         memcpy(static_cast<void *>(&values), call->params, sizeof values);
-    const auto kernel = f.sweep.has_unit_strides ? unit : general;
-    CLEAVE_TRY(cleave_cuda_launch_shared(call, kernel, f.sweep.blocks, block_threads,
-                                         f.sweep.shared_bytes, f, values));
+    const auto launch = [&] {
+        return cleave_cuda_launch_shared(call, f.sweep.is_plain ? plain : general, f.sweep.blocks,
+                                         block_threads, f.sweep.shared_bytes, f, values,
+                                         CLEAVE_ORIGINS_OF_(operands));
+    };
+    CLEAVE_TRY(launch());
     if (!f.sweep.has_partials)
         return CLEAVE_OK;
     f.partial_count = f.sweep.blocks;
+    f.sweep.blocks = 1;
     f.sweep.tile_count = 0;
-    for (cleave_operand_ &operand : f.operands)
-        operand.shared_at = -1;
-    return cleave_cuda_launch(call, kernel, 1, block_threads, f, values);
+    return launch();
 }
 
 } // namespace
@@ -190,10 +199,9 @@ cleave_status sweep(const cleave_call *call, const cleave_signature_ &signature,
 
 // clang-format off
 #define CLEAVE_GPU_OPEN_VALUE CLEAVE_NOTHING_
-#define CLEAVE_GPU_OPEN_VIEW(role, qualifier, type, name, ...) \
-    cleave_accessor_ cleave_accessor_##name = {*operands_++, has_unit_strides_, nullptr};
+#define CLEAVE_GPU_OPEN_VIEW CLEAVE_MAKE_ACCESSOR_
 #define CLEAVE_GPU_OPEN_TOTAL(role, qualifier, type, name, ...) \
-    CLEAVE_GPU_OPEN_VIEW(role, qualifier, type, name, ) \
+    CLEAVE_MAKE_ACCESSOR_(role, qualifier, type, name, ) \
     cleave_detail::reduction<role, type> cleave_total_##name(cleave_accessor_##name, frame_.partial_count);
 
 #define CLEAVE_GPU_CLOSE_VIEW CLEAVE_NOTHING_
@@ -201,21 +209,25 @@ cleave_status sweep(const cleave_call *call, const cleave_signature_ &signature,
 #define CLEAVE_GPU_CLOSE_TOTAL(role, qualifier, type, name, ...) \
     cleave_total_##name.end(frame_.partial_count);
 
-#define CLEAVE_GPU_VARIANT_(name, dims, ...) \
-    template <bool has_unit_strides_> \
+#define CLEAVE_GPU_KERNEL_(name, suffix, has_unit_strides, pointer, dims, ...) \
     static __global__ void __launch_bounds__(CLEAVE_BLOCK_THREADS_) \
-    name##_gpu(const cleave_detail::frame<CLEAVE_COUNT_(__VA_ARGS__)> frame_, \
-               [[maybe_unused]] const name##_values cleave_values_) { \
+    name##suffix(const cleave_detail::frame<CLEAVE_COUNT_(__VA_ARGS__)> frame_, \
+                 [[maybe_unused]] const name##_values cleave_values_, CLEAVE_ORIGINS_(pointer)) { \
+        constexpr bool has_unit_strides_ = has_unit_strides; \
         const cleave_operand_ *operands_ = frame_.operands; \
+        char *const all_origins_[] = {CLEAVE_ORIGINS_()}, *const *origins_ = all_origins_; \
         CLEAVE_FOR_(CLEAVE_GPU_OPEN_, __VA_ARGS__) \
-        cleave_detail::for_each_point<dims>(frame_.sweep, [&]([[maybe_unused]] int64_t i_, \
-                                                             [[maybe_unused]] int64_t j_, int64_t k_) { \
-            CLEAVE_POINT_(name, dims, i_, j_, k_, __VA_ARGS__); \
+        cleave_detail::for_each_point<dims>(frame_.sweep, [&](const int64_t *at_) { \
+            CLEAVE_POINT_(name, dims, at_[0], at_[1], at_[2], __VA_ARGS__); \
         }); \
         CLEAVE_FOR_(CLEAVE_GPU_CLOSE_, __VA_ARGS__) \
-    } \
+    }
+
+#define CLEAVE_GPU_VARIANT_(name, dims, ...) \
+    CLEAVE_GPU_KERNEL_(name, _gpu, true, char *__restrict, dims, __VA_ARGS__) \
+    CLEAVE_GPU_KERNEL_(name, _gpu_general, false, char *, dims, __VA_ARGS__) \
     extern "C" cleave_status name##_cuda(const cleave_call *call_) { \
-        return cleave_detail::sweep(call_, name##_signature, name##_gpu<true>, name##_gpu<false>); \
+        return cleave_detail::sweep(call_, name##_signature, name##_gpu, name##_gpu_general); \
     }
 // clang-format on
 

@@ -68,14 +68,27 @@ typedef struct cleave_box_ {
 CLEAVE_API void *cleave_kernel_checked_(struct cleave_bounds_ *bounds, int count, int64_t i,
                                         int64_t j, int64_t k, int64_t l);
 
-/* Runs the body over a box. `has_tables` says that points may contribute to the same memory. */
-typedef void (*cleave_loop_)(const cleave_operand_ *operands, const void *values,
-                             const cleave_box_ *box, bool has_tables);
+/* The operands' origins again, one by one, since compilers heed `restrict` only on parameters. */
+// clang-format off
+#define CLEAVE_ORIGINS_(type) \
+    type o0_, type o1_, type o2_, type o3_, type o4_, type o5_, type o6_, type o7_, \
+    type o8_, type o9_, type o10_, type o11_, type o12_, type o13_, type o14_, type o15_
+#define CLEAVE_ORIGINS_OF_(o) \
+    (o)[0].origin, (o)[1].origin, (o)[2].origin, (o)[3].origin, (o)[4].origin, (o)[5].origin, \
+    (o)[6].origin, (o)[7].origin, (o)[8].origin, (o)[9].origin, (o)[10].origin, (o)[11].origin, \
+    (o)[12].origin, (o)[13].origin, (o)[14].origin, (o)[15].origin
+// clang-format on
 
-/* One loop for any strides, and the others for unit strides along each view's last axis. They all
- * give the same bits. Those for wide vectors may be NULL. */
+/* Runs the body over a box. */
+typedef void (*cleave_loop_)(const cleave_operand_ *operands, const void *values,
+                             const cleave_box_ *box, CLEAVE_ORIGINS_(char *));
+
+/* The loops of one kernel, which all give the same bits. */
 typedef struct cleave_loops_ {
-    cleave_loop_ general, unit, avx2, avx512;
+    cleave_loop_ general; /* takes any strides, and can check indices */
+    cleave_loop_ unit;    /* needs a unit stride along each view's last axis */
+    /* These also need written views to be apart from the others. They may be NULL. */
+    cleave_loop_ native, avx2, avx512;
 } cleave_loops_;
 
 CLEAVE_API cleave_status cleave_kernel_run_(const cleave_call *call,
@@ -93,7 +106,7 @@ typedef struct cleave_sweep_ {
     int depth;     /* of a tile, along the first axis */
     uint32_t tiles[3], tile_count;
     uint32_t blocks, shared_bytes;
-    bool has_unit_strides;
+    bool is_plain;     /* strides are unit, and written views apart from the others */
     bool has_partials; /* so a second launch must combine the blocks' totals */
 } cleave_sweep_;
 

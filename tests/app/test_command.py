@@ -113,6 +113,7 @@ def test_stats(cleave_emu):
         assert stats["peak_device_bytes"] >= DATA.nbytes / 2
         for key in "bytes_between_devices", "bytes_between_ranks", "broadcasts", "evictions":
             assert stats[key] == 0
+        assert stats["host_fallbacks"] == 0
 
 
 def test_the_seed_alone_decides_generated_input(cleave_emu):

@@ -112,7 +112,7 @@ static void balancing_reads_few_of_the_offsets(void **state) {
     cleave_view y = CLEAVE_NEW(*state, CLEAVE_INT8, CLEAVE_SHAPE(ROWS),
                                .layout = {.parts = 4, .balance = &offsets});
     check_same_parts(y, CLEAVE_NEW(*state, CLEAVE_INT8, CLEAVE_SHAPE(ROWS), .layout.parts = 4));
-    assert_in_range(settled_stats(*state).bytes_to_host, 1, 4 * 256 * sizeof(int64_t));
+    assert_in_range(settled_stats(*state).bytes_to_host, 1, sizeof(int64_t) * 4 * 256);
 }
 
 static cleave_status create_balanced(cleave_view offsets, int64_t rows) {

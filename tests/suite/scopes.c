@@ -2,6 +2,9 @@
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 
+#include <cleave/arrow.h>
+#include <cleave/arrow_abi.h>
+
 #include <complex.h>
 #include <pthread.h>
 
@@ -74,6 +77,21 @@ static void a_plan_outlasts_the_scope_that_made_it(void **state) {
         HOLDS(taken, int64_t, 7, 0, 3, 5);
         HOLDS(sums, int64_t, 3, 25);
     }
+}
+
+static void so_do_an_export_and_the_table_made_of_it(void **state) {
+    struct ArrowSchema schema;
+    struct ArrowDeviceArray array;
+    cleave_table table;
+    {
+        CLEAVE_SCOPE();
+        cleave_column column = {.values = cleave_index(make_counting(*state, 5, 0), "::2")};
+        OK(cleave_arrow_export(&column, 1, NULL, &schema, &array));
+        OK(cleave_arrow_import(*state, &schema, &array, &table));
+    }
+    HOLDS(table.columns[0].values, int64_t, 0, 2, 4);
+    cleave_table_destroy(&table);
+    schema.release(&schema);
 }
 
 static cleave_status triple(void *view) {
@@ -205,6 +223,7 @@ SUITE_MAIN(SUITE_TEST(a_failure_frees_the_temporaries_and_keeps_its_message),
            SUITE_TEST(keep_passes_one_scope_and_detach_all),
            SUITE_TEST(many_arrays_come_and_go_in_one_scope),
            SUITE_TEST(a_plan_outlasts_the_scope_that_made_it),
+           SUITE_TEST(so_do_an_export_and_the_table_made_of_it),
            SUITE_TEST(scopes_work_in_kernels_and_recordings),
            SUITE_TEST(bound_memory_comes_back_and_its_failure_is_reported),
            SUITE_TEST(a_scope_is_ended_once_and_by_its_thread),

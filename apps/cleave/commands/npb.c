@@ -8,10 +8,10 @@ static const struct {
     const char *value_name;
     cleave_status (*run)(npb *b, double *value);
 } kernels[] = {
-    {"the number of right ranks", NULL},
-    {"zeta", NULL},
+    {"the number of right ranks", npb_is},
+    {"zeta", npb_cg},
     {"the norm", NULL},
-    {"the sum of X", NULL},
+    {"the sum of X", npb_ep},
     {"the real part of the last checksum", NULL},
 };
 

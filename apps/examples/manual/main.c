@@ -19,6 +19,7 @@ cleave_status show(const char *label, cleave_view view) {
 static cleave_status run_pages(cleave_runtime *rt) {
     CLEAVE_TRY(arrays_page(rt));
     CLEAVE_TRY(tasks_page(rt));
+    CLEAVE_TRY(kernels_page(rt));
     CLEAVE_TRY(sorting_page(rt));
     return indexing_page(rt);
 }

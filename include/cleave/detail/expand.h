@@ -49,6 +49,8 @@
 #define CLEAVE_PICK_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, count, ...) count
 #define CLEAVE_SECOND_(...) CLEAVE_PICK_SECOND_(__VA_ARGS__, ~)
 #define CLEAVE_PICK_SECOND_(first, second, ...) second
+#define CLEAVE_IS_LIST_(x) CLEAVE_SECOND_(CLEAVE_IF_CALLED_ x, 0)
+#define CLEAVE_IF_CALLED_(...) ~, 1
 #define CLEAVE_JOIN_(a, b) CLEAVE_PASTE_(a, b)
 #define CLEAVE_PASTE_(a, b) a##b
 #define CLEAVE_CALL_(F, ...) F(__VA_ARGS__)
@@ -108,6 +110,7 @@
 
 /* What both variants need. The struct's last member keeps it from being empty. */
 #define CLEAVE_DECLARATIONS_(name, indices, ...)                                                   \
+    CLEAVE_ASSERT_(CLEAVE_IS_LIST_(indices), "kernel " #name " needs indices, such as (i, j)");    \
     CLEAVE_ASSERT_(CLEAVE_COUNT_ indices <= 3, "kernel " #name " has more than three indices");    \
     CLEAVE_ASSERT_(CLEAVE_COUNT_(__VA_ARGS__) <= CLEAVE_MOST_ARGUMENTS_,                           \
                    "kernel " #name " has more than 16 arguments");                                 \

@@ -12,3 +12,7 @@ endif()
 
 add_executable(outside main.c)
 target_link_libraries(outside PRIVATE Cleave::cleave)
+
+add_executable(program)
+target_link_libraries(program PRIVATE Cleave::cleave)
+cleave_add_kernels(program kernel.c)

@@ -9,6 +9,7 @@
 
 #include <cleave/kernel.h>
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,9 +72,7 @@ static cleave_status find_leader(request *r) {
     }
     if (best > 0)
         return CLEAVE_OK;
-    return FAIL(CLEAVE_ERR_INVALID,
-                "kernel '%s' has no argument to give its index space; add over()",
-                r->signature->name);
+    return FAIL(CLEAVE_ERR_INVALID, "no argument gives its index space; add over()");
 }
 
 static bool is_in_ratio(int64_t longer, int64_t shorter, int64_t by) {
@@ -169,17 +168,19 @@ static int task_arguments(const request *r, bool any_order, cleave_arg *args) {
     return count;
 }
 
-/* Puts the names of the kernel and its argument into a message of cleave_launch. */
+/* Names the kernel in the message, and the argument where cleave_launch has numbered one. */
 static cleave_status explain(const request *r, cleave_status status) {
     static const char word[] = "argument ";
-    const char *message = cleave_error_message();
-    char *rest = NULL;
-    long i = strncmp(message, word, strlen(word)) == 0 ? strtol(message + strlen(word), &rest, 10)
-                                                       : r->count;
-    if (i < 0 || i >= r->count)
-        return cleave_fail(status, "kernel '%s': %s", r->signature->name, message);
-    return cleave_fail(status, "kernel '%s', argument '%s'%s", r->signature->name,
-                       parameter(r, (int)i)->name, rest);
+    const char *message = cleave_error_message(), *name = r->signature->name;
+    if (strncmp(message, word, strlen(word)) == 0 &&
+        isdigit((unsigned char)message[strlen(word)])) {
+        char *rest;
+        long i = strtol(message + strlen(word), &rest, 10);
+        if (i < r->count)
+            return cleave_fail(status, "kernel '%s': argument '%s'%s", name,
+                               parameter(r, (int)i)->name, rest);
+    }
+    return cleave_fail(status, "kernel '%s': %s", name, message);
 }
 
 /* A sum of nothing is plus zero. */
@@ -210,24 +211,29 @@ static cleave_status submit(const request *r, cleave_task t, const cleave_option
     return cleave_group_end(t.group, status == CLEAVE_OK ? cleave_launch(rt, &t, NULL) : status);
 }
 
-cleave_status cleave_kernel_launch_(const cleave_signature_ *signature, const cleave_kernel *kernel,
-                                    const cleave_given_ *given, const void *values,
+static cleave_status launch_request(request *r, const cleave_kernel *kernel, const void *values,
                                     const cleave_options *given_options) {
-    request r;
-    r.signature = signature;
-    r.given = given;
-    r.count = signature_view_count(signature);
     cleave_options options;
     CLEAVE_TRY(options_read(&options, sizeof options, given_options, "cleave_options"));
     CLEAVE_TRY(keywords_check(&options, 0));
-    CLEAVE_TRY(read_request(&r));
+    CLEAVE_TRY(read_request(r));
     cleave_arg args[MOST_TASK_ARGUMENTS];
-    int count =
-        task_arguments(&r, options.any_order || group_allows_any_order(options.group), args);
-    cleave_status status = submit(&r,
-                                  CLEAVE_TASK(.kernel = kernel, .args = args, .arg_count = count,
-                                              .params = signature->values_size > 0 ? values : NULL,
-                                              .params_size = signature->values_size),
-                                  &options);
+    int count = task_arguments(r, options.any_order || group_allows_any_order(options.group), args);
+    size_t values_size = r->signature->values_size;
+    return submit(r,
+                  CLEAVE_TASK(.kernel = kernel, .args = args, .arg_count = count,
+                              .params = values_size > 0 ? values : NULL,
+                              .params_size = values_size),
+                  &options);
+}
+
+cleave_status cleave_kernel_launch_(const cleave_signature_ *signature, const cleave_kernel *kernel,
+                                    const cleave_given_ *given, const void *values,
+                                    const cleave_options *options) {
+    request r; /* most of it is cuts that this kernel does not have, so it is not zeroed */
+    r.signature = signature;
+    r.given = given;
+    r.count = signature_view_count(signature);
+    cleave_status status = launch_request(&r, kernel, values, options);
     return status == CLEAVE_OK ? status : explain(&r, status);
 }

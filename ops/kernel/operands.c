@@ -47,8 +47,7 @@ cleave_status operands_of_call(const cleave_call *call, const cleave_signature_ 
                                cleave_operand_ *operands, cleave_box_ *box) {
     int count = signature_view_count(s);
     if (!call->windows || call->arg_count < count || (s->values_size > 0 && !call->params))
-        return FAIL(CLEAVE_ERR_INVALID, "kernel '%s' needs cleave_launch, %d views and its values",
-                    s->name, count);
+        return FAIL(CLEAVE_ERR_INVALID, "it needs cleave_launch, %d views and its values", count);
     for (int i = 0; i < count; i++) {
         const cleave_parameter_ *p = &s->parameters[i];
         if (p->role != CLEAVE_ROLE_OVER_)

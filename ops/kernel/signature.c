@@ -35,8 +35,7 @@ cleave_status signature_refuse(const cleave_signature_ *s, int index, cleave_sta
     va_start(values, format);
     (void)vsnprintf(reason, sizeof reason, format, values);
     va_end(values);
-    return cleave_fail(status, "kernel '%s', argument '%s': %s", s->name, s->parameters[index].name,
-                       reason);
+    return cleave_fail(status, "argument '%s': %s", s->parameters[index].name, reason);
 }
 
 static bool has_kind(const cleave_parameter_ *p, const cleave_dtype *dtype) {

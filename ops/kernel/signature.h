@@ -20,7 +20,7 @@ uint64_t parameter_identity(const cleave_parameter_ *p);
 cleave_status signature_check_type(const cleave_signature_ *s, int index, const cleave_dtype *dtype,
                                    int ndim);
 
-/* Fails with a message that names the kernel and the argument. */
+/* Fails with a message that names the argument. */
 cleave_status signature_refuse(const cleave_signature_ *s, int index, cleave_status status,
                                const char *format, ...) __attribute__((format(printf, 4, 5)));
 

@@ -93,8 +93,7 @@ cleave_status cleave_kernel_plan_(const cleave_call *call, const cleave_signatur
         return CLEAVE_OK;
     int64_t resident_blocks = (int64_t)gpu_sm_count(call) * BLOCKS_PER_SM;
     if (!sweep_tiles(sweep, s->dims, resident_blocks))
-        return FAIL(CLEAVE_ERR_UNSUPPORTED, "kernel '%s' has too many points for one task",
-                    s->name);
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "it has too many points; split the leader further");
     sweep->is_plain = operands_have_unit_strides(call, s) && operands_are_apart(call, s);
     place_tables(s, operands, sweep);
     int scalars = 0;

@@ -22,9 +22,6 @@ static cleave_view drawn(cleave_view array) {
 static void check_costs(cleave_runtime *rt, double instructions, double bytes, int launches) {
     OK(cleave_wait(rt));
     cuda_double_costs costs = cuda_double_take_costs();
-    print_message("%.1f instructions, %.2f bytes, %d launches, longest warp %d\n",
-                  (double)costs.instructions / POINTS, (double)costs.sector_bytes / POINTS,
-                  (int)costs.launches, (int)costs.longest_warp_requests);
     assert_in_range(costs.instructions, POINTS, instructions * POINTS);
     assert_in_range(costs.sector_bytes, POINTS, bytes * POINTS);
     assert_in_range(costs.launches, 1, launches);
@@ -41,15 +38,16 @@ static void check_costs(cleave_runtime *rt, double instructions, double bytes, i
 
 static void a_stencil_reads_each_cell_about_once(void **state) {
     cleave_view u = DRAWN(64, 1024), v = cleave_new_like(u, NULL);
-    COSTS(relax(v, u, NULL), 100, 100, 1);
+    COSTS(relax(v, u, NULL), 34, 16.5, 1);
 }
 
 static void accesses_coalesce_whatever_the_shape(void **state) {
     const int64_t shapes[][3] = {{32, 32, 64}, {2, 1, 32768}, {8192, 4, 2}};
+    const double instructions[] = {12, 70, 12}; /* a thread takes few steps down a short axis */
     for (int s = 0; s < COUNT_OF(shapes); s++) {
         cleave_view u = DRAWN(shapes[s][0], shapes[s][1], shapes[s][2]),
                     v = cleave_new_like(u, NULL);
-        COSTS(scale_cells(v, u, 2, NULL), 100, 100, 1);
+        COSTS(scale_cells(v, u, 2, NULL), instructions[s], 16, 1);
     }
 }
 
@@ -57,7 +55,7 @@ static void a_sum_stays_in_registers_and_repeats(void **state) {
     cleave_view x = DRAWN(POINTS), y = DRAWN(POINTS), total = CLEAVE_NEW(*state, CLEAVE_FLOAT64);
     double sums[2];
     for (int i = 0; i < 2; i++) {
-        COSTS(dot(x, y, total, NULL), 100, 100, 5);
+        COSTS(dot(x, y, total, NULL), 11.5, 16.1, 5);
         OK(cleave_read(total, &sums[i], sizeof(double)));
     }
     assert_memory_equal(&sums[0], &sums[1], sizeof(double));
@@ -66,7 +64,7 @@ static void a_sum_stays_in_registers_and_repeats(void **state) {
 
 static void a_small_table_stays_in_shared_memory(void **state) {
     cleave_view x = DRAWN(POINTS), bins = CLEAVE_NEW(*state, CLEAVE_INT32, CLEAVE_SHAPE(256));
-    COSTS(count_bins(x, bins, NULL), 100, 100, 4);
+    COSTS(count_bins(x, bins, NULL), 14.5, 8.3, 4);
     int32_t counts[256], total = 0;
     OK(cleave_read(bins, counts, sizeof counts));
     for (int i = 0; i < COUNT_OF(counts); i++)

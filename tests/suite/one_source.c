@@ -81,7 +81,7 @@ CLEAVE_DEFINE_KERNEL(push, (i), inout(particle, p), out(cleave_complex128, z),
     CLEAVE_REF(z, i).im = field.charge;
 }
 
-/* It reads the next element only at position `at`, and has no halo. */
+/* At position `at` it reads past the end. */
 CLEAVE_DEFINE_KERNEL(overstep, (i), out(double, v), in(double, u), value(int64_t, at)) {
     CLEAVE_REF(v, i) = CLEAVE_REF(u, i + (i == at) * CLEAVE_LENGTH(u, 0));
 }
@@ -164,7 +164,9 @@ static void cuts_may_scale_or_name_other_arguments(void **state) {
     FAILS(coarsen(cleave_range(fine, 1, 0, 4), coarse, NULL), CLEAVE_ERR_INVALID,
           "argument 'fine': its shape (4, 4)");
 
-    cleave_view y = make_vector(*state, CLEAVE_INT64, 4, 4, NULL);
+    cleave_view y = make_vector(*state, CLEAVE_INT64, 4, 4, NULL), pair = INTEGERS(*state, 1, 0, 0);
+    FAILS(multiply_csr(y, pair, pair, pair, NULL), CLEAVE_ERR_INVALID,
+          "kernel 'multiply_csr': argument 'rows'");
     OK(multiply_csr(y, INTEGERS(*state, 2, 0, 2, 2, 5, 6), INTEGERS(*state, 3, 0, 3, 1, 2, 3, 0),
                     INTEGERS(*state, 2, 1, 10, 100, 1000), NULL));
     HOLDS(y, int64_t, 1001, 0, 1110, 1);
@@ -275,7 +277,7 @@ static void elements_and_values_may_be_structs(void **state) {
 static void the_launcher_names_what_it_refuses(void **state) {
     cleave_view x = REALS(*state, 1, 1, 2, 3), z = reals(*state, 3, 1, NULL);
     FAILS(axpy(z, 1, x, INTEGERS(*state, 1, 1, 2, 3), NULL), CLEAVE_ERR_INVALID,
-          "kernel 'axpy', argument 'y': it is declared as double, of 8 bytes, but the view holds "
+          "kernel 'axpy': argument 'y': it is declared as double, of 8 bytes, but the view holds "
           "int64");
     FAILS(axpy(z, 1, cleave_rows(x, 0, 2), x, NULL), CLEAVE_ERR_INVALID,
           "argument 'x': its shape (2,) does not match the index space (3,), which is that of 'z'");
@@ -368,7 +370,7 @@ static void cleave_launch_takes_the_kernel_too(void **state) {
     assert_string_equal(add_up_kernel.name, "add_up");
     assert_int_equal(settled_stats(*state).host_fallbacks, 0);
     OK(cleave_submit(*state, &task, NULL));
-    FAILS(cleave_wait(*state), CLEAVE_ERR_INVALID, "kernel 'add_up' needs cleave_launch");
+    FAILS(cleave_wait(*state), CLEAVE_ERR_INVALID, "task 'add_up': it needs cleave_launch");
 }
 
 SUITE_MAIN(SUITE_TEST(views_may_have_any_strides_and_be_updated_in_place),

@@ -78,7 +78,7 @@ def test_excerpts_match_their_files():
             forms = (excerpt, textwrap.indent(excerpt, "    "))
             assert any(f"\n{form}" in source for form in forms), f"{page.name}: {excerpt}"
             quoted.add(Path(name).stem)
-    assert quoted >= {"arrays", "tasks", "indexing"}
+    assert quoted >= {"arrays", "tasks", "indexing", "kernels"}
 
 
 def test_the_excerpts_do_what_the_manual_says(target):

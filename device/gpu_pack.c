@@ -8,6 +8,8 @@
 /* A copy engine slows down on shorter runs, which a kernel's threads share. */
 #define NARROW_RUN 512
 #define LARGEST_PIECE (1024 * MIB)
+/* The pieces of a launch get equal shares of its threads, so a larger one goes alone. */
+#define LARGEST_IN_BATCH (4 * MIB)
 #define PIECE_ALIGNMENT 16
 /* As for the chunks of a plain copy (C31). */
 #define MOST_LAUNCHES_ON_A_WORKER 32
@@ -181,4 +183,33 @@ cleave_status gpu_pack_create(const transfer *transfers, int64_t count, bool may
         to->machine->stats.bytes_staged += strided_bytes(&transfers[i].copy);
     *result = &p->work;
     return CLEAVE_OK;
+}
+
+cleave_status gpu_batch_flush(gpu_batch *b) {
+    if (b->count > 0 && b->status == CLEAVE_OK)
+        b->status = b->stream->device->ops->copy_pieces(b->stream,
+                                                        &(piece_span){b->pieces, b->count}, false);
+    b->count = 0;
+    return b->status;
+}
+
+static void add_to_batch(const strided_copy *c, void *context) {
+    gpu_batch *b = context;
+    if (c->depth > PIECE_AXES) {
+        for (int64_t i = 0; i < c->axis[0].count; i++) {
+            strided_copy part = strided_narrowed(c, 0, i, 1);
+            add_to_batch(&part, b);
+        }
+        return;
+    }
+    bool goes_alone = strided_bytes(c) > LARGEST_IN_BATCH;
+    if (goes_alone)
+        (void)gpu_batch_flush(b);
+    b->pieces[b->count++] = piece_of(c);
+    if (goes_alone || b->count == PIECES_PER_LAUNCH)
+        (void)gpu_batch_flush(b);
+}
+
+void gpu_batch_add(gpu_batch *b, const strided_copy *copy) {
+    strided_each_chunk(copy, LARGEST_PIECE, add_to_batch, b);
 }

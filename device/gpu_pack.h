@@ -20,4 +20,16 @@ bool gpu_pack_is_worthwhile(const transfer *transfers, int64_t count);
 cleave_status gpu_pack_create(const transfer *transfers, int64_t count, bool may_reach,
                               memory_block **orders, gpu_stream *streams[2], gpu_work **result);
 
+/* Copies within one GPU that a kernel function enqueues on its stream, many to a launch. */
+typedef struct gpu_batch {
+    const gpu_stream *stream;
+    cleave_status status;
+    int count;
+    packed_piece pieces[PIECES_PER_LAUNCH];
+} gpu_batch;
+
+/* For a simplified copy. The last flush reports any failure. */
+void gpu_batch_add(gpu_batch *b, const strided_copy *copy);
+cleave_status gpu_batch_flush(gpu_batch *b);
+
 #endif

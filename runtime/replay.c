@@ -2,6 +2,7 @@
 #include "core/fork.h"
 #include "core/view.h"
 #include "runtime/dispatch.h"
+#include "runtime/premise.h"
 #include "runtime/ranks.h"
 #include "runtime/replayer.h"
 #include "scheduler/graph/array.h"
@@ -83,6 +84,7 @@ cleave_status cleave_replay(cleave_recording *handle, int64_t times,
         if (!view_is_live(&r->arrays.items[i].view))
             return FAIL(CLEAVE_ERR_INVALID, "the recording's array '%s' has been destroyed",
                         array_of(&r->arrays.items[i].view)->name);
+    CLEAVE_TRY(premises_check(r));
     submission s;
     cleave_future **done;
     CLEAVE_TRY(submission_from_options(options, "replay", TASK_MOVE, &s, &done));

@@ -1,121 +1,101 @@
 /* One task for each partition. */
-#include "core/shape.h"
-#include "core/view.h"
 #include "ops/base/tiling.h"
 #include "ops/lowering/accumulate.h"
+#include "ops/lowering/launch_plan.h"
+#include "ops/lowering/periodic.h"
+#include "ops/lowering/ragged.h"
 #include "ops/lowering/submit.h"
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
+#include "scheduler/graph/position.h"
 
 #include <cleave/transfer.h>
 
 /* An input is fetched for a run of parts at once if each would take more pieces of it. */
 #define MOST_PIECES_FOR_A_PART 32
 
-static bool is_cut(const cleave_arg *arg) {
-    return !(arg->flags & ARG_SHARED);
+/* What a launch holds for one argument. Any pointer may be NULL. */
+typedef struct argument_state {
+    device_totals *totals;
+    index_plan *offsets;
+    cleave_array *copy; /* of the window of the part at hand */
+    bool copies_wrapped_windows, is_crossed;
+} argument_state;
+
+typedef struct launch {
+    operation *op;
+    const submission *whole;
+    launch_plan plan;
+    argument_state *states;
+    cleave_arg *args; /* these two are room for one task */
+    int64_t *position;
+    VECTOR(int64_t) edge_rows;
+    cleave_future *broadcast;
+} launch;
+
+static cleave_status find_edge_rows(launch *l) {
+    CLEAVE_TRY(VECTOR_PUSH(&l->edge_rows, 0));
+    box b;
+    for (cleave_part part = {0}; cleave_next_part(*l->plan.leader, &part);)
+        if (launch_plan_box(&l->plan, &part, &b) &&
+            b.end[0] > l->edge_rows.items[l->edge_rows.count - 1])
+            CLEAVE_TRY(VECTOR_PUSH(&l->edge_rows, b.end[0]));
+    return CLEAVE_OK;
 }
 
-/* The argument whose partitions the launch follows, or NULL. */
-static const cleave_arg *find_leader(const cleave_task *t) {
-    const cleave_arg *first = NULL;
-    for (const cleave_arg *arg = t->args; arg < t->args + t->arg_count; arg++) {
-        if (is_cut(arg) && arg->mode != CLEAVE_IN)
-            return arg;
-        first = first || !is_cut(arg) ? first : arg;
-    }
-    return first;
-}
-
-static bool cuts_axis(const cleave_view *leader, const cleave_part *part, int axis) {
-    return part->end[axis] - part->begin[axis] < leader->shape[axis];
-}
-
-/* The first axis is checked even when it is not cut, so that a mistake shows on one device too. */
-static cleave_status check_arguments(const cleave_task *t, const cleave_view *leader) {
-    cleave_part first = {0};
-    bool any = cleave_next_part(*leader, &first);
-    for (int i = 0; i < t->arg_count; i++) {
-        const cleave_arg *arg = &t->args[i];
-        if (arg->halo < 0 || (arg->halo > 0 && (arg->mode != CLEAVE_IN || !is_cut(arg))))
-            return FAIL(CLEAVE_ERR_INVALID,
-                        "argument %d: only an input that is cut can have a halo, of 0 or more", i);
-        for (int d = 0; is_cut(arg) && d < leader->ndim; d++)
-            if ((d == 0 || (any && cuts_axis(leader, &first, d))) &&
-                (d >= arg->view.ndim || arg->view.shape[d] != leader->shape[d]))
-                return FAIL(CLEAVE_ERR_INVALID,
-                            "argument %d of shape %s cannot be cut like shape %s along axis %d; "
-                            "wrap it in cleave_shared to pass it whole",
-                            i, shape_format(arg->view.ndim, arg->view.shape).text,
-                            shape_format(leader->ndim, leader->shape).text, d);
+static cleave_status read_offsets(launch *l) {
+    for (int i = 0; i < l->plan.count; i++) {
+        if (l->plan.cuts[i].kind != CUT_RAGGED)
+            continue;
+        if (l->edge_rows.count == 0)
+            CLEAVE_TRY(find_edge_rows(l));
+        CLEAVE_TRY(blame_argument(i, ragged_find_edges(l->op, &l->plan.cuts[i], l->edge_rows.items,
+                                                       l->edge_rows.count, &l->states[i].offsets)));
     }
     return CLEAVE_OK;
 }
 
-/* Each task alone might pass, and yet read or write what another part writes. */
-static cleave_status check_overlaps(const cleave_task *t) {
-    for (const cleave_arg *a = t->args; a < t->args + t->arg_count; a++) {
-        for (const cleave_arg *b = t->args; b < a && !(a->flags & ARG_SCRATCH); b++) {
-            if ((b->flags & ARG_SCRATCH) || (a->mode == CLEAVE_IN && b->mode == CLEAVE_IN))
-                continue;
-            bool are_cut_alike = view_equal(&a->view, &b->view) && is_cut(a) == is_cut(b) &&
-                                 a->halo == b->halo && a->reduction == b->reduction;
-            if (!are_cut_alike && views_overlap(&a->view, &b->view))
-                return FAIL(CLEAVE_ERR_INVALID,
-                            "arguments %td and %td of a launch overlap in array '%s', and one is "
-                            "written",
-                            b - t->args, a - t->args, cleave_name_of(a->view));
-        }
+static cleave_status fill_paddings(const launch *l) {
+    for (int i = 0; i < l->plan.count; i++) {
+        const argument_cut *c = &l->plan.cuts[i];
+        l->states[i].copies_wrapped_windows = c->is_periodic && !periodic_fits_padding(c);
+        if (c->is_periodic && !l->states[i].copies_wrapped_windows)
+            CLEAVE_TRY(periodic_fill_padding(l->op, &l->whole->task, c));
     }
     return CLEAVE_OK;
-}
-
-static cleave_arg cut_argument(cleave_arg arg, const cleave_view *leader, const cleave_part *part) {
-    for (int d = 0; is_cut(&arg) && d < leader->ndim; d++)
-        if (cuts_axis(leader, part, d))
-            view_narrow(&arg.view, d, part->begin[d] - min64(arg.halo, part->begin[d]),
-                        part->end[d] + min64(arg.halo, leader->shape[d] - part->end[d]));
-    arg.halo = 0;
-    return arg;
 }
 
 /* The homes are known now, so what all the tasks read can go out once. It is only a shortcut:
  * where it does not fit, the tasks themselves say so. Readers have no order among themselves, so
- * the tasks start after *last, or they might each fetch a copy first. */
-static cleave_status broadcast_shared(const cleave_task *t, const cleave_view *leader,
-                                      cleave_group *group, cleave_future **last) {
-    cleave_runtime *rt = cleave_runtime_of(*leader);
-    if (t->on_host || t->home || !rt->placement.policy.obeys_given_home)
+ * the tasks start after the last broadcast, or they might each fetch a copy first. */
+static cleave_status broadcast_shared(launch *l) {
+    const cleave_task *t = &l->whole->task;
+    cleave_runtime *rt = l->op->runtime;
+    if (t->on_host || t->home || !rt->placement.policy.obeys_given_home || rt->machine.count == 1)
         return CLEAVE_OK;
-    for (const cleave_arg *arg = t->args; arg < t->args + t->arg_count; arg++) {
+    cleave_devices homes = 0;
+    for (int i = 0; i < l->plan.count; i++) {
+        const cleave_arg *arg = &l->plan.cuts[i].arg;
         if (arg->flags != ARG_SHARED || arg->mode != CLEAVE_IN)
             continue;
-        cleave_devices homes = homes_of(leader) & (t->devices ? t->devices : runtime_listed(rt));
+        if (!homes)
+            homes = homes_of(l->plan.leader) & (t->devices ? t->devices : runtime_listed(rt));
         if ((homes & (homes - 1)) == 0)
             break;
         cleave_future *done = NULL;
         cleave_status status =
             cleave_replicate(arg->view, homes,
-                             &CLEAVE_OPTIONS(.group = group, .after = last,
-                                             .after_count = *last != NULL, .done = &done));
+                             &CLEAVE_OPTIONS(.group = l->op->group, .after = &l->broadcast,
+                                             .after_count = l->broadcast != NULL, .done = &done));
         if (done) {
-            cleave_future_release(*last);
-            *last = done;
+            cleave_future_release(l->broadcast);
+            l->broadcast = done;
         }
         if (status != CLEAVE_ERR_MEMORY || !admit_refused_for_size())
             CLEAVE_TRY(status);
     }
     return CLEAVE_OK;
 }
-
-typedef struct launch {
-    operation *op;
-    const submission *whole;
-    const cleave_view *leader;
-    cleave_arg *args;
-    device_totals **totals; /* for each argument, or NULL */
-    cleave_future *broadcast;
-} launch;
 
 static bool stays_home(const launch *l) {
     const cleave_task *t = &l->whole->task;
@@ -124,54 +104,69 @@ static bool stays_home(const launch *l) {
 }
 
 static cleave_status begin_totals(const launch *l) {
-    const cleave_task *t = &l->whole->task;
-    for (int i = 0; i < t->arg_count && stays_home(l); i++) {
-        if (t->args[i].reduction == 0 ||
-            !accumulate_wants_all_reduce(l->op->runtime, &t->args[i], homes_of(l->leader)))
+    for (int i = 0; i < l->plan.count && stays_home(l) && l->op->runtime->machine.gpu; i++) {
+        const cleave_arg *arg = &l->plan.cuts[i].arg;
+        if (arg->reduction == 0 ||
+            !accumulate_wants_all_reduce(l->op->runtime, arg, homes_of(l->plan.leader)))
             continue;
-        l->totals[i] = malloc(sizeof(device_totals));
-        CLEAVE_TRY(l->totals[i] ? device_totals_begin(l->op, &t->args[i], l->totals[i])
-                                : out_of_memory());
+        device_totals *totals = l->states[i].totals = malloc(sizeof *totals);
+        CLEAVE_TRY(totals ? device_totals_begin(l->op, arg, totals) : out_of_memory());
     }
     return CLEAVE_OK;
 }
 
+/* For an argument whose windows need no copy. */
+static cleave_view share_of(const launch *l, int index, const cleave_part *part) {
+    box b, window;
+    launch_plan_box(&l->plan, part, &b);
+    cut_window(&l->plan.cuts[index], l->plan.leader, &b, &window);
+    return view_of_box(&l->plan.cuts[index].arg.view, &window);
+}
+
+static int64_t bytes_of(const cleave_view *view) {
+    return cleave_count(*view) * cleave_dtype_size(view->dtype);
+}
+
 /* Whether the first part's share of an input runs across many of that array's parts. */
-static bool is_crossed(const cleave_arg *arg, const cleave_view *leader) {
-    cleave_part first = {0};
+static bool is_crossed(const launch *l, int index) {
+    const cleave_arg *arg = &l->plan.cuts[index].arg;
     if (arg->mode != CLEAVE_IN || arg->flags != 0 || arg->device ||
-        cleave_count(arg->view) * cleave_dtype_size(arg->view.dtype) == 0)
+        l->states[index].copies_wrapped_windows)
         return false;
     const store *s = &array_of(&arg->view)->store;
-    if (partition_count(&s->partition) <= MOST_PIECES_FOR_A_PART ||
-        !cleave_next_part(*leader, &first))
+    if (partition_count(&s->partition) <= MOST_PIECES_FOR_A_PART)
         return false;
-    cleave_view share = cut_argument(*arg, leader, &first).view;
+    cleave_view share = share_of(l, index, &l->plan.first);
     region footprint;
     bool is_exact;
-    return geometry_footprint(&s->geometry, &share, &footprint, &is_exact) == CLEAVE_OK &&
+    return bytes_of(&share) > 0 &&
+           geometry_footprint(&s->geometry, &share, &footprint, &is_exact) == CLEAVE_OK &&
            partition_count_under(&s->partition, &footprint) > MOST_PIECES_FOR_A_PART;
 }
 
 /* How many of the leader's elements a run may have, or 0 if no input is fetched for runs. */
 static int64_t longest_run(const launch *l) {
-    const cleave_task *t = &l->whole->task;
     int64_t bytes = 0;
-    for (int i = 0; i < t->arg_count && stays_home(l); i++)
-        if (is_crossed(&t->args[i], l->leader))
-            bytes += cleave_count(t->args[i].view) * cleave_dtype_size(t->args[i].view.dtype);
-    return bytes == 0 ? 0 : operation_task_bytes(l->op) / ceil_div(bytes, cleave_count(*l->leader));
+    for (int i = 0; i < l->plan.count && stays_home(l); i++) {
+        l->states[i].is_crossed = is_crossed(l, i);
+        bytes += l->states[i].is_crossed ? bytes_of(&l->plan.cuts[i].arg.view) : 0;
+    }
+    if (bytes == 0)
+        return 0;
+    return operation_task_bytes(l->op) / ceil_div(bytes, cleave_count(*l->plan.leader));
 }
 
 /* Otherwise the pieces would grow with the product of the two arrays' parts. Like the broadcast,
  * this is only a shortcut, and the tasks start after *fetched, which the caller releases. */
 static cleave_status fetch_for_run(const launch *l, const cleave_part *run,
                                    cleave_future **fetched) {
-    const cleave_task *t = &l->whole->task;
     int count = 0;
-    for (int i = 0; i < t->arg_count; i++)
-        if (is_crossed(&t->args[i], l->leader))
-            l->args[count++] = cut_argument(t->args[i], l->leader, run);
+    box b;
+    if (!launch_plan_box(&l->plan, run, &b))
+        return CLEAVE_OK;
+    for (int i = 0; i < l->plan.count; i++)
+        if (l->states[i].is_crossed)
+            l->args[count++] = cleave_in(share_of(l, i, run));
     cleave_status status =
         dispatch_submit(l->op->runtime,
                         &(submission){.action = TASK_MOVE,
@@ -184,8 +179,48 @@ static cleave_status fetch_for_run(const launch *l, const cleave_part *run,
     return status == CLEAVE_ERR_MEMORY && admit_refused_for_size() ? CLEAVE_OK : status;
 }
 
+/* Sets l->args[index] to a window's cells, for the task `t` on a part with that home. */
+static cleave_status cut_argument(const launch *l, int index, const box *window,
+                                  const cleave_task *t, int home) {
+    const argument_cut *c = &l->plan.cuts[index];
+    argument_state *state = &l->states[index];
+    cleave_arg *arg = &l->args[index];
+    *arg = c->arg;
+    if (state->totals) {
+        arg->view = state->totals->totals[home];
+    } else if (c->kind == CUT_OVER) {
+        *arg = cleave_in((cleave_view){c->arg.view.array, c->arg.view.dtype, .ndim = 1});
+    } else if (state->copies_wrapped_windows && periodic_wraps(c, window)) {
+        arg->view.array = NULL;
+        cleave_status status = periodic_copy(l->op, t, c, window, &arg->view);
+        state->copy = arg->view.array;
+        return blame_argument(index, status);
+    } else if (c->kind != CUT_WHOLE) {
+        arg->view = view_of_box(&c->arg.view, window);
+    }
+    return CLEAVE_OK;
+}
+
+static cleave_status cut_and_submit(const launch *l, const box *part, int home, submission *s) {
+    const cleave_view *leader = l->plan.leader;
+    int64_t *at = position_put(l->position, leader->ndim, part->begin, part->end);
+    for (int i = 0; i < l->plan.count; i++) {
+        const cleave_view *view = &l->plan.cuts[i].arg.view;
+        box window;
+        cut_window(&l->plan.cuts[i], leader, part, &window);
+        at = position_put(at, view->ndim, window.begin, view->shape);
+        CLEAVE_TRY(cut_argument(l, i, &window, &s->task, home));
+    }
+    s->position = l->position;
+    s->position_size = (size_t)(at - l->position) * sizeof *at;
+    return submit_member(l->op, s);
+}
+
+/* Copies go as soon as their task has done with them, or a budget would have to evict them. */
 static cleave_status submit_part(const launch *l, const cleave_part *part, cleave_future *fetched) {
-    const cleave_task *t = &l->whole->task;
+    box b;
+    if (!launch_plan_box(&l->plan, part, &b))
+        return CLEAVE_OK;
     cleave_future *after[2];
     submission s = *l->whole;
     s.task.args = l->args;
@@ -196,25 +231,26 @@ static cleave_status submit_part(const launch *l, const cleave_part *part, cleav
         after[s.task.after_count++] = l->broadcast;
     if (fetched)
         after[s.task.after_count++] = fetched;
-    for (int i = 0; i < t->arg_count; i++) {
-        l->args[i] = cut_argument(t->args[i], l->leader, part);
-        if (l->totals[i])
-            l->args[i].view = l->totals[i]->totals[part->device];
-    }
     s.part = part->number - 1;
-    s.task.home = t->home ? t->home : tile_home(part);
-    return submit_member(l->op, &s);
+    s.task.home = s.task.home ? s.task.home : tile_home(part);
+    cleave_status status = cut_and_submit(l, &b, part->device, &s);
+    for (argument_state *state = l->states; state < l->states + l->plan.count; state++) {
+        if (state->copy)
+            (void)cleave_array_destroy((cleave_view){.array = state->copy});
+        state->copy = NULL;
+    }
+    return status;
 }
 
 static cleave_status submit_runs(const launch *l, int64_t longest) {
     cleave_part part = {0};
     cleave_status status = CLEAVE_OK;
-    for (part_run r = {0}; status == CLEAVE_OK && part_run_next(l->leader, longest, &r);) {
+    for (part_run r = {0}; status == CLEAVE_OK && part_run_next(l->plan.leader, longest, &r);) {
         cleave_future *fetched = NULL;
         if (r.parts > 1)
             status = fetch_for_run(l, &r.run, &fetched);
         for (int64_t i = 0; i < r.parts && status == CLEAVE_OK; i++) {
-            cleave_next_part(*l->leader, &part);
+            cleave_next_part(*l->plan.leader, &part);
             status = submit_part(l, &part, fetched);
         }
         cleave_future_release(fetched);
@@ -222,36 +258,53 @@ static cleave_status submit_runs(const launch *l, int64_t longest) {
     return status;
 }
 
+static cleave_status submit_each_part(const launch *l) {
+    cleave_part part = l->plan.first;
+    do
+        CLEAVE_TRY(submit_part(l, &part, NULL));
+    while (cleave_next_part(*l->plan.leader, &part));
+    return CLEAVE_OK;
+}
+
 static cleave_status submit_parts(launch *l) {
-    const cleave_task *t = &l->whole->task;
-    CLEAVE_TRY(broadcast_shared(t, l->leader, l->op->group, &l->broadcast));
+    if (l->plan.first.number == 0)
+        return CLEAVE_OK;
+    CLEAVE_TRY(read_offsets(l));
+    CLEAVE_TRY(fill_paddings(l));
+    CLEAVE_TRY(broadcast_shared(l));
     CLEAVE_TRY(begin_totals(l));
     int64_t longest = longest_run(l);
-    if (longest > 0)
-        CLEAVE_TRY(submit_runs(l, longest));
-    for (cleave_part part = {0}; longest == 0 && cleave_next_part(*l->leader, &part);)
-        CLEAVE_TRY(submit_part(l, &part, NULL));
-    for (int i = 0; i < t->arg_count; i++)
-        if (l->totals[i])
-            CLEAVE_TRY(device_totals_end(l->op, l->totals[i]));
+    CLEAVE_TRY(longest > 0 ? submit_runs(l, longest) : submit_each_part(l));
+    for (int i = 0; i < l->plan.count; i++)
+        if (l->states[i].totals)
+            CLEAVE_TRY(device_totals_end(l->op, l->states[i].totals));
     return CLEAVE_OK;
 }
 
 static cleave_status launch_parts(operation *op, const submission *s) {
-    const cleave_task *t = &s->task;
-    const cleave_arg *leader = find_leader(t);
-    if (!leader || t->result_size > 0)
-        return FAIL(CLEAVE_ERR_INVALID, "a launch needs an argument to cut, and has no result");
-    CLEAVE_TRY(check_arguments(t, &leader->view));
-    CLEAVE_TRY(check_overlaps(t));
-    launch l = {op, s, &leader->view, malloc((size_t)t->arg_count * sizeof(cleave_arg)),
-                calloc((size_t)t->arg_count, sizeof(device_totals *))};
-    cleave_status status = l.args && l.totals ? submit_parts(&l) : out_of_memory();
-    for (int i = 0; l.totals && i < t->arg_count; i++)
-        free(l.totals[i]);
+    if (s->task.result_size > 0)
+        return FAIL(CLEAVE_ERR_INVALID, "a launch has no result");
+    const size_t count = (size_t)s->task.arg_count;
+    const size_t entry_size = (size_t)position_entry_words(CLEAVE_MAX_DIMS) * sizeof(int64_t);
+    argument_cut *cuts =
+        malloc(count * (sizeof *cuts + sizeof(cleave_arg) + sizeof(argument_state) + entry_size) +
+               entry_size);
+    if (!cuts)
+        return out_of_memory();
+    launch l = {op, s, .args = (cleave_arg *)(void *)(cuts + count)};
+    l.states = memset(l.args + count, 0, count * sizeof *l.states);
+    l.position = (int64_t *)(void *)(l.states + count);
+    cleave_status status = launch_plan_make(&s->task, cuts, &l.plan);
+    if (status == CLEAVE_OK)
+        status = submit_parts(&l);
+    for (const argument_state *state = l.states; state < l.states + count; state++) {
+        free(state->totals);
+        if (state->offsets)
+            plan_release(state->offsets);
+    }
     cleave_future_release(l.broadcast);
-    free(l.totals);
-    free(l.args);
+    VECTOR_FREE(&l.edge_rows);
+    free(cuts);
     return status;
 }
 

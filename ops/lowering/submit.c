@@ -91,9 +91,10 @@ cleave_status cleave_submit(cleave_runtime *rt, const cleave_task *given, cleave
     bool is_plain = true;
     for (int i = 0; s.task.args && i < s.task.arg_count; i++) {
         const cleave_arg *arg = &s.task.args[i];
-        if (arg->halo != 0)
-            return FAIL(CLEAVE_ERR_INVALID, "argument %d has a halo, which only cleave_launch cuts",
-                        i);
+        if (arg->halo != 0 || (arg->flags & (ARG_HAS_CUT | ARG_OVER)))
+            return FAIL(
+                CLEAVE_ERR_INVALID,
+                "argument %d has a halo or a cut, or leads, which is only for cleave_launch", i);
         is_plain &= !arg->index && arg->reduction == 0;
     }
     return is_plain ? dispatch_submit(rt, &s, future)

@@ -14,9 +14,7 @@
 #define BUFFERS_ON_STACK 8
 
 _Thread_local const cleave_call *current_call;
-
-/* The stream of the kernel function that this thread is in, or NULL. */
-static _Thread_local gpu_stream *current_stream;
+_Thread_local gpu_stream *current_stream;
 
 void describe_argument(const task *t, int index, cleave_buffer *buffer) {
     const need *n = &t->needs[index];

@@ -14,4 +14,7 @@ cleave_status kernel_call(task *t, obstacle *o);
 /* An argument as it lies in its instance. */
 void describe_argument(const task *t, int index, cleave_buffer *buffer);
 
+/* The stream of the kernel function that this thread is in, or NULL. */
+extern _Thread_local gpu_stream *current_stream;
+
 #endif

@@ -76,6 +76,11 @@ static cleave_status link_step(recording_object *r, step *s) {
 }
 
 static cleave_status note_array(recording_object *r, array_object *array, bool writes) {
+    for (int64_t i = 0; writes && i < r->premises.count; i++)
+        if (r->premises.items[i].offsets.array == array->handle)
+            return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                        "the body writes array '%s', whose offsets cut one of its launches",
+                        array->name);
     if (array_is_destroyed(array) && array->id <= r->last_older_array)
         return FAIL(
             CLEAVE_ERR_INVALID,
@@ -133,6 +138,9 @@ void recording_release(recording_object *r) {
         VECTOR_FREE(&s->after);
         VECTOR_FREE(&s->successors);
     }
+    for (int64_t i = 0; i < r->premises.count; i++)
+        free(r->premises.items[i].rows);
+    VECTOR_FREE(&r->premises);
     VECTOR_FREE(&r->steps);
     VECTOR_FREE(&r->arrays);
     task_release(r->latest_pass);

@@ -22,10 +22,12 @@ typedef struct step {
     int64_t nanoseconds; /* that a worker last spent on it */
 } step;
 
-/* An array whose values decided what the steps are, as offsets decide a launch's. */
+/* Offsets whose values at some rows decided what the steps are. See runtime/premise.h. */
 typedef struct premise {
-    cleave_array *array;
-    uint64_t last_write;
+    cleave_view offsets;
+    uint64_t last_write; /* of their array, when they were last known to hold */
+    int64_t count;
+    int64_t *rows, *values; /* one block */
 } premise;
 
 struct recording_object {
@@ -51,9 +53,6 @@ cleave_status recording_add(recording_object *r, task *t, const cleave_task *des
 
 /* Works out the steps' order and the arrays, once the body has returned. */
 cleave_status recording_finish(recording_object *r);
-
-/* Fails if the array of a premise has been written since it was read. */
-cleave_status recording_check_premises(const recording_object *r);
 
 /* Ties each step to the device that its original got. Every original has ended. */
 void recording_settle(recording_object *r);

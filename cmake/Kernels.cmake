@@ -43,6 +43,11 @@ function(cleave_add_kernel_files target)
     # For the whole target, so that a file that was left out fails to link.
     target_compile_definitions(${target} PRIVATE $<$<COMPILE_LANGUAGE:C,CXX>:CLEAVE_GPU_VARIANTS>)
     target_compile_features(${target} PRIVATE cuda_std_17)
+    # A target that is older than the language has no default.
+    get_target_property(architectures ${target} CUDA_ARCHITECTURES)
+    if(architectures MATCHES "NOTFOUND$")
+      set_property(TARGET ${target} PROPERTY CUDA_ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES})
+    endif()
   endif()
 endfunction()
 

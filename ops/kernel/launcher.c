@@ -5,6 +5,7 @@
 #include "ops/base/operation.h"
 #include "ops/kernel/signature.h"
 #include "ops/kernel/sweep.h"
+#include "ops/lowering/cut.h"
 #include "runtime/group.h"
 
 #include <cleave/kernel.h>
@@ -20,7 +21,9 @@ typedef struct request {
     const cleave_signature_ *signature;
     const cleave_given_ *given;
     int count, leader;
-    cleave_cut cuts[CLEAVE_MOST_ARGUMENTS_];
+    bool any_order;
+    cleave_arg args[MOST_TASK_ARGUMENTS];
+    argument_cut cuts[CLEAVE_MOST_ARGUMENTS_];
     bool overwrites[CLEAVE_MOST_ARGUMENTS_]; /* it is a reduction that starts afresh */
 } request;
 
@@ -28,35 +31,37 @@ static const cleave_parameter_ *parameter(const request *r, int i) {
     return &r->signature->parameters[i];
 }
 
+static cleave_arg task_argument(const request *r, int i) {
+    const cleave_parameter_ *p = parameter(r, i);
+    const cleave_view *view = r->given[i].view;
+    if (parameter_reduces(p))
+        return r->any_order ? cleave_accumulate_any_order(*view, parameter_reduction(p))
+                            : cleave_accumulate(*view, parameter_reduction(p));
+    if (p->role == CLEAVE_ROLE_OVER_)
+        return cleave_over(*view);
+    cleave_mode mode = p->role == CLEAVE_ROLE_IN_    ? CLEAVE_IN
+                       : p->role == CLEAVE_ROLE_OUT_ ? CLEAVE_OUT
+                                                     : CLEAVE_INOUT;
+    return cleave_cut_as((cleave_arg){.view = *view, .mode = mode}, r->given[i].options);
+}
+
 static cleave_status read_argument(request *r, int i) {
     const cleave_view *view = r->given[i].view;
+    const bool reduces = parameter_reduces(parameter(r, i));
+    r->args[i] = task_argument(r, i);
     cleave_status status = view_check(view);
+    if (status == CLEAVE_OK)
+        status = cut_read(&r->args[i], &r->cuts[i]);
     if (status != CLEAVE_OK)
         return signature_refuse(r->signature, i, status, "%s", cleave_error_message());
     if (cleave_runtime_of(*view) != cleave_runtime_of(*r->given[0].view))
         return signature_refuse(r->signature, i, CLEAVE_ERR_INVALID,
                                 "it belongs to another runtime than '%s'", parameter(r, 0)->name);
-    CLEAVE_TRY(signature_check_type(r->signature, i, view->dtype, view->ndim));
-    r->overwrites[i] = false;
-    if (!parameter_reduces(parameter(r, i)))
-        return options_read(&r->cuts[i], sizeof(cleave_cut), r->given[i].options, "cleave_cut");
     cleave_total total;
-    CLEAVE_TRY(options_read(&total, sizeof total, r->given[i].options, "cleave_total"));
-    r->cuts[i] = CLEAVE_CUT(.whole = true);
-    r->overwrites[i] = !total.accumulate;
-    return CLEAVE_OK;
-}
-
-static int64_t ratio(int64_t along, int64_t everywhere) {
-    return max64(along != 0 ? along : everywhere, 1);
-}
-
-static bool may_lead(const cleave_cut *cut) {
-    for (int d = 0; d < CLEAVE_MAX_DIMS; d++)
-        if (ratio(cut->finer_along[d], cut->finer) > 1 ||
-            ratio(cut->coarser_along[d], cut->coarser) > 1)
-            return false;
-    return !cut->whole && !cut->offsets && !cut->is_offsets;
+    CLEAVE_TRY(
+        options_read(&total, sizeof total, reduces ? r->given[i].options : NULL, "cleave_total"));
+    r->overwrites[i] = reduces && !total.accumulate;
+    return signature_check_type(r->signature, i, view->dtype, view->ndim);
 }
 
 /* By the rule of cleave_launch. */
@@ -65,7 +70,7 @@ static cleave_status find_leader(request *r) {
     for (int i = 0; i < r->count; i++) {
         int role = parameter(r, i)->role;
         int claim = role == CLEAVE_ROLE_OVER_ ? 3 : role == CLEAVE_ROLE_IN_ ? 1 : 2;
-        if (claim > best && may_lead(&r->cuts[i])) {
+        if (claim > best && cut_can_lead(&r->cuts[i])) {
             best = claim;
             r->leader = i;
         }
@@ -75,27 +80,16 @@ static cleave_status find_leader(request *r) {
     return FAIL(CLEAVE_ERR_INVALID, "no argument gives its index space; add over()");
 }
 
-static bool is_in_ratio(int64_t longer, int64_t shorter, int64_t by) {
-    return shorter == longer / by || shorter == ceil_div(longer, by);
-}
-
-static bool has_length(const cleave_cut *cut, int axis, int64_t length, int64_t points) {
-    int64_t finer = ratio(cut->finer_along[axis], cut->finer);
-    if (finer > 1)
-        return is_in_ratio(length, points, finer);
-    return is_in_ratio(points, length, ratio(cut->coarser_along[axis], cut->coarser));
-}
-
 /* A launch checks only the axes that it cuts, and a kernel goes along all of its index space. */
 static cleave_status check_shape(const request *r, int i) {
     const cleave_view *view = r->given[i].view, *leader = r->given[r->leader].view;
-    const cleave_cut *cut = &r->cuts[i];
+    const argument_cut *cut = &r->cuts[i];
     int dims = r->signature->dims;
-    if (cut->whole || cut->offsets || cut->is_offsets)
+    if (cut->kind != CUT_BOXES && i != r->leader)
         return CLEAVE_OK;
     bool fits = view->ndim >= dims;
     for (int d = 0; fits && d < dims; d++)
-        fits = has_length(cut, d, view->shape[d], leader->shape[d]);
+        fits = i == r->leader || cut_length_fits(cut, d, leader->shape[d]);
     if (fits)
         return CLEAVE_OK;
     if (i == r->leader)
@@ -138,32 +132,18 @@ static cleave_view index_space(const request *r) {
     return space;
 }
 
-static cleave_arg task_argument(const request *r, int i, bool any_order) {
-    const cleave_parameter_ *p = parameter(r, i);
-    const cleave_view *view = r->given[i].view;
-    if (parameter_reduces(p))
-        return any_order ? cleave_accumulate_any_order(*view, parameter_reduction(p))
-                         : cleave_accumulate(*view, parameter_reduction(p));
-    if (p->role == CLEAVE_ROLE_OVER_)
-        return cleave_over(i == r->leader ? index_space(r) : *view);
-    cleave_mode mode = p->role == CLEAVE_ROLE_IN_    ? CLEAVE_IN
-                       : p->role == CLEAVE_ROLE_OUT_ ? CLEAVE_OUT
-                                                     : CLEAVE_INOUT;
-    return cleave_cut_as((cleave_arg){.view = *view, .mode = mode}, &r->cuts[i]);
-}
-
-/* Returns how many there are. */
-static int task_arguments(const request *r, bool any_order, cleave_arg *args) {
+/* Adds what the task needs beyond the views, and returns the number of its arguments. */
+static int complete_arguments(request *r) {
     const cleave_view *leader = r->given[r->leader].view;
-    int count = 0, scalars = 0;
-    for (; count < r->count; count++) {
-        args[count] = task_argument(r, count, any_order);
-        scalars += parameter_reduces(parameter(r, count)) && cleave_count(args[count].view) == 1;
-    }
-    if (leader->ndim > r->signature->dims && parameter(r, r->leader)->role != CLEAVE_ROLE_OVER_)
-        args[count++] = cleave_over(index_space(r));
+    int count = r->count, scalars = 0;
+    if (parameter(r, r->leader)->role == CLEAVE_ROLE_OVER_)
+        r->args[r->leader] = cleave_over(index_space(r));
+    else if (leader->ndim > r->signature->dims)
+        r->args[count++] = cleave_over(index_space(r));
+    for (int i = 0; i < r->count; i++)
+        scalars += parameter_reduces(parameter(r, i)) && cleave_count(r->args[i].view) == 1;
     if (scalars > 0 && cleave_devices_of_kind(cleave_runtime_of(*leader), CLEAVE_DEVICE_CUDA))
-        args[count++] = cleave_scratch(
+        r->args[count++] = cleave_scratch(
             sweep_scratch_bytes(scalars, shape_count(r->signature->dims, leader->shape)));
     return count;
 }
@@ -216,12 +196,12 @@ static cleave_status launch_request(request *r, const cleave_kernel *kernel, con
     cleave_options options;
     CLEAVE_TRY(options_read(&options, sizeof options, given_options, "cleave_options"));
     CLEAVE_TRY(keywords_check(&options, 0));
+    r->any_order = options.any_order || group_allows_any_order(options.group);
     CLEAVE_TRY(read_request(r));
-    cleave_arg args[MOST_TASK_ARGUMENTS];
-    int count = task_arguments(r, options.any_order || group_allows_any_order(options.group), args);
+    int count = complete_arguments(r);
     size_t values_size = r->signature->values_size;
     return submit(r,
-                  CLEAVE_TASK(.kernel = kernel, .args = args, .arg_count = count,
+                  CLEAVE_TASK(.kernel = kernel, .args = r->args, .arg_count = count,
                               .params = values_size > 0 ? values : NULL,
                               .params_size = values_size),
                   &options);
@@ -230,10 +210,7 @@ static cleave_status launch_request(request *r, const cleave_kernel *kernel, con
 cleave_status cleave_kernel_launch_(const cleave_signature_ *signature, const cleave_kernel *kernel,
                                     const cleave_given_ *given, const void *values,
                                     const cleave_options *options) {
-    request r; /* most of it is cuts that this kernel does not have, so it is not zeroed */
-    r.signature = signature;
-    r.given = given;
-    r.count = signature_view_count(signature);
+    request r = {signature, given, signature_view_count(signature)};
     cleave_status status = launch_request(&r, kernel, values, options);
     return status == CLEAVE_OK ? status : explain(&r, status);
 }

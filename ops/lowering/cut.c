@@ -156,14 +156,14 @@ static bool is_divided(int64_t shorter, int64_t longer, int64_t ratio) {
     return shorter == longer / ratio || shorter == ceil_div(longer, ratio);
 }
 
-static bool length_fits(const argument_cut *c, int d, int64_t leaders) {
+bool cut_length_fits(const argument_cut *c, int axis, int64_t leaders) {
     const cleave_view *view = &c->arg.view;
-    if (d >= view->ndim) /* all the tasks of those rows read it */
-        return d > 0 && c->kind != CUT_BOXES && c->arg.mode == CLEAVE_IN;
-    if (d == 0 && c->kind != CUT_BOXES)
+    if (axis >= view->ndim) /* all the tasks of those rows read it */
+        return axis > 0 && c->kind != CUT_BOXES && c->arg.mode == CLEAVE_IN;
+    if (axis == 0 && c->kind != CUT_BOXES)
         return c->kind == CUT_RAGGED || view->shape[0] - 1 == leaders;
-    return c->axes[d].finer > 1 ? is_divided(leaders, view->shape[d], c->axes[d].finer)
-                                : is_divided(view->shape[d], leaders, c->axes[d].coarser);
+    return c->axes[axis].finer > 1 ? is_divided(leaders, view->shape[axis], c->axes[axis].finer)
+                                   : is_divided(view->shape[axis], leaders, c->axes[axis].coarser);
 }
 
 static cleave_status check_offsets(const cleave_view *offsets, const cleave_view *leader) {
@@ -194,7 +194,7 @@ cleave_status cut_check_shape(const argument_cut *c, const cleave_view *leader, 
     if (c->kind != CUT_BOXES && leader->ndim == 0)
         return FAIL(CLEAVE_ERR_INVALID, "it is cut by rows, but the leader has no axis");
     for (int d = 0; d < leader->ndim; d++)
-        if ((d == 0 || is_cut_along(leader, first, d)) && !length_fits(c, d, leader->shape[d]))
+        if ((d == 0 || is_cut_along(leader, first, d)) && !cut_length_fits(c, d, leader->shape[d]))
             return FAIL(CLEAVE_ERR_INVALID,
                         "shape %s cannot be cut like shape %s along axis %d; %s",
                         shape_format(view->ndim, view->shape).text,

@@ -45,6 +45,9 @@ static inline bool cut_can_lead(const argument_cut *c) {
     return c->kind == CUT_OVER || (c->kind == CUT_BOXES && !c->has_ratio);
 }
 
+/* Whether the argument's length along an axis goes with the leader's. */
+bool cut_length_fits(const argument_cut *c, int axis, int64_t leaders);
+
 /* `first` is the leader's first part, or all of a leader that has none. */
 cleave_status cut_check_shape(const argument_cut *c, const cleave_view *leader, const box *first);
 

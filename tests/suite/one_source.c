@@ -257,6 +257,10 @@ static void axes_past_the_index_space_are_never_cut(void **state) {
     cleave_view total = scalar(*state, CLEAVE_INT64);
     OK(add_rows(cleave_new_axis(cells, 3), total, NULL));
     HOLDS(total, int64_t, 6 + 2 * 22);
+    cleave_view counts = make_vector(*state, CLEAVE_INT32, 2, 1, NULL);
+    OK(tabulate(cells, counts, CLEAVE_NEW(*state, CLEAVE_FLOAT64, CLEAVE_SHAPE(2, 3)),
+                INTEGERS(*state, 1, 0, 0), NULL));
+    HOLDS(counts, int32_t, 1, 1);
 }
 
 static void elements_and_values_may_be_structs(void **state) {

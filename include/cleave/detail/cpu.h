@@ -50,7 +50,7 @@
 #define CLEAVE_OPEN_TOTAL(role, qualifier, type, name, ...) \
     CLEAVE_MAKE_ACCESSOR_(role, qualifier, type, name, ) \
     type cleave_lanes_##name[CLEAVE_LANES_]; \
-    for (int64_t lane_ = 0; lane_ < lanes_; lane_++) \
+    for (int64_t lane_ = 0; lane_ < CLEAVE_LANES_; lane_++) \
         __builtin_memcpy(&cleave_lanes_##name[lane_], &operands_[-1].identity, sizeof(type));
 
 #define CLEAVE_LANE_VIEW CLEAVE_NOTHING_

@@ -52,7 +52,8 @@ if(CLEAVE_WITH_CUDA)
       ops/map/item.cuh ops/map/staging.cuh
       ops/elementwise/elementary.h ops/elementwise/elementary_complex.h
       include/cleave/runtime.h include/cleave/view.h include/cleave/array.h include/cleave/task.h
-      include/cleave/reduce.h ops/base/kernel.h ops/reduce/element.h ops/reduce/job.h
+      include/cleave/detail/lists.h include/cleave/reduce.h ops/base/kernel.h
+      ops/reduce/element.h ops/reduce/job.h
       ops/reduce/rules.cuh ops/reduce/specialised_layout.h ops/reduce/specialised.cuh
       ops/map/tile.cuh ops/elementwise/element.h ops/create/random.h ops/create/generator.h)
   set(embedder ${PROJECT_SOURCE_DIR}/cmake/EmbedHeaders.cmake)

@@ -44,14 +44,14 @@ typedef struct cleave_layout {
 /* For `parts`: one for each GPU and each CPU worker, and at least one for each device. */
 #define CLEAVE_PER_WORKER (INT64_MIN + 1)
 
-#ifndef __cplusplus
-/* The blocks along each axis, as members of a layout: .layout = {CLEAVE_GRID(4, 2, 1)}. */
+/* The blocks along each axis, as members of a layout: .layout = {CLEAVE_GRID(4, 2, 1)}. The list
+ * lasts as CLEAVE_ARGS's does. */
 #define CLEAVE_GRID(...)                                                                           \
-    .grid_axes = (int64_t)(sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t)),              \
-    .grid = (const int64_t[]) {                                                                    \
-        __VA_ARGS__                                                                                \
-    }
-#endif
+    .grid_axes = (int64_t)CLEAVE_DETAIL_COUNT(int64_t, __VA_ARGS__),                               \
+    .grid = CLEAVE_DETAIL_MEMBER_LIST(int64_t,                                                     \
+                                      "CLEAVE_GRID would dangle in C++: use "                      \
+                                      "cleave::layout().grid(...) from <cleave/cleave.hpp>",       \
+                                      __VA_ARGS__)
 
 /* The kind of the host's copy. Without a GPU all are ordinary memory. */
 typedef enum cleave_host_memory {
@@ -61,6 +61,7 @@ typedef enum cleave_host_memory {
     CLEAVE_HOST_MANAGED       /* CUDA's unified memory */
 } cleave_host_memory;
 
+/* What array to create: its dtype, shape and layout. */
 typedef struct cleave_array_spec {
     size_t size;
     const char *name; /* for messages */
@@ -79,7 +80,10 @@ typedef struct cleave_array_spec {
     int64_t padding;
 } cleave_array_spec;
 
-#define CLEAVE_ARRAY(...) ((cleave_array_spec){.size = sizeof(cleave_array_spec), __VA_ARGS__})
+/* A cleave_array_spec with its size and the given members. */
+#define CLEAVE_ARRAY(...) CLEAVE_DETAIL_WITH_LISTS(cleave_array_spec, __VA_ARGS__)
+
+/* Sets `ndim` and `shape`: CLEAVE_SHAPE(rows, columns). */
 #define CLEAVE_SHAPE(...)                                                                          \
     .ndim = (int)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), .shape = {__VA_ARGS__}
 
@@ -99,7 +103,8 @@ CLEAVE_API cleave_view cleave_new_array(cleave_runtime *runtime, const cleave_ar
 CLEAVE_API cleave_view cleave_new_like(cleave_view like, const cleave_dtype *dtype);
 
 #ifndef __cplusplus
-/* cleave_view u = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(n, n), .layout.grid_axes = 2); */
+/* cleave_new_array from a dtype and the spec's other members. It is for C only.
+ *     cleave_view u = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(n, n), .layout.grid_axes = 2); */
 #define CLEAVE_NEW(runtime, ...) cleave_new_array(runtime, &CLEAVE_ARRAY(.dtype = __VA_ARGS__))
 #endif
 
@@ -141,6 +146,7 @@ CLEAVE_API bool cleave_next_part(cleave_view view, cleave_part *part);
 /* The home of the view's central element, as a set of one device; empty if it has none. */
 CLEAVE_API cleave_devices cleave_home(cleave_view view);
 
+/* How a task, or the host, uses a view. */
 typedef enum cleave_mode {
     CLEAVE_IN = 1,
     CLEAVE_OUT = 2, /* every element gets written, so nothing is fetched */

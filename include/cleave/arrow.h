@@ -9,7 +9,8 @@ struct ArrowSchema;
 struct ArrowDeviceArray;
 struct ArrowDeviceArrayStream;
 
-/* Axis 0 counts rows, and further axes are fixed-size lists. A view without axes is one row. */
+/* A column of a table. Axis 0 counts rows, and further axes are fixed-size lists. A view without
+ * axes is one row. */
 typedef struct cleave_column {
     const char *name; /* NULL for a column that stands alone, outside any struct */
     cleave_view values;
@@ -34,6 +35,7 @@ CLEAVE_API cleave_status cleave_arrow_export_stream(const cleave_column *columns
                                                     const cleave_export_options *options,
                                                     struct ArrowDeviceArrayStream *stream);
 
+/* The columns that an import gives. */
 typedef struct cleave_table {
     cleave_column *columns;
     int count;
@@ -53,6 +55,7 @@ CLEAVE_API cleave_status cleave_arrow_import(cleave_runtime *runtime,
                                              const struct ArrowSchema *schema,
                                              struct ArrowDeviceArray *array, cleave_table *table);
 
+/* What cleave_arrow_import_with is to import. */
 typedef struct cleave_import_options {
     size_t size;
     /* The names of the columns to import, in the table's order, and then NULL. A struct's name
@@ -60,6 +63,7 @@ typedef struct cleave_import_options {
     const char *const *columns;
 } cleave_import_options;
 
+/* A cleave_import_options with its size and the given members. */
 #define CLEAVE_IMPORT(...)                                                                         \
     ((cleave_import_options){.size = sizeof(cleave_import_options), __VA_ARGS__})
 

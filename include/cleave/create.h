@@ -2,7 +2,11 @@
  *
  * Values are made where the array's parts are at home, so the host's copy stays untouched. Each
  * depends only on the arguments and on the element's position in the view, counted in C order:
- * any devices, partitions and memory order give the same bits. */
+ * any devices, partitions and memory order give the same bits.
+ *
+ * The random functions fill an existing view. They are not for cryptography. They take the keyword
+ * `seed_array`: an array of one integer, which their tasks read and add to `seed`, wrapping. A
+ * recorded loop that increments it draws afresh in every pass. */
 #ifndef CLEAVE_CREATE_H
 #define CLEAVE_CREATE_H
 
@@ -49,11 +53,6 @@ CLEAVE_API cleave_status cleave_linspace(cleave_view out, cleave_view start, cle
 /* Fills an existing view of matrices, which are its last two axes, with ones on diagonal `k` and
  * zeros elsewhere. The main diagonal is 0, and those above it are positive. */
 CLEAVE_API cleave_status cleave_eye(cleave_view out, int64_t k, const cleave_options *options);
-
-/* The random functions fill an existing view. They are not for cryptography.
- *
- * They take the keyword `seed_array`: an array of one integer, which their tasks read and add to
- * `seed`, wrapping. A recorded loop that increments it draws afresh in every pass. */
 
 /* Floats, and both parts of complex numbers, are uniform in [0, 1). Integers and booleans are
  * uniform over all their values. */

@@ -51,6 +51,7 @@ cleave_status cleave_cuda_each(const cleave_call *call, void (*kernel)(Params...
                               dim3(unsigned(threads)), args...);
 }
 
+/* A grid-stride loop: the threads share the values of `i` from 0 to count - 1. */
 #define CLEAVE_CUDA_EACH(i, count)                                                                 \
     for (int64_t i = int64_t(blockIdx.x) * blockDim.x + threadIdx.x; (i) < (count);                \
          (i) += int64_t(gridDim.x) * blockDim.x)

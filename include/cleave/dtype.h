@@ -1,14 +1,22 @@
-/* Element types. They are immutable, in the machine's byte order, and mean what NumPy's mean. */
+/* Element types. They are immutable, in the machine's byte order, and mean what NumPy's mean.
+ *
+ * cleave_dtype_parse, cleave_dtype_subarray and cleave_dtype_record give the caller one reference,
+ * to drop with cleave_dtype_release. Arrays and enclosing types take references of their own. The
+ * three fail with CLEAVE_ERR_UNSUPPORTED past CLEAVE_MAX_NESTING or CLEAVE_MAX_DIMS.
+ *
+ * The queries cannot fail. What they return lives as long as the dtype. */
 #ifndef CLEAVE_DTYPE_H
 #define CLEAVE_DTYPE_H
 
 #include <cleave/status.h>
 
+/* The most levels to which records can nest. */
 #define CLEAVE_MAX_NESTING 32
 
+/* An element type. */
 typedef struct cleave_dtype cleave_dtype;
 
-/* The values are NumPy's kind letters, where it has one. */
+/* The class of a dtype. The values are NumPy's kind letters, where it has one. */
 typedef enum cleave_kind {
     CLEAVE_KIND_BOOL = 'b',
     CLEAVE_KIND_INT = 'i',
@@ -28,6 +36,7 @@ typedef enum cleave_kind {
 /* The boolean or numeric type of `size` bytes, or NULL if there is none. Never needs releasing. */
 CLEAVE_API const cleave_dtype *cleave_dtype_number(cleave_kind kind, int64_t size);
 
+/* A boolean or numeric dtype. It never needs releasing. */
 #define CLEAVE_BOOL cleave_dtype_number(CLEAVE_KIND_BOOL, 1)
 #define CLEAVE_INT8 cleave_dtype_number(CLEAVE_KIND_INT, 1)
 #define CLEAVE_INT16 cleave_dtype_number(CLEAVE_KIND_INT, 2)
@@ -44,10 +53,6 @@ CLEAVE_API const cleave_dtype *cleave_dtype_number(cleave_kind kind, int64_t siz
 #define CLEAVE_COMPLEX64 cleave_dtype_number(CLEAVE_KIND_COMPLEX, 8)
 #define CLEAVE_COMPLEX128 cleave_dtype_number(CLEAVE_KIND_COMPLEX, 16)
 
-/* The three constructors give the caller one reference, to drop with cleave_dtype_release. Arrays
- * and enclosing types take references of their own. They fail with CLEAVE_ERR_UNSUPPORTED past
- * CLEAVE_MAX_NESTING or CLEAVE_MAX_DIMS. */
-
 /* A type without fields, from a name such as "float32" or a NumPy type string without its byte
  * order: "f4", "S12", "U3", "V7", "M8[25s]". Objects ("O") are CLEAVE_ERR_UNSUPPORTED. */
 CLEAVE_API cleave_status cleave_dtype_parse(const char *text, const cleave_dtype **dtype);
@@ -56,6 +61,7 @@ CLEAVE_API cleave_status cleave_dtype_parse(const char *text, const cleave_dtype
 CLEAVE_API cleave_status cleave_dtype_subarray(const cleave_dtype *element, int ndim,
                                                const int64_t *shape, const cleave_dtype **dtype);
 
+/* One field of a record. */
 typedef struct cleave_member {
     const char *name; /* UTF-8 */
     const cleave_dtype *dtype;
@@ -72,19 +78,20 @@ typedef struct cleave_member {
 CLEAVE_API cleave_status cleave_dtype_record(const cleave_member *members, int count, int64_t size,
                                              const cleave_dtype **dtype);
 
-/* Both accept NULL. Retain returns its argument. */
+/* Take or drop a reference. Both accept NULL, and retain returns its argument. */
 CLEAVE_API const cleave_dtype *cleave_dtype_retain(const cleave_dtype *dtype);
 CLEAVE_API void cleave_dtype_release(const cleave_dtype *dtype);
 
-/* The queries cannot fail. What they return lives as long as `dtype`. */
+/* The kind, and the bytes of one element. */
 CLEAVE_API cleave_kind cleave_dtype_kind(const cleave_dtype *dtype);
 CLEAVE_API int64_t cleave_dtype_size(const cleave_dtype *dtype);
 /* What kernels may assume of an element's address. It is 1 for a packed record. */
 CLEAVE_API int64_t cleave_dtype_alignment(const cleave_dtype *dtype);
-/* For people: "float64", "S12", "M8[s]", "record". */
+/* A name for people: "float64", "S12", "M8[s]", "record". */
 CLEAVE_API const char *cleave_dtype_name(const cleave_dtype *dtype);
 /* As cleave_dtype_parse reads it: "f8", "S12", "M8[s]". Records and sub-arrays give "V<size>". */
 CLEAVE_API const char *cleave_dtype_code(const cleave_dtype *dtype);
+/* Whether the two describe the same type. */
 CLEAVE_API bool cleave_dtype_equal(const cleave_dtype *a, const cleave_dtype *b);
 /* A record's members, and their number in `count`; none for other kinds. */
 CLEAVE_API const cleave_member *cleave_dtype_members(const cleave_dtype *dtype, int *count);

@@ -16,6 +16,7 @@
 
 #include <cleave/array.h>
 
+/* Where an export is to lie, and whether it is a copy. */
 typedef struct cleave_export_options {
     size_t size;
     /* Where the data is to lie, as CLEAVE_ON(device). Default: the view's home, else device 0.
@@ -28,6 +29,7 @@ typedef struct cleave_export_options {
     int64_t no_negative_strides;
 } cleave_export_options;
 
+/* A cleave_export_options with its size and the given members. */
 #define CLEAVE_EXPORT(...)                                                                         \
     ((cleave_export_options){.size = sizeof(cleave_export_options), __VA_ARGS__})
 

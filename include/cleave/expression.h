@@ -9,15 +9,14 @@
 #include <cleave/scalar.h>
 #include <cleave/task.h>
 
+/* A name in an expression, and what it stands for. */
 typedef struct cleave_variable {
     const char *name; /* ASCII letters, digits and underscores, not beginning with a digit */
     cleave_view view; /* of booleans or numbers, or a scalar */
 } cleave_variable;
 
 /* A list of variables, as the two arguments that a function takes for one. */
-#define CLEAVE_VARIABLES(...)                                                                      \
-    (const cleave_variable[]){__VA_ARGS__},                                                        \
-        (int)(sizeof((const cleave_variable[]){__VA_ARGS__}) / sizeof(cleave_variable))
+#define CLEAVE_VARIABLES(...) CLEAVE_DETAIL_LIST(cleave_variable, __VA_ARGS__)
 
 /* Evaluates an expression in Python's syntax, with NumPy 2's meaning: numbers, variables, the
  * arithmetic, bitwise and comparison operators, the functions of elementwise.h, and casts such as

@@ -26,11 +26,13 @@ typedef struct cleave_source {
     int64_t buffers;     /* in the ring; default: two for each device, and at least four */
 } cleave_source;
 
+/* A cleave_source with its size and the given members. */
 #define CLEAVE_SOURCE(...) ((cleave_source){.size = sizeof(cleave_source), __VA_ARGS__})
 
 /* A source that reads an open file, which must outlive it. */
 CLEAVE_API cleave_source cleave_npy_source(cleave_npy *file);
 
+/* A piece of a source, on its way to a device. */
 typedef struct cleave_chunk {
     cleave_view view;    /* whole rows: along axis 0, or in Fortran order along the last axis */
     int64_t first;       /* the position of the first of them in the source */

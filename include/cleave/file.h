@@ -11,6 +11,7 @@
 
 #include <cleave/status.h>
 
+/* An output file that has been begun and not yet ended. */
 typedef struct cleave_file cleave_file;
 
 /* Starts a file, failing at once if `path` could not be written. cleave_file_end is then due. */

@@ -4,6 +4,7 @@
 
 #include <cleave/reduce.h>
 
+/* Which group each value belongs to. */
 typedef struct cleave_grouping {
     size_t size;
     /* Integers, each the number of its element's group. A key outside 0 .. groups - 1 fails the
@@ -15,6 +16,7 @@ typedef struct cleave_grouping {
     bool skip_nan;    /* leaves NaN values out, instead of letting them win */
 } cleave_grouping;
 
+/* A cleave_grouping with its size and the given members. */
 #define CLEAVE_GROUPING(...) ((cleave_grouping){.size = sizeof(cleave_grouping), __VA_ARGS__})
 
 /* out[g] = the sum, mean, min or max of the booleans or real numbers whose key is g. The keys and

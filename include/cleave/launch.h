@@ -45,6 +45,7 @@ typedef struct cleave_cut {
     bool is_offsets; /* an input that is one longer than the leader: rows [b, e) get [b, e + 1) */
 } cleave_cut;
 
+/* A cleave_cut with its size and the given members. */
 #define CLEAVE_CUT(...) ((cleave_cut){.size = sizeof(cleave_cut), __VA_ARGS__})
 
 /* For cleave_launch: cuts the argument as described. NULL is a zeroed cut. The cut and its offsets

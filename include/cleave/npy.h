@@ -15,6 +15,7 @@
 #include <cleave/array.h>
 #include <cleave/file.h>
 
+/* The most bytes that a file's header may have. */
 #define CLEAVE_NPY_MAX_HEADER (1 << 20)
 
 /* Reads a file into a new array, for the caller to destroy. The values start out on the host, in
@@ -51,7 +52,7 @@ CLEAVE_API bool cleave_npy_is_sequential(const cleave_npy *file);
 CLEAVE_API cleave_status cleave_npy_read(cleave_npy *file, int64_t first, int64_t count,
                                          void *values);
 
-/* Accepts NULL. */
+/* Closes the file. Accepts NULL. */
 CLEAVE_API void cleave_npy_close(cleave_npy *file);
 
 #endif

@@ -7,6 +7,7 @@
 /* The most elements that an operator's kernel combines into one. */
 #define CLEAVE_LONGEST_RUN 16
 
+/* An associative function of two elements, for cleave_operator_define. */
 typedef struct cleave_operator {
     size_t size;
     const cleave_dtype *dtype; /* of the operands and the result; a record will do */
@@ -20,6 +21,7 @@ typedef struct cleave_operator {
     bool commutes; /* without it, cleave_accumulate_any_order keeps the order of submission */
 } cleave_operator;
 
+/* A cleave_operator with its size and the given members. */
 #define CLEAVE_OPERATOR(...) ((cleave_operator){.size = sizeof(cleave_operator), __VA_ARGS__})
 
 /* Defines an operator, which must be associative. *op then serves in cleave_reduce,

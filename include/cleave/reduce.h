@@ -4,6 +4,7 @@
 
 #include <cleave/task.h>
 
+/* How many values are combined into one. */
 typedef enum cleave_reduction {
     CLEAVE_SUM = 1,
     CLEAVE_PROD,
@@ -25,6 +26,7 @@ typedef enum cleave_reduction {
     CLEAVE_LAST_DEFINED = 2047
 } cleave_reduction;
 
+/* In place of an axis: all the elements, in C order. */
 #define CLEAVE_ALL_AXES INT32_MIN
 
 /* Reduces booleans or numbers along `axis`, which disappears, or along CLEAVE_ALL_AXES to no
@@ -40,8 +42,7 @@ CLEAVE_API cleave_status cleave_reduce(cleave_view *out, cleave_view in, cleave_
                                        int axis, const cleave_options *options);
 
 /* A list of axes, as the two arguments that a function takes for one. */
-#define CLEAVE_AXES(...)                                                                           \
-    (const int[]){__VA_ARGS__}, (int)(sizeof((const int[]){__VA_ARGS__}) / sizeof(int))
+#define CLEAVE_AXES(...) CLEAVE_DETAIL_LIST(int, __VA_ARGS__)
 
 /* The same along several different axes, in any order. A position counts in C order of those axes.
  * With none, each element is reduced alone. */

@@ -8,6 +8,7 @@
 
 #include <cleave/task.h>
 
+/* The tasks of one pass of a loop. */
 typedef struct cleave_recording cleave_recording;
 
 /* Submits one pass of a loop: tasks, launches, operations and transfers. It must end the groups
@@ -27,8 +28,9 @@ CLEAVE_API cleave_status cleave_record(cleave_runtime *runtime, cleave_loop_body
 CLEAVE_API cleave_status cleave_replay(cleave_recording *recording, int64_t times,
                                        const cleave_options *options);
 
-/* Replays that have been submitted go on, and later ones are CLEAVE_ERR_INVALID. Accepts NULL, and
- * one that has been destroyed. The runtime destroys those that remain. */
+/* Destroys a recording. Replays that have been submitted go on, and later ones are
+ * CLEAVE_ERR_INVALID. Accepts NULL, and one that has been destroyed. The runtime destroys those
+ * that remain. */
 CLEAVE_API void cleave_recording_destroy(cleave_recording *recording);
 
 #endif

@@ -4,12 +4,14 @@
 
 #include <cleave/status.h>
 
+/* A runtime, which owns arrays and runs tasks on its devices. */
 typedef struct cleave_runtime cleave_runtime;
 
 /* A set of devices, by their position in the runtime's list. The empty set means "any". */
 typedef uint64_t cleave_devices;
 #define CLEAVE_ON(device) ((cleave_devices)1 << (device))
 
+/* Where a device's memory is, and which variant of a kernel it runs. */
 typedef enum cleave_device_kind {
     CLEAVE_DEVICE_HOST = 1, /* host memory, used in place; runs `cpu` kernels */
     CLEAVE_DEVICE_EMU,      /* a private heap in host memory; runs `cpu` kernels */
@@ -33,6 +35,7 @@ typedef struct cleave_candidate {
 typedef int (*cleave_placer)(const char *kernel, const cleave_candidate *candidates, int count,
                              void *context);
 
+/* A runtime's settings. */
 typedef struct cleave_config {
     size_t size;
     /* "auto" (every GPU, else the host), "host", "emu:4", "cuda", "cuda:0,1", "cuda:0,0", or
@@ -61,6 +64,7 @@ typedef struct cleave_config {
     int64_t strict_check;
 } cleave_config;
 
+/* A cleave_config with its size and the given members. */
 #define CLEAVE_CONFIG(...) ((cleave_config){.size = sizeof(cleave_config), __VA_ARGS__})
 
 /* Starts a runtime; `config` may be NULL. Several may be live, with the same "starpu:" policy or
@@ -85,13 +89,16 @@ CLEAVE_API cleave_status cleave_runtime_destroy(cleave_runtime *runtime);
  * CLEAVE_ERR_DEADLOCK in a kernel, or if a task needs a view that this thread has acquired. */
 CLEAVE_API cleave_status cleave_wait(cleave_runtime *runtime);
 
+/* How many devices the runtime has. They are numbered from 0. */
 CLEAVE_API int cleave_device_count(const cleave_runtime *runtime);
 /* How many `cpu` kernels can run at once; across ranks, on the one that has the fewest. */
 CLEAVE_API int cleave_worker_count(const cleave_runtime *runtime);
-/* If there are none this is the empty set, which other calls take to mean any device. */
+/* The devices of one kind. If there are none this is the empty set, which other calls take to mean
+ * any device. */
 CLEAVE_API cleave_devices cleave_devices_of_kind(const cleave_runtime *runtime,
                                                  cleave_device_kind kind);
 
+/* What cleave_device_describe tells about a device. */
 typedef struct cleave_device_info {
     size_t size;
     const char *name;  /* "emu:2"; both strings live as long as the runtime */
@@ -108,6 +115,7 @@ typedef struct cleave_device_info {
 CLEAVE_API cleave_status cleave_device_describe(const cleave_runtime *runtime, int device,
                                                 cleave_device_info *info);
 
+/* What cleave_runtime_describe tells about the libraries and the workers. */
 typedef struct cleave_runtime_info {
     size_t size;
     int starpu_version[3];

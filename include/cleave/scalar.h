@@ -10,6 +10,7 @@
 
 #include <cleave/view.h>
 
+/* A scalar with this value. It needs no clean-up. */
 CLEAVE_API cleave_view cleave_bool(bool value);
 CLEAVE_API cleave_view cleave_int(int64_t value);
 CLEAVE_API cleave_view cleave_uint(uint64_t value);

@@ -6,6 +6,8 @@
  * has the dtype that cleave_reduce gives: integers wrap, and a NaN or NaT wins. The result of no
  * elements is the operator's identity, which for a minimum is infinity or the greatest integer.
  *
+ * `out` may overlap the inputs, which then act as if they were copied first.
+ *
  * The bits of a result depend on the values and their positions along the axis alone, never on the
  * devices, the partitions, the layout in memory or the budget. */
 #ifndef CLEAVE_SCAN_H

@@ -16,7 +16,7 @@
 
 #include <cleave/view.h>
 
-/* Its members are the library's. */
+/* An open scope. Its members are the library's. */
 typedef struct cleave_scope {
     const void *thread;
     int64_t depth;
@@ -45,13 +45,13 @@ static inline void cleave_scope_leave(cleave_scope *scope) {
     (void)cleave_scope_end(scope, CLEAVE_ERR_TASK);
 }
 
-#define CLEAVE_SCOPE_NAME(number) CLEAVE_SCOPE_PASTE(number)
-#define CLEAVE_SCOPE_PASTE(number) cleave_scope_##number
+#define CLEAVE_DETAIL_SCOPE(number) CLEAVE_DETAIL_SCOPE_PASTE(number)
+#define CLEAVE_DETAIL_SCOPE_PASTE(number) cleave_scope_##number
 
 /* Opens a scope that lasts to the end of the enclosing block, however that is left, except by
  * longjmp. */
 #define CLEAVE_SCOPE()                                                                             \
-    cleave_scope CLEAVE_SCOPE_NAME(__COUNTER__)                                                    \
+    cleave_scope CLEAVE_DETAIL_SCOPE(__COUNTER__)                                                  \
         __attribute__((cleanup(cleave_scope_leave), unused)) = cleave_scope_begin()
 
 #endif

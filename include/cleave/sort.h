@@ -17,15 +17,13 @@
 
 #include <cleave/task.h>
 
-/* These two take a 1-D view of booleans, integers, floats or times; other types are
- * CLEAVE_ERR_UNSUPPORTED. */
-
-/* *out = sort(values). Every element keeps its bits; -0.0 counts as less than 0.0. */
+/* *out = sort(values), for a 1-D view of booleans, integers, floats or times; other types are
+ * CLEAVE_ERR_UNSUPPORTED. Every element keeps its bits; -0.0 counts as less than 0.0. */
 CLEAVE_API cleave_status cleave_sort(cleave_view *out, cleave_view values,
                                      const cleave_options *options);
 
-/* *out = the int64 positions that sort `values`. Equal values keep their order, as do the two
- * zeros and all NaNs. */
+/* *out = the int64 positions that sort `values`, which are as for cleave_sort. Equal values keep
+ * their order, as do the two zeros and all NaNs. */
 CLEAVE_API cleave_status cleave_argsort(cleave_view *out, cleave_view values,
                                         const cleave_options *options);
 

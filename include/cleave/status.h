@@ -17,6 +17,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Marks what the library exports. */
 #ifdef __cplusplus
 #define CLEAVE_API extern "C" __attribute__((visibility("default")))
 #else
@@ -30,13 +31,15 @@
 #define CLEAVE_HOST_DEVICE
 #endif
 
+/* The version of these headers. */
 #define CLEAVE_VERSION_MAJOR 0
 #define CLEAVE_VERSION_MINOR 1
 #define CLEAVE_VERSION_PATCH 0
 
-#define CLEAVE_MAX_DIMS 16
-#define CLEAVE_MAX_DEVICES 64
+#define CLEAVE_MAX_DIMS 16    /* the most dimensions that an array can have */
+#define CLEAVE_MAX_DEVICES 64 /* the most devices that a runtime can have */
 
+/* What a call that can fail returns. */
 typedef enum cleave_status {
     CLEAVE_OK = 0,
     CLEAVE_ERR_INVALID,     /* an argument makes no sense */

@@ -30,6 +30,7 @@ CLEAVE_API cleave_status cleave_stream_flush(cleave_stream *stream);
 
 /* The CUDA stream, or NULL off a GPU. */
 CLEAVE_API void *cleave_stream_native(const cleave_stream *stream);
+/* The device that the stream is on. */
 CLEAVE_API int cleave_stream_device(const cleave_stream *stream);
 
 /* Makes the stream's later work wait, on the GPU, for an event that has been recorded. The event

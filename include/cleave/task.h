@@ -6,11 +6,12 @@
 
 #include <cleave/array.h>
 
+/* The most bytes that a task's result can have. */
 #define CLEAVE_MAX_RESULT 256
 
-typedef struct cleave_future cleave_future;
-typedef struct cleave_group cleave_group;
-typedef struct cleave_stream cleave_stream;
+typedef struct cleave_future cleave_future; /* the outcome of work that has been submitted */
+typedef struct cleave_group cleave_group;   /* tasks that share options, and finish as one */
+typedef struct cleave_stream cleave_stream; /* an in-order queue on a device: see stream.h */
 
 /* Where an argument's buffer lies in the view that was launched. Each has an entry for each axis.
  * Element i of the view is element i - begin of the buffer. */
@@ -40,16 +41,18 @@ typedef struct cleave_call {
  * enqueues its work on call->stream without waiting for it. Neither may wait for other tasks. */
 typedef cleave_status (*cleave_kernel_function)(const cleave_call *call);
 
+/* What a task runs: a function for CPUs, one for GPUs, or both. Each is a *variant*. */
 typedef struct cleave_kernel {
     size_t size;
     const char *name;                 /* must outlive the runtime */
     cleave_kernel_function cpu, cuda; /* one may be NULL */
 } cleave_kernel;
 
+/* The initialiser of a cleave_kernel, with its size and the given members. */
 #define CLEAVE_KERNEL(...)                                                                         \
     { .size = sizeof(cleave_kernel), __VA_ARGS__ }
 
-/* Build arguments with the functions below. */
+/* A view that a task uses, and how it does. Build one with cleave_in and the like. */
 typedef struct cleave_arg {
     cleave_view view;
     cleave_mode mode;
@@ -65,9 +68,13 @@ typedef struct cleave_arg {
     };
 } cleave_arg;
 
+/* An argument that the task only reads. */
 CLEAVE_API cleave_arg cleave_in(cleave_view view);
+/* An argument of which the task writes every element. Its old values are not fetched. */
 CLEAVE_API cleave_arg cleave_out(cleave_view view);
+/* An argument that the task reads and writes. */
 CLEAVE_API cleave_arg cleave_inout(cleave_view view);
+/* As cleave_inout, but consecutive tasks that use the view so take turns in any order. */
 CLEAVE_API cleave_arg cleave_commute(cleave_view view);
 
 /* `bytes` of uninitialised memory on the task's device, within its budget, aligned to 64. */
@@ -86,6 +93,7 @@ CLEAVE_API cleave_arg cleave_halo(cleave_arg arg, int64_t width);
 /* For cleave_launch: gives every task the whole view. One that is only read is broadcast. */
 CLEAVE_API cleave_arg cleave_shared(cleave_arg arg);
 
+/* A task to submit: a kernel, its arguments and parameters, and where and when it may run. */
 typedef struct cleave_task {
     size_t size;
     const cleave_kernel *kernel; /* NULL only brings arguments, all inputs, to their devices */
@@ -106,14 +114,29 @@ typedef struct cleave_task {
     int64_t after_count;
 } cleave_task;
 
-#define CLEAVE_TASK(...) ((cleave_task){.size = sizeof(cleave_task), __VA_ARGS__})
+/* A cleave_task with its size and the given members. In C++, use cleave::task (cleave.hpp). */
+#define CLEAVE_TASK(...) CLEAVE_DETAIL_WITH_LISTS(cleave_task, __VA_ARGS__)
+
+/* Sets a task's `args` and `arg_count`. The list lasts to the end of the enclosing block. In C++ it
+ * would not, so keeping it there is a compile error. */
 #define CLEAVE_ARGS(...)                                                                           \
-    .args = (const cleave_arg[]){__VA_ARGS__},                                                     \
-    .arg_count = (int)(sizeof((const cleave_arg[]){__VA_ARGS__}) / sizeof(cleave_arg))
+    .args = CLEAVE_DETAIL_MEMBER_LIST(cleave_arg,                                                  \
+                                      "CLEAVE_ARGS would dangle in C++: use "                      \
+                                      "cleave::task(kernel).args(...) from <cleave/cleave.hpp>",   \
+                                      __VA_ARGS__),                                                \
+    .arg_count = (int)CLEAVE_DETAIL_COUNT(cleave_arg, __VA_ARGS__)
+
+/* Sets a task's `params` and `params_size` from a variable. */
 #define CLEAVE_PARAMS(object) .params = &(object), .params_size = sizeof(object)
+
+/* Sets `after` and `after_count`, of a task or of options. The list lasts as CLEAVE_ARGS's does. */
 #define CLEAVE_AFTER(...)                                                                          \
-    .after = (cleave_future *const[]){__VA_ARGS__},                                                \
-    .after_count = (int64_t)(sizeof((cleave_future *const[]){__VA_ARGS__}) / sizeof(void *))
+    .after =                                                                                       \
+        CLEAVE_DETAIL_MEMBER_LIST(cleave_future *,                                                 \
+                                  "CLEAVE_AFTER would dangle in C++: use after(...) of "           \
+                                  "cleave::task or cleave::options, from <cleave/cleave.hpp>",     \
+                                  __VA_ARGS__),                                                    \
+    .after_count = (int64_t)CLEAVE_DETAIL_COUNT(cleave_future *, __VA_ARGS__)
 
 /* Submits a task, copying all that it needs. If `future` is not NULL the caller gets one to
  * release. It waits only while the runtime's window is full.
@@ -142,6 +165,7 @@ CLEAVE_API cleave_status cleave_launch(cleave_runtime *runtime, const cleave_tas
  * size must match. */
 CLEAVE_API cleave_status cleave_future_wait(cleave_future *future);
 CLEAVE_API cleave_status cleave_future_get(cleave_future *future, void *result, size_t size);
+/* Whether cleave_future_wait would return at once. */
 CLEAVE_API bool cleave_future_ready(const cleave_future *future);
 /* Drops the caller's reference; the task goes on. Accepts NULL, and may outlive the runtime. */
 CLEAVE_API void cleave_future_release(cleave_future *future);
@@ -156,7 +180,9 @@ typedef struct cleave_options {
     int64_t after_count;
     cleave_future **done; /* receives a future to release */
     int priority;
-    bool no_plan_cache; /* gather and scatter start from the raw indices, and keep no plan */
+    /* Gather and scatter start from the raw indices, and keep no plan. Segmented reductions check
+     * their offsets again, and do not remember having done so. */
+    bool no_plan_cache;
     /* Non-zero lets floating-point sums, products, means and scatter-adds combine their terms in
      * any order, so that only partial results travel. The last bits may then depend on the devices.
      * Given to a group or to cleave_feed, it holds for the operations that join the group. */
@@ -172,7 +198,9 @@ typedef struct cleave_options {
     const cleave_view *seed_array; /* random numbers: one integer that is added to the seed */
 } cleave_options;
 
-#define CLEAVE_OPTIONS(...) ((cleave_options){.size = sizeof(cleave_options), __VA_ARGS__})
+/* A cleave_options with its size and the given members. In C++, use cleave::options (cleave.hpp).
+ */
+#define CLEAVE_OPTIONS(...) CLEAVE_DETAIL_WITH_LISTS(cleave_options, __VA_ARGS__)
 
 /* Opens a group. The tasks that join it share its options, and finish as one. On a stream, the
  * group holds up the stream's later work until it is ended. options->done is set by the end. */

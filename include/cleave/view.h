@@ -6,11 +6,14 @@
 #ifndef CLEAVE_VIEW_H
 #define CLEAVE_VIEW_H
 
+#include <cleave/detail/lists.h>
 #include <cleave/dtype.h>
 
+/* An array. Programs use it only through its views. */
 typedef struct cleave_array cleave_array;
 
-/* Read the members freely, and change them only through the functions below. */
+/* Some or all of an array's elements, in a shape. Read the members freely, and change them only
+ * through the functions in view.h. */
 typedef struct cleave_view {
     cleave_array *array;
     const cleave_dtype *dtype;
@@ -25,9 +28,7 @@ typedef struct cleave_view {
 } cleave_view;
 
 /* A list of views, as the two arguments that a function takes for one. */
-#define CLEAVE_VIEWS(...)                                                                          \
-    (const cleave_view[]){__VA_ARGS__},                                                            \
-        (int)(sizeof((const cleave_view[]){__VA_ARGS__}) / sizeof(cleave_view))
+#define CLEAVE_VIEWS(...) CLEAVE_DETAIL_LIST(cleave_view, __VA_ARGS__)
 
 /* An omitted bound of a slice. */
 #define CLEAVE_NONE INT64_MIN

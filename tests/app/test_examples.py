@@ -12,7 +12,7 @@ from command import BUILD, TARGETS, TIMEOUT
 
 ROOT = Path(__file__).parents[2]
 LISTING = re.compile(r"<!-- listing: (\S+) -->\n```\w*\n(.*?)```", re.DOTALL)
-EXCERPT = re.compile(r"<!-- excerpt: (\S+) -->\n```c\n(.*?)```", re.DOTALL)
+EXCERPT = re.compile(r"<!-- excerpt: (\S+) -->\n```c(?:pp)?\n(.*?)```", re.DOTALL)
 
 
 def run(name, target):
@@ -122,6 +122,12 @@ def test_the_excerpts_do_what_the_manual_says(target):
         refusal,
         "kept: -20 20 -90 -80",
     ]
+
+
+def test_the_cxx_excerpts_do_what_the_manual_says(target):
+    if not (BUILD / "examples/manual_cxx").exists():
+        pytest.skip("built without CUDA")
+    assert run("manual_cxx", target) == ["steepest: 3", "above: 5", "slopes: -4 1"]
 
 
 def test_the_readme_holds_the_example():

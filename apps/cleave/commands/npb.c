@@ -10,9 +10,9 @@ static const struct {
 } kernels[] = {
     {"the number of right ranks", npb_is},
     {"zeta", npb_cg},
-    {"the norm", NULL},
+    {"the norm", npb_mg},
     {"the sum of X", npb_ep},
-    {"the real part of the last checksum", NULL},
+    {"the real part of the last checksum", npb_ft},
 };
 
 int64_t npb_steps(const npb *b, int64_t prescribed) {
@@ -58,8 +58,6 @@ static cleave_status run(app *a) {
     npb b = {a, a->runtime, (npb_class)app_integer(a, "--class"),
              a->layout.parts > 0 ? a->layout.parts : CLEAVE_PER_WORKER};
     double value = 0;
-    if (!kernels[kernel].run)
-        return cleave_fail(CLEAVE_ERR_UNSUPPORTED, "that kernel is not written yet");
     app_progress("making the input", 0, 0);
     CLEAVE_TRY(kernels[kernel].run(&b, &value));
     app_statistic_as(a, "verified", APP_TRUTH, b.checks > 0 ? 1 : NAN);

@@ -1,18 +1,27 @@
 /* Cleave for C++17, in .cpp and .cu files. docs/cxx.md is the guide.
  *
- * It adds to the C functions, and does not wrap them: owners.hpp has classes that destroy what they
- * hold, and builders.hpp has classes that take the place of CLEAVE_TASK and the like. Both convert
- * to what the C functions take.
+ * It adds to the C functions, and does not wrap them. Owners (owners.hpp) destroy what they hold,
+ * and builders (spec_builders.hpp, task_builders.hpp) take the place of CLEAVE_TASK and the like.
+ * Both convert to what the C functions take.
  *
  *     cleave::array roots;
  *     CLEAVE_TRY(cleave_sqrt(roots.out(), x, cleave::options().priority(1)));
- *     CLEAVE_TRY(cleave_launch(rt, cleave::task(shift).args(cleave::inout(roots)), nullptr)); */
+ *     CLEAVE_TRY(cleave_launch(rt, cleave::task(shift).args(cleave::inout(roots)), nullptr));
+ *
+ * A builder's methods have the names of the C struct's members. They may be chained, in any order,
+ * and a later call replaces what an earlier one set. The builder converts to the pointer that the C
+ * functions take, which is valid until it changes or is destroyed.
+ *
+ * A builder copies the lists, strings, parameters and views that it is given, so it may be kept,
+ * copied and returned. It does not keep kernels, arrays, dtypes, futures, streams or groups alive.
+ * Its mistakes are reported by the call that uses it. Only std::bad_alloc is thrown. */
 #ifndef CLEAVE_CLEAVE_HPP
 #define CLEAVE_CLEAVE_HPP
 
-#include <cleave/builders.hpp>
 #include <cleave/cleave.h>
 #include <cleave/owners.hpp>
+#include <cleave/spec_builders.hpp>
+#include <cleave/task_builders.hpp>
 
 #include <stdexcept>
 

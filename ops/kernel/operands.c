@@ -48,6 +48,8 @@ cleave_status operands_of_call(const cleave_call *call, const cleave_signature_ 
     int count = signature_view_count(s);
     if (!call->windows || call->arg_count < count || (s->values_size > 0 && !call->params))
         return FAIL(CLEAVE_ERR_INVALID, "it needs cleave_launch, %d views and its values", count);
+    if (call->end - call->begin != s->dims) /* the two lists are adjacent: see position.h */
+        return FAIL(CLEAVE_ERR_INVALID, "its launch needs a %d-D leader; add cleave_over", s->dims);
     for (int i = 0; i < count; i++) {
         const cleave_parameter_ *p = &s->parameters[i];
         if (p->role != CLEAVE_ROLE_OVER_)

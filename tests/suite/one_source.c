@@ -375,6 +375,10 @@ static void cleave_launch_takes_the_kernel_too(void **state) {
     assert_int_equal(settled_stats(*state).host_fallbacks, 0);
     OK(cleave_submit(*state, &task, NULL));
     FAILS(cleave_wait(*state), CLEAVE_ERR_INVALID, "task 'add_up': it needs cleave_launch");
+    task.args = (cleave_arg[]){cleave_in(cleave_new_axis(x, 1)),
+                               cleave_accumulate(REALS(*state, 1, 0), CLEAVE_SUM)};
+    OK(cleave_launch(*state, &task, NULL));
+    FAILS(cleave_wait(*state), CLEAVE_ERR_INVALID, "needs a 1-D leader");
 }
 
 SUITE_MAIN(SUITE_TEST(views_may_have_any_strides_and_be_updated_in_place),

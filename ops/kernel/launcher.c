@@ -24,7 +24,6 @@ typedef struct request {
     bool any_order;
     cleave_arg args[MOST_TASK_ARGUMENTS];
     argument_cut cuts[CLEAVE_MOST_ARGUMENTS_];
-    bool overwrites[CLEAVE_MOST_ARGUMENTS_]; /* it is a reduction that starts afresh */
 } request;
 
 static const cleave_parameter_ *parameter(const request *r, int i) {
@@ -60,7 +59,8 @@ static cleave_status read_argument(request *r, int i) {
     cleave_total total;
     CLEAVE_TRY(
         options_read(&total, sizeof total, reduces ? r->given[i].options : NULL, "cleave_total"));
-    r->overwrites[i] = reduces && !total.accumulate;
+    if (reduces && !total.accumulate)
+        r->args[i].flags |= ARG_OVERWRITES;
     return signature_check_type(r->signature, i, view->dtype, view->ndim);
 }
 
@@ -103,7 +103,7 @@ static cleave_status check_shape(const request *r, int i) {
                             shape_format(dims, leader->shape).text, parameter(r, r->leader)->name);
 }
 
-/* The launch would find this too, but only after the total had been reset. */
+/* A launch allows the same view twice. */
 static cleave_status check_apart(const request *r, int total) {
     for (int i = 0; i < r->count; i++)
         if (i != total && parameter(r, i)->role != CLEAVE_ROLE_OVER_ &&
@@ -163,34 +163,6 @@ static cleave_status explain(const request *r, cleave_status status) {
     return cleave_fail(status, "kernel '%s': %s", name, message);
 }
 
-/* A sum of nothing is plus zero. */
-static cleave_status reset_totals(const request *r, cleave_group *group) {
-    for (int i = 0; i < r->count; i++) {
-        const cleave_parameter_ *p = parameter(r, i);
-        if (!r->overwrites[i])
-            continue;
-        uint64_t start = p->role == CLEAVE_ROLE_SUM_ ? 0 : parameter_identity(p);
-        CLEAVE_TRY(cleave_fill(*r->given[i].view, &start, (size_t)p->item_size,
-                               &CLEAVE_OPTIONS(.group = group)));
-    }
-    return CLEAVE_OK;
-}
-
-static cleave_status submit(const request *r, cleave_task t, const cleave_options *options) {
-    cleave_runtime *rt = cleave_runtime_of(*r->given[0].view);
-    t.priority = options->priority;
-    if (!memchr(r->overwrites, true, (size_t)r->count)) {
-        t.stream = options->stream;
-        t.group = options->group;
-        t.after = options->after;
-        t.after_count = options->after_count;
-        return cleave_launch(rt, &t, options->done);
-    }
-    CLEAVE_TRY(cleave_group_begin(rt, options, &t.group));
-    cleave_status status = reset_totals(r, t.group);
-    return cleave_group_end(t.group, status == CLEAVE_OK ? cleave_launch(rt, &t, NULL) : status);
-}
-
 static cleave_status launch_request(request *r, const cleave_kernel *kernel, const void *values,
                                     const cleave_options *given_options) {
     cleave_options options;
@@ -200,11 +172,12 @@ static cleave_status launch_request(request *r, const cleave_kernel *kernel, con
     CLEAVE_TRY(read_request(r));
     int count = complete_arguments(r);
     size_t values_size = r->signature->values_size;
-    return submit(r,
-                  CLEAVE_TASK(.kernel = kernel, .args = r->args, .arg_count = count,
-                              .params = values_size > 0 ? values : NULL,
-                              .params_size = values_size),
-                  &options);
+    cleave_task t =
+        CLEAVE_TASK(.kernel = kernel, .args = r->args, .arg_count = count,
+                    .params = values_size > 0 ? values : NULL, .params_size = values_size,
+                    .priority = options.priority, .stream = options.stream, .group = options.group,
+                    .after = options.after, .after_count = options.after_count);
+    return cleave_launch(cleave_runtime_of(*r->given[0].view), &t, options.done);
 }
 
 cleave_status cleave_kernel_launch_(const cleave_signature_ *signature, const cleave_kernel *kernel,

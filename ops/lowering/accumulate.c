@@ -1,10 +1,7 @@
-/* Accumulating arguments: their constructors, partial results and combining tasks. */
+/* Accumulating arguments: their constructors and partial results. */
 #include "ops/lowering/accumulate.h"
 
-#include "core/float_mode.h"
 #include "core/options.h"
-#include "ops/elementwise/program_cpu.h"
-#include "ops/elementwise/program_gpu.h"
 #include "ops/operator/fold.h"
 #include "scheduler/execute/own_copy.h"
 
@@ -24,81 +21,12 @@ cleave_arg cleave_accumulate_any_order(cleave_view view, cleave_reduction op) {
     return arg;
 }
 
-typedef struct accumulation {
-    cleave_reduction op;
-    number_type type;
-} accumulation;
-
-static accumulation accumulation_of(const cleave_arg *arg) {
-    return (accumulation){(cleave_reduction)arg->reduction, number_type_of(arg->view.dtype)};
-}
-
-/* Minus zero is the identity of a sum: adding plus zero would turn a minus zero into it. */
-static number identity_of(accumulation a) {
-    number n = number_zero();
-    bool starts_high = a.op == CLEAVE_MIN;
-    cleave_kind kind = number_kind(a.type);
-    if (kind == CLEAVE_KIND_FLOAT || kind == CLEAVE_KIND_COMPLEX) {
-        double extreme = starts_high ? (double)INFINITY : -(double)INFINITY;
-        n.z.re = a.op == CLEAVE_SUM ? -0.0 : a.op == CLEAVE_PROD ? 1 : extreme;
-        n.z.im = a.op == CLEAVE_PROD ? 0 : n.z.re;
-        return number_convert(a.type, NUMBER_COMPLEX128, n);
-    }
-    uint64_t sign = kind == CLEAVE_KIND_INT ? (uint64_t)1 << (number_size(a.type) * 8 - 1) : 0;
-    const uint64_t identities[CLEAVE_XOR + 1] = {
-        [CLEAVE_PROD] = 1, [CLEAVE_MIN] = sign - 1, [CLEAVE_MAX] = sign, [CLEAVE_AND] = UINT64_MAX};
-    n.u = identities[a.op];
-    return number_convert(a.type, NUMBER_UINT64, n);
-}
-
 uint64_t accumulate_identity(cleave_reduction op, const cleave_dtype *dtype) {
     accumulation a = {op, number_type_of(dtype)};
     any_element stored = {0};
-    number_store(a.type, &stored, number_wide(a.type), identity_of(a));
+    number_store(a.type, &stored, number_wide(a.type), accumulation_identity(a));
     return stored.u64;
 }
-
-/* Combines `partial` into argument `total`, or sets that to the identity if `partial` is NULL.
- * Either is an elementwise formula. Both variants of the kernels here go through this. */
-static cleave_status accumulate(const cleave_call *call, int total, const cleave_buffer *partial,
-                                accumulation a) {
-    static const opcode operators[] = {
-        [CLEAVE_SUM] = OP_ADD,     [CLEAVE_PROD] = OP_MULTIPLY, [CLEAVE_MIN] = OP_MINIMUM,
-        [CLEAVE_MAX] = OP_MAXIMUM, [CLEAVE_AND] = OP_AND,       [CLEAVE_OR] = OP_OR,
-        [CLEAVE_XOR] = OP_XOR};
-    formula f = {.op = OP_COPY, .wide = number_wide(a.type), .result = a.type, .out = a.type};
-    cleave_buffer args[3];
-    args[0] = call->args[total];
-    if (partial) {
-        f.op = operators[a.op];
-        f.operands[FIRST] = (formula_operand){1, a.type, f.wide};
-        f.operands[SECOND] = (formula_operand){2, a.type, f.wide};
-        args[1] = args[0];
-        args[2] = *partial;
-    } else {
-        f.operands[FIRST] = (formula_operand){0, a.type, f.wide, identity_of(a)};
-    }
-    program p;
-    program_of_formula(&p, &f, partial ? 2 : 1);
-    cleave_call inner = *call;
-    inner.args = args;
-    inner.params = &p;
-#ifdef CLEAVE_WITH_CUDA
-    inner.stream = call->streams[total];
-    if (device_is_gpu(current_task->device))
-        return program_cuda(&inner);
-#endif
-    return program_cpu(&inner);
-}
-
-static cleave_status combine_or_start(const cleave_call *call) {
-    USE_STANDARD_FLOAT_MODE(); /* its task counts as a part of the program's */
-    return accumulate(call, 0, call->arg_count > 1 ? &call->args[1] : NULL,
-                      *(const accumulation *)call->params);
-}
-
-static const cleave_kernel combine_kernel =
-    CLEAVE_KERNEL(.name = "combine", .cpu = combine_or_start, .cuda = combine_or_start);
 
 /* The parameters of a user's kernel that starts its partial results first. They go on with an
  * accumulation for each argument, and then the kernel's own. */
@@ -112,7 +40,7 @@ static cleave_status start_then_call(const cleave_call *call) {
     const wrapped_kernel *wrapped = call->params;
     for (int i = 0; i < call->arg_count; i++)
         if (wrapped->arguments[i].op != 0)
-            CLEAVE_TRY(accumulate(call, i, NULL, wrapped->arguments[i]));
+            CLEAVE_TRY(combine_start(call, i, wrapped->arguments[i]));
     cleave_call inner = *call;
     inner.params = wrapped->own_params_at ? (const char *)wrapped + wrapped->own_params_at : NULL;
     return device_is_gpu(current_task->device) ? wrapped->cuda(&inner) : wrapped->cpu(&inner);
@@ -183,15 +111,12 @@ static cleave_status submit_combine(const operation *op, const cleave_arg *targe
     CLEAVE_TRY(check_accumulator(op, target, &own));
     if (own)
         return submit_update(op, own, target, partial);
-    accumulation a = accumulation_of(target);
-    return operation_submit(
-        op,
-        CLEAVE_TASK(.kernel = &combine_kernel, .home = cleave_home(target->view), CLEAVE_PARAMS(a),
-                    CLEAVE_ARGS({target->view, target->mode}, cleave_in(partial))));
+    return combine_submit(op, target, &partial, 1);
 }
 
 static cleave_status submit_wrapped(operation *op, const submission *s, cleave_arg *args,
-                                    wrapped_kernel *wrapped, size_t wrapped_size) {
+                                    wrapped_kernel *wrapped, size_t wrapped_size,
+                                    fresh_total *fresh) {
     const cleave_task *t = &s->task;
     for (int i = 0; i < t->arg_count; i++) {
         args[i] = t->args[i];
@@ -219,13 +144,16 @@ static cleave_status submit_wrapped(operation *op, const submission *s, cleave_a
     lowered.task.params = wrapped;
     lowered.task.params_size = wrapped_size;
     CLEAVE_TRY(dispatch_submit(op->runtime, &lowered, NULL));
-    for (int i = 0; i < t->arg_count; i++)
-        if (t->args[i].reduction != 0)
+    for (int i = 0; i < t->arg_count; i++) {
+        if (fresh && t->args[i].flags & ARG_OVERWRITES)
+            CLEAVE_TRY(fresh_total_add(op, &fresh[i], &t->args[i], args[i].view));
+        else if (t->args[i].reduction != 0)
             CLEAVE_TRY(submit_combine(op, &t->args[i], args[i].view));
+    }
     return CLEAVE_OK;
 }
 
-cleave_status accumulate_submit(operation *op, const submission *s) {
+cleave_status accumulate_submit(operation *op, const submission *s, fresh_total *fresh) {
     const cleave_task *t = &s->task;
     size_t head = (size_t)round_up(
         (int64_t)(sizeof(wrapped_kernel) + (size_t)t->arg_count * sizeof(accumulation)),
@@ -237,7 +165,7 @@ cleave_status accumulate_submit(operation *op, const submission *s) {
         memcpy((char *)wrapped + head, t->params, t->params_size);
     }
     cleave_status status = args && wrapped
-                               ? submit_wrapped(op, s, args, wrapped, head + t->params_size)
+                               ? submit_wrapped(op, s, args, wrapped, head + t->params_size, fresh)
                                : out_of_memory();
     free(args);
     free(wrapped);
@@ -263,7 +191,6 @@ bool accumulate_wants_all_reduce(cleave_runtime *rt, const cleave_arg *arg, clea
 }
 
 cleave_status device_totals_begin(operation *op, const cleave_arg *arg, device_totals *t) {
-    accumulation a = accumulation_of(arg);
     t->target = *arg;
     for (int d = 0; d < cleave_device_count(op->runtime); d++) {
         cleave_array_spec spec =
@@ -271,9 +198,7 @@ cleave_status device_totals_begin(operation *op, const cleave_arg *arg, device_t
                          .layout.devices = CLEAVE_ON(d));
         memcpy(spec.shape, arg->view.shape, sizeof spec.shape);
         CLEAVE_TRY(operation_temporary(op, &spec, &t->totals[d]));
-        CLEAVE_TRY(operation_submit(op, CLEAVE_TASK(.kernel = &combine_kernel, CLEAVE_PARAMS(a),
-                                                    .devices = CLEAVE_ON(d),
-                                                    CLEAVE_ARGS(cleave_out(t->totals[d])))));
+        CLEAVE_TRY(combine_submit_start(op, t->totals[d], d, accumulation_of(arg)));
     }
     return CLEAVE_OK;
 }

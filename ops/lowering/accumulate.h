@@ -2,11 +2,12 @@
 #ifndef CLEAVE_OPS_LOWERING_ACCUMULATE_H
 #define CLEAVE_OPS_LOWERING_ACCUMULATE_H
 
-#include "ops/base/operation.h"
+#include "ops/lowering/combine.h"
 #include "runtime/dispatch.h"
 
-/* Submits a task that is a member of the operation, followed by its combining tasks. */
-cleave_status accumulate_submit(operation *op, const submission *s);
+/* Submits a task that is a member of the operation, followed by its combining tasks. A launch gives
+ * `fresh`, with an entry for each argument. */
+cleave_status accumulate_submit(operation *op, const submission *s, fresh_total *fresh);
 
 /* The identity of a built-in operator, for a number of at most eight bytes, in the first bytes. */
 uint64_t accumulate_identity(cleave_reduction op, const cleave_dtype *dtype);

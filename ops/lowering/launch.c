@@ -27,6 +27,7 @@ typedef struct launch {
     const submission *whole;
     launch_plan plan;
     argument_state *states;
+    fresh_total *fresh;
     cleave_arg *args; /* these two are room for one task */
     int64_t *position;
     VECTOR(int64_t) edge_rows;
@@ -188,6 +189,7 @@ static cleave_status cut_argument(const launch *l, int index, const box *window,
     *arg = c->arg;
     if (state->totals) {
         arg->view = state->totals->totals[home];
+        arg->flags &= ~(uint32_t)ARG_OVERWRITES;
     } else if (c->kind == CUT_OVER) {
         *arg = cleave_in((cleave_view){c->arg.view.array, c->arg.view.dtype, .ndim = 1});
     } else if (state->copies_wrapped_windows && periodic_wraps(c, window)) {
@@ -213,7 +215,7 @@ static cleave_status cut_and_submit(const launch *l, const box *part, int home, 
     }
     s->position = l->position;
     s->position_size = (size_t)(at - l->position) * sizeof *at;
-    return submit_member(l->op, s);
+    return submit_member(l->op, s, l->fresh);
 }
 
 /* Copies go as soon as their task has done with them, or a budget would have to evict them. */
@@ -274,10 +276,17 @@ static cleave_status submit_parts(launch *l) {
     CLEAVE_TRY(broadcast_shared(l));
     CLEAVE_TRY(begin_totals(l));
     int64_t longest = longest_run(l);
-    CLEAVE_TRY(longest > 0 ? submit_runs(l, longest) : submit_each_part(l));
-    for (int i = 0; i < l->plan.count; i++)
+    return longest > 0 ? submit_runs(l, longest) : submit_each_part(l);
+}
+
+static cleave_status end_totals(const launch *l) {
+    for (int i = 0; i < l->plan.count; i++) {
+        const cleave_arg *arg = &l->plan.cuts[i].arg;
         if (l->states[i].totals)
             CLEAVE_TRY(device_totals_end(l->op, l->states[i].totals));
+        else if (arg->flags & ARG_OVERWRITES)
+            CLEAVE_TRY(fresh_total_end(l->op, &l->fresh[i], arg));
+    }
     return CLEAVE_OK;
 }
 
@@ -287,18 +296,23 @@ static cleave_status launch_parts(operation *op, const submission *s) {
     const size_t count = (size_t)s->task.arg_count;
     const size_t entry_size = (size_t)position_entry_words(CLEAVE_MAX_DIMS) * sizeof(int64_t);
     argument_cut *cuts =
-        malloc(count * (sizeof *cuts + sizeof(cleave_arg) + sizeof(argument_state) + entry_size) +
+        malloc(count * (sizeof *cuts + sizeof(cleave_arg) + sizeof(argument_state) +
+                        sizeof(fresh_total) + entry_size) +
                entry_size);
     if (!cuts)
         return out_of_memory();
     launch l = {op, s, .args = (cleave_arg *)(void *)(cuts + count)};
     l.states = memset(l.args + count, 0, count * sizeof *l.states);
-    l.position = (int64_t *)(void *)(l.states + count);
+    l.fresh = memset(l.states + count, 0, count * sizeof *l.fresh);
+    l.position = (int64_t *)(void *)(l.fresh + count);
     cleave_status status = launch_plan_make(&s->task, cuts, &l.plan);
     if (status == CLEAVE_OK)
         status = submit_parts(&l);
+    if (status == CLEAVE_OK)
+        status = end_totals(&l);
     for (const argument_state *state = l.states; state < l.states + count; state++) {
         free(state->totals);
+        free(l.fresh[state - l.states].partials.items);
         if (state->offsets)
             plan_release(state->offsets);
     }

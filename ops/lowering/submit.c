@@ -9,11 +9,15 @@
 
 #include <cleave/index.h>
 
-cleave_status submit_member(operation *op, const submission *s) {
+cleave_status submit_member(operation *op, const submission *s, fresh_total *fresh) {
     for (int i = 0; i < s->task.arg_count; i++)
         if (s->task.args[i].reduction != 0)
-            return accumulate_submit(op, s);
+            return accumulate_submit(op, s, fresh);
     return dispatch_submit(op->runtime, s, NULL);
+}
+
+static cleave_status submit_alone(operation *op, const submission *s) {
+    return submit_member(op, s, NULL);
 }
 
 static cleave_status gather_argument(operation *op, cleave_arg *arg, cleave_view *index) {
@@ -98,5 +102,5 @@ cleave_status cleave_submit(cleave_runtime *rt, const cleave_task *given, cleave
         is_plain &= !arg->index && arg->reduction == 0;
     }
     return is_plain ? dispatch_submit(rt, &s, future)
-                    : submit_as_operation(rt, &s, submit_member, future);
+                    : submit_as_operation(rt, &s, submit_alone, future);
 }

@@ -2,7 +2,7 @@
 #ifndef CLEAVE_OPS_LOWERING_SUBMIT_H
 #define CLEAVE_OPS_LOWERING_SUBMIT_H
 
-#include "ops/base/operation.h"
+#include "ops/lowering/combine.h"
 #include "runtime/dispatch.h"
 
 /* Submits the tasks for `s`, which is a member of `op` and has no index views. */
@@ -13,7 +13,7 @@ typedef cleave_status (*member_submitter)(operation *op, const submission *s);
 cleave_status submit_as_operation(cleave_runtime *rt, const submission *s, member_submitter submit,
                                   cleave_future **future);
 
-/* The member_submitter for one task. */
-cleave_status submit_member(operation *op, const submission *s);
+/* Submits one such task. `fresh` is as for accumulate_submit, or NULL. */
+cleave_status submit_member(operation *op, const submission *s, fresh_total *fresh);
 
 #endif

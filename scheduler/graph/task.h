@@ -28,9 +28,10 @@ enum {
     /* For an operation whose one task reads the argument, and another answers for its poison. */
     ARG_IGNORES_POISON = 32,
     ARG_HEEDS_POISON = 64,
-    /* These two are gone once a launch has been lowered. */
+    /* These three are gone once a launch has been lowered. */
     ARG_HAS_CUT = 128,
-    ARG_OVER = 256
+    ARG_OVER = 256,
+    ARG_OVERWRITES = 512 /* accumulates with a built-in operator, and overlaps no other argument */
 };
 
 typedef enum access_class {

@@ -209,6 +209,29 @@ static void a_total_can_accumulate_and_feed_the_next_kernel(void **state) {
     HOLDS(x, double, 0.0625, 0.125, 0.1875, 0.125);
 }
 
+static int64_t tasks_so_far(cleave_runtime *rt) {
+    cleave_stats stats = {.size = sizeof stats};
+    OK(cleave_wait(rt));
+    OK(cleave_runtime_stats(rt, &stats));
+    return stats.tasks;
+}
+
+static void one_task_adds_up_sixteen_parts_in_order(void **state) {
+    enum {
+        PARTS = 35
+    };
+    double values[PARTS], expected = 0;
+    for (int i = 0; i < PARTS; i++)
+        expected += values[i] = ldexp(i % 2 ? -1. / 3 : 1. / 7, i * i % 41);
+    cleave_view x = reals(*state, PARTS, PARTS, values), total = scalar(*state, CLEAVE_FLOAT64);
+    int64_t before = tasks_so_far(*state);
+    OK(add_up(x, total, false, NULL));
+    assert_int_equal(tasks_so_far(*state) - before, PARTS + 3);
+    HOLDS(total, double, expected);
+    OK(add_up(REALS(*state, 4, 1, 2, 3, 2), total, false, &CLEAVE_OPTIONS(.any_order = true)));
+    HOLDS(total, double, 8);
+}
+
 static void a_sum_has_the_same_bits_whatever_the_strides(void **state) {
     enum {
         COUNT = 2001
@@ -387,6 +410,7 @@ SUITE_MAIN(SUITE_TEST(views_may_have_any_strides_and_be_updated_in_place),
            SUITE_TEST(cuts_may_scale_or_name_other_arguments),
            SUITE_TEST(reductions_overwrite_their_views),
            SUITE_TEST(a_total_can_accumulate_and_feed_the_next_kernel),
+           SUITE_TEST(one_task_adds_up_sixteen_parts_in_order),
            SUITE_TEST(a_sum_has_the_same_bits_whatever_the_strides),
            SUITE_TEST(points_may_meet_in_tables),
            SUITE_TEST(axes_past_the_index_space_are_never_cut),

@@ -14,11 +14,9 @@ static void prepare(void) {
 
 static void clear(void) {
     right_ranks = 0;
-#pragma omp parallel for
-    for (int64_t i = 0; i < problem->keys; i++) {
-        uint64_t state = npb_skip(NPB_SEED, 4 * i);
+    uint64_t state = NPB_SEED;
+    for (int64_t i = 0; i < problem->keys; i++)
         keys[i] = is_draw_key(&state, problem->key_limit);
-    }
 }
 
 static void rank_keys(void) {

@@ -5,9 +5,11 @@
 
 #include <inttypes.h>
 
-CLEAVE_DEFINE_KERNEL(is_draw_keys, (i), out(int32_t, keys), value(int64_t, key_limit)) {
-    uint64_t state = npb_skip(NPB_SEED, 4 * i);
-    CLEAVE_REF(keys, i) = is_draw_key(&state, key_limit);
+/* The keys come in rows, since a jump in the sequence costs more than a key. */
+CLEAVE_DEFINE_KERNEL(is_draw_keys, (row), out(int32_t, keys), value(int64_t, key_limit)) {
+    uint64_t state = npb_skip(NPB_SEED, 4 * row * CLEAVE_LENGTH(keys, 1));
+    for (int64_t i = 0; i < CLEAVE_LENGTH(keys, 1); i++)
+        CLEAVE_REF(keys, row, i) = is_draw_key(&state, key_limit);
 }
 
 CLEAVE_DEFINE_KERNEL(is_count_keys, (i), in(int32_t, keys), sum(int32_t, counts)) {
@@ -34,7 +36,7 @@ typedef struct ranking {
 
 static cleave_status start(void *state) {
     const ranking *r = state;
-    return is_draw_keys(r->keys, r->c->key_limit, NULL);
+    return is_draw_keys(cleave_reshape(r->keys, 2, (int64_t[]){-1, 32}), r->c->key_limit, NULL);
 }
 
 static cleave_status solve(void *state) {

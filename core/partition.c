@@ -126,12 +126,38 @@ int64_t partition_find_offset(const partition *p, const geometry *g, int64_t off
     return partition_find(p, cell);
 }
 
-/* The search gallops, so that it finds the nearest boundary even where a reshaped axis comes back
- * to the same part. */
+/* How many of `count` cells, a stride apart, lie in the part of the first. It is 0 unless they go
+ * forward along one axis of the array. */
+static int64_t run_along_axis(const partition *p, const geometry *g, const int64_t *cell,
+                              int64_t stride, int64_t count) {
+    int a = 0;
+    while (a < g->axes && g->pitch[a] > stride)
+        a++;
+    if (a == g->axes || g->pitch[a] == 0 || stride % g->pitch[a] != 0)
+        return 0;
+    int64_t step = stride / g->pitch[a];
+    if (step * (count - 1) >= g->extent[a] - cell[a])
+        return 0;
+    for (const axis_split *split = p->split; split < p->split + p->split_count; split++) {
+        if (split->axis != a)
+            continue;
+        int64_t cut = padded_cut(p, split, padded_find(p, split, cell[a]) + 1);
+        return min64(ceil_div(cut - cell[a], step), count);
+    }
+    return count;
+}
+
+/* Where arithmetic will not do, the search gallops, so that it finds the nearest boundary even
+ * where a reshaped axis comes back to the same part. */
 int64_t partition_end_of_run(const partition *p, const geometry *g, const cleave_view *view,
                              int axis, int64_t begin) {
     int64_t stride = view->strides[axis], inside = begin, outside = view->shape[axis];
-    int64_t part = partition_find_offset(p, g, view->offset + begin * stride);
+    int64_t cell[REGION_MAX_AXES];
+    geometry_locate(g, view->offset + begin * stride, cell);
+    int64_t run = run_along_axis(p, g, cell, stride, outside - begin);
+    if (run > 0)
+        return begin + run;
+    int64_t part = partition_find(p, cell);
     for (int64_t leap = 1; outside - inside > 1; leap = min64(leap * 2, outside)) {
         int64_t probe = inside + min64(leap, (outside - inside) / 2);
         if (partition_find_offset(p, g, view->offset + probe * stride) == part)

@@ -29,7 +29,8 @@ cleave_add_example(heat2_tasks heat2_tasks.c)
 cleave_add_example(heat3_split heat3_split.c)
 cleave_add_example(heat4_gpus heat3_split.c heat4_gpus.cu)
 cleave_add_example(manual manual/main.c manual/arrays.c manual/tasks.c manual/indexing.c
-                   manual/sorting.c manual/by_hand.c manual/by_hand.cu KERNELS manual/kernels.c)
+                   manual/launch.c manual/sorting.c manual/by_hand.c manual/by_hand.cu
+                   KERNELS manual/kernels.c)
 if(CLEAVE_WITH_CUDA)
   cleave_add_example(manual_cxx manual/cxx.cu)
 endif()

@@ -91,7 +91,9 @@ bool periodic_fits_padding(const argument_cut *c) {
                 min64(min64(array->padding, view->shape[d]), INT32_MAX))
             return false;
     cleave_view inside = array_inside_view(array);
-    return view_equal(view, &inside);
+    /* Here the stride of an axis of length 1 matters too. */
+    return view_equal(view, &inside) &&
+           memcmp(view->strides, inside.strides, (size_t)view->ndim * sizeof *view->strides) == 0;
 }
 
 /* Adds the pieces of padding that mirror a part's cells, for the axes from `d` on. A piece is in

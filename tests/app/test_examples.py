@@ -110,6 +110,7 @@ def test_the_excerpts_do_what_the_manual_says(target):
         "unit vector: 0.2 0.4 0.4 0.8",
         "keys by bin: 3 1 0",
         "mirrored: 1 0 0 2",
+        "coarsened: 2 2 4 6",
         "masses by cell: 2 4 1 3",
         "heaviest: 4 3",
         "places: 2 0 2 1",

@@ -52,8 +52,9 @@ cleave_add_double_test(one_source one_source.c)
 cleave_add_kernels(gpu_one_source ${CMAKE_CURRENT_LIST_DIR}/one_source.cu)
 set_property(TEST gpu_one_source APPEND PROPERTY ENVIRONMENT CUDA_DOUBLE_GPUS=1 CUDA_DOUBLE_SMS=1)
 
-cleave_add_double_test(failures failures.c failing_malloc.c scenarios_core.c scenarios_ops.c
-                       scenarios_reduce.c scenarios_scan.c scenarios_exchange.c scenarios_replay.c)
+cleave_add_double_test(failures failures.c failing_malloc.c scenarios_core.c scenarios_cuts.c
+                       scenarios_ops.c scenarios_reduce.c scenarios_scan.c
+                       scenarios_exchange.c scenarios_replay.c)
 cleave_add_kernels(gpu_failures ${CMAKE_CURRENT_LIST_DIR}/scenarios_kernel.c)
 foreach(function malloc calloc realloc aligned_alloc strdup strndup free)
   target_link_options(gpu_failures PRIVATE LINKER:--wrap=${function})

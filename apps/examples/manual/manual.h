@@ -9,6 +9,7 @@ cleave_status arrays_page(cleave_runtime *rt);
 cleave_status tasks_page(cleave_runtime *rt);
 cleave_status kernels_page(cleave_runtime *rt);
 cleave_status by_hand_section(cleave_runtime *rt);
+cleave_status launch_page(cleave_runtime *rt);
 cleave_status sorting_page(cleave_runtime *rt);
 cleave_status indexing_page(cleave_runtime *rt);
 

@@ -88,19 +88,34 @@ cleave_status cleave_update_device(cleave_view view, const cleave_options *optio
                                                                      : CLEAVE_OK);
 }
 
+/* The padding next to a region goes with it, since the program cannot name that. */
+static void add_padding(const array_object *array, region *r) {
+    const geometry *g = &array->store.geometry;
+    for (int a = 0; a < g->ndim && array->padding > 0; a++) {
+        span s = r->axis[a];
+        int64_t before = s.start == array->padding ? array->padding : 0;
+        int64_t after = span_last(s) + 1 == g->extent[a] - array->padding ? array->padding : 0;
+        if (s.step == 1)
+            r->axis[a] = span_make(s.start - before, 1, before + s.count + after);
+    }
+}
+
 /* From each of the task's allowed devices. */
 static cleave_status evict(task *t, obstacle *o) {
     cleave_runtime *rt = t->runtime;
     const need *n = &t->needs[0];
     if (!n->slice->region)
         return CLEAVE_OK;
+    region cells;
+    region_copy(&cells, n->slice->region);
+    add_padding(array_of_store(n->store), &cells);
     for (cleave_devices rest = t->allowed; rest; rest &= rest - 1) {
         const device *d = &rt->machine.devices[lowest_bit(rest)];
         if (d != rt->machine.host && device_is_here(d))
-            CLEAVE_TRY(coherence_evict(&rt->coherence, n->store, n->slice->region, d, o));
+            CLEAVE_TRY(coherence_evict(&rt->coherence, n->store, &cells, d, o));
     }
     /* It finishes with the write-backs, which are the writes that are still unfinished. */
-    return store_hazards(n->store, n->slice->region, false, &rt->waits);
+    return store_hazards(n->store, &cells, false, &rt->waits);
 }
 
 static cleave_status cure(task *t, obstacle *o) {

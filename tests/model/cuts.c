@@ -17,7 +17,8 @@ static cleave_buffer load_window(model *m, cleave_view view, const cleave_cut *c
     window.data = malloc((size_t)(window.count * window.item_size) + 1);
     for (int64_t i = 0; i < window.count; i++) {
         const char *cell = from.data;
-        for (int64_t d = view.ndim - 1, rest = i; d >= 0; rest /= end[d] - begin[d], d--) {
+        int64_t rest = i;
+        for (int d = view.ndim - 1; d >= 0; rest /= end[d] - begin[d], d--) {
             int64_t at = begin[d] + rest % (end[d] - begin[d]), n = view.shape[d];
             cell +=
                 (cut->boundaries[d] == CLEAVE_PERIODIC ? (at % n + n) % n : at) * from.strides[d];
@@ -50,7 +51,7 @@ static bool choose_axis(model *m, int d, cleave_view *out, cleave_view *in, clea
 
 static void mix_part(model *m, const cleave_part *part, const cleave_view *out, cleave_view in,
                      const cleave_cut *cut, mix_params params) {
-    int64_t begin[CLEAVE_MAX_DIMS], end[CLEAVE_MAX_DIMS];
+    int64_t begin[CLEAVE_MAX_DIMS] = {0}, end[CLEAVE_MAX_DIMS] = {0};
     for (int d = 0; d < in.ndim; d++) {
         begin[d] = -cut->before[d];
         end[d] = in.shape[d];
@@ -65,10 +66,11 @@ static void mix_part(model *m, const cleave_part *part, const cleave_view *out, 
             end[d] = min64(end[d], in.shape[d]);
         }
     }
-    mix_buffers b = {model_buffer(m, part->view), {load_window(m, in, cut, begin, end)}, 1};
+    const cleave_buffer window = load_window(m, in, cut, begin, end);
+    mix_buffers b = {model_buffer(m, part->view), {window}, 1};
     for (int64_t i = 0; i < b.out.count; i++)
         mix_element(&b, params, i);
-    free(b.inputs[0].data);
+    free(window.data);
 }
 
 /* Whole arrays are common inputs, since only they use their padding. */

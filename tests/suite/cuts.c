@@ -269,6 +269,17 @@ static void padding_is_filled_again_for_a_wider_halo(void **state) {
     check_stencil(&p);
 }
 
+static void evicting_an_array_frees_its_padding_too(void **state) {
+    cleave_runtime *rt = *state;
+    require_private_devices(rt, 2);
+    problem p = periodic_problem(rt, CLEAVE_ARRAY(CLEAVE_SHAPE(8, 8), .padding = 1));
+    OK(launch_stencil(&p, NULL));
+    OK(cleave_evict(p.in, 0, NULL));
+    OK(cleave_evict(p.out, 0, NULL));
+    assert_int_equal(settled_stats(rt).device_bytes, 0);
+    check_stencil(&p);
+}
+
 static cleave_future *submit_failure(cleave_runtime *rt, cleave_view victim) {
     cleave_future *failed;
     OK(cleave_submit(rt,
@@ -391,7 +402,8 @@ static void a_leader_by_shape_takes_no_memory_and_orders_nothing(void **state) {
     cleave_view cells = make_counting(rt, 10, 3), total = INTEGERS(rt, 1, 100);
     const cleave_buffer *held;
     OK(cleave_acquire(cells, CLEAVE_INOUT, &held));
-    OK(LAUNCH(rt, bin_kernel, cleave_over(cells), CUT(cleave_accumulate(total, CLEAVE_SUM), .halo = 0)));
+    OK(LAUNCH(rt, bin_kernel, cleave_over(cells),
+              CUT(cleave_accumulate(total, CLEAVE_SUM), .halo = 0)));
     HOLDS(total, int64_t, 145);
     cleave_release(held);
 }
@@ -539,7 +551,8 @@ static void bad_halos_and_ratios_are_refused(void **state) {
     FAILS(LAUNCH(rt, idle_kernel, CUT(cleave_out(x), .finer = 2)), CLEAVE_ERR_INVALID,
           "cleave_over makes one");
     FAILS(LAUNCH(rt, idle_kernel, cleave_over(x), cleave_over(y)), CLEAVE_ERR_INVALID, "only one");
-    FAILS(cleave_submit(rt, &CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(CUT(in, .halo = 1))), NULL),
+    FAILS(cleave_submit(rt, &CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(CUT(in, .halo = 1))),
+                        NULL),
           CLEAVE_ERR_INVALID, "only for cleave_launch");
     FAILS(
         cleave_submit(rt, &CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(cleave_over(y))), NULL),
@@ -593,6 +606,7 @@ SUITE_MAIN(SUITE_TEST(halos_and_ratios_match_a_serial_run), SUITE_TEST(they_matc
            SUITE_TEST(a_window_whose_copy_fits_no_device_is_made_on_the_host),
            SUITE_TEST(only_halos_cross_between_devices_and_only_once),
            SUITE_TEST(padding_is_filled_again_for_a_wider_halo),
+           SUITE_TEST(evicting_an_array_frees_its_padding_too),
            SUITE_TEST(a_failure_does_not_linger_in_the_padding),
            SUITE_TEST(a_replay_sees_what_was_written_at_the_far_side),
            SUITE_TEST(a_kernel_can_launch_with_periodic_halos),

@@ -61,10 +61,12 @@ cleave_status fft_prepare_cpu(const int64_t shape[3]) {
                       : cleave_fail(CLEAVE_ERR_UNSUPPORTED, "the FFT library made no plan");
 }
 
+/* A memcpy for each short row would become a string instruction, which is slow to start. */
 static void copy_matrix(double *to, int64_t to_pitch, const double *from, int64_t from_pitch,
                         int64_t rows, int64_t columns) {
     for (int64_t i = 0; i < rows; i++)
-        memcpy(to + 2 * i * to_pitch, from + 2 * i * from_pitch, (size_t)columns * ELEMENT_BYTES);
+        for (int64_t j = 0; j < columns; j++)
+            memcpy(to + 2 * (i * to_pitch + j), from + 2 * (i * from_pitch + j), ELEMENT_BYTES);
 }
 
 static void transform_rows(void *plan, double *to, const double *from, int64_t rows,

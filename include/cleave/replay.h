@@ -21,10 +21,10 @@ typedef cleave_status (*cleave_loop_body)(void *context);
 CLEAVE_API cleave_status cleave_record(cleave_runtime *runtime, cleave_loop_body body,
                                        void *context, cleave_recording **recording);
 
-/* Submits `times` passes. They start after the recorded pass and earlier replays, and count as a
- * use of the whole of each array. It blocks and fails as cleave_submit does, and is refused if one
- * of the arrays has been destroyed since. The body's streams and futures order its tasks among
- * themselves only: `options` ties the replay to other work. */
+/* Submits `times` passes, after the recorded pass and earlier replays, as a use of the whole of
+ * each array. It blocks and fails as cleave_submit does, and waits to check the offsets of a ragged
+ * launch if they were written. It is refused if those cut elsewhere, or an array was destroyed. The
+ * body's streams and futures order only its own tasks: `options` ties the replay to other work. */
 CLEAVE_API cleave_status cleave_replay(cleave_recording *recording, int64_t times,
                                        const cleave_options *options);
 

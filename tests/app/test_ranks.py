@@ -88,6 +88,12 @@ def test_jacobi_and_kmeans_match_one_process(job, cleave_host, rng):
     np.testing.assert_allclose(job.result(*kmeans), cleave_host.result(*kmeans), rtol=1e-12)
 
 
+@pytest.mark.parametrize("kernel", ["is", "cg", "ep"])
+def test_class_s_of_the_nas_benchmarks(three, kernel):
+    stats = three.stats("npb", kernel, "--devices", "emu:1")
+    assert stats["verified"] is True and stats["first_bytes_between_ranks"] > 0
+
+
 def test_strided_results_and_tight_budgets(three, rng):
     data = np.asfortranarray(rng.integers(0, 99, (40, 30, 6)))
     assert_same(three.result("slice", data, "::-3, 1:, ::2"), data[::-3, 1:, ::2])

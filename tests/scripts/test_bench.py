@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from benchmarks.bench import ROOT, Bench
 from benchmarks.gpu import gpus
+from benchmarks.npb import nas_benchmarks
 from benchmarks.race import BenchError, Server, race
 from benchmarks.runtime import half_efficient
 from benchmarks.table import Row, row_line
@@ -48,6 +49,7 @@ def test_the_table_the_csv_and_the_plot_agree(bench, tmp_path):
         *("read", "copy", "random-read", "serial-tasks", "starpu-tasks", "numpy-gather"),
         *(f"openmp-{work}" for work in ("gather", "scatter", "sum", "jacobi", "tasks")),
         *(f"cleave-{work}" for work in ("gather", "scatter", "reduce", "submit")),
+        *(f"openmp-npb-{kernel}" for kernel in ("is", "cg", "mg", "ep", "ft")),
         *("cleave-matrix", "cleave-groupby", "numpy-groupby"),
     ],
 )
@@ -63,6 +65,11 @@ def test_a_wrong_result_is_caught(bench, name):
             server.order("check")
     finally:
         server.stop()
+
+
+def test_the_nas_benchmarks_race_in_a_class_that_suits_the_size(bench):
+    row = next(nas_benchmarks(bench))
+    assert row.work == "IS, class S" and row.ratio > 0 and row.goal == 0.91
 
 
 def test_a_turn_ends_with_the_check(bench):

@@ -3,8 +3,6 @@
 
 #include <cleave/kernel.h>
 
-#include <inttypes.h>
-
 /* The keys come in rows, since a jump in the sequence costs more than a key. */
 CLEAVE_DEFINE_KERNEL(is_draw_keys, (row), out(int32_t, keys), value(int64_t, key_limit)) {
     uint64_t state = npb_skip(NPB_SEED, 4 * row * CLEAVE_LENGTH(keys, 1));
@@ -24,6 +22,9 @@ CLEAVE_DEFINE_KERNEL(is_count_misplaced, (i), in(int32_t, sorted, .before = {1})
 }
 
 #ifndef CLEAVE_GPU_PASS
+#include "app.h"
+
+#include <inttypes.h>
 
 typedef struct ranking {
     const is_class *c;
@@ -80,8 +81,8 @@ cleave_status npb_is(npb *b, double *right_ranks) {
     const is_class *c = &is_classes[b->size_class];
     ranking r = {c, npb_steps(b, IS_STEPS)};
     if (r.steps >= c->key_limit)
-        return cleave_fail(CLEAVE_ERR_INVALID, "step t makes a key t, which must be below %" PRId64,
-                           c->key_limit);
+        return app_usage(b->app, "--steps must be below %" PRId64 ", as the keys are",
+                         c->key_limit);
     r.keys = CLEAVE_NEW(rt, CLEAVE_INT32, CLEAVE_SHAPE(c->keys), .layout.parts = b->parts);
     r.counts = CLEAVE_NEW(rt, CLEAVE_INT32, CLEAVE_SHAPE(c->key_limit), .layout.parts = 1);
     r.positions = CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(IS_PROBES), .layout.parts = 1);

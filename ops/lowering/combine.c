@@ -6,6 +6,8 @@
 #include "ops/elementwise/program_gpu.h"
 #include "scheduler/graph/task.h"
 
+#include <string.h>
+
 /* The most that one task combines, unless that is a single partial result. */
 #define MOST_PARTIALS 16
 #define MOST_BYTES (64 * KIB)
@@ -69,7 +71,14 @@ static cleave_status apply(const cleave_call *call, int total, accumulation a,
 }
 
 cleave_status combine_start(const cleave_call *call, int index, accumulation a) {
+    const cleave_buffer *b = &call->args[index];
     number identity = accumulation_identity(a);
+    /* Tables of counts can be large. */
+    if (!device_is_gpu(current_task->device) && b->contiguous && b->count > 0 &&
+        number_is_integer(a.type) && identity.u == 0) {
+        memset(b->data, 0, (size_t)(b->count * b->item_size));
+        return CLEAVE_OK;
+    }
     return apply(call, index, a, &identity, NULL);
 }
 

@@ -17,10 +17,10 @@ typedef struct npb {
 } npb;
 
 /* Each gives the number that --stats calls `value`. */
-cleave_status npb_is(npb *b, double *value);
-cleave_status npb_cg(npb *b, double *value);
+cleave_status npb_is(npb *b, double *right_ranks);
+cleave_status npb_cg(npb *b, double *zeta);
 cleave_status npb_mg(npb *b, double *value);
-cleave_status npb_ep(npb *b, double *value);
+cleave_status npb_ep(npb *b, double *sum_x);
 cleave_status npb_ft(npb *b, double *value);
 
 /* --steps, or else the number that the class prescribes. */

@@ -64,6 +64,8 @@ typedef struct cleave_total {
  *     in(type, name, ...)     a view that is read; members of cleave_cut may follow the name
  *     out(type, name, ...)    one of which every element is written
  *     inout(type, name, ...)  one that is read and written
+ *     streamed(type, name)    an `out` of which each point touches only the element at its own
+ *                             indices, so that a CPU may write a large one past its caches
  *     value(type, name)       a plain value, which is copied
  *     over(name)              a view that gives the index space, and is not touched
  *     sum(type, name, ...)    a view that gets the total of the contributions; members of

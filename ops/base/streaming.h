@@ -19,6 +19,7 @@ static inline void stream_bytes(char *to, const char *from, int64_t bytes) {
         to[at] = from[at];
     while (at + 4 <= bytes) {
         if ((uintptr_t)(to + at) % 16 == 0)
+#pragma GCC unroll 4
             for (; at + 16 <= bytes; at += 16)
                 _mm_stream_si128((void *)(to + at), _mm_loadu_si128((const void *)(from + at)));
         if (at + 4 <= bytes) {

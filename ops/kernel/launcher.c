@@ -38,9 +38,9 @@ static cleave_arg task_argument(const request *r, int i) {
                             : cleave_accumulate(*view, parameter_reduction(p));
     if (p->role == CLEAVE_ROLE_OVER_)
         return cleave_over(*view);
-    cleave_mode mode = p->role == CLEAVE_ROLE_IN_    ? CLEAVE_IN
-                       : p->role == CLEAVE_ROLE_OUT_ ? CLEAVE_OUT
-                                                     : CLEAVE_INOUT;
+    cleave_mode mode = p->role == CLEAVE_ROLE_IN_      ? CLEAVE_IN
+                       : p->role == CLEAVE_ROLE_INOUT_ ? CLEAVE_INOUT
+                                                       : CLEAVE_OUT;
     return cleave_cut_as((cleave_arg){.view = *view, .mode = mode}, r->given[i].options);
 }
 

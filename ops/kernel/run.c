@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/shape.h"
 #include "ops/kernel/operands.h"
+#include "ops/kernel/streamed.h"
 #include "scheduler/graph/runtime.h"
 
 #include <inttypes.h>
@@ -22,6 +23,7 @@ struct run {
     cleave_operand_ operands[CLEAVE_MOST_ARGUMENTS_];
     bounds bounds[CLEAVE_MOST_ARGUMENTS_];
     const void *values;
+    int64_t point[3];     /* the indices of the one that run_singly is at */
     void *spare;          /* stands in for an element that is out of bounds */
     cleave_status status; /* the first bad access */
 };
@@ -44,6 +46,18 @@ static cleave_status refuse_indices(const run *r, int index, int count, const in
                             shape_format(count, last).text, shape_format(count, w->shape).text);
 }
 
+static bool strays(const run *r, int index, int count, const int64_t *at) {
+    return r->signature->parameters[index].role == CLEAVE_ROLE_STREAMED_ &&
+           (count != r->signature->dims || memcmp(at, r->point, (size_t)count * sizeof *at) != 0);
+}
+
+static cleave_status refuse_straying(const run *r, int index, int count, const int64_t *at) {
+    return signature_refuse(
+        r->signature, index, CLEAVE_ERR_INDEX,
+        "it is streamed, so point %s may not touch element %s; declare it as out",
+        shape_format(r->signature->dims, r->point).text, shape_format(count, at).text);
+}
+
 void *cleave_kernel_checked_(bounds *of, int count, int64_t i, int64_t j, int64_t k, int64_t l) {
     run *r = of->run;
     const cleave_buffer *b = &r->call->args[of->index];
@@ -56,10 +70,11 @@ void *cleave_kernel_checked_(bounds *of, int count, int64_t i, int64_t j, int64_
         if (is_valid)
             address += (at[d] - w->begin[d]) * b->strides[d];
     }
-    if (is_valid)
+    if (is_valid && !strays(r, of->index, count, at))
         return address;
     if (r->status == CLEAVE_OK)
-        r->status = refuse_indices(r, of->index, count, at);
+        r->status = is_valid ? refuse_straying(r, of->index, count, at)
+                             : refuse_indices(r, of->index, count, at);
     return r->spare;
 }
 
@@ -85,6 +100,24 @@ static cleave_loop_ fastest(const run *r, const cleave_loops_ *loops) {
     return loops->native ? loops->native : loops->unit;
 }
 
+static bool has_streamed(const cleave_signature_ *s) {
+    for (const cleave_parameter_ *p = s->parameters; p->name; p++)
+        if (p->role == CLEAVE_ROLE_STREAMED_)
+            return true;
+    return false;
+}
+
+static void run_singly(run *r, cleave_loop_ loop, const cleave_box_ *box) {
+    for (int64_t i = box->begin[0]; i < box->end[0]; i++)
+        for (int64_t j = box->begin[1]; j < box->end[1]; j++)
+            for (int64_t k = box->begin[2]; k < box->end[2]; k++) {
+                const cleave_box_ one = {{i, j, k}, {i + 1, j + 1, k + 1}};
+                memcpy(r->point, one.begin + 3 - r->signature->dims,
+                       (size_t)r->signature->dims * sizeof *r->point);
+                loop(r->operands, r->values, &one, CLEAVE_ORIGINS_OF_(r->operands));
+            }
+}
+
 /* The last point goes first, with its indices checked. That finds most missing halos and wrong
  * dimensions before they do harm, and leaves the other rows whole and aligned. */
 static cleave_status run_points(run *r, const cleave_loops_ *loops, cleave_box_ box) {
@@ -92,14 +125,21 @@ static cleave_status run_points(run *r, const cleave_loops_ *loops, cleave_box_ 
     for (int d = 0; d < 3; d++)
         last.begin[d] = box.end[d] - 1;
     set_checking(r, true);
-    loops->general(r->operands, r->values, &last, CLEAVE_ORIGINS_OF_(r->operands));
+    run_singly(r, loops->general, &last);
     bool checks = r->call->runtime->checks;
+    bool streams = !checks && streamed_is_worthwhile(r->call, r->signature);
     cleave_loop_ loop = checks ? loops->general : fastest(r, loops);
     set_checking(r, checks);
     for (int d = 0; d < 3 && r->status == CLEAVE_OK; d++) {
         cleave_box_ before = box;
         before.end[d] = box.begin[d] = last.begin[d];
-        if (!box_is_empty(&before))
+        if (box_is_empty(&before))
+            continue;
+        if (streams)
+            streamed_run(r->signature, loop, r->operands, r->values, &before);
+        else if (checks && has_streamed(r->signature))
+            run_singly(r, loop, &before);
+        else
             loop(r->operands, r->values, &before, CLEAVE_ORIGINS_OF_(r->operands));
     }
     return r->status;

@@ -17,6 +17,7 @@
 #define CLEAVE_ROW_prod(...)  ~, (TOTAL, CLEAVE_ROLE_PROD_, , __VA_ARGS__, )
 #define CLEAVE_ROW_min(...)   ~, (TOTAL, CLEAVE_ROLE_MIN_, , __VA_ARGS__, )
 #define CLEAVE_ROW_max(...)   ~, (TOTAL, CLEAVE_ROLE_MAX_, , __VA_ARGS__, )
+#define CLEAVE_ROW_streamed(type, name) ~, (VIEW, CLEAVE_ROLE_STREAMED_, , type, name, )
 #define CLEAVE_ROW_value(type, name) ~, (VALUE, 1, , type, name, )
 
 /* Any other word yields no comma, so it gets the last row, whose role CLEAVE_CHECK_ refuses. */
@@ -66,7 +67,8 @@
                        CLEAVE_KIND_OF_(type) != CLEAVE_KIND_COMPLEX,                               \
                    "reduction " #name " needs an integer or floating type of 4 or 8 bytes");
 #define CLEAVE_CHECK_VALUE(role, qualifier, type, name, text)                                      \
-    CLEAVE_ASSERT_(role, text " is none of in, out, inout, value, over, sum, prod, min and max");
+    CLEAVE_ASSERT_(role, text                                                                      \
+                   " is none of in, out, inout, streamed, value, over, sum, prod, min and max");
 
 #define CLEAVE_MEMBER_VIEW CLEAVE_NOTHING_
 #define CLEAVE_MEMBER_TOTAL CLEAVE_NOTHING_

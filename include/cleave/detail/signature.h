@@ -12,6 +12,7 @@ typedef enum cleave_role_ {
     CLEAVE_ROLE_IN_ = 1,
     CLEAVE_ROLE_OUT_,
     CLEAVE_ROLE_INOUT_,
+    CLEAVE_ROLE_STREAMED_,
     CLEAVE_ROLE_OVER_,
     CLEAVE_ROLE_SUM_, /* the reductions come last */
     CLEAVE_ROLE_PROD_,

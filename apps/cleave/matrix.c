@@ -20,11 +20,11 @@ app_capacity app_measure(const app *a) {
     return capacity;
 }
 
-/* A launch makes one task of each partition, so the split must suit the cores and the budget. */
+/* One part for each worker, or several each if the budget has no room for parts that large. */
 static int64_t parts_for(const app *a, double bytes) {
     app_capacity capacity = app_measure(a);
     double rounds = ceil(bytes / (double)capacity.task_bytes / (double)capacity.tasks);
-    return capacity.tasks * (int64_t)fmin(fmax(rounds, 1), 1 << 16);
+    return rounds <= 1 ? CLEAVE_PER_WORKER : capacity.tasks * (int64_t)fmin(rounds, 1 << 16);
 }
 
 /* A pipe cannot be opened twice, and an archive's size says little of its array's. */

@@ -32,6 +32,7 @@ def check(cleave, points, start, steps, *options):
         (200, 70, 64, "f8", "C", 1, []),  # more sums than a GPU block's shared memory holds
         (10, 3, 2, "f8", "C", 0, []),
         (0, 3, 2, "f8", "C", 2, []),
+        (7, 2, 0, "f8", "C", 2, []),
     ],
 )
 def test_centres(cleave, rng, count, clusters, dimensions, dtype, order, steps, options):
@@ -45,6 +46,13 @@ def test_ties_go_to_the_first_and_an_empty_cluster_stays(cleave):
     points = np.array([[1], [4], [6]], "f4")
     start = np.array([[0], [2], [2], [99]], "f8")
     assert check(cleave, points, start, 1).tolist() == [[1], [5], [2], [99]]
+
+
+@pytest.mark.parametrize("types", ["ff", "fd", "df", "dd"])
+@pytest.mark.parametrize("dimensions", [3, 300])  # a GPU's two variants
+def test_the_points_and_the_centres_each_have_their_own_type(cleave, rng, types, dimensions):
+    points, start = (rng.random((n, dimensions), t) for n, t in zip((20, 3), types, strict=True))
+    check(cleave, points, start, 2)
 
 
 @pytest.mark.parametrize(("offset", "scale"), [(0, 1), (1e6, 1), (0, 1e-25), (0, 1e25)])

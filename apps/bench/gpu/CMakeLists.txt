@@ -4,8 +4,9 @@
 set(command_folder ${PROJECT_SOURCE_DIR}/apps/cleave)
 file(GLOB sources CONFIGURE_DEPENDS workloads/*.c workloads/*.cu)
 list(FILTER sources EXCLUDE REGEX "/clock\\.c$")
-add_library(workload_objects OBJECT ${sources} ${command_folder}/commands/jacobi.cu
-                                    ${command_folder}/commands/kmeans.cu)
+add_library(workload_objects OBJECT ${sources} ${command_folder}/commands/kmeans/tiles.cu)
+cleave_add_kernels(workload_objects ${command_folder}/commands/jacobi/kernels.c
+                   ${command_folder}/commands/kmeans/kernels.c)
 target_include_directories(workload_objects PUBLIC workloads ${command_folder}
                            ${command_folder}/commands ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(workload_objects PUBLIC m)

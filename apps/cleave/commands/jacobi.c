@@ -1,95 +1,21 @@
 /* cleave jacobi: each step, every inner cell becomes the mean of its four neighbours. */
+#include "jacobi/kernels.h"
 #include "matrix.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef __x86_64__
-#include <emmintrin.h>
-#endif
-
 typedef struct relaxation {
     cleave_view start, grids[2], result;
 } relaxation;
-
-/* A part this large leaves the cache before the next step reads it. Writing past the cache then
- * saves reading each line only to overwrite it, a third of the traffic. */
-#define STREAMED_BYTES (16 << 20)
-#define LINE 64
-#define BYTES_AHEAD 2048
-
-static inline void store_line(void *to, const void *line, bool streams) {
-#ifdef __x86_64__
-    for (int i = 0; streams && i < LINE / 16; i++)
-        _mm_stream_si128((__m128i *)to + i, _mm_loadu_si128((const __m128i *)line + i));
-    if (streams)
-        return;
-#endif
-    (void)streams;
-    memcpy(to, line, LINE);
-}
-
-/* Whole cache lines of inner cells where there are any, and single cells around them. Only the row
- * below is not in the cache yet. */
-// NOLINTBEGIN(bugprone-macro-parentheses,performance-no-int-to-ptr)
-#define MEAN_AT(j) ((above[j] + below[j] + row[(j)-1] + row[(j) + 1]) / 4)
-#define DEFINE_RELAX_ROW(type)                                                                     \
-    static void relax_##type(void *out, const void *from, int64_t pitch, int64_t length,           \
-                             bool streams) {                                                       \
-        enum {                                                                                     \
-            WIDTH = LINE / sizeof(type)                                                            \
-        };                                                                                         \
-        const type *row = from, *above = row - pitch, *below = row + pitch;                        \
-        type *to = out, means[WIDTH];                                                              \
-        for (int64_t j = 0; j < length; j++) {                                                     \
-            for (; j > 0 && j + WIDTH < length && (uintptr_t)&to[j] % LINE == 0; j += WIDTH) {     \
-                __builtin_prefetch((const void *)((uintptr_t)&below[j] + BYTES_AHEAD));            \
-                for (int64_t k = 0; k < WIDTH; k++)                                                \
-                    means[k] = MEAN_AT(j + k);                                                     \
-                store_line(&to[j], means, streams);                                                \
-            }                                                                                      \
-            to[j] = j == 0 || j == length - 1 ? row[j] : MEAN_AT(j);                               \
-        }                                                                                          \
-    }
-// NOLINTEND(bugprone-macro-parentheses,performance-no-int-to-ptr)
-DEFINE_RELAX_ROW(float)
-DEFINE_RELAX_ROW(double)
-
-/* `in` is `out` with a halo, except at the grid's top and bottom: that is how those rows show. */
-static cleave_status relax_cpu(const cleave_call *call) {
-    const cleave_buffer out = call->args[0], in = call->args[1];
-    bool streams = out.count * out.item_size >= STREAMED_BYTES;
-    for (int64_t i = 0, row = out.origin[0] - in.origin[0]; i < out.shape[0]; i++, row++) {
-        void *to = &CLEAVE_AT(char, out, i), *from = &CLEAVE_AT(char, in, row);
-        if (row == 0 || row == in.shape[0] - 1)
-            memcpy(to, from, (size_t)(out.shape[1] * out.item_size));
-        else if (in.item_size == 4)
-            relax_float(to, from, in.strides[0] / in.item_size, out.shape[1], streams);
-        else
-            relax_double(to, from, in.strides[0] / in.item_size, out.shape[1], streams);
-    }
-#ifdef __x86_64__
-    _mm_sfence(); /* locks do not order streamed stores */
-#endif
-    return CLEAVE_OK;
-}
-
-cleave_status jacobi_cuda(const cleave_call *call);
-
-static const cleave_kernel relax =
-    CLEAVE_KERNEL(.name = "jacobi", .cpu = relax_cpu, .cuda = APP_IF_CUDA(jacobi_cuda));
 
 static cleave_status iterate(app *a, void *context) {
     relaxation *r = context;
     r->result = r->start;
     for (int64_t step = 0, steps = app_integer(a, "--steps"); step < steps; step++) {
-        cleave_view next = r->grids[step % 2];
-        cleave_task task =
-            CLEAVE_TASK(.kernel = &relax,
-                        CLEAVE_ARGS(cleave_out(next), cleave_halo(cleave_in(r->result), 1)));
-        CLEAVE_TRY(cleave_launch(a->runtime, &task, NULL));
-        r->result = next;
+        CLEAVE_TRY(jacobi_step(r->grids[step % 2], r->result));
+        r->result = r->grids[step % 2];
     }
     return CLEAVE_OK;
 }
@@ -125,7 +51,7 @@ static cleave_status run(app *a) {
     else
         CLEAVE_TRY(cleave_copy(&r.start, given, &a->options));
     for (int i = 0; i < 2; i++)
-        CLEAVE_TRY(cleave_array_create_like(r.start, NULL, &r.grids[i]));
+        r.grids[i] = cleave_new_like(r.start, NULL);
     CLEAVE_TRY(app_place(a, r.start));
     CLEAVE_TRY(app_time(a, iterate, NULL, &r));
     if (a->generates)

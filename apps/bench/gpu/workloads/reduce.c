@@ -1,7 +1,8 @@
 /* Workloads that reduce or reorder by value: reductions, group-by, sorts, jacobi and k-means. */
 #include "workload.h"
 
-#include "kmeans.h"
+#include "jacobi/kernels.h"
+#include "kmeans/kernels.h"
 
 /* The dtype that cleave_reduce gives. */
 static const cleave_dtype *result_dtype(const trial *t) {
@@ -63,25 +64,7 @@ static void step_sort(trial *t) {
     must(cleave_sort(&t->arrays[1], t->arrays[0], NULL));
 }
 
-/* The two applications' kernels are the command's own. On the host, which only checks them, plain
- * loops stand in. */
-cleave_status jacobi_cuda(const cleave_call *call);
-cleave_status kmeans_tally_cuda(const cleave_call *call);
-
-static cleave_status jacobi_cpu(const cleave_call *call) {
-    const cleave_buffer *out = &call->args[0], *in = &call->args[1];
-    for (int64_t i = 0, row = out->origin[0] - in->origin[0]; i < out->shape[0]; i++, row++)
-        for (int64_t j = 0; j < out->shape[1]; j++) {
-            double value = matrix_get(in, row, j);
-            if (row > 0 && row < in->shape[0] - 1 && j > 0 && j < in->shape[1] - 1)
-                value = (matrix_get(in, row - 1, j) + matrix_get(in, row + 1, j) +
-                         matrix_get(in, row, j - 1) + matrix_get(in, row, j + 1)) /
-                        4;
-            matrix_set(out, i, j, value);
-        }
-    return CLEAVE_OK;
-}
-
+/* The two applications' kernels are the command's own. */
 static void prepare_jacobi(trial *t) {
     ADD_ARRAY(t, RANDOM, CLEAVE_SHAPE(t->count / t->row->width, t->row->width));
     ADD_ARRAY(t, ZEROS, CLEAVE_SHAPE(t->count / t->row->width, t->row->width));
@@ -89,25 +72,7 @@ static void prepare_jacobi(trial *t) {
 }
 
 static void step_jacobi(trial *t) {
-    static const cleave_kernel kernel =
-        CLEAVE_KERNEL(.name = "jacobi", .cpu = jacobi_cpu, .cuda = jacobi_cuda);
-    must(cleave_launch(
-        t->runtime,
-        &CLEAVE_TASK(.kernel = &kernel, CLEAVE_ARGS(cleave_out(t->arrays[1]),
-                                                    cleave_halo(cleave_in(t->arrays[0]), 1))),
-        NULL));
-}
-
-static cleave_status kmeans_tally_cpu(const cleave_call *call) {
-    const cleave_buffer *points = &call->args[TALLY_POINTS];
-    for (int64_t i = 0; i < points->shape[0]; i++) {
-        int64_t nearest = nearest_centre(points, i, &call->args[TALLY_CENTRES]);
-        double *sum = &CLEAVE_AT(double, call->args[TALLY_SUMS], nearest);
-        for (int64_t j = 0; j < points->shape[1]; j++)
-            sum[j] += matrix_get(points, i, j);
-        sum[points->shape[1]]++;
-    }
-    return CLEAVE_OK;
+    must(jacobi_step(t->arrays[1], t->arrays[0]));
 }
 
 /* Points of `width` coordinates, and `bins` centres. */
@@ -121,13 +86,7 @@ static void prepare_kmeans(trial *t) {
 }
 
 static void step_kmeans(trial *t) {
-    static const cleave_kernel kernel =
-        CLEAVE_KERNEL(.name = "kmeans", .cpu = kmeans_tally_cpu, .cuda = kmeans_tally_cuda);
-    cleave_arg args[] = {[TALLY_POINTS] = cleave_in(t->arrays[0]),
-                         [TALLY_CENTRES] = cleave_shared(cleave_in(t->arrays[1])),
-                         [TALLY_SUMS] = cleave_accumulate(t->arrays[2], CLEAVE_SUM)};
-    must(cleave_launch(t->runtime, &CLEAVE_TASK(.kernel = &kernel, .args = args, .arg_count = 3),
-                       NULL));
+    must(kmeans_tally(t->arrays[2], t->arrays[0], t->arrays[1]));
 }
 
 static const operation sum = {"sum", prepare_reduction, step_sum};

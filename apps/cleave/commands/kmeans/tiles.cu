@@ -1,9 +1,11 @@
-/* The GPU kernels of `cleave kmeans`.
+/* A GPU variant of the tally in kernels.c, tuned by hand.
  *
  * Distances in float64 take longer than reading the points does. So a thread first scores its point
  * against the centres in float32, and takes the best only if it leads by more than any rounding can
  * explain. The rare close call goes to nearest_centre, so the choice is always the CPU's. */
-#include "kmeans.h"
+#include "tiles.h"
+
+#include "nearest.h"
 
 #include <cleave/cuda.cuh>
 
@@ -19,6 +21,7 @@ constexpr int BATCH = 8;  /* loads that it has in flight */
 /* Where a block keeps its arrays in shared memory, as offsets in bytes. */
 struct layout {
     int clusters, dimensions, chunks;
+    int threads;
     int pitch;  /* of the tile of points: odd, for the banks' sake */
     int copies; /* of the sums, which warps take in turn */
     /* A row of CHUNK floats for each chunk and dimension, and one for each chunk, come first. */
@@ -170,26 +173,11 @@ __global__ void __launch_bounds__(MOST_THREADS, BLOCKS_PER_SM)
         atomicAdd(&sums[c * (l.dimensions + 1) + l.dimensions], shared_at<unsigned>(l.counts)[c]);
 }
 
-/* For more centres or dimensions than shared memory holds. */
-__global__ void tally_points(cleave_buffer points, cleave_buffer centres, double *sums) {
-    const int64_t dimensions = points.shape[1];
-    CLEAVE_CUDA_EACH (i, points.shape[0]) {
-        double *sum = sums + nearest_centre(&points, i, &centres) * (dimensions + 1);
-        for (int64_t j = 0; j < dimensions; j++)
-            atomicAdd(&sum[j], matrix_get(&points, i, j));
-        atomicAdd(&sum[dimensions], 1.0);
-    }
-}
-
-__global__ void move_centres(cleave_buffer centres, cleave_buffer sums) {
-    CLEAVE_CUDA_EACH (i, centres.count)
-        move_centre(&centres, &sums, i);
-}
-
-layout lay_out(const cleave_buffer &points, const cleave_buffer &centres, int threads, int copies) {
+layout lay_out(const int64_t *centres_shape, int64_t item_size, int threads, int copies) {
     layout l = {};
-    l.clusters = int(centres.shape[0]);
-    l.dimensions = int(centres.shape[1]);
+    l.clusters = int(centres_shape[0]);
+    l.dimensions = int(centres_shape[1]);
+    l.threads = threads;
     l.chunks = (l.clusters + CHUNK - 1) / CHUNK;
     l.pitch = l.dimensions | 1;
     l.copies = copies;
@@ -198,11 +186,25 @@ layout lay_out(const cleave_buffer &points, const cleave_buffer &centres, int th
     l.origin = l.norms + padded * int(sizeof(float));
     l.sums = l.origin + l.dimensions * int(sizeof(double));
     l.points = l.sums + copies * l.clusters * l.dimensions * int(sizeof(double));
-    l.counts = l.points + threads * l.pitch * int(points.item_size);
+    l.counts = l.points + threads * l.pitch * int(item_size);
     l.labels = l.counts + padded * int(sizeof(unsigned));
     l.largest_norm = l.labels + threads * int(sizeof(int));
     l.end = l.largest_norm + int(sizeof(float));
     return l;
+}
+
+/* The first layout that fits, by most threads and then most copies; or one of no threads. */
+layout choose_layout(const int64_t *centres_shape, int64_t item_size) {
+    const int64_t size = centres_shape[0] * centres_shape[1];
+    if (size == 0 || size >= SHARED_BYTES)
+        return {};
+    for (int threads = MOST_THREADS; threads >= std::max<int64_t>(WARP, centres_shape[1]);
+         threads /= 2)
+        for (int copies = threads / WARP; copies > 0; copies /= 2)
+            if (layout l = lay_out(centres_shape, item_size, threads, copies);
+                l.end <= SHARED_BYTES)
+                return l;
+    return {};
 }
 
 cleave_status count_sms(int *count) {
@@ -214,29 +216,18 @@ cleave_status count_sms(int *count) {
 
 } // namespace
 
-extern "C" cleave_status kmeans_tally_cuda(const cleave_call *call) {
-    const cleave_buffer &points = call->args[TALLY_POINTS], &centres = call->args[TALLY_CENTRES];
-    double *sums = static_cast<double *>(call->args[TALLY_SUMS].data);
-    const bool may_fit = centres.count > 0 && centres.count < SHARED_BYTES;
-    for (int threads = MOST_THREADS;
-         may_fit && threads >= std::max<int64_t>(WARP, centres.shape[1]); threads /= 2) {
-        for (int copies = threads / WARP; copies > 0; copies /= 2) {
-            const layout l = lay_out(points, centres, threads, copies);
-            if (l.end > SHARED_BYTES)
-                continue;
-            int sms;
-            CLEAVE_TRY(count_sms(&sms));
-            const int64_t tiles = (points.shape[0] + threads - 1) / threads;
-            return cleave_cuda_launch_shared(
-                call, points.item_size == 4 ? tally_tiles<float> : tally_tiles<double>,
-                dim3(unsigned(std::min<int64_t>(tiles, sms * BLOCKS_PER_SM))), dim3(threads),
-                size_t(l.end), points, centres, sums, l);
-        }
-    }
-    return cleave_cuda_each(call, tally_points, points.shape[0], points, centres, sums);
+bool kmeans_tiles_fit(cleave_view points, cleave_view centres) {
+    return choose_layout(centres.shape, cleave_dtype_size(points.dtype)).threads > 0;
 }
 
-extern "C" cleave_status kmeans_move_cuda(const cleave_call *call) {
-    const cleave_buffer &centres = call->args[MOVE_CENTRES];
-    return cleave_cuda_each(call, move_centres, centres.count, centres, call->args[MOVE_SUMS]);
+cleave_status kmeans_tiles_cuda(const cleave_call *call) {
+    const cleave_buffer &sums = call->args[0], &points = call->args[1], &centres = call->args[2];
+    const layout l = choose_layout(centres.shape, points.item_size);
+    int sms;
+    CLEAVE_TRY(count_sms(&sms));
+    const int64_t tiles = (points.shape[0] + l.threads - 1) / l.threads;
+    return cleave_cuda_launch_shared(
+        call, points.item_size == 4 ? tally_tiles<float> : tally_tiles<double>,
+        dim3(unsigned(std::min<int64_t>(tiles, sms * BLOCKS_PER_SM))), dim3(l.threads),
+        size_t(l.end), points, centres, static_cast<double *>(sums.data), l);
 }

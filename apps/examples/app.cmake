@@ -21,13 +21,12 @@ function(cleave_add_example name)
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 endfunction()
 
-cleave_add_example(smooth smooth.c smooth.cu)
+cleave_add_example(smooth KERNELS smooth.c)
 cleave_add_example(peak peak.c peak.cu)
 cleave_add_example(programs programs.c)
 cleave_add_example(heat1_serial heat1_serial.c)
-cleave_add_example(heat2_tasks heat2_tasks.c)
-cleave_add_example(heat3_split heat3_split.c)
-cleave_add_example(heat4_gpus heat3_split.c heat4_gpus.cu)
+cleave_add_example(heat2_kernel heat2_kernel.c)
+cleave_add_example(heat3_split KERNELS heat3_split.c)
 cleave_add_example(manual manual/main.c manual/arrays.c manual/tasks.c manual/indexing.c
                    manual/launch.c manual/sorting.c manual/by_hand.c manual/by_hand.cu
                    KERNELS manual/kernels.c)

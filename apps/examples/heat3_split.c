@@ -1,5 +1,5 @@
-/* The plate split over the devices. Linked with heat4_gpus.cu, it runs on GPUs. */
-#include <cleave/cleave.h>
+/* The plate in blocks that stay on the devices. Compiled by nvcc too, it runs on GPUs. */
+#include <cleave/kernel.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -8,47 +8,18 @@ enum {
     STEPS = 100
 };
 
-/* `next` is a band of rows, and `now` the same band with one more row on either side. */
-static cleave_status relax_cpu(const cleave_call *call) {
-    double(*next)[N] = call->args[0].data, (*now)[N] = call->args[1].data;
-    for (int64_t i = 0; i < call->args[0].shape[0]; i++)
-        for (int j = 1; j < N - 1; j++)
-            next[i][j] = (now[i][j] + now[i + 2][j] + now[i + 1][j - 1] + now[i + 1][j + 1]) / 4;
-    return CLEAVE_OK;
+CLEAVE_DEFINE_KERNEL(relax, (i, j), out(double, next),
+                     in(double, now, .halo = 1, .boundary = CLEAVE_GHOST_CELLS)) {
+    double vertical = CLEAVE_REF(now, i - 1, j) + CLEAVE_REF(now, i + 1, j);
+    CLEAVE_REF(next, i, j) = (vertical + CLEAVE_REF(now, i, j - 1) + CLEAVE_REF(now, i, j + 1)) / 4;
 }
 
-cleave_status relax_cuda(const cleave_call *call) __attribute__((weak)); /* NULL if not linked */
-
-static const cleave_kernel relax =
-    CLEAVE_KERNEL(.name = "relax", .cpu = relax_cpu, .cuda = relax_cuda);
-
-static cleave_status step_once(cleave_runtime *rt, cleave_view next, cleave_view now) {
-    cleave_view inner = cleave_rows(next, 1, N - 1);
-    for (cleave_part band = {0}; cleave_next_part(inner, &band);) {
-        cleave_view around = cleave_rows(now, band.begin[0], band.end[0] + 2);
-        cleave_task task = CLEAVE_TASK(.kernel = &relax, .home = CLEAVE_ON(band.device),
-                                       CLEAVE_ARGS(cleave_inout(band.view), cleave_in(around)));
-        CLEAVE_TRY(cleave_submit(rt, &task, NULL));
-    }
-    return CLEAVE_OK;
+CLEAVE_DEFINE_KERNEL(compare, (i, j), max(double, change), in(double, a), in(double, b)) {
+    CLEAVE_CONTRIBUTE(change, fabs(CLEAVE_REF(a, i, j) - CLEAVE_REF(b, i, j)));
 }
 
-static cleave_status simulate(cleave_runtime *rt) {
-    cleave_array_spec spec = CLEAVE_ARRAY(.dtype = CLEAVE_FLOAT64, CLEAVE_SHAPE(N, N));
-    cleave_view plate[2];
-    double hot = 100, centre;
-    for (int p = 0; p < 2; p++) {
-        CLEAVE_TRY(cleave_array_create(rt, &spec, &plate[p]));
-        CLEAVE_TRY(cleave_fill(plate[p], NULL, 0, NULL));
-        CLEAVE_TRY(cleave_fill(cleave_at(plate[p], 0, 0), &hot, sizeof hot, NULL));
-    }
-    for (int step = 0; step < STEPS; step++)
-        CLEAVE_TRY(step_once(rt, plate[(step + 1) % 2], plate[step % 2]));
-
-    cleave_view cell = cleave_at(cleave_at(plate[STEPS % 2], 0, N / 2), 0, N / 2);
-    CLEAVE_TRY(cleave_read(cell, &centre, sizeof centre));
-    printf("%.17g\n", centre);
-
+#ifndef CLEAVE_GPU_PASS
+static cleave_status print_traffic(cleave_runtime *rt) {
     cleave_stats stats = {.size = sizeof stats};
     CLEAVE_TRY(cleave_wait(rt));
     CLEAVE_TRY(cleave_runtime_stats(rt, &stats));
@@ -56,11 +27,37 @@ static cleave_status simulate(cleave_runtime *rt) {
     return CLEAVE_OK;
 }
 
+static cleave_status simulate(cleave_runtime *rt) {
+    CLEAVE_SCOPE();
+    cleave_layout blocks = {.grid_axes = 2, .parts = CLEAVE_PER_WORKER};
+    cleave_view plate[2], inside[2];
+    for (int p = 0; p < 2; p++) {
+        plate[p] = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(N, N), .layout = blocks);
+        inside[p] = cleave_index(plate[p], "1:-1, 1:-1");
+        CLEAVE_TRY(CLEAVE_FILL(plate[p], 0, NULL));
+        CLEAVE_TRY(CLEAVE_FILL(cleave_rows(plate[p], 0, 1), 100, NULL));
+    }
+    for (int step = 0; step < STEPS; step++)
+        CLEAVE_TRY(relax(inside[(step + 1) % 2], inside[step % 2], NULL));
+
+    double value;
+    cleave_view centre = cleave_at(cleave_at(plate[STEPS % 2], 0, N / 2), 0, N / 2);
+    CLEAVE_TRY(cleave_read(centre, &value, sizeof value));
+    printf("%.17g\n", value);
+    CLEAVE_TRY(print_traffic(rt));
+
+    cleave_view change = CLEAVE_NEW(rt, CLEAVE_FLOAT64); /* no shape: one number */
+    CLEAVE_TRY(compare(change, plate[0], plate[1], NULL));
+    CLEAVE_TRY(cleave_read(change, &value, sizeof value));
+    printf("the last step changed a cell by %.6f at most\n", value);
+    return CLEAVE_OK;
+}
+
 int main(void) {
     cleave_runtime *rt = NULL;
-    cleave_status status = cleave_runtime_create(NULL, &rt);
-    status = status == CLEAVE_OK ? simulate(rt) : status;
-    if (status != CLEAVE_OK)
+    bool failed = cleave_runtime_create(NULL, &rt) != CLEAVE_OK || simulate(rt) != CLEAVE_OK;
+    if (failed)
         fprintf(stderr, "%s\n", cleave_error_message());
-    return cleave_runtime_destroy(rt) != CLEAVE_OK || status != CLEAVE_OK;
+    return cleave_runtime_destroy(rt) != CLEAVE_OK || failed;
 }
+#endif

@@ -1,5 +1,4 @@
-/* A sparse solver, a graph search and a particle code, from built-in operations alone. The runtime
- * frees their arrays when it ends. */
+/* A sparse solver, a graph search and a particle code, from built-in operations alone. */
 #include <cleave/cleave.h>
 
 #include <inttypes.h>
@@ -27,28 +26,30 @@ static cleave_status make_ring(cleave_runtime *rt, sparse_matrix *a) {
     return cleave_eval(&a->values, "where(k % 3 == 1, 3.0, -1.0)", names, 2, NULL);
 }
 
-/* *y = a x. `terms` keeps its array from one call to the next. */
-static cleave_status multiply(cleave_view *y, const sparse_matrix *a, cleave_view x,
-                              cleave_view *terms) {
-    CLEAVE_TRY(cleave_gather(terms, x, a->columns, 0, NULL));
-    CLEAVE_TRY(cleave_multiply(terms, *terms, a->values, NULL));
-    return cleave_reduce_segments(y, *terms, CLEAVE_SUM, a->offsets, 0, NULL);
+/* y = a x */
+static cleave_status multiply(cleave_view y, const sparse_matrix *a, cleave_view x) {
+    CLEAVE_SCOPE();
+    cleave_view terms = {0};
+    CLEAVE_TRY(cleave_gather(&terms, x, a->columns, 0, NULL));
+    CLEAVE_TRY(cleave_multiply(&terms, terms, a->values, NULL));
+    return cleave_reduce_segments(&y, terms, CLEAVE_SUM, a->offsets, 0, NULL);
 }
 
 /* Conjugate gradients. The step lengths stay on the devices, so the loop never waits. */
-static cleave_status solve(cleave_view *x, const sparse_matrix *a, cleave_view b, int steps) {
-    cleave_view r = {0}, p = {0}, q = {0}, terms = {0}, rr = {0}, pq = {0}, next = {0};
-    CLEAVE_TRY(cleave_zeros_like(b, NULL, x, NULL));
+static cleave_status solve(cleave_view x, const sparse_matrix *a, cleave_view b, int steps) {
+    CLEAVE_SCOPE();
+    cleave_view q = cleave_new_like(b, NULL), r = {0}, p = {0}, rr = {0}, pq = {0}, next = {0};
+    CLEAVE_TRY(CLEAVE_FILL(x, 0, NULL));
     CLEAVE_TRY(cleave_copy(&r, b, NULL));
     CLEAVE_TRY(cleave_copy(&p, b, NULL));
     CLEAVE_TRY(cleave_vecdot(&next, r, r, 0, NULL));
     for (int step = 0; step < steps; step++) {
         CLEAVE_TRY(cleave_copy(&rr, next, NULL));
-        CLEAVE_TRY(multiply(&q, a, p, &terms));
+        CLEAVE_TRY(multiply(q, a, p));
         CLEAVE_TRY(cleave_vecdot(&pq, p, q, 0, NULL));
-        const cleave_variable names[] = {{"x", *x},  {"r", r},   {"p", p},      {"q", q},
+        const cleave_variable names[] = {{"x", x},   {"r", r},   {"p", p},      {"q", q},
                                          {"rr", rr}, {"pq", pq}, {"next", next}};
-        CLEAVE_TRY(cleave_eval(x, "x + rr / pq * p", names, 7, NULL));
+        CLEAVE_TRY(cleave_eval(&x, "x + rr / pq * p", names, 7, NULL));
         CLEAVE_TRY(cleave_eval(&r, "r - rr / pq * q", names, 7, NULL));
         CLEAVE_TRY(cleave_vecdot(&next, r, r, 0, NULL));
         CLEAVE_TRY(cleave_eval(&p, "r + next / rr * p", names, 7, NULL));
@@ -57,11 +58,12 @@ static cleave_status solve(cleave_view *x, const sparse_matrix *a, cleave_view b
 }
 
 static cleave_status run_solver(cleave_runtime *rt, const sparse_matrix *a) {
-    cleave_view b, x;
+    CLEAVE_SCOPE();
+    cleave_view b = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(N)), x = cleave_new_like(b, NULL);
     double at_the_source;
-    CLEAVE_TRY(cleave_zeros(rt, &CLEAVE_ARRAY(.dtype = CLEAVE_FLOAT64, CLEAVE_SHAPE(N)), &b, NULL));
-    CLEAVE_TRY(cleave_assign(cleave_at(b, 0, 0), cleave_int(1), NULL));
-    CLEAVE_TRY(solve(&x, a, b, 10));
+    CLEAVE_TRY(CLEAVE_FILL(b, 0, NULL));
+    CLEAVE_TRY(CLEAVE_FILL(cleave_at(b, 0, 0), 1, NULL));
+    CLEAVE_TRY(solve(x, a, b, 10));
     CLEAVE_TRY(cleave_read(cleave_at(x, 0, 0), &at_the_source, sizeof at_the_source));
     printf("solution at the source: %.5f\n", at_the_source);
     return CLEAVE_OK;
@@ -69,10 +71,12 @@ static cleave_status run_solver(cleave_runtime *rt, const sparse_matrix *a) {
 
 /* Every edge offers its end one step more than its start has, until no node is out of reach. */
 static cleave_status run_search(cleave_runtime *rt, const sparse_matrix *graph) {
-    cleave_view distances, offers = {0}, farthest = {0};
+    CLEAVE_SCOPE();
+    cleave_view distances = CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(N));
+    cleave_view offers = {0}, farthest = {0};
     int64_t most = N;
-    CLEAVE_TRY(cleave_full(rt, &CLEAVE_ARRAY(CLEAVE_SHAPE(N)), cleave_int(N), &distances, NULL));
-    CLEAVE_TRY(cleave_assign(cleave_at(distances, 0, 0), cleave_int(0), NULL));
+    CLEAVE_TRY(CLEAVE_FILL(distances, N, NULL));
+    CLEAVE_TRY(CLEAVE_FILL(cleave_at(distances, 0, 0), 0, NULL));
     while (most == N) {
         CLEAVE_TRY(cleave_gather(&offers, distances, graph->rows, 0, NULL));
         CLEAVE_TRY(cleave_add(&offers, offers, cleave_int(1), NULL));
@@ -86,10 +90,10 @@ static cleave_status run_search(cleave_runtime *rt, const sparse_matrix *graph) 
 
 /* Moves particles in a periodic box, sorts them by cell, and finds where each cell's begin. */
 static cleave_status run_particles(cleave_runtime *rt) {
-    cleave_view x, cells = {0}, counts = {0}, starts = {0};
+    CLEAVE_SCOPE();
+    cleave_view x = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(100));
+    cleave_view cells = {0}, counts = {0}, starts = {0};
     int64_t first[4];
-    CLEAVE_TRY(
-        cleave_array_create(rt, &CLEAVE_ARRAY(.dtype = CLEAVE_FLOAT64, CLEAVE_SHAPE(100)), &x));
     CLEAVE_TRY(cleave_linspace(x, cleave_int(0), cleave_int(4), NULL));
     CLEAVE_TRY(cleave_eval(&x, "(x + 3 * exp(-x) + 0.5) % 4", CLEAVE_VARIABLES({"x", x}), NULL));
     CLEAVE_TRY(cleave_cast(&cells, x, CLEAVE_INT32, NULL));
@@ -105,6 +109,7 @@ static cleave_status run_particles(cleave_runtime *rt) {
 }
 
 static cleave_status run(cleave_runtime *rt) {
+    CLEAVE_SCOPE(); /* it gets the arrays of make_ring, which has none of its own */
     sparse_matrix ring = {0};
     CLEAVE_TRY(make_ring(rt, &ring));
     CLEAVE_TRY(run_solver(rt, &ring));
@@ -114,9 +119,8 @@ static cleave_status run(cleave_runtime *rt) {
 
 int main(void) {
     cleave_runtime *rt = NULL;
-    cleave_status status = cleave_runtime_create(NULL, &rt);
-    status = status == CLEAVE_OK ? run(rt) : status;
-    if (status != CLEAVE_OK)
+    bool failed = cleave_runtime_create(NULL, &rt) != CLEAVE_OK || run(rt) != CLEAVE_OK;
+    if (failed)
         fprintf(stderr, "%s\n", cleave_error_message());
-    return cleave_runtime_destroy(rt) != CLEAVE_OK || status != CLEAVE_OK;
+    return cleave_runtime_destroy(rt) != CLEAVE_OK || failed;
 }

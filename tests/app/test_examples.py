@@ -15,10 +15,10 @@ LISTING = re.compile(r"<!-- listing: (\S+) -->\n```\w*\n(.*?)```", re.DOTALL)
 EXCERPT = re.compile(r"<!-- excerpt: (\S+) -->\n```c(?:pp)?\n(.*?)```", re.DOTALL)
 
 
-def run(name, target):
+def run(name, target, **variables):
     on_double = target == "double"
     program = BUILD / (f"tests/{name}-on-double" if on_double else f"examples/{name}")
-    environment = os.environ | {"CLEAVE_DEVICES": TARGETS[target][1]}
+    environment = os.environ | {"CLEAVE_DEVICES": TARGETS[target][1]} | variables
     done = subprocess.run(
         [program], env=environment, capture_output=True, text=True, timeout=TIMEOUT, check=False
     )
@@ -45,7 +45,7 @@ def test_peak(target):
     assert run("peak", target) == ["2.5 at 700"]
 
 
-@pytest.mark.parametrize("step", ["heat2_tasks", "heat3_split", "heat4_gpus"])
+@pytest.mark.parametrize("step", ["heat2_kernel", "heat3_split"])
 def test_every_step_of_the_tutorial_gives_the_serial_result(target, step):
     assert run(step, target)[:1] == run("heat1_serial", "host")
 
@@ -53,9 +53,20 @@ def test_every_step_of_the_tutorial_gives_the_serial_result(target, step):
 def test_the_tutorial_shows_real_output(target):
     if target not in ("emu", "double"):
         pytest.skip("the page shows four devices")
-    output = run("heat4_gpus", target)
-    assert output[1] == f"{100 * 6 * 64 * 8} bytes between devices"
+    output = run("heat3_split", target)
+    plate = np.zeros((64, 64))
+    plate[0] = 100
+    for _ in range(100):
+        u = plate.copy()
+        plate[1:-1, 1:-1] = (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]) / 4
+    assert output[1] == f"{(100 * 4 * 63 + 16) * 8} bytes between devices"
+    assert output[2] == f"the last step changed a cell by {abs(plate - u).max():.6f} at most"
     assert "\n".join(output) in (ROOT / "docs/tutorial.md").read_text()
+
+
+@pytest.mark.parametrize("name", ["smooth", "heat3_split"])
+def test_no_kernel_reads_beyond_its_halo_or_lacks_a_gpu_variant(target, name):
+    assert run(name, target, CLEAVE_CHECK="strict")[0] == run(name, "host")[0]
 
 
 def test_listings_match_their_files():
@@ -132,5 +143,4 @@ def test_the_cxx_excerpts_do_what_the_manual_says(target):
 
 
 def test_the_readme_holds_the_example():
-    for name in ("smooth.c", "smooth.cu"):
-        assert (ROOT / "apps/examples" / name).read_text() in (ROOT / "README.md").read_text(), name
+    assert (ROOT / "apps/examples/smooth.c").read_text() in (ROOT / "README.md").read_text()

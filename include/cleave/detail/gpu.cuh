@@ -209,8 +209,9 @@ cleave_status sweep(const cleave_call *call, const cleave_signature_ &signature,
 #define CLEAVE_GPU_CLOSE_TOTAL(role, qualifier, type, name, ...) \
     cleave_total_##name.end(frame_.partial_count);
 
+/* Without a least number of blocks, ptxas spills registers to fit more of them. */
 #define CLEAVE_GPU_KERNEL_(name, suffix, has_unit_strides, pointer, dims, ...) \
-    static __global__ void __launch_bounds__(CLEAVE_BLOCK_THREADS_) \
+    static __global__ void __launch_bounds__(CLEAVE_BLOCK_THREADS_, 2) \
     name##suffix(const cleave_detail::frame<CLEAVE_COUNT_(__VA_ARGS__)> frame_, \
                  [[maybe_unused]] const name##_values cleave_values_, CLEAVE_ORIGINS_(pointer)) { \
         constexpr bool has_unit_strides_ = has_unit_strides; \

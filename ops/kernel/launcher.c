@@ -160,6 +160,8 @@ static cleave_status explain(const request *r, cleave_status status) {
             return cleave_fail(status, "kernel '%s': argument '%s'%s", name,
                                parameter(r, (int)i)->name, rest);
     }
+    if (strncmp(message, "task '", strlen("task '")) == 0) /* which has the kernel's name */
+        return status;
     return cleave_fail(status, "kernel '%s': %s", name, message);
 }
 

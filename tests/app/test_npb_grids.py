@@ -1,4 +1,4 @@
-"""cleave npb: MG and FT."""
+"""cleave npb: MG and FT. test_ranks.py runs them on several ranks."""
 
 import os
 import subprocess
@@ -6,7 +6,6 @@ import subprocess
 import numpy as np
 import pytest
 from command import PROGRAM
-from test_ranks import Job, needs_mpi
 
 PUBLISHED = {
     "mg": pytest.approx(5.307707005734e-5, rel=1e-8, abs=0),
@@ -27,14 +26,6 @@ def test_class_s(cleave, kernel):
 
 
 @both
-@needs_mpi
-def test_class_s_on_three_ranks(tmp_path, kernel):
-    stats = Job("emu", tmp_path, 3).stats("npb", kernel)
-    assert_published(stats, kernel)
-    assert stats["ranks"] == 3 and stats["first_bytes_between_ranks"] > 0
-
-
-@both
 def test_uneven_parts_in_check_mode(cleave_emu, kernel):
     options = ["--devices", "emu:3", "--parts", 6]
     stats = cleave_emu.stats("npb", kernel, *options, env=os.environ | {"CLEAVE_CHECK": "1"})
@@ -49,7 +40,7 @@ def test_within_a_budget(cleave_emu, kernel, budget):
 
 
 def halo_bytes(side, width):
-    """What eight blocks lack of a periodic cube, if each wants `width` more cells along each axis."""
+    """What eight blocks lack of a periodic cube, if each is `width` longer on every axis."""
     block = side // 2
     return 8 * (min(side, block + width) ** 3 - block**3) * 8
 

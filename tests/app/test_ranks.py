@@ -88,7 +88,7 @@ def test_jacobi_and_kmeans_match_one_process(job, cleave_host, rng):
     np.testing.assert_allclose(job.result(*kmeans), cleave_host.result(*kmeans), rtol=1e-12)
 
 
-@pytest.mark.parametrize("kernel", ["is", "cg", "ep"])
+@pytest.mark.parametrize("kernel", ["is", "cg", "mg", "ep", "ft"])
 def test_class_s_of_the_nas_benchmarks(three, kernel):
     stats = three.stats("npb", kernel, "--devices", "emu:1")
     assert stats["verified"] is True and stats["first_bytes_between_ranks"] > 0

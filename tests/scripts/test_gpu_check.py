@@ -93,7 +93,7 @@ def test_each_outcome_is_reported(check, tmp_path):
     assert "FAILED   bad/cuda: exit status 1" in done.stdout and "| 3 is not 4" in done.stdout
     assert "FAILED   killed/cuda: exit status 137" in done.stdout
     assert "skipped  absent/cuda: needs NVLink" in done.stdout
-    assert done.stdout.endswith("\n15 passed, 2 failed, 1 skipped\n")
+    assert done.stdout.endswith("\n17 passed, 2 failed, 1 skipped\n")
     assert (tmp_path / "gpu-check-results/report.txt").read_text() == done.stdout
 
 

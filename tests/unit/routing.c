@@ -138,7 +138,7 @@ static void check_among_peers(const routing_problem *p, const routing *r) {
 
 /* The host has no homes to respect, and each chunk fills a table of its own. */
 static void check_host_tallies(const routing_problem *p, const routing *r) {
-    assert_true(p->is_host_only && p->may_regroup);
+    assert_true((p->is_host_only || r->is_on_host) && p->may_regroup);
     assert_in_range(p->rows * p->row_bytes, 1, MIB);
     assert_in_range(r->chunk_count * p->rows, 1, p->indices / 8);
     check_cover(r->ranges, r->chunk_count, &(row_range){0, p->indices}, p->indices);

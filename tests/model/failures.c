@@ -50,6 +50,11 @@ void model_recover(model *m, cleave_view poisoned, cleave_future *failed, cleave
     for (int i = 0; i < MODEL_ARRAYS; i++)
         OK(cleave_clear_failure(m->arrays[i].whole, NULL));
     FAILS(cleave_wait(m->runtime), status, cause);
+    for (int i = 0; i < MODEL_STREAMS; i++) { /* one that the work was on reports it too */
+        cleave_status reported = cleave_stream_wait(m->streams[i]);
+        if (reported != CLEAVE_OK)
+            FAILS(reported, status, cause);
+    }
     cleave_future_release(failed);
 }
 

@@ -49,11 +49,11 @@ ELEMENT_FUNCTION WORD SIZED(integer_arithmetic)(opcode op, bool is_signed, WORD 
         return 0;
     /* A negative count is a large one, and shifts every bit out. */
     case OP_SHIFT_LEFT:
-        return b < bits ? (WORD)(1u * a << b) : 0;
+        return (WORD)(b < bits ? 1u * a << b : 0);
     case OP_SHIFT_RIGHT:
         if (is_signed)
             return (WORD)((SIGNED_WORD)a >> (b < bits ? b : bits - 1));
-        return b < bits ? (WORD)(a >> b) : 0;
+        return (WORD)(b < bits ? 1u * a >> b : 0);
     default:
         return a;
     }

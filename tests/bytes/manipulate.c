@@ -63,5 +63,5 @@ BYTES_PROPERTY(triangles_and_generated_values_move_no_element, 8) {
     OK(cleave_tril(&lower, matrix, 0, NULL));
     OK(cleave_eye(matrix, 0, NULL));
     trial_bound(moved_once_home(t, lower) - before,
-                2 * (t->device_count - 1) * side * (int64_t)sizeof(int32_t), 1, 0);
+                2 * side * (t->device_count - 1) * (int64_t)sizeof(int32_t), 1, 0);
 }

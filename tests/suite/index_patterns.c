@@ -126,7 +126,7 @@ static void scatter_add(trial *t) {
     for (int64_t i = 0; i < t->count; i++)
         for (int64_t at = 0; at < t->row_bytes; at += number_size(type))
             element_fold(CLEAVE_SUM, type, t->serial_data + t->chosen[i] * t->row_bytes + at,
-                        t->serial_values + i * t->row_bytes + at);
+                         t->serial_values + i * t->row_bytes + at);
 }
 
 /* The second scatter has a kept plan, and neither direction may take the other's for its own. */

@@ -191,8 +191,9 @@ char *oracle_reduce_axes(const cleave_view *in, const char *values, cleave_reduc
     int64_t *places = calloc((size_t)s.count + 1, sizeof *places);
     for (int64_t i = 0; i < s.count; i++)
         places[i] = place_of(in, axes, i);
-    char *result = calloc((size_t)results + 1, sizeof(complex128));
-    char *elements = calloc((size_t)s.count + 1, sizeof(complex128));
+    size_t widest = sizeof(complex128);
+    char *result = calloc((size_t)results + 1, widest);
+    char *elements = calloc((size_t)s.count + 1, widest);
     s.first = elements;
     *size = 0;
     for (int64_t which = 0; which < results; which++) {

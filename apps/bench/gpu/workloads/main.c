@@ -14,18 +14,12 @@
 static const struct family {
     const char *name;
     const workload *rows;
-} families[] = {{"elementwise", elementwise_workloads},
-                {"manipulate", manipulate_workloads},
-                {"reduce", reduce_workloads},
-                {"operator", operator_workloads},
-                {"ordering", ordering_workloads},
-                {"index", index_workloads},
-                {"counting", counting_workloads},
-                {"stream", stream_workloads},
-                {"expression", expression_workloads},
-                {"scan", scan_workloads},
-                {"statistics", statistics_workloads},
-                {0}};
+} families[] = {{"elementwise", elementwise_workloads}, {"manipulate", manipulate_workloads},
+                {"reduce", reduce_workloads},           {"operator", operator_workloads},
+                {"ordering", ordering_workloads},       {"index", index_workloads},
+                {"counting", counting_workloads},       {"stream", stream_workloads},
+                {"expression", expression_workloads},   {"scan", scan_workloads},
+                {"statistics", statistics_workloads},   {0}};
 
 static void list_rows(void) {
     for (const struct family *f = families; f->name; f++)

@@ -16,7 +16,7 @@ typedef struct term_task {
     /* Each block is a whole sequence, and the terms are the squared distances from its mean. */
     bool centres;
     bool has_program; /* if not, the only input stands for its result */
-    program program;
+    struct program program;
 } term_task;
 
 static inline size_t term_task_size(const term_task *params) {

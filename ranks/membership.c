@@ -10,7 +10,7 @@
 typedef struct rank_summary {
     int64_t window;
     int devices, workers;
-    bool has_gpu, checks, checks_strictly, obeys_given_home;
+    bool has_gpu, checks, checks_strictly, prints_warnings, obeys_given_home;
 } rank_summary;
 
 typedef struct device_summary {
@@ -38,6 +38,7 @@ static cleave_status number_devices(cluster *c, const device_list *wanted, cleav
                         false,
                         rt->checks,
                         rt->checks_strictly,
+                        rt->prints_warnings,
                         rt->placement.policy.obeys_given_home};
     for (int i = 0; i < wanted->count; i++)
         own.has_gpu |= wanted->items[i].kind == CLEAVE_DEVICE_CUDA;
@@ -60,7 +61,9 @@ static cleave_status number_devices(cluster *c, const device_list *wanted, cleav
         rt->placement.workers = (int)min64(rt->placement.workers, its->workers);
         rt->checks |= its->checks;
         rt->checks_strictly |= its->checks_strictly;
+        rt->prints_warnings |= its->prints_warnings;
     }
+    rt->prints_warnings &= c->position.rank == 0; /* every rank gets the same ones */
     return CLEAVE_OK;
 }
 

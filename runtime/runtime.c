@@ -61,8 +61,8 @@ static cleave_status read_settings(cleave_runtime *rt, cleave_config *config) {
     rt->window = config->window > 0 ? config->window : DEFAULT_WINDOW;
     const char *check = getenv("CLEAVE_CHECK");
     rt->checks_strictly = config->strict_check || (check && strcmp(check, "strict") == 0);
-    rt->checks =
-        config->check || config->strict_check || (check && *check && strcmp(check, "0") != 0);
+    rt->prints_warnings = check && *check && strcmp(check, "0") != 0;
+    rt->checks = config->check || config->strict_check || rt->prints_warnings;
     return CLEAVE_OK;
 }
 

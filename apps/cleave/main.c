@@ -89,9 +89,6 @@ static cleave_status run_and_report(invocation *s) {
         progress_start();
     CLEAVE_TRY(run_command(s));
     progress_stop();
-    const char *warning;
-    for (int64_t i = 0; speaks && (warning = cleave_warning(s->app.runtime, i)); i++)
-        fprintf(stderr, "cleave %s: warning: %s\n", s->arguments.command->name, warning);
 
     cleave_stats stats = {.size = sizeof stats};
     CLEAVE_TRY(cleave_total_stats(s->app.runtime, &stats));

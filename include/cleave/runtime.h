@@ -53,7 +53,7 @@ typedef struct cleave_config {
     int64_t workers;
     int64_t window; /* submission waits while this many tasks are unfinished; default 2048 */
     /* Runs `cpu` kernels on guarded copies, and fails a task that misuses an argument. Also on if
-     * $CLEAVE_CHECK is 1. What is only doubtful becomes a cleave_warning. */
+     * $CLEAVE_CHECK is 1. What is only doubtful gets a warning: see cleave_warning. */
     int64_t check;
     /* "all" joins every rank of an MPI job (see ranks.h), and `devices` then names each rank's.
      * "alone" never does. Default: $CLEAVE_RANKS, else "auto": all if a launcher started several.
@@ -154,7 +154,7 @@ CLEAVE_API cleave_status cleave_runtime_stats(cleave_runtime *runtime, cleave_st
 
 /* Check mode's warnings so far, by their number from 0; NULL past the last. There is one for each
  * kernel that was left to a CPU for want of a `cuda` variant. A warning is one line, and lives as
- * long as the runtime. */
+ * long as the runtime. If $CLEAVE_CHECK asked for the mode, it is also printed on stderr. */
 CLEAVE_API const char *cleave_warning(cleave_runtime *runtime, int64_t number);
 
 #endif

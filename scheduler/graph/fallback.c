@@ -1,4 +1,4 @@
-/* Notices fallbacks to the CPU, and keeps check mode's warnings about them. */
+/* Notices fallbacks to the CPU, and gives check mode's warnings about them. */
 #include "scheduler/graph/fallback.h"
 
 #include "core/fork.h"
@@ -19,6 +19,8 @@ static cleave_status warn_once(cleave_runtime *rt, const char *kernel) {
     if (!kept)
         return out_of_memory();
     rt->warnings.items[rt->warnings.count++] = kept;
+    if (rt->prints_warnings)
+        (void)fprintf(stderr, "cleave: warning: %s\n", text);
     return CLEAVE_OK;
 }
 

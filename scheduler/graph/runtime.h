@@ -42,6 +42,7 @@ struct cleave_runtime {
     int64_t window;
     bool checks;          /* see check.h */
     bool checks_strictly; /* what would get a warning is refused */
+    bool prints_warnings; /* the user asked for check mode, so the program may not fetch them */
     VECTOR(char *) warnings;
     int64_t unretired;    /* tasks of every kind */
     int64_t running_jobs; /* threads that are working through jobs that fell due */

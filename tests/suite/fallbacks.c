@@ -2,6 +2,10 @@
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 static cleave_status do_nothing(const cleave_call *call) {
     (void)call;
     return CLEAVE_OK;
@@ -61,6 +65,39 @@ static void check_mode_warns_once_for_each_kernel(void **state) {
     assert_null(cleave_warning(NULL, 0));
 }
 
+/* What two launches and a replay write to stderr. */
+static const char *printed_by_launches(cleave_runtime *rt) {
+    static char text[256];
+    cleave_view x = make_counting(rt, 6, 3);
+    cleave_recording *recording;
+    FILE *capture = tmpfile();
+    int real = dup(STDERR_FILENO);
+    dup2(fileno(capture), STDERR_FILENO);
+    bool has_run = launch_lonely(&x) == CLEAVE_OK &&
+                   cleave_record(rt, launch_lonely, &x, &recording) == CLEAVE_OK &&
+                   cleave_replay(recording, 2, NULL) == CLEAVE_OK && cleave_wait(rt) == CLEAVE_OK;
+    dup2(real, STDERR_FILENO);
+    close(real);
+    assert_int_equal(fseek(capture, 0, SEEK_SET), 0);
+    text[fread(text, 1, sizeof text - 1, capture)] = '\0';
+    fclose(capture);
+    assert_true(has_run);
+    return text;
+}
+
+static void the_warning_is_printed_only_if_the_environment_asks_for_checks(void **state) {
+    assert_string_equal(printed_by_launches(restart_with(state, &CLEAVE_CONFIG(.check = 1))), "");
+    OK(cleave_runtime_destroy(*state));
+    assert_int_equal(setenv("CLEAVE_CHECK", "1", 1), 0);
+    assert_int_equal(runtime_setup(state), 0);
+    assert_int_equal(unsetenv("CLEAVE_CHECK"), 0);
+    assert_string_equal(
+        printed_by_launches(*state),
+        has_gpus(*state)
+            ? "cleave: warning: kernel 'lonely' has no cuda variant, so its tasks run on a CPU\n"
+            : "");
+}
+
 static void the_strict_check_refuses_them(void **state) {
     cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.strict_check = 1));
     cleave_view x = make_counting(rt, 6, 3);
@@ -75,4 +112,5 @@ static void the_strict_check_refuses_them(void **state) {
 SUITE_MAIN(SUITE_TEST(fallbacks_are_counted_in_replays_too),
            SUITE_TEST(beside_a_listed_host_only_the_gpus_parts_fall_back),
            SUITE_TEST(check_mode_warns_once_for_each_kernel),
+           SUITE_TEST(the_warning_is_printed_only_if_the_environment_asks_for_checks),
            SUITE_TEST(the_strict_check_refuses_them))

@@ -109,6 +109,11 @@ static bool runs_are_at_home(const cleave_view *view, const row_range *runs, int
     return are_at_home;
 }
 
+/* In an exchange each run asks each device for its indices, whether or not it has any. */
+static bool are_too_many_runs(int runs, int devices, int64_t indices) {
+    return runs > devices && (int64_t)runs * devices > indices;
+}
+
 /* A row's parts are counted no further than would rule out serving it in place. */
 static int64_t count_row_pieces(cleave_view row, int64_t most) {
     cleave_part part = {0};
@@ -139,7 +144,8 @@ table_survey survey_table(const cleave_view *data, int axes, int64_t indices, in
     int count = follow_homes(data, runs, m->count * MOST_RUNS_PER_DEVICE);
     t.row_pieces = count_row_pieces(first_row_of(*data, axes), t.row_bytes);
     t.is_in_shards = row_grain(data, axes, budget) > 0 && t.row_pieces == 1 &&
-                     (count > 0 || array->store.partition.split_count == 0);
+                     (count > 0 || array->store.partition.split_count == 0) &&
+                     !are_too_many_runs(count, m->count, indices);
     if (!t.is_in_shards || count == 0)
         return t;
     /* Ranks must agree, so there it is taken on trust if it fits. */

@@ -185,13 +185,11 @@ static int64_t *random_below(trial *t, int64_t count, int64_t bound) {
     return numbers;
 }
 
-BYTES_PROPERTY(few_pairs_of_indices_leave_a_table_where_it_is_in_any_view, 30) {
-    random_source *r = &t->random;
-    trial_start(t, 0);
-    int64_t shape[] = {random_between(r, 100, 200), random_between(r, 100, 200)}, count = 20;
-    cleave_view table = trial_view(t, CLEAVE_INT64, 2, shape, NULL), indices[2], out = {0};
+static void index_by_few_pairs(trial *t, cleave_view table) {
+    const int64_t count = 20;
+    cleave_view indices[2], out = {0};
     for (int d = 0; d < 2; d++) {
-        int64_t *chosen = random_below(t, count, shape[d]);
+        int64_t *chosen = random_below(t, count, table.shape[d]);
         indices[d] = split_by_rows(t, CLEAVE_INT64, count, 0, chosen);
         free(chosen);
     }
@@ -199,6 +197,21 @@ BYTES_PROPERTY(few_pairs_of_indices_leave_a_table_where_it_is_in_any_view, 30) {
     OK(cleave_gather_nd(&out, table, indices, 2, 0, NULL));
     OK(cleave_scatter_nd(table, indices, 2, out, CLEAVE_MIN, 0, NULL));
     trial_bound(trial_moved(t) - before, 2 * count * ITEM, 6, KIB);
+}
+
+BYTES_PROPERTY(few_pairs_of_indices_leave_a_table_where_it_is_in_any_view, 30) {
+    random_source *r = &t->random;
+    trial_start(t, 0);
+    int64_t shape[] = {random_between(r, 100, 200), random_between(r, 100, 200)};
+    index_by_few_pairs(t, trial_view(t, CLEAVE_INT64, 2, shape, NULL));
+}
+
+BYTES_PROPERTY(few_pairs_of_indices_cost_no_more_if_each_device_has_several_blocks, 4) {
+    t->device_count = TRIAL_MOST_DEVICES;
+    trial_start(t, 0);
+    cleave_array_spec spec = CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(144, 100),
+                                          .layout.block = random_between(&t->random, 6, 8));
+    index_by_few_pairs(t, trial_laid_out(t, &spec, NULL));
 }
 
 /* Every row is wanted at its own home, and only tables of sizes move. */

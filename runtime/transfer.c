@@ -118,10 +118,18 @@ static cleave_status evict(task *t, obstacle *o) {
     return store_hazards(n->store, &cells, false, &rt->waits);
 }
 
+/* Padding mirrors cells far from it, so it is cured only with all of them. */
 static cleave_status cure(task *t, obstacle *o) {
     (void)o;
     const need *n = &t->needs[0];
-    return n->slice->region ? store_cure(n->store, n->slice->region) : CLEAVE_OK;
+    if (!n->slice->region)
+        return CLEAVE_OK;
+    const geometry *g = &n->store->geometry;
+    region padded;
+    region_copy(&padded, n->slice->region);
+    add_padding(array_of_store(n->store), &padded);
+    bool is_all = region_volume(&padded) * g->cell_size == geometry_bytes(g);
+    return store_cure(n->store, is_all ? &padded : n->slice->region);
 }
 
 /* Ordered like a write, so that its task falls between the tasks around it. It changes no value,

@@ -147,6 +147,13 @@ static bool covers(const filled_padding *filled, const filled_padding *wanted, i
     return filled->last_write == wanted->last_write;
 }
 
+/* A fill may have failed by itself, as for want of memory. Only its own rank would know, and ranks
+ * must submit the same tasks, so there it takes cleave_clear_failure. */
+static bool may_have_failed(const array_object *array) {
+    const store *s = &array->store;
+    return !array->runtime->cluster && (s->wholly_poisoned || !list_is_empty(&s->poisons));
+}
+
 /* Children's writes are not counted, and a replay must see what has been written since. So neither
  * goes by what was filled before. */
 cleave_status periodic_fill_padding(const operation *op, const cleave_task *t,
@@ -161,7 +168,7 @@ cleave_status periodic_fill_padding(const operation *op, const cleave_task *t,
     }
     runtime_lock(op->runtime);
     wanted.last_write = array->last_write;
-    bool is_filled = covers(&array->filled, &wanted, c->arg.view.ndim);
+    bool is_filled = covers(&array->filled, &wanted, c->arg.view.ndim) && !may_have_failed(array);
     runtime_unlock(op->runtime);
     if (is_filled && !current_task && !current_recording)
         return CLEAVE_OK;

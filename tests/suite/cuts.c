@@ -1,9 +1,11 @@
 /* Launches with halos, ratios, ragged rows and cleave_over. It runs across ranks too. */
 #include "tests/suite/cuts.h"
 
+#include "scheduler/graph/array.h"
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -310,6 +312,78 @@ static void a_failure_does_not_linger_in_the_padding(void **state) {
     check_stencil(&p);
 }
 
+/* As if a task had failed that was to write the first cell of the padding. With `is_whole`, as if
+ * there had also been no memory to note which cells it was. */
+static void poison_padding(cleave_view view, bool is_whole) {
+    array_object *array = array_of(&view);
+    OK(cleave_wait(array->runtime));
+    failure *cause = failure_capture(cleave_fail(CLEAVE_ERR_MEMORY, "no room"), 0);
+    runtime_lock(array->runtime);
+    store_poison(&array->store, &(region){.axes = 1, .axis = {{0, 1, 1}}}, cause);
+    if (is_whole)
+        failure_keep_earliest(&array->store.wholly_poisoned, cause);
+    runtime_unlock(array->runtime);
+    failure_release(cause);
+}
+
+static void a_failure_of_the_padding_itself_passes(void **state) {
+    require_one_process(*state);
+    problem p = periodic_problem(*state, CLEAVE_ARRAY(CLEAVE_SHAPE(8), .padding = 1));
+    OK(launch_stencil(&p, NULL));
+    poison_padding(p.in, false);
+    OK(launch_stencil(&p, NULL));
+    check_stencil(&p);
+    poison_padding(p.in, true);
+    OK(cleave_clear_failure(p.in, NULL));
+    OK(launch_stencil(&p, NULL));
+    check_stencil(&p);
+}
+
+static cleave_status set_in_a_child(const cleave_call *call) {
+    return submit_set(*(const cleave_view *)call->params, 2, 0);
+}
+
+static void *set_on_a_thread(void *view) {
+    return submit_set(*(const cleave_view *)view, 3, 0) == CLEAVE_OK ? view : NULL;
+}
+
+static void launch_and_check(const problem *p) {
+    OK(launch_stencil(p, NULL));
+    check_stencil(p);
+}
+
+static void padding_follows_every_way_of_writing(void **state) {
+    static const cleave_kernel parent = CLEAVE_KERNEL(.name = "parent", .cpu = set_in_a_child);
+    cleave_runtime *rt = *state;
+    problem p = periodic_problem(rt, CLEAVE_ARRAY(CLEAVE_SHAPE(9), .padding = 1));
+    cleave_view last = cleave_rows(p.in, 8, 9);
+    launch_and_check(&p);
+
+    const cleave_buffer *held;
+    OK(cleave_acquire(last, CLEAVE_OUT, &held));
+    *(int64_t *)held->data = 1;
+    cleave_release(held);
+    launch_and_check(&p);
+    OK(cleave_scatter(p.in, INTEGERS(rt, 1, 8), INTEGERS(rt, 1, 7), 0, NULL));
+    launch_and_check(&p);
+    OK(cleave_evict(last, 0, NULL));
+    launch_and_check(&p);
+    if (is_across_ranks(rt))
+        return;
+
+    OK(cleave_submit(rt,
+                     &CLEAVE_TASK(.kernel = &parent, .on_host = true, CLEAVE_PARAMS(last),
+                                  CLEAVE_ARGS(cleave_for_children(cleave_inout(last)))),
+                     NULL));
+    launch_and_check(&p);
+    pthread_t thread;
+    void *outcome;
+    assert_int_equal(pthread_create(&thread, NULL, set_on_a_thread, &last), 0);
+    assert_int_equal(pthread_join(thread, &outcome), 0);
+    assert_non_null(outcome);
+    launch_and_check(&p);
+}
+
 static cleave_status launch_once(void *context) {
     return launch_stencil(context, NULL);
 }
@@ -608,6 +682,8 @@ SUITE_MAIN(SUITE_TEST(halos_and_ratios_match_a_serial_run), SUITE_TEST(they_matc
            SUITE_TEST(padding_is_filled_again_for_a_wider_halo),
            SUITE_TEST(evicting_an_array_frees_its_padding_too),
            SUITE_TEST(a_failure_does_not_linger_in_the_padding),
+           SUITE_TEST(a_failure_of_the_padding_itself_passes),
+           SUITE_TEST(padding_follows_every_way_of_writing),
            SUITE_TEST(a_replay_sees_what_was_written_at_the_far_side),
            SUITE_TEST(a_kernel_can_launch_with_periodic_halos),
            SUITE_TEST(tasks_never_share_a_coarser_cell_that_they_write),

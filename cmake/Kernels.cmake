@@ -39,6 +39,10 @@ function(cleave_add_kernel_files target)
       target_sources(${target} PRIVATE ${gpu_source})
     endif()
   endforeach()
+  if(ARGN)
+    # For <math.h>. Unlike target_link_libraries, this goes with either form of that command.
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES m)
+  endif()
   if(ARGN AND uses_gpus AND CMAKE_CUDA_COMPILER_LOADED)
     # For the whole target, so that a file that was left out fails to link.
     target_compile_definitions(${target} PRIVATE $<$<COMPILE_LANGUAGE:C,CXX>:CLEAVE_GPU_VARIANTS>)

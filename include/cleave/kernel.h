@@ -62,7 +62,7 @@ typedef struct cleave_total {
  * One to 16 arguments follow:
  *
  *     in(type, name, ...)     a view that is read; members of cleave_cut may follow the name
- *     out(type, name, ...)    one of which every element is written
+ *     out(type, name, ...)    one of which every element is written; it cannot be `whole`
  *     inout(type, name, ...)  one that is read and written
  *     streamed(type, name)    an `out` of which each point touches only the element at its own
  *                             indices, so that a CPU may write a large one past its caches
@@ -79,7 +79,7 @@ typedef struct cleave_total {
  * It blocks and fails as cleave_launch does, and takes no keywords. It refuses a view of another
  * dtype or shape, or of more than four dimensions, with CLEAVE_ERR_INVALID. A task fails with
  * CLEAVE_ERR_INDEX if it finds an index outside the cells that it was given. CPU tasks check the
- * indices of one point, and in check mode those of all.
+ * indices of their first and last points, and in check mode those of all.
  *
  * It also defines `static const cleave_kernel name_kernel`, for cleave_launch. That takes the views
  * in order, with their cuts, and as its parameters a `name_values`, a struct of the values. */

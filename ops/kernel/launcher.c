@@ -22,6 +22,7 @@ typedef struct request {
     const cleave_given_ *given;
     int count, leader;
     bool any_order;
+    cleave_view stand_in; /* for a leader that has points but no elements */
     cleave_arg args[MOST_TASK_ARGUMENTS];
     argument_cut cuts[CLEAVE_MOST_ARGUMENTS_];
 } request;
@@ -56,6 +57,10 @@ static cleave_status read_argument(request *r, int i) {
     if (cleave_runtime_of(*view) != cleave_runtime_of(*r->given[0].view))
         return signature_refuse(r->signature, i, CLEAVE_ERR_INVALID,
                                 "it belongs to another runtime than '%s'", parameter(r, 0)->name);
+    if (r->cuts[i].kind == CUT_WHOLE && r->args[i].mode == CLEAVE_OUT)
+        return signature_refuse(r->signature, i, CLEAVE_ERR_INVALID,
+                                "each task would discard what the others wrote; declare a whole "
+                                "view as inout, or as a reduction");
     cleave_total total;
     CLEAVE_TRY(
         options_read(&total, sizeof total, reduces ? r->given[i].options : NULL, "cleave_total"));
@@ -125,9 +130,15 @@ static cleave_status read_request(request *r) {
 }
 
 /* The leader without the axes that follow the index space, which must not be cut. */
-static cleave_view index_space(const request *r) {
+static cleave_view index_space(request *r) {
     cleave_view space = *r->given[r->leader].view;
-    while (space.ndim > r->signature->dims && space.shape[space.ndim - 1] > 0)
+    const int dims = r->signature->dims;
+    if (shape_count(space.ndim - dims, space.shape + dims) == 0) {
+        cleave_array_spec spec = CLEAVE_ARRAY(.dtype = CLEAVE_BOOL, .ndim = dims);
+        memcpy(spec.shape, space.shape, (size_t)dims * sizeof *spec.shape);
+        return r->stand_in = cleave_new_array(cleave_runtime_of(space), &spec);
+    }
+    while (space.ndim > dims)
         space = cleave_at(space, -1, 0);
     return space;
 }
@@ -136,10 +147,11 @@ static cleave_view index_space(const request *r) {
 static int complete_arguments(request *r) {
     const cleave_view *leader = r->given[r->leader].view;
     int count = r->count, scalars = 0;
-    if (parameter(r, r->leader)->role == CLEAVE_ROLE_OVER_)
-        r->args[r->leader] = cleave_over(index_space(r));
-    else if (leader->ndim > r->signature->dims)
+    if (leader->ndim > r->signature->dims) {
         r->args[count++] = cleave_over(index_space(r));
+        if (parameter(r, r->leader)->role == CLEAVE_ROLE_OVER_)
+            r->args[r->leader].flags |= ARG_FOLLOWS;
+    }
     for (int i = 0; i < r->count; i++)
         scalars += parameter_reduces(parameter(r, i)) && cleave_count(r->args[i].view) == 1;
     if (scalars > 0 && cleave_devices_of_kind(cleave_runtime_of(*leader), CLEAVE_DEVICE_CUDA))
@@ -167,6 +179,8 @@ static cleave_status explain(const request *r, cleave_status status) {
 
 static cleave_status launch_request(request *r, const cleave_kernel *kernel, const void *values,
                                     const cleave_options *given_options) {
+    CLEAVE_TRY(signature_check_version(r->signature));
+    r->count = signature_view_count(r->signature);
     cleave_options options;
     CLEAVE_TRY(options_read(&options, sizeof options, given_options, "cleave_options"));
     CLEAVE_TRY(keywords_check(&options, 0));
@@ -179,13 +193,16 @@ static cleave_status launch_request(request *r, const cleave_kernel *kernel, con
                     .params = values_size > 0 ? values : NULL, .params_size = values_size,
                     .priority = options.priority, .stream = options.stream, .group = options.group,
                     .after = options.after, .after_count = options.after_count);
-    return cleave_launch(cleave_runtime_of(*r->given[0].view), &t, options.done);
+    cleave_status status = cleave_launch(cleave_runtime_of(*r->given[0].view), &t, options.done);
+    if (r->stand_in.array)
+        (void)cleave_array_destroy(r->stand_in);
+    return status;
 }
 
 cleave_status cleave_kernel_launch_(const cleave_signature_ *signature, const cleave_kernel *kernel,
                                     const cleave_given_ *given, const void *values,
                                     const cleave_options *options) {
-    request r = {signature, given, signature_view_count(signature)};
+    request r = {signature, given};
     cleave_status status = launch_request(&r, kernel, values, options);
     return status == CLEAVE_OK ? status : explain(&r, status);
 }

@@ -29,13 +29,17 @@ static int64_t stride_of(const cleave_buffer *b, int axis) {
     return axis == b->ndim - 1 && b->shape[axis] <= 1 ? b->item_size : b->strides[axis];
 }
 
+/* The two lists are adjacent: see position.h. The buffer of a cleave_over has other axes. */
+static int axes_of(const cleave_window *window) {
+    return (int)(window->shape - window->begin);
+}
+
 static cleave_operand_ operand_of(const cleave_buffer *b, const cleave_window *window) {
     cleave_operand_ o = {.count = b->count, .shared_at = -1};
     uintptr_t origin = (uintptr_t)b->data;
     for (int d = 0; d < CLEAVE_MOST_AXES_; d++)
-        o.shape[d] = 1;
+        o.shape[d] = d < axes_of(window) ? window->shape[d] : 1;
     for (int d = 0; d < b->ndim && d < CLEAVE_MOST_AXES_; d++) {
-        o.shape[d] = window->shape[d];
         o.strides[d] = stride_of(b, d);
         origin -= (uintptr_t)(window->begin[d] * o.strides[d]);
     }
@@ -45,10 +49,11 @@ static cleave_operand_ operand_of(const cleave_buffer *b, const cleave_window *w
 
 cleave_status operands_of_call(const cleave_call *call, const cleave_signature_ *s,
                                cleave_operand_ *operands, cleave_box_ *box) {
+    CLEAVE_TRY(signature_check_version(s));
     int count = signature_view_count(s);
     if (!call->windows || call->arg_count < count || (s->values_size > 0 && !call->params))
         return FAIL(CLEAVE_ERR_INVALID, "it needs cleave_launch, %d views and its values", count);
-    if (call->end - call->begin != s->dims) /* the two lists are adjacent: see position.h */
+    if (call->end - call->begin != s->dims) /* likewise adjacent */
         return FAIL(CLEAVE_ERR_INVALID, "its launch needs a %d-D leader; add cleave_over", s->dims);
     for (int i = 0; i < count; i++) {
         const cleave_parameter_ *p = &s->parameters[i];

@@ -10,9 +10,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Outside check mode, for each argument at one point. A point may be a long loop. */
+#define MOST_CHECKS 64
+
+/* Elements of any size that many apart lie alike in their cache lines. */
+#define ALIGNED_POINTS CACHE_LINE
+#define LONG_ROW 4096
+
 typedef struct run run;
 
-typedef struct cleave_bounds_ {
+typedef struct bounds {
+    cleave_bounds_ head;
     run *run;
     int index;
 } bounds;
@@ -58,7 +66,16 @@ static cleave_status refuse_straying(const run *r, int index, int count, const i
         shape_format(r->signature->dims, r->point).text, shape_format(count, at).text);
 }
 
-void *cleave_kernel_checked_(bounds *of, int count, int64_t i, int64_t j, int64_t k, int64_t l) {
+static void allow_checks(run *r, int64_t most) {
+    for (int i = 0; r->signature->parameters[i].name; i++) {
+        r->bounds[i] = (bounds){{most}, r, i};
+        r->operands[i].bounds = most > 0 ? &r->bounds[i].head : NULL;
+    }
+}
+
+void *cleave_kernel_checked_(cleave_bounds_ *head, int count, int64_t i, int64_t j, int64_t k,
+                             int64_t l) {
+    const bounds *of = CONTAINER_OF(head, bounds, head);
     run *r = of->run;
     const cleave_buffer *b = &r->call->args[of->index];
     const cleave_window *w = &r->call->windows[of->index];
@@ -70,19 +87,14 @@ void *cleave_kernel_checked_(bounds *of, int count, int64_t i, int64_t j, int64_
         if (is_valid)
             address += (at[d] - w->begin[d]) * b->strides[d];
     }
+    head->checks_left--;
     if (is_valid && !strays(r, of->index, count, at))
         return address;
     if (r->status == CLEAVE_OK)
         r->status = is_valid ? refuse_straying(r, of->index, count, at)
                              : refuse_indices(r, of->index, count, at);
+    allow_checks(r, INT64_MAX); /* the point has to end without doing harm */
     return r->spare;
-}
-
-static void set_checking(run *r, bool checks) {
-    for (int i = 0; r->signature->parameters[i].name; i++) {
-        r->bounds[i] = (bounds){r, i};
-        r->operands[i].bounds = checks ? &r->bounds[i] : NULL;
-    }
 }
 
 static cleave_loop_ fastest(const run *r, const cleave_loops_ *loops) {
@@ -118,30 +130,74 @@ static void run_singly(run *r, cleave_loop_ loop, const cleave_box_ *box) {
             }
 }
 
-/* The last point goes first, with its indices checked. That finds most missing halos and wrong
- * dimensions before they do harm, and leaves the other rows whole and aligned. */
-static cleave_status run_points(run *r, const cleave_loops_ *loops, cleave_box_ box) {
-    cleave_box_ last = box;
-    for (int d = 0; d < 3; d++)
-        last.begin[d] = box.end[d] - 1;
-    set_checking(r, true);
-    run_singly(r, loops->general, &last);
-    bool checks = r->call->runtime->checks;
-    bool streams = !checks && streamed_is_worthwhile(r->call, r->signature);
-    cleave_loop_ loop = checks ? loops->general : fastest(r, loops);
-    set_checking(r, checks);
-    for (int d = 0; d < 3 && r->status == CLEAVE_OK; d++) {
-        cleave_box_ before = box;
-        before.end[d] = box.begin[d] = last.begin[d];
-        if (box_is_empty(&before))
-            continue;
-        if (streams)
-            streamed_run(r->signature, loop, r->operands, r->values, &before);
-        else if (checks && has_streamed(r->signature))
-            run_singly(r, loop, &before);
-        else
-            loop(r->operands, r->values, &before, CLEAVE_ORIGINS_OF_(r->operands));
+static bool has_table(const run *r) {
+    for (int i = 0; r->signature->parameters[i].name; i++)
+        if (parameter_reduces(&r->signature->parameters[i]) && r->operands[i].count > 1)
+            return true;
+    return false;
+}
+
+/* The largest box that starts at point number `from` and ends by `to`, in the order of the loops.
+ * Returns its number of points. A long row that is entered late gets its alignment back. */
+static int64_t next_box(const cleave_box_ *all, int64_t from, int64_t to, cleave_box_ *box) {
+    int64_t count = 1, rest = from;
+    bool is_full = true;
+    for (int d = 2; d >= 0; d--) {
+        const int64_t length = all->end[d] - all->begin[d], at = rest % length;
+        int64_t taken = is_full ? min64(length - at, (to - from) / count) : 1;
+        if (d == 2 && at > 0 && at < ALIGNED_POINTS && taken > LONG_ROW)
+            taken = ALIGNED_POINTS - at;
+        box->begin[d] = all->begin[d] + at;
+        box->end[d] = box->begin[d] + taken;
+        is_full &= taken == length;
+        count *= taken;
+        rest /= length;
     }
+    return count;
+}
+
+static void check_point(run *r, const cleave_loops_ *loops, const cleave_box_ *all,
+                        int64_t number) {
+    cleave_box_ one;
+    next_box(all, number, number + 1, &one);
+    allow_checks(r, r->call->runtime->checks ? INT64_MAX : MOST_CHECKS);
+    if (r->status == CLEAVE_OK)
+        run_singly(r, loops->general, &one);
+}
+
+static void run_range(run *r, const cleave_loops_ *loops, const cleave_box_ *all, int64_t from,
+                      int64_t to) {
+    const bool checks = r->call->runtime->checks;
+    const bool streams = !checks && streamed_is_worthwhile(r->call, r->signature);
+    const cleave_loop_ loop = checks ? loops->general : fastest(r, loops);
+    allow_checks(r, checks ? INT64_MAX : 0);
+    while (from < to && r->status == CLEAVE_OK) {
+        cleave_box_ box;
+        from += next_box(all, from, to, &box);
+        if (streams)
+            streamed_run(r->signature, loop, r->operands, r->values, &box);
+        else if (checks && has_streamed(r->signature))
+            run_singly(r, loop, &box);
+        else
+            loop(r->operands, r->values, &box, CLEAVE_ORIGINS_OF_(r->operands));
+    }
+}
+
+/* The first point and the last have their indices checked, which finds most missing halos and wrong
+ * dimensions. They go before the others can do harm, unless the last must wait its turn so that an
+ * array's terms add up as in a serial loop. */
+static cleave_status run_points(run *r, const cleave_loops_ *loops, const cleave_box_ *all) {
+    int64_t last = 1;
+    for (int d = 0; d < 3; d++)
+        last *= all->end[d] - all->begin[d];
+    last--;
+    const bool keeps_order = has_table(r);
+    check_point(r, loops, all, 0);
+    if (last > 0 && !keeps_order)
+        check_point(r, loops, all, last);
+    run_range(r, loops, all, 1, last);
+    if (last > 0 && keeps_order)
+        check_point(r, loops, all, last);
     return r->status;
 }
 
@@ -158,7 +214,7 @@ cleave_status cleave_kernel_run_(const cleave_call *call, const cleave_signature
         largest = max64(largest, signature->parameters[i].item_size);
     alignas(CACHE_LINE) char small[CACHE_LINE] = {0};
     r.spare = largest > CACHE_LINE ? calloc(1, (size_t)largest) : small;
-    cleave_status status = r.spare ? run_points(&r, loops, box) : out_of_memory();
+    cleave_status status = r.spare ? run_points(&r, loops, &box) : out_of_memory();
     if (r.spare != small)
         free(r.spare);
     return status;

@@ -8,6 +8,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+cleave_status signature_check_version(const cleave_signature_ *s) {
+    if (s->size == sizeof *s)
+        return CLEAVE_OK;
+    return FAIL(CLEAVE_ERR_UNSUPPORTED, "it was compiled for a later version of Cleave");
+}
+
 int signature_view_count(const cleave_signature_ *s) {
     int count = 0;
     while (s->parameters[count].name)

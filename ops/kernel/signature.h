@@ -5,6 +5,9 @@
 #include <cleave/detail/signature.h>
 #include <cleave/reduce.h>
 
+/* Comes before any other question but the name. */
+cleave_status signature_check_version(const cleave_signature_ *s);
+
 int signature_view_count(const cleave_signature_ *s);
 
 static inline bool parameter_reduces(const cleave_parameter_ *p) {

@@ -17,6 +17,9 @@ typedef enum cut_kind {
     CUT_OVER
 } cut_kind;
 
+/* One more flag of an argument: a cleave_over that tells tasks its shape, but does not lead. */
+#define ARG_FOLLOWS (1U << 30)
+
 typedef struct axis_cut {
     int64_t before, after, finer, coarser;
     cleave_boundary boundary; /* clipped if there is no halo, or no cell */
@@ -42,7 +45,8 @@ cleave_status cut_read(const cleave_arg *given, argument_cut *c);
 
 /* Whether a task gets the very box that it has of the leader. */
 static inline bool cut_can_lead(const argument_cut *c) {
-    return c->kind == CUT_OVER || (c->kind == CUT_BOXES && !c->has_ratio);
+    return c->kind == CUT_OVER ? !(c->arg.flags & ARG_FOLLOWS)
+                               : c->kind == CUT_BOXES && !c->has_ratio;
 }
 
 /* Whether the argument's length along an axis goes with the leader's. */

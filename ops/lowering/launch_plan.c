@@ -17,7 +17,7 @@ static int claim_to_lead(const argument_cut *c) {
 static cleave_status find_leader(launch_plan *plan) {
     int strongest = 0;
     for (const argument_cut *c = plan->cuts; c < plan->cuts + plan->count; c++) {
-        if (c->kind == CUT_OVER && strongest == claim_to_lead(c))
+        if (c->kind == CUT_OVER && cut_can_lead(c) && strongest == claim_to_lead(c))
             return FAIL(CLEAVE_ERR_INVALID, "a launch can have only one cleave_over");
         if (claim_to_lead(c) > strongest) {
             strongest = claim_to_lead(c);

@@ -2,6 +2,9 @@
 add_executable(abi_released ${CMAKE_CURRENT_LIST_DIR}/released.c)
 target_link_libraries(abi_released PRIVATE cleave PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
 cleave_add_test(abi_released abi_released cpu)
+add_executable(abi_kernels ${CMAKE_CURRENT_LIST_DIR}/kernels.c)
+target_link_libraries(abi_kernels PRIVATE cleave PkgConfig::CMOCKA)
+cleave_add_test(abi_kernels abi_kernels cpu)
 
 # smooth.c and smooth.cu are the example of release 0.1, unchanged: two variants and a weak symbol.
 function(cleave_test_released_example program label)

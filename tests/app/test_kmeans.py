@@ -66,6 +66,12 @@ def test_gaps_too_fine_for_float32_decide(cleave, rng, offset, scale):
     np.testing.assert_allclose(result, lloyd(points, start, 1), 0, 1e-12 * (scale + offset))
 
 
+def test_one_part_adds_its_points_in_order(cleave_host, rng):
+    points = rng.normal(size=(500, 8))
+    result = check(cleave_host, points, points[:1], 1, "--parts", 1)
+    assert (result == points.cumsum(axis=0)[-1] / len(points)).all()
+
+
 def test_nan_spreads_as_in_numpy(cleave):
     check(cleave, np.array([[1], [np.nan], [6]]), np.array([[5.0], [2.0]]), 2)
 

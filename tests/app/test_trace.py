@@ -73,6 +73,17 @@ def test_every_step_has_an_arrow_from_the_one_before(cleave):
     assert len(steps) == 5 and set(itertools.pairwise(steps)) <= pairs
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_kernels_have_the_same_names_for_either_type(cleave_host, dtype):
+    grid = np.eye(4, dtype=dtype)
+    for words, names in (
+        (["jacobi", grid], {"jacobi"}),
+        (["kmeans", grid, "--init", grid], {"kmeans", "move centres"}),
+    ):
+        _, events, _ = traced(cleave_host, *words, "--steps", 1, "-o", "out.npy")
+        assert names <= {e["name"] for e in events}
+
+
 def test_gpu_lanes_are_streams(cleave):
     if cleave.target != "double":
         pytest.skip("needs several GPUs")

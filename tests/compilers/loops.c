@@ -14,6 +14,9 @@ CLEAVE_DEFINE_KERNEL(stencil, (i, j, k), out(double, v), value(double, weight),
         weight * (ring(u, i, j, k - 1) + ring(u, i, j, k) + ring(u, i, j, k + 1));
 }
 
+/* A kernel leaves such names to the program. */
+extern int stencil_body, stencil_loop, stencil_cpu, stencil_parameters;
+
 CLEAVE_DEFINE_KERNEL(bordered, (i, j), out(float, v), in(float, u, .halo = 1)) {
     if (j == 0 || j == CLEAVE_LENGTH(u, 1) - 1)
         CLEAVE_REF(v, i, j) = 0;

@@ -45,7 +45,7 @@ def test_loops_are_vectorised(compiler):
     functions = dict(re.findall(r"^(\w+):.*?\n(.*?)\.cfi_endproc", done.stdout, re.M | re.S))
     for kernel in ("stencil", "bordered", "summed", "peaked"):
         for loop, register in (("avx2", "ymm"), ("avx512", "zmm")):
-            code = functions[f"{kernel}_{loop}"]
+            code = functions[f"cleave_{loop}_of_{kernel}"]
             assert re.search(rf"vaddp[sd]\s.*%{register}", code), f"{kernel}_{loop}"
             assert "cleave_kernel_checked_" not in code
 

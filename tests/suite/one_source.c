@@ -1,4 +1,4 @@
-/* Kernels that are written once, against serial loops. */
+/* Kernels that are written once, against serial loops. It runs across ranks too. */
 #include <cleave/kernel.h>
 
 CLEAVE_DEFINE_KERNEL(axpy, (i), out(double, z), value(double, a), in(double, x), in(double, y)) {
@@ -81,6 +81,22 @@ CLEAVE_DEFINE_KERNEL(push, (i), inout(particle, p), out(cleave_complex128, z),
     CLEAVE_REF(z, i).im = field.charge;
 }
 
+CLEAVE_DEFINE_KERNEL(measure, (i, j), over(space), sum(int64_t, lengths)) {
+    for (int axis = 0; axis < 3; axis++)
+        CLEAVE_CONTRIBUTE(lengths, CLEAVE_LENGTH(space, axis), axis);
+}
+
+CLEAVE_DEFINE_KERNEL(add_one_to_rows, (i), in(double, rows), sum(double, total)) {
+    CLEAVE_CONTRIBUTE(total, 1);
+    for (int64_t j = 0; j < CLEAVE_LENGTH(rows, 1); j++)
+        CLEAVE_CONTRIBUTE(total, CLEAVE_REF(rows, i, j));
+}
+
+CLEAVE_DEFINE_KERNEL(reverse, (i), in(double, u), inout(double, v, .whole = true),
+                     out(double, copy, .whole = is_wrong), value(bool, is_wrong)) {
+    CLEAVE_REF(v, CLEAVE_LENGTH(u, 0) - 1 - i) = CLEAVE_REF(copy, i) = CLEAVE_REF(u, i);
+}
+
 /* At position `at` it reads past the end. */
 CLEAVE_DEFINE_KERNEL(overstep, (i), out(double, v), in(double, u), value(int64_t, at)) {
     CLEAVE_REF(v, i) = CLEAVE_REF(u, i + (i == at) * CLEAVE_LENGTH(u, 0));
@@ -98,6 +114,10 @@ static cleave_view reals(cleave_runtime *rt, int64_t count, int64_t parts, const
 
 #define REALS(rt, parts, ...)                                                                      \
     reals(rt, COUNT_OF(((double[]){__VA_ARGS__})), parts, (double[]){__VA_ARGS__})
+
+static bool is_across_ranks(const cleave_runtime *rt) {
+    return rank_of(rt, cleave_device_count(rt) - 1) > 0;
+}
 
 static cleave_view scalar(cleave_runtime *rt, const cleave_dtype *dtype) {
     return CLEAVE_NEW(rt, dtype);
@@ -226,7 +246,8 @@ static void one_task_adds_up_sixteen_parts_in_order(void **state) {
     cleave_view x = reals(*state, PARTS, PARTS, values), total = scalar(*state, CLEAVE_FLOAT64);
     int64_t before = tasks_so_far(*state);
     OK(add_up(x, total, false, NULL));
-    assert_int_equal(tasks_so_far(*state) - before, PARTS + 3);
+    if (!is_across_ranks(*state)) /* where messages are tasks too */
+        assert_int_equal(tasks_so_far(*state) - before, PARTS + 3);
     HOLDS(total, double, expected);
     OK(add_up(REALS(*state, 4, 1, 2, 3, 2), total, false, &CLEAVE_OPTIONS(.any_order = true)));
     HOLDS(total, double, 8);
@@ -286,6 +307,31 @@ static void axes_past_the_index_space_are_never_cut(void **state) {
     HOLDS(counts, int32_t, 1, 1);
 }
 
+static void over_has_all_the_lengths_of_its_view(void **state) {
+    cleave_view cells =
+        CLEAVE_NEW(*state, CLEAVE_BOOL, CLEAVE_SHAPE(2, 3, 5), .layout = {CLEAVE_GRID(2, 2, 2)});
+    cleave_view lengths = make_vector(*state, CLEAVE_INT64, 3, 1, NULL);
+    OK(measure(cells, lengths, NULL));
+    HOLDS(lengths, int64_t, 6 * 2, 6 * 3, 6 * 5);
+    OK(measure(cleave_at(cells, 1, 0), lengths, NULL));
+    HOLDS(lengths, int64_t, 10 * 2, 10 * 5, 10);
+}
+
+static void an_empty_row_is_a_point_too(void **state) {
+    cleave_view total = scalar(*state, CLEAVE_FLOAT64);
+    OK(add_one_to_rows(CLEAVE_NEW(*state, CLEAVE_FLOAT64, CLEAVE_SHAPE(3, 0)), total, NULL));
+    HOLDS(total, double, 3);
+}
+
+static void tasks_share_a_whole_view_only_as_inout(void **state) {
+    cleave_view u = REALS(*state, 3, 1, 2, 3), v = REALS(*state, 1, 0, 0, 0);
+    cleave_view copy = cleave_new_like(u, NULL);
+    OK(reverse(u, v, copy, false, NULL));
+    HOLDS(v, double, 3, 2, 1);
+    FAILS(reverse(u, v, copy, true, NULL), CLEAVE_ERR_INVALID,
+          "argument 'copy': each task would discard what the others wrote");
+}
+
 static void elements_and_values_may_be_structs(void **state) {
     const cleave_member members[] = {CLEAVE_MEMBER(particle, position, CLEAVE_FLOAT32),
                                      CLEAVE_MEMBER(particle, charge, CLEAVE_INT32)};
@@ -326,21 +372,23 @@ static void cpu_tasks_check_indices(void **state) {
     for (int checks = 0; checks < 2; checks++) {
         cleave_runtime *rt =
             restart_with(state, &CLEAVE_CONFIG(.devices = "emu:2", .check = checks));
-        cleave_view u = REALS(rt, 2, 1, 2, 3, 4), v = reals(rt, 4, 2, NULL);
-        OK(overstep(v, u, checks ? 2 : 3, NULL));
+        cleave_view u = REALS(rt, 2, 1, 2, 3, 4, 5, 5), v = reals(rt, 6, 2, NULL);
+        OK(overstep(v, u, checks ? 4 : 5, NULL));
         FAILS(cleave_wait(rt), CLEAVE_ERR_INDEX,
-              checks ? "argument 'u': index (6,) is outside the cells that this task has, (2,) to"
-                     : "argument 'u': index (7,) is outside");
+              checks ? "argument 'u': index (10,) is outside the cells that this task has, (3,) to"
+                     : "argument 'u': index (11,) is outside");
+        OK(overstep(v, u, 0, NULL));
+        FAILS(cleave_wait(rt), CLEAVE_ERR_INDEX, "argument 'u': index (6,) is outside");
         OK(axpy(v, 1, u, cleave_new_axis(u, 1), NULL));
         FAILS(cleave_wait(rt), CLEAVE_ERR_INDEX,
-              "argument 'y': the view has shape (4, 1), but the kernel gave 1 index");
+              "argument 'y': the view has shape (6, 1), but the kernel gave 1 index");
         OK(add_up(u, v, false, NULL));
-        FAILS(cleave_wait(rt), CLEAVE_ERR_INDEX, "argument 'total': the view has shape (4,)");
+        FAILS(cleave_wait(rt), CLEAVE_ERR_INDEX, "argument 'total': the view has shape (6,)");
         cleave_view total = scalar(rt, CLEAVE_FLOAT64);
         OK(add_up(u, total, false, NULL));
         OK(axpy(v, 2, u, u, NULL));
         OK(divide(v, total, NULL));
-        HOLDS(v, double, 0.3, 0.6, 0.9, 1.2);
+        HOLDS(v, double, 0.15, 0.3, 0.45, 0.6, 0.75, 0.75);
     }
 }
 
@@ -361,6 +409,8 @@ static void a_launcher_takes_options_and_can_be_recorded(void **state) {
     cleave_future_release(second);
     HOLDS(total, double, 8);
 
+    if (is_across_ranks(*state)) /* which cannot record */
+        return;
     cleave_recording *recording;
     OK(cleave_record(*state, double_and_sum, (cleave_view[]){x, total}, &recording));
     OK(cleave_replay(recording, 2, NULL));
@@ -375,6 +425,8 @@ static cleave_status sum_as_child(const cleave_call *call) {
 
 static void a_kernel_can_call_a_launcher(void **state) {
     static const cleave_kernel parent = CLEAVE_KERNEL(.name = "parent", .cpu = sum_as_child);
+    if (is_across_ranks(*state)) /* where tasks have no children */
+        return;
     cleave_view views[] = {REALS(*state, 2, 1, 2, 3), scalar(*state, CLEAVE_FLOAT64)};
     OK(cleave_submit(*state,
                      &CLEAVE_TASK(.kernel = &parent, .on_host = true, CLEAVE_PARAMS(views),
@@ -414,6 +466,9 @@ SUITE_MAIN(SUITE_TEST(views_may_have_any_strides_and_be_updated_in_place),
            SUITE_TEST(a_sum_has_the_same_bits_whatever_the_strides),
            SUITE_TEST(points_may_meet_in_tables),
            SUITE_TEST(axes_past_the_index_space_are_never_cut),
+           SUITE_TEST(over_has_all_the_lengths_of_its_view),
+           SUITE_TEST(an_empty_row_is_a_point_too),
+           SUITE_TEST(tasks_share_a_whole_view_only_as_inout),
            SUITE_TEST(elements_and_values_may_be_structs),
            SUITE_TEST(the_launcher_names_what_it_refuses), SUITE_TEST(cpu_tasks_check_indices),
            SUITE_TEST(a_launcher_takes_options_and_can_be_recorded),

@@ -49,7 +49,7 @@ CLEAVE_FUNCTION void *cleave_address_(const cleave_accessor_ *a, int64_t item_si
                                       int64_t i, int64_t j, int64_t k, int64_t l) {
     const cleave_operand_ *o = &a->operand;
 #if !defined(__CUDA_ARCH__) && !defined(CLEAVE_GPU_PASS)
-    if (!a->has_unit_stride && o->bounds)
+    if (!a->has_unit_stride && o->bounds && o->bounds->checks_left > 0)
         return cleave_kernel_checked_(o->bounds, count, i, j, k, l);
 #endif
     const int last = a->has_unit_stride ? count - 1 : -1;

@@ -20,11 +20,13 @@
 #define CLEAVE_INLINE_ static inline
 #endif
 
-#define CLEAVE_LOOP_(name, suffix, has_unit_strides, pointer, attributes) \
-    attributes static void name##suffix(const cleave_operand_ *operands_, const void *values_, \
-                                        const cleave_box_ *box_, CLEAVE_ORIGINS_(pointer)) { \
+#define CLEAVE_LOOP_(name, variant, has_unit_strides, pointer, attributes) \
+    attributes static void cleave_##variant##_of_##name( \
+        const cleave_operand_ *operands_, const void *values_, const cleave_box_ *box_, \
+        CLEAVE_ORIGINS_(pointer)) { \
         char *const origins_[] = {CLEAVE_ORIGINS_()}; \
-        name##_loop(operands_, origins_, (const name##_values *)values_, *box_, has_unit_strides); \
+        cleave_loop_of_##name(operands_, origins_, (const name##_values *)values_, *box_, \
+                              has_unit_strides); \
     }
 
 #if !defined(__OPTIMIZE__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -32,13 +34,13 @@
 #define CLEAVE_FAST_LOOPS_OF_(name) NULL, NULL, NULL
 #elif defined(__x86_64__) && !defined(__AVX2__)
 #define CLEAVE_FAST_LOOPS_(name) \
-    CLEAVE_LOOP_(name, _avx2, true, char *__restrict, __attribute__((target("avx2")))) \
-    CLEAVE_LOOP_(name, _avx512, true, char *__restrict, \
+    CLEAVE_LOOP_(name, avx2, true, char *__restrict, __attribute__((target("avx2")))) \
+    CLEAVE_LOOP_(name, avx512, true, char *__restrict, \
                  __attribute__((target("avx512f,avx512vl,avx512dq,avx512bw"))))
-#define CLEAVE_FAST_LOOPS_OF_(name) NULL, name##_avx2, name##_avx512
+#define CLEAVE_FAST_LOOPS_OF_(name) NULL, cleave_avx2_of_##name, cleave_avx512_of_##name
 #else
-#define CLEAVE_FAST_LOOPS_(name) CLEAVE_LOOP_(name, _native, true, char *__restrict, )
-#define CLEAVE_FAST_LOOPS_OF_(name) name##_native, NULL, NULL
+#define CLEAVE_FAST_LOOPS_(name) CLEAVE_LOOP_(name, native, true, char *__restrict, )
+#define CLEAVE_FAST_LOOPS_OF_(name) cleave_native_of_##name, NULL, NULL
 #endif
 
 #define CLEAVE_REDUCES_VIEW CLEAVE_NOTHING_
@@ -67,9 +69,9 @@
     }
 
 #define CLEAVE_CPU_VARIANT_(name, dims, ...) \
-    CLEAVE_INLINE_ void name##_loop(const cleave_operand_ *operands_, char *const *origins_, \
-                                    const name##_values *values_, const cleave_box_ box_, \
-                                    bool has_unit_strides_) { \
+    CLEAVE_INLINE_ void cleave_loop_of_##name( \
+        const cleave_operand_ *operands_, char *const *origins_, const name##_values *values_, \
+        const cleave_box_ box_, bool has_unit_strides_) { \
         const name##_values cleave_values_ __attribute__((unused)) = *values_; \
         const bool reduces_ = 0 CLEAVE_FOR_(CLEAVE_REDUCES_, __VA_ARGS__); \
         const int64_t row_ = box_.end[2] - box_.begin[2]; \
@@ -86,12 +88,13 @@
                 } \
         CLEAVE_FOR_(CLEAVE_CLOSE_, __VA_ARGS__) \
     } \
-    CLEAVE_LOOP_(name, _general, false, char *, ) \
-    CLEAVE_LOOP_(name, _unit, true, char *, ) \
+    CLEAVE_LOOP_(name, general, false, char *, ) \
+    CLEAVE_LOOP_(name, unit, true, char *, ) \
     CLEAVE_FAST_LOOPS_(name) \
-    static cleave_status name##_cpu(const cleave_call *call_) { \
-        static const cleave_loops_ loops_ = {name##_general, name##_unit, CLEAVE_FAST_LOOPS_OF_(name)}; \
-        return cleave_kernel_run_(call_, &name##_signature, &loops_); \
+    static cleave_status cleave_cpu_of_##name(const cleave_call *call_) { \
+        static const cleave_loops_ loops_ = {cleave_general_of_##name, cleave_unit_of_##name, \
+                                             CLEAVE_FAST_LOOPS_OF_(name)}; \
+        return cleave_kernel_run_(call_, &cleave_signature_of_##name, &loops_); \
     }
 // clang-format on
 

@@ -88,7 +88,7 @@
 
 /* The function whose braces the program writes. Its first parameter only precedes the commas. */
 #define CLEAVE_BODY_(name, indices, ...)                                                           \
-    CLEAVE_FUNCTION void name##_body(                                                              \
+    CLEAVE_FUNCTION void cleave_body_of_##name(                                                    \
         int cleave_unused_ __attribute__((unused))                                                 \
         CLEAVE_MAP_(CLEAVE_INDEX_, ~, CLEAVE_SPREAD_ indices)                                      \
             CLEAVE_MAP_(CLEAVE_NEXT_PARAMETER_, CLEAVE_PARAMETER_, __VA_ARGS__))
@@ -101,7 +101,8 @@
 /* Calls the body at a point of a box. The caller has `cleave_values_`, and an accessor for each
  * view. */
 #define CLEAVE_POINT_(name, dims, i, j, k, ...)                                                    \
-    name##_body(0, CLEAVE_JOIN_(CLEAVE_LAST_, dims)(i, j, k) CLEAVE_FOR_(CLEAVE_PASS_, __VA_ARGS__))
+    cleave_body_of_##name(0, CLEAVE_JOIN_(CLEAVE_LAST_, dims)(i, j, k)                             \
+                                 CLEAVE_FOR_(CLEAVE_PASS_, __VA_ARGS__))
 #define CLEAVE_LAST_1(i, j, k) k
 #define CLEAVE_LAST_2(i, j, k) j, k
 #define CLEAVE_LAST_3(i, j, k) i, j, k
@@ -120,10 +121,10 @@
     typedef struct name##_values {                                                                 \
         CLEAVE_FOR_(CLEAVE_MEMBER_, __VA_ARGS__) char cleave_end_;                                 \
     } name##_values;                                                                               \
-    static const cleave_parameter_ name##_parameters[] = {                                         \
+    static const cleave_parameter_ cleave_parameters_of_##name[] = {                               \
         CLEAVE_FOR_(CLEAVE_DESCRIBE_, __VA_ARGS__){NULL, NULL, 0, 0, 0, 0}};                       \
-    static const cleave_signature_ name##_signature = {                                            \
-        sizeof(cleave_signature_), #name, CLEAVE_COUNT_ indices, name##_parameters,                \
+    static const cleave_signature_ cleave_signature_of_##name = {                                  \
+        sizeof(cleave_signature_), #name, CLEAVE_COUNT_ indices, cleave_parameters_of_##name,      \
         offsetof(name##_values, cleave_end_) > 0 ? sizeof(name##_values) : 0};                     \
     CLEAVE_BODY_(name, indices, __VA_ARGS__);
 

@@ -210,10 +210,11 @@ cleave_status sweep(const cleave_call *call, const cleave_signature_ &signature,
     cleave_total_##name.end(frame_.partial_count);
 
 /* Without a least number of blocks, ptxas spills registers to fit more of them. */
-#define CLEAVE_GPU_KERNEL_(name, suffix, has_unit_strides, pointer, dims, ...) \
+#define CLEAVE_GPU_KERNEL_(name, variant, has_unit_strides, pointer, dims, ...) \
     static __global__ void __launch_bounds__(CLEAVE_BLOCK_THREADS_, 2) \
-    name##suffix(const cleave_detail::frame<CLEAVE_COUNT_(__VA_ARGS__)> frame_, \
-                 [[maybe_unused]] const name##_values cleave_values_, CLEAVE_ORIGINS_(pointer)) { \
+    cleave_##variant##_of_##name( \
+        const cleave_detail::frame<CLEAVE_COUNT_(__VA_ARGS__)> frame_, \
+        [[maybe_unused]] const name##_values cleave_values_, CLEAVE_ORIGINS_(pointer)) { \
         constexpr bool has_unit_strides_ = has_unit_strides; \
         const cleave_operand_ *operands_ = frame_.operands; \
         char *const all_origins_[] = {CLEAVE_ORIGINS_()}, *const *origins_ = all_origins_; \
@@ -225,10 +226,11 @@ cleave_status sweep(const cleave_call *call, const cleave_signature_ &signature,
     }
 
 #define CLEAVE_GPU_VARIANT_(name, dims, ...) \
-    CLEAVE_GPU_KERNEL_(name, _gpu, true, char *__restrict, dims, __VA_ARGS__) \
-    CLEAVE_GPU_KERNEL_(name, _gpu_general, false, char *, dims, __VA_ARGS__) \
+    CLEAVE_GPU_KERNEL_(name, gpu, true, char *__restrict, dims, __VA_ARGS__) \
+    CLEAVE_GPU_KERNEL_(name, gpu_general, false, char *, dims, __VA_ARGS__) \
     extern "C" cleave_status name##_cuda(const cleave_call *call_) { \
-        return cleave_detail::sweep(call_, name##_signature, name##_gpu, name##_gpu_general); \
+        return cleave_detail::sweep(call_, cleave_signature_of_##name, cleave_gpu_of_##name, \
+                                    cleave_gpu_general_of_##name); \
     }
 // clang-format on
 

@@ -38,7 +38,7 @@
 /* C++ would warn about each member of a cut that is left out. */
 #define CLEAVE_LAUNCHER_(name, ...) \
     CLEAVE_DECLARE_CUDA_(name) \
-    static const cleave_kernel name##_kernel = {sizeof(cleave_kernel), #name, name##_cpu, \
+    static const cleave_kernel name##_kernel = {sizeof(cleave_kernel), #name, cleave_cpu_of_##name, \
                                                 CLEAVE_CUDA_OF_(name)}; \
     CLEAVE_PROTOTYPE_(name, __VA_ARGS__); \
     _Pragma("GCC diagnostic push") \
@@ -48,7 +48,7 @@
         __builtin_memset((void *)&cleave_values_, 0, sizeof cleave_values_); \
         CLEAVE_FOR_(CLEAVE_PREPARE_, __VA_ARGS__) \
         const cleave_given_ cleave_views_[] = {CLEAVE_FOR_(CLEAVE_GIVE_, __VA_ARGS__){NULL, NULL}}; \
-        return cleave_kernel_launch_(&name##_signature, &name##_kernel, cleave_views_, \
+        return cleave_kernel_launch_(&cleave_signature_of_##name, &name##_kernel, cleave_views_, \
                                      &cleave_values_, cleave_options_); \
     } \
     _Pragma("GCC diagnostic pop")

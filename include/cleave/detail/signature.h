@@ -1,5 +1,7 @@
 /* What the code that kernel.h generates and the library say to each other. Programs do not use
- * these names, but they are compiled into programs, so the layouts are fixed. */
+ * these names, but they are compiled into programs, so the layouts and constants are fixed, and
+ * tests/abi pins them. To change one, grow cleave_signature_: its size tells the library which
+ * header a kernel was compiled with. */
 #ifndef CLEAVE_DETAIL_SIGNATURE_H
 #define CLEAVE_DETAIL_SIGNATURE_H
 
@@ -47,11 +49,16 @@ CLEAVE_API cleave_status cleave_kernel_launch_(const cleave_signature_ *signatur
                                                const cleave_given_ *given, const void *values,
                                                const cleave_options *options);
 
+/* The start of the library's record for checking one argument's indices. */
+typedef struct cleave_bounds_ {
+    int64_t checks_left;
+} cleave_bounds_;
+
 /* One argument as one task has it. */
 typedef struct cleave_operand_ {
     char *origin; /* where element 0 of the launched view would be, were it in the buffer */
     int64_t strides[CLEAVE_MOST_AXES_], shape[CLEAVE_MOST_AXES_];
-    struct cleave_bounds_ *bounds; /* if indices are checked */
+    cleave_bounds_ *bounds; /* if indices are checked */
     /* For reductions. Their buffers are private to the task, and contiguous. */
     int64_t count;
     uint64_t identity; /* one element, in the first bytes */
@@ -66,8 +73,8 @@ typedef struct cleave_box_ {
 
 /* Gives the address of an element after checking its indices. If they are wrong it gives that of a
  * spare element, and the task will fail. */
-CLEAVE_API void *cleave_kernel_checked_(struct cleave_bounds_ *bounds, int count, int64_t i,
-                                        int64_t j, int64_t k, int64_t l);
+CLEAVE_API void *cleave_kernel_checked_(cleave_bounds_ *bounds, int count, int64_t i, int64_t j,
+                                        int64_t k, int64_t l);
 
 /* The operands' origins again, one by one, since compilers heed `restrict` only on parameters. */
 // clang-format off

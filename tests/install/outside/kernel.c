@@ -2,7 +2,7 @@
 #include <cleave/kernel.h>
 
 CLEAVE_DEFINE_KERNEL(square, (i), inout(double, x)) {
-    CLEAVE_REF(x, i) *= CLEAVE_REF(x, i);
+    CLEAVE_REF(x, i) = round(pow(CLEAVE_REF(x, i), 2)); /* which needs libm */
 }
 
 #ifndef CLEAVE_GPU_PASS

@@ -20,6 +20,12 @@ DEFINE_JACOBI(jacobi_float32, float)
 #include "kernels.h"
 
 cleave_status jacobi_step(cleave_view next, cleave_view now) {
-    return now.dtype == CLEAVE_FLOAT32 ? jacobi_float32(next, now, NULL) : jacobi(next, now, NULL);
+    if (now.dtype != CLEAVE_FLOAT32)
+        return jacobi(next, now, NULL);
+    cleave_kernel kernel = jacobi_float32_kernel;
+    kernel.name = "jacobi"; /* in traces, for either type */
+    cleave_task task = CLEAVE_TASK(.kernel = &kernel,
+                                   CLEAVE_ARGS(cleave_out(next), cleave_halo(cleave_in(now), 1)));
+    return cleave_launch(cleave_runtime_of(now), &task, NULL);
 }
 #endif

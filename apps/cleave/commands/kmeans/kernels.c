@@ -34,8 +34,8 @@ DEFINE_TALLY(tally_32_32, float, float)
             CLEAVE_REF(centres, c, j) = (real)(CLEAVE_REF(sums, c, j) / members);                  \
     }
 
-DEFINE_MOVE(move_centres, double)
-DEFINE_MOVE(move_centres_float32, float)
+DEFINE_MOVE(move_64, double)
+DEFINE_MOVE(move_32, float)
 
 #ifndef CLEAVE_GPU_PASS
 #include "kernels.h"
@@ -62,7 +62,10 @@ cleave_status kmeans_tally(cleave_view sums, cleave_view points, cleave_view cen
 }
 
 cleave_status kmeans_move(cleave_view centres, cleave_view sums) {
-    return centres.dtype == CLEAVE_FLOAT32 ? move_centres_float32(centres, sums, NULL)
-                                           : move_centres(centres, sums, NULL);
+    cleave_kernel kernel = centres.dtype == CLEAVE_FLOAT32 ? move_32_kernel : move_64_kernel;
+    kernel.name = "move centres";
+    cleave_task task = CLEAVE_TASK(.kernel = &kernel, CLEAVE_ARGS(cleave_inout(centres),
+                                                                  cleave_shared(cleave_in(sums))));
+    return cleave_launch(cleave_runtime_of(centres), &task, NULL);
 }
 #endif

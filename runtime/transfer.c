@@ -91,10 +91,11 @@ cleave_status cleave_update_device(cleave_view view, const cleave_options *optio
 /* The padding next to a region goes with it, since the program cannot name that. */
 static void add_padding(const array_object *array, region *r) {
     const geometry *g = &array->store.geometry;
-    for (int a = 0; a < g->ndim && array->padding > 0; a++) {
+    const int64_t padding = array_padding(array);
+    for (int a = 0; a < g->ndim && padding > 0; a++) {
         span s = r->axis[a];
-        int64_t before = s.start == array->padding ? array->padding : 0;
-        int64_t after = span_last(s) + 1 == g->extent[a] - array->padding ? array->padding : 0;
+        int64_t before = s.start == padding ? padding : 0;
+        int64_t after = span_last(s) + 1 == g->extent[a] - padding ? padding : 0;
         if (s.step == 1)
             r->axis[a] = span_make(s.start - before, 1, before + s.count + after);
     }

@@ -108,7 +108,7 @@ static bool stays_inside(const argument_cut *c, const geometry *g, bool has_ghos
         high[a] += step > 0 ? on * step : back * -step;
     }
     for (int a = 0; a < g->axes; a++) {
-        int64_t padding = a < g->ndim ? array_of(view)->padding : 0;
+        int64_t padding = a < g->ndim ? array_padding(array_of(view)) : 0;
         if (low[a] < padding || high[a] >= g->extent[a] - padding)
             return false;
     }

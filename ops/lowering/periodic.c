@@ -83,12 +83,12 @@ static cleave_status finish(wrap_task *w, cleave_status status) {
 bool periodic_fits_padding(const argument_cut *c) {
     const cleave_view *view = &c->arg.view;
     array_object *array = array_of(view);
-    if (array->padding == 0 || (current_task && array->creator != current_task->item.order))
+    if (array_padding(array) == 0 || (current_task && array->creator != current_task->item.order))
         return false;
     for (int d = 0; d < view->ndim; d++)
         if (c->axes[d].boundary == CLEAVE_PERIODIC &&
             max64(c->axes[d].before, c->axes[d].after) >
-                min64(min64(array->padding, view->shape[d]), INT32_MAX))
+                min64(min64(array_padding(array), view->shape[d]), INT32_MAX))
             return false;
     cleave_view inside = array_inside_view(array);
     /* Here the stride of an axis of length 1 matters too. */

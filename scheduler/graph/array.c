@@ -23,7 +23,7 @@ cleave_view array_whole_view(array_object *array) {
 cleave_view array_inside_view(array_object *array) {
     cleave_view view = array_whole_view(array);
     for (int d = 0; d < view.ndim; d++)
-        view_narrow(&view, d, array->padding, view.shape[d] - array->padding);
+        view_narrow(&view, d, array_padding(array), view.shape[d] - array_padding(array));
     return view;
 }
 
@@ -122,7 +122,6 @@ cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleav
         return status;
     }
     array->dtype = cleave_dtype_retain(outline.dtype);
-    array->padding = s->partition.padding;
     array->creator = current_task && current_task->runtime == rt ? current_task->item.order : 0;
     if (spec->name)
         snprintf(array->name, sizeof array->name, "%s", spec->name);

@@ -26,7 +26,6 @@ typedef struct array_object {
     list link;
     uint64_t id;
     const cleave_dtype *dtype;
-    int64_t padding; /* cells on each side of every axis; the geometry includes them */
     char name[48];
     int64_t references; /* the user's, and one for each argument of an unretired task */
     access_table access_lists;
@@ -45,6 +44,11 @@ typedef struct array_object {
 /* For a view that has passed view_check, or whose array the caller knows to live. */
 static inline array_object *array_of(const cleave_view *view) {
     return handle_object(view->array);
+}
+
+/* The cells on each side of every axis. The geometry includes them. */
+static inline int64_t array_padding(const array_object *array) {
+    return array->store.partition.padding;
 }
 
 static inline bool array_is_destroyed(const array_object *array) {

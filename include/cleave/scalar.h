@@ -36,18 +36,16 @@ inline cleave_view cleave_scalar_of(bool value) {
 static inline cleave_view cleave_scalar_of_complex(double _Complex value) {
     return cleave_complex(__real__ value, __imag__ value);
 }
+#define CLEAVE_DETAIL_IS_FLOAT(x) (__builtin_classify_type(x) == __builtin_classify_type(0.0))
 #define CLEAVE_SCALAR(x)                                                                           \
     _Generic((x), bool                                                                             \
              : cleave_bool, unsigned long                                                          \
              : cleave_uint, unsigned long long                                                     \
-             : cleave_uint, float                                                                  \
-             : cleave_float, double                                                                \
-             : cleave_float, long double                                                           \
-             : cleave_float, float _Complex                                                        \
+             : cleave_uint, float _Complex                                                         \
              : cleave_scalar_of_complex, double _Complex                                           \
              : cleave_scalar_of_complex, long double _Complex                                      \
              : cleave_scalar_of_complex, default                                                   \
-             : cleave_int)(x)
+             : __builtin_choose_expr(CLEAVE_DETAIL_IS_FLOAT(x), cleave_float, cleave_int))(x)
 #endif
 
 #endif

@@ -202,6 +202,10 @@ static void a_fill_converts_any_c_number(void **state) {
     OK(CLEAVE_FILL(cleave_at(x, 0, 1), 1.5, NULL));
     OK(CLEAVE_FILL(cleave_at(x, 0, 2), (bool)true, NULL));
     HOLDS(x, float, -2, 1.5F, 1);
+#ifdef __FLT16_MAX__
+    OK(CLEAVE_FILL(x, __extension__(_Float16) 0.5, NULL));
+    HOLDS(x, float, 0.5F, 0.5F, 0.5F);
+#endif
     FAILS(CLEAVE_FILL(x, 2.0 * I, NULL), CLEAVE_ERR_INVALID, "complex");
     x = CLEAVE_NEW(*state, CLEAVE_COMPLEX128, CLEAVE_SHAPE(1));
     OK(CLEAVE_FILL(x, 1.0F + 2.0F * I, NULL));

@@ -14,6 +14,10 @@ static inline bool parameter_reduces(const cleave_parameter_ *p) {
     return p->role >= CLEAVE_ROLE_SUM_;
 }
 
+static inline bool parameter_writes(const cleave_parameter_ *p) {
+    return p->role > CLEAVE_ROLE_IN_ && p->role < CLEAVE_ROLE_OVER_;
+}
+
 cleave_reduction parameter_reduction(const cleave_parameter_ *p);
 
 /* One element in the first bytes. That of a floating sum is minus zero. */

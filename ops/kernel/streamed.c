@@ -1,6 +1,6 @@
 /* Runs a kernel's loop on short stretches, and prefetches the inputs of later ones. For a large
- * part the loop writes into a tile on the stack, which is then streamed to its place. So no line of
- * the output is read only to be overwritten. */
+ * streamed part the loop writes into a tile on the stack, which is then streamed to its place. So
+ * no line of the output is read only to be overwritten. */
 #include "ops/kernel/streamed.h"
 
 #include "ops/base/streaming.h"
@@ -17,6 +17,31 @@
 #define SMALLEST_PREFETCHED (1 << 20)
 #define SMALLEST_STREAMED (16 << 20)
 
+/* An output that is not declared as streamed must be clearly too large for that cache. */
+#define SMALLEST_UNASKED (4 << 20)
+
+/* A stencil whose halo stops at the border has to test its indices, so its loads are masked. */
+static bool is_clipped(const cleave_call *call, const cleave_signature_ *s, int index, int output) {
+    const cleave_buffer *b = &call->args[index];
+    const cleave_window *w = &call->windows[index];
+    bool is = s->parameters[index].role == CLEAVE_ROLE_IN_ && s->parameters[index].has_options &&
+              b->ndim == s->dims;
+    for (int d = 0; is && d < b->ndim; d++)
+        is = w->shape[d] == call->windows[output].shape[d] && w->begin[d] >= 0 &&
+             w->begin[d] + b->shape[d] <= w->shape[d];
+    return is;
+}
+
+static bool gains(const cleave_call *call, const cleave_signature_ *s, int output) {
+    const int64_t bytes = call->args[output].count * call->args[output].item_size;
+    if (s->parameters[output].role == CLEAVE_ROLE_STREAMED_)
+        return bytes >= SMALLEST_PREFETCHED;
+    for (int i = 0; s->parameters[i].name && bytes >= SMALLEST_UNASKED; i++)
+        if (is_clipped(call, s, i, output))
+            return true;
+    return false;
+}
+
 /* Stretches would change the order of a reduction's terms. */
 bool streamed_is_worthwhile(const cleave_call *call, const cleave_signature_ *s) {
     bool is_large = false;
@@ -24,12 +49,12 @@ bool streamed_is_worthwhile(const cleave_call *call, const cleave_signature_ *s)
         const cleave_buffer *b = &call->args[i];
         if (parameter_reduces(&s->parameters[i]))
             return false;
-        if (s->parameters[i].role != CLEAVE_ROLE_STREAMED_)
+        if (!parameter_writes(&s->parameters[i]))
             continue;
         if (b->ndim != s->dims || b->item_size > CACHE_LINE ||
             b->shape[b->ndim - 1] * b->item_size < TILE_BYTES)
             return false;
-        is_large |= b->count * b->item_size >= SMALLEST_PREFETCHED;
+        is_large |= gains(call, s, i);
     }
     return is_large && operands_have_unit_strides(call, s) && operands_are_apart(call, s);
 }
@@ -74,9 +99,10 @@ static void begin(streaming *t, const cleave_signature_ *s, const cleave_operand
     memcpy(t->redirected, operands, sizeof t->redirected);
     for (int i = 0; s->parameters[i].name; i++) {
         t->has_tile[i] = false;
-        if (s->parameters[i].role != CLEAVE_ROLE_STREAMED_)
+        if (!parameter_writes(&s->parameters[i]))
             continue;
-        t->has_tile[i] = operands[i].count * s->parameters[i].item_size >= SMALLEST_STREAMED;
+        t->has_tile[i] = s->parameters[i].role == CLEAVE_ROLE_STREAMED_ &&
+                         operands[i].count * s->parameters[i].item_size >= SMALLEST_STREAMED;
         shape = operands[i].shape;
         t->stretch = min64(t->stretch, TILE_BYTES / s->parameters[i].item_size);
         for (int d = 0; t->has_tile[i] && d < s->dims - 1; d++)

@@ -1,4 +1,5 @@
-/* Writes a kernel's `streamed` arguments past the CPU's caches. */
+/* Writes a kernel's `streamed` arguments past the CPU's caches, and prefetches a stencil's inputs.
+ */
 #ifndef CLEAVE_OPS_KERNEL_STREAMED_H
 #define CLEAVE_OPS_KERNEL_STREAMED_H
 

@@ -18,6 +18,26 @@ CLEAVE_DEFINE_KERNEL(stray, (i), streamed(int64_t, v), value(int64_t, at)) {
     CLEAVE_REF(v, i == at ? 0 : i) = i;
 }
 
+CLEAVE_DEFINE_KERNEL(add_previous, (i), inout(int64_t, v), in(int64_t, u, .before = {1})) {
+    CLEAVE_REF(v, i) += i > 0 ? CLEAVE_REF(u, i - 1) : -1;
+}
+
+static void a_large_stencil_runs_each_point_once(void **state) {
+    enum {
+        COUNT = (1 << 19) + 77
+    };
+    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.devices = "host"));
+    cleave_view v = make_counting(rt, COUNT, 1);
+    OK(add_previous(v, make_counting(rt, COUNT, 1), NULL));
+    const cleave_buffer *sums;
+    OK(cleave_acquire(v, CLEAVE_IN, &sums));
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < COUNT; i++)
+        wrong += CLEAVE_AT(int64_t, *sums, i) != 2 * i - 1;
+    cleave_release(sums);
+    assert_int_equal(wrong, 0);
+}
+
 static void every_element_gets_to_its_place_and_no_other_changes(void **state) {
     enum {
         PLANES = 3,
@@ -65,5 +85,6 @@ static void touching_another_element_is_named(void **state) {
     FAILS(cleave_wait(rt), CLEAVE_ERR_INDEX, "point (1,) may not touch element (0,)");
 }
 
-SUITE_MAIN(SUITE_TEST(every_element_gets_to_its_place_and_no_other_changes),
+SUITE_MAIN(SUITE_TEST(a_large_stencil_runs_each_point_once),
+           SUITE_TEST(every_element_gets_to_its_place_and_no_other_changes),
            SUITE_TEST(touching_another_element_is_named))

@@ -75,7 +75,13 @@
 #define CLEAVE_MEMBER_VALUE(role, qualifier, type, name, ...) type name;
 
 #define CLEAVE_DESCRIBE_VIEW(role, qualifier, type, name, ...)                                     \
-    {#name, #type, role, CLEAVE_KIND_OF_(type), sizeof(type), __alignof__(type)},
+    {#name,                                                                                        \
+     #type,                                                                                        \
+     role,                                                                                         \
+     CLEAVE_KIND_OF_(type),                                                                        \
+     sizeof(type),                                                                                 \
+     __alignof__(type),                                                                            \
+     sizeof #__VA_ARGS__ > 1},
 #define CLEAVE_DESCRIBE_TOTAL CLEAVE_DESCRIBE_VIEW
 #define CLEAVE_DESCRIBE_VALUE CLEAVE_NOTHING_
 
@@ -122,7 +128,7 @@
         CLEAVE_FOR_(CLEAVE_MEMBER_, __VA_ARGS__) char cleave_end_;                                 \
     } name##_values;                                                                               \
     static const cleave_parameter_ cleave_parameters_of_##name[] = {                               \
-        CLEAVE_FOR_(CLEAVE_DESCRIBE_, __VA_ARGS__){NULL, NULL, 0, 0, 0, 0}};                       \
+        CLEAVE_FOR_(CLEAVE_DESCRIBE_, __VA_ARGS__){NULL, NULL, 0, 0, 0, 0, false}};                \
     static const cleave_signature_ cleave_signature_of_##name = {                                  \
         sizeof(cleave_signature_), #name, CLEAVE_COUNT_ indices, cleave_parameters_of_##name,      \
         offsetof(name##_values, cleave_end_) > 0 ? sizeof(name##_values) : 0};                     \

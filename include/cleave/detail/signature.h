@@ -28,6 +28,7 @@ typedef struct cleave_parameter_ {
     int role;
     int kind; /* a cleave_kind, or 0 for a type that any dtype of its size will fit */
     int64_t item_size, alignment;
+    bool has_options; /* something follows its name */
 } cleave_parameter_;
 
 typedef struct cleave_signature_ {

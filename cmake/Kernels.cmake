@@ -11,6 +11,7 @@ macro(cleave_add_kernels target)
         set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
       endif()
       enable_language(CUDA)
+      set(cleave_enabled_cuda ON)
     else()
       message(WARNING "nvcc was not found, so the kernels of ${target} will run on the CPU")
     endif()
@@ -42,11 +43,18 @@ function(cleave_add_kernel_files target)
   if(ARGN)
     # For <math.h>. Unlike target_link_libraries, this goes with either form of that command.
     set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES m)
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES m)
   endif()
   if(ARGN AND uses_gpus AND CMAKE_CUDA_COMPILER_LOADED)
     # For the whole target, so that a file that was left out fails to link.
     target_compile_definitions(${target} PRIVATE $<$<COMPILE_LANGUAGE:C,CXX>:CLEAVE_GPU_VARIANTS>)
     target_compile_features(${target} PRIVATE cuda_std_17)
+    # A program in a folder where CUDA is not enabled would be linked without these.
+    get_target_property(type ${target} TYPE)
+    if(cleave_enabled_cuda AND type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+      set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+                   $<BUILD_INTERFACE:CUDA::cudart_static> $<BUILD_INTERFACE:stdc++>)
+    endif()
     # A target that is older than the language has no default.
     get_target_property(architectures ${target} CUDA_ARCHITECTURES)
     if(architectures MATCHES "NOTFOUND$")

@@ -4,6 +4,8 @@
 #include "core/error.h"
 #include "ops/base/gpu.h"
 #include "ops/kernel/operands.h"
+#include "scheduler/graph/runtime.h"
+#include "scheduler/graph/task.h"
 
 #define BLOCK_SHIFT 8
 #define BLOCKS_PER_SM 8
@@ -72,7 +74,7 @@ static void place_partials(const cleave_call *call, const cleave_signature_ *s, 
                            cleave_operand_ *operands, cleave_sweep_ *sweep) {
     const cleave_buffer *scratch = &call->args[call->arg_count - 1];
     int64_t room = scratch->count * scratch->item_size / scalars / PARTIAL_BYTES;
-    if (call->arg_count == signature_view_count(s) || !scratch->data || room == 0)
+    if (!current_task->args[call->arg_count - 1].is_scratch || room == 0)
         return;
     sweep->blocks = (uint32_t)min64(sweep->blocks, room);
     sweep->has_partials = sweep->blocks > 1;

@@ -312,9 +312,9 @@ static void over_has_all_the_lengths_of_its_view(void **state) {
         CLEAVE_NEW(*state, CLEAVE_BOOL, CLEAVE_SHAPE(2, 3, 5), .layout = {CLEAVE_GRID(2, 2, 2)});
     cleave_view lengths = make_vector(*state, CLEAVE_INT64, 3, 1, NULL);
     OK(measure(cells, lengths, NULL));
-    HOLDS(lengths, int64_t, 6 * 2, 6 * 3, 6 * 5);
+    HOLDS(lengths, int64_t, 12, 18, 30);
     OK(measure(cleave_at(cells, 1, 0), lengths, NULL));
-    HOLDS(lengths, int64_t, 10 * 2, 10 * 5, 10);
+    HOLDS(lengths, int64_t, 20, 50, 10);
 }
 
 static void an_empty_row_is_a_point_too(void **state) {
@@ -446,6 +446,12 @@ static void cleave_launch_takes_the_kernel_too(void **state) {
                                    CLEAVE_ARGS(cleave_in(x), cleave_accumulate(total, CLEAVE_SUM)));
     OK(cleave_launch(*state, &task, NULL));
     HOLDS(total, double, 605);
+    cleave_task longer = task; /* by an argument that is not the kernel's to write */
+    longer.args = (cleave_arg[]){task.args[0], task.args[1], cleave_in(x)};
+    longer.arg_count = 3;
+    for (int i = 0; i < 2; i++)
+        OK(cleave_launch(*state, &longer, NULL));
+    HOLDS(total, double, 1805);
     assert_string_equal(add_up_kernel.name, "add_up");
     assert_int_equal(settled_stats(*state).host_fallbacks, 0);
     OK(cleave_submit(*state, &task, NULL));

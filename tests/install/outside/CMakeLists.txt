@@ -13,6 +13,8 @@ endif()
 add_executable(outside main.c)
 target_link_libraries(outside PRIVATE Cleave::cleave)
 
-add_executable(program)
-target_link_libraries(program PRIVATE Cleave::cleave)
-cleave_add_kernels(program kernel.c)
+# CUDA is enabled only in that folder.
+add_subdirectory(library)
+file(TOUCH ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+add_executable(program ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+target_link_libraries(program PRIVATE library)

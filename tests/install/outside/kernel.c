@@ -2,7 +2,7 @@
 #include <cleave/kernel.h>
 
 CLEAVE_DEFINE_KERNEL(square, (i), inout(double, x)) {
-    CLEAVE_REF(x, i) = round(pow(CLEAVE_REF(x, i), 2)); /* which needs libm */
+    CLEAVE_REF(x, i) = round(exp(2 * log(CLEAVE_REF(x, i)))); /* which needs libm */
 }
 
 #ifndef CLEAVE_GPU_PASS

@@ -69,6 +69,7 @@ has_package() {
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     libopenmpi-dev) has_command mpicc && mpicc -E -include mpi.h -x c /dev/null &>/dev/null ;;
     openmpi-bin) has_command mpirun ;;
+    lld) has_command ld.lld ;;
     xz-utils) has_command xz ;;
     *) has_command "$1" ;;
     esac
@@ -234,6 +235,11 @@ configure_tests() {
         # These presets give nvcc the same command lines, so only the first to be built runs it.
         need_packages ccache
         options+=(-DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
+    fi
+    if [[ $1 != default && $1 != strict ]]; then
+        # Each test links the whole library, which takes the default linker twice as long.
+        need_packages lld
+        options+=(-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld)
     fi
     configure "$1" "${options[@]}"
 }

@@ -16,7 +16,8 @@ function(cleave_add_ranks_test name program transport ranks)
   cleave_add_test(ranks/${name}/${transport}:${ranks}
                   "${ranks_folder}/mpirun;${transport};${ranks};$<TARGET_FILE:${program}>" ranks
                   ${ARGN})
-  set_tests_properties(ranks/${name}/${transport}:${ranks} PROPERTIES PROCESSORS 2)
+  # The cost starts them early, while there are smaller tests to fill the gaps.
+  set_tests_properties(ranks/${name}/${transport}:${ranks} PROPERTIES PROCESSORS 2 COST 1)
 endfunction()
 
 set(model_program model)

@@ -23,7 +23,7 @@ function(cleave_add_kernel_files target)
   get_property(uses_gpus GLOBAL PROPERTY CLEAVE_USES_GPUS)
   # Loops vectorise, and round alike whatever the width of the vectors.
   set(options $<$<NOT:$<CONFIG:Debug,MinSizeRel>>:-O3> -ffp-contract=off -fno-math-errno
-              -fno-trapping-math)
+              -fno-trapping-math -falign-loops=64)
   foreach(file IN LISTS ARGN)
     get_filename_component(file ${file} ABSOLUTE)
     target_sources(${target} PRIVATE ${file})

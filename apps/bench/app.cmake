@@ -15,5 +15,5 @@ if(OpenMP_C_FOUND AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CLEAVE_SANITIZ
                               -march=native)
   # Vectors as wide as those of the kernels that they race.
   set_source_files_properties(${npb_peers} PROPERTIES COMPILE_OPTIONS
-    "-march=native;$<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprefer-vector-width=512>")
+    "-march=native;-falign-loops=64;$<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprefer-vector-width=512>")
 endif()

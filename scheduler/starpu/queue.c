@@ -18,6 +18,10 @@
 /* A new turn costs several small tasks, so one first offers its core this many times. */
 #define YIELDS_BEFORE_LEAVING 64
 
+/* It goes on doing so for this long while another turn runs an item, since the parts of a launch
+ * end a little apart, and the last one releases work for all. */
+#define STRAGGLER_NS 200000
+
 /* After this long a turn makes way for StarPU's other tasks, if there may be any. */
 #define SHARED_TURN_NS 1000000
 
@@ -25,6 +29,7 @@ struct engine_queue {
     pthread_mutex_t lock;
     engine_item *top; /* a skew heap, which needs no memory of its own */
     atomic_long count;
+    atomic_int running; /* turns that are running an item; like `count`, for those who linger */
     int turns;   /* called for, and not over */
     int looking; /* those of them that are not running an item */
     int worker;  /* of a GPU's queue, or -1 if it has `thread` instead */
@@ -75,6 +80,11 @@ static void linger(engine_queue *q) {
     pthread_mutex_unlock(&q->lock);
     for (int i = 0; i < YIELDS_BEFORE_LEAVING && q->count == 0; i++)
         sched_yield();
+    if (q->count == 0 && q->running > 0 && !workers_are_shared()) {
+        int64_t deadline = monotonic_nanoseconds() + STRAGGLER_NS;
+        while (q->count == 0 && q->running > 0 && monotonic_nanoseconds() < deadline)
+            sched_yield();
+    }
     pthread_mutex_lock(&q->lock);
 }
 
@@ -83,11 +93,13 @@ static void run_next_item(engine_queue *q) {
     q->top = merge(item->heap_child[0], item->heap_child[1]);
     add_to_count(q, -1);
     q->looking--;
+    atomic_store_explicit(&q->running, q->turns - q->looking, memory_order_relaxed);
     pthread_mutex_unlock(&q->lock);
     item->run(item);
     this_turn.is_expected_back = false;
     pthread_mutex_lock(&q->lock);
     q->looking++;
+    atomic_store_explicit(&q->running, q->turns - q->looking, memory_order_relaxed);
 }
 
 static bool turn_is_up(int64_t *deadline) {

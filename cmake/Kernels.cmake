@@ -21,7 +21,8 @@ endmacro()
 
 function(cleave_add_kernel_files target)
   get_property(uses_gpus GLOBAL PROPERTY CLEAVE_USES_GPUS)
-  # Loops vectorise, and round alike whatever the width of the vectors.
+  # Loops vectorise, and round alike whatever the width of the vectors. A short loop is slower if it
+  # straddles a cache line.
   set(options $<$<NOT:$<CONFIG:Debug,MinSizeRel>>:-O3> -ffp-contract=off -fno-math-errno
               -fno-trapping-math -falign-loops=64)
   foreach(file IN LISTS ARGN)

@@ -111,3 +111,20 @@ void cleave_recording_destroy(cleave_recording *handle) {
     recording_release(r);
     runtime_unlock(rt);
 }
+
+cleave_status cleave_iterate(cleave_runtime *rt, cleave_loop_body body, void *context,
+                             int64_t times) {
+    CLEAVE_TRY(fork_check());
+    if (!rt || !body || times < 0)
+        return FAIL(CLEAVE_ERR_INVALID, "a loop needs a runtime, a body and 0 or more passes");
+    if (times < 2 || rt->cluster || !runtime_may_wait() || current_recording) {
+        for (int64_t pass = 0; pass < times; pass++)
+            CLEAVE_TRY(body(context));
+        return CLEAVE_OK;
+    }
+    cleave_recording *recording = NULL;
+    CLEAVE_TRY(cleave_record(rt, body, context, &recording));
+    cleave_status status = cleave_replay(recording, times - 1, NULL);
+    cleave_recording_destroy(recording);
+    return status;
+}

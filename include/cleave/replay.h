@@ -2,7 +2,7 @@
  * placed. Its small tasks share workers' turns, and every kernel is still called.
  *
  * A replay equals submitting the same tasks again, with the parameters that they had, whatever has
- * happened to the data meanwhile. None of these functions is for kernels. */
+ * happened to the data meanwhile. Only cleave_iterate is for kernels too. */
 #ifndef CLEAVE_REPLAY_H
 #define CLEAVE_REPLAY_H
 
@@ -32,5 +32,11 @@ CLEAVE_API cleave_status cleave_replay(cleave_recording *recording, int64_t time
  * CLEAVE_ERR_INVALID. Accepts NULL, and one that has been destroyed. The runtime destroys those
  * that remain. */
 CLEAVE_API void cleave_recording_destroy(cleave_recording *recording);
+
+/* Submits `times` passes of a body that could be recorded, and that submits the same tasks in each.
+ * It records the first and replays the rest, and blocks and fails as those calls do. Where nothing
+ * can be recorded, as across ranks, in a kernel or in a recorded body, it calls `body` for each. */
+CLEAVE_API cleave_status cleave_iterate(cleave_runtime *runtime, cleave_loop_body body,
+                                        void *context, int64_t times);
 
 #endif

@@ -30,9 +30,9 @@ struct engine_queue {
     engine_item *top; /* a skew heap, which needs no memory of its own */
     atomic_long count;
     atomic_int running; /* turns that are running an item; like `count`, for those who linger */
-    int turns;   /* called for, and not over */
-    int looking; /* those of them that are not running an item */
-    int worker;  /* of a GPU's queue, or -1 if it has `thread` instead */
+    int turns;          /* called for, and not over */
+    int looking;        /* those of them that are not running an item */
+    int worker;         /* of a GPU's queue, or -1 if it has `thread` instead */
     worker_set only_worker;
     pthread_t thread;
     pthread_cond_t changed; /* for that thread, and for whoever closes the queue */

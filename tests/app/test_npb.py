@@ -39,20 +39,23 @@ def cg_matrix():
 
 
 @functools.cache
-def zeta_after_one_step():
-    z, r, p = np.zeros(ROWS), np.ones(ROWS), np.ones(ROWS)
-    for _ in range(ITERATIONS):
-        q, rr = cg_matrix() @ p, r @ r
-        alpha = rr / (p @ q)
-        z, r = z + alpha * p, r - alpha * q
-        p = r + r @ r / rr * p
-    return pytest.approx(10 + 1 / z.sum(), rel=1e-12)
+def zeta_after(steps):
+    x = np.ones(ROWS)
+    for _ in range(steps):
+        z, r, p = np.zeros(ROWS), x, x
+        for _ in range(ITERATIONS):
+            q, rr = cg_matrix() @ p, r @ r
+            alpha = rr / (p @ q)
+            z, r = z + alpha * p, r - alpha * q
+            p = r + r @ r / rr * p
+        zeta, x = 10 + 1 / (x @ z), z / np.linalg.norm(z)
+    return pytest.approx(zeta, rel=1e-12)
 
 
 @pytest.mark.parametrize("kernel", PUBLISHED)
 def test_class_s(cleave, kernel):
     if cleave.target == "double" and kernel == "cg" and is_sanitized("address|thread"):
-        pytest.skip("one step takes the same paths, in a fifteenth of the time")
+        pytest.skip("two steps take the same paths, in a seventh of the time")
     # The double's time goes with the number of launches, and CG has thousands for each GPU.
     environment = os.environ | ({"CUDA_DOUBLE_GPUS": "2"} if kernel == "cg" else {})
     stats = cleave.stats("npb", kernel, "--class", "S", env=environment)
@@ -60,9 +63,9 @@ def test_class_s(cleave, kernel):
     assert stats["host_fallbacks"] == 0
 
 
-def test_one_step_of_cg_leaves_the_host_out(cleave):
-    stats = cleave.stats("npb", "cg", "--steps", 1)
-    assert stats["verified"] is None and stats["value"] == zeta_after_one_step()
+def test_cg_leaves_the_host_out(cleave):
+    stats = cleave.stats("npb", "cg", "--steps", 2)
+    assert stats["verified"] is None and stats["value"] == zeta_after(2)
     assert stats["bytes_to_host"] <= 8 and stats["host_waits"] <= 1  # for reading zeta
 
 
@@ -77,7 +80,7 @@ def test_one_step_of_cg_leaves_the_host_out(cleave):
 )
 def test_other_layouts_give_the_same(cleave_emu, options, variables):
     run = functools.partial(cleave_emu.stats, "npb", *options, env=os.environ | variables)
-    assert run("cg", "--steps", 1)["value"] == zeta_after_one_step()
+    assert run("cg", "--steps", 2)["value"] == zeta_after(2)
     assert run("is")["verified"] is True
 
 
@@ -86,8 +89,8 @@ def test_cg_moves_only_the_entries_that_a_device_lacks(cleave_emu):
     entries = np.cumsum(used.sum(axis=1))
     owner = (entries - 1) * 8 // entries[-1]
     lacking = sum((used[owner == d].any(axis=0) & (owner != d)).sum() for d in range(8))
-    least = ITERATIONS * 8 * lacking
-    stats = cleave_emu.stats("npb", "cg", "--steps", 1, "--devices", "emu:8", "--repeat", 1)
+    least = 2 * ITERATIONS * 8 * lacking
+    stats = cleave_emu.stats("npb", "cg", "--steps", 2, "--devices", "emu:8", "--repeat", 1)
     for moved in stats["first_bytes_moved"], stats["last_bytes_moved"]:
         assert least <= moved <= 1.2 * least
 

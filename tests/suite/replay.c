@@ -9,6 +9,7 @@ typedef struct loop {
     cleave_view x, y, index, total;
     cleave_stream *stream;
     cleave_recording *inner;
+    int calls;
 } loop;
 
 static cleave_recording *record(loop *l, cleave_loop_body body) {
@@ -45,6 +46,30 @@ static void a_replay_equals_submitting_again(void **state) {
     cleave_recording_destroy(recording);
     HOLDS(l.x, int64_t, 202, 203, 204, 201);
     assert_int_equal(settled_stats(*state).tasks - before, 201 * each);
+}
+
+static cleave_status count_and_rotate(void *context) {
+    ((loop *)context)->calls++;
+    return rotate(context);
+}
+
+static cleave_status rotate_twice(void *context) {
+    return cleave_iterate(((loop *)context)->runtime, count_and_rotate, context, 2);
+}
+
+static void iterating_replays_where_it_can(void **state) {
+    loop l = make_loop(*state);
+    OK(cleave_iterate(*state, count_and_rotate, &l, 0));
+    OK(cleave_iterate(*state, count_and_rotate, &l, 5));
+    assert_int_equal(l.calls, 1);
+    HOLDS(l.x, int64_t, 6, 7, 8, 5);
+    OK(cleave_iterate(*state, rotate_twice, &l, 3));
+    assert_int_equal(l.calls, 3);
+    HOLDS(l.x, int64_t, 14, 11, 12, 13);
+    FAILS(cleave_iterate(*state, rotate, &l, -1), CLEAVE_ERR_INVALID, "0 or more");
+    FAILS(cleave_iterate(*state, NULL, &l, 1), CLEAVE_ERR_INVALID, "a body");
+    OK(cleave_array_destroy(l.y));
+    FAILS(cleave_iterate(*state, rotate, &l, 2), CLEAVE_ERR_INVALID, "destroyed");
 }
 
 static void a_replay_sees_what_happened_to_the_data(void **state) {
@@ -277,7 +302,7 @@ static void a_replayed_sampler_draws_afresh_from_its_seed_array(void **state) {
 
 SUITE_MAIN(SUITE_TEST(a_replayed_sampler_draws_afresh_from_its_seed_array),
            SUITE_TEST(a_replay_keeps_its_plans_while_the_index_is_unchanged),
-           SUITE_TEST(a_replay_equals_submitting_again),
+           SUITE_TEST(a_replay_equals_submitting_again), SUITE_TEST(iterating_replays_where_it_can),
            SUITE_TEST(a_replay_sees_what_happened_to_the_data),
            SUITE_TEST(operations_start_again_from_their_indices),
            SUITE_TEST(streams_groups_and_futures_keep_their_order),

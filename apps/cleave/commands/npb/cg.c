@@ -64,20 +64,22 @@ static cleave_status start(void *state) {
     return cg_multiply(s->q, s->offsets, s->columns, s->values, s->x, s->pq, NULL);
 }
 
+static cleave_status take_step(void *state) {
+    const solver *s = state;
+    CLEAVE_TRY(cg_restart(s->z, s->r, s->p, s->x, s->rr[0], NULL));
+    for (int i = 0; i < CG_ITERATIONS; i++) {
+        cleave_view rr = s->rr[i % 2], next_rr = s->rr[(i + 1) % 2];
+        CLEAVE_TRY(cg_multiply(s->q, s->offsets, s->columns, s->values, s->p, s->pq, NULL));
+        CLEAVE_TRY(cg_advance(s->z, s->r, s->p, s->q, rr, s->pq, next_rr, NULL));
+        CLEAVE_TRY(cg_turn(s->p, s->r, rr, next_rr, NULL));
+    }
+    CLEAVE_TRY(cg_measure(s->x, s->z, s->xz, s->zz, NULL));
+    return cg_normalise(s->x, s->z, s->zz, NULL);
+}
+
 static cleave_status solve(void *state) {
     const solver *s = state;
-    for (int64_t step = 0; step < s->steps; step++) {
-        CLEAVE_TRY(cg_restart(s->z, s->r, s->p, s->x, s->rr[0], NULL));
-        for (int i = 0; i < CG_ITERATIONS; i++) {
-            cleave_view rr = s->rr[i % 2], next_rr = s->rr[(i + 1) % 2];
-            CLEAVE_TRY(cg_multiply(s->q, s->offsets, s->columns, s->values, s->p, s->pq, NULL));
-            CLEAVE_TRY(cg_advance(s->z, s->r, s->p, s->q, rr, s->pq, next_rr, NULL));
-            CLEAVE_TRY(cg_turn(s->p, s->r, rr, next_rr, NULL));
-        }
-        CLEAVE_TRY(cg_measure(s->x, s->z, s->xz, s->zz, NULL));
-        CLEAVE_TRY(cg_normalise(s->x, s->z, s->zz, NULL));
-    }
-    return CLEAVE_OK;
+    return cleave_iterate(cleave_runtime_of(s->x), take_step, state, s->steps);
 }
 
 static cleave_status load_matrix(cleave_runtime *rt, int64_t n, cg_matrix m, solver *s) {

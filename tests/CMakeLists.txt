@@ -6,6 +6,9 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 option(CLEAVE_TESTS_WITHOUT_NVCC "Link the target test_programs against the double alone" OFF)
+# Presets share this folder, since NVRTC is slow under a sanitizer. gpu/jit.c starts with an empty one.
+set(CLEAVE_TEST_KERNELS ${PROJECT_BINARY_DIR}/tests/kernels CACHE PATH
+    "Where the tests keep the kernels that they compile at run time")
 add_custom_target(test_programs)
 add_custom_target(gpu_test_programs) # for scripts/gpu-check
 
@@ -45,7 +48,7 @@ function(cleave_add_test name program label)
   if(label STREQUAL "gpu")
     add_dependencies(gpu_test_programs ${program})
   endif()
-  set(environment CLEAVE_JIT_CACHE=${PROJECT_BINARY_DIR}/tests/kernels
+  set(environment CLEAVE_JIT_CACHE=${CLEAVE_TEST_KERNELS}
                   STARPU_PERF_MODEL_DIR=/dev/null ${ARGN}
                   TSAN_OPTIONS=atexit_sleep_ms=0:suppressions=${PROJECT_SOURCE_DIR}/tests/tsan.supp
                   LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/lsan.supp)

@@ -237,9 +237,10 @@ configure_tests() {
         options+=(-DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
     fi
     if [[ $1 != default && $1 != strict ]]; then
-        # Each test links the whole library, which takes the default linker twice as long.
+        # Each test links the whole library, which takes the default linker twice as long. And a
+        # sanitized program starts sooner if it need not be relocated.
         need_packages lld
-        options+=(-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld)
+        options+=("-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld -no-pie")
     fi
     configure "$1" "${options[@]}"
 }

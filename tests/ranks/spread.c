@@ -578,7 +578,7 @@ static void every_rank_makes_the_same_parts_for_its_workers(void **state) {
     while (cleave_next_part(rows, &part)) {
         const int64_t entries = part.end[0] * part.end[0] - part.begin[0] * part.begin[0];
         assert_int_equal(rank_of(rt, part.device), (part.number - 1) / each);
-        assert_true(abs64(entries - 1000 * 1000 / (each * ranks)) <= 2000);
+        assert_true(abs64(entries - 1000000 / (each * ranks)) <= 2000);
     }
     assert_int_equal(part.number, each * ranks);
 }

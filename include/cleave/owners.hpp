@@ -11,7 +11,7 @@
 
 #include <cleave/cleave.h>
 
-#include <cstring>
+#include <cstdio>
 #include <type_traits>
 #include <utility>
 
@@ -20,8 +20,8 @@ namespace cleave_detail {
 /* A destructor may run while a failure is being returned, whose message must last. */
 template <typename Clean>
 void quietly(Clean clean) noexcept {
-    char message[512] = "";
-    std::strncat(message, cleave_error_message(), sizeof message - 1);
+    char message[512];
+    (void)std::snprintf(message, sizeof message, "%s", cleave_error_message());
     if (clean() != CLEAVE_OK)
         (void)cleave_fail(CLEAVE_ERR_TASK, "%s", message);
 }
@@ -73,7 +73,8 @@ class owner {
         return handle_;
     }
 
-    /* Destroys what it holds, and gives the pointer through which a C function fills it. */
+    /* Destroys what it holds, and gives the pointer through which a C function fills it. So the
+     * old handle cannot be an input of the same call. */
     T **out() &noexcept {
         *this = owner();
         return &handle_;
@@ -124,8 +125,9 @@ class future {
     /* Leaves `other` empty. */
     future(future &&other) noexcept : future(other.release()) {}
     future &operator=(future &&other) noexcept {
-        handle_ = other.release();
-        drop_replaced();
+        cleave_future *taken = other.release();
+        reset();
+        handle_ = known_ = taken;
         return *this;
     }
 

@@ -178,6 +178,7 @@ void an_array_is_destroyed_once_by_its_last_owner(void **) {
         a = std::move(same);
         assert_true(exists(first));
         a = std::move(b);
+        /* NOLINTNEXTLINE(bugprone-use-after-move,clang-analyzer-cplusplus.Move) */
         assert_true(!exists(first) && exists(second) && a && !b);
     }
     assert_false(exists(second));
@@ -217,9 +218,22 @@ void a_future_can_be_replaced_by_one_that_follows_it(void **) {
     OK(cleave_submit(rt, cleave::task(failing).after(last), last.out()));
     OK(cleave_submit(rt, cleave::task().args(cleave::in(x)).after(last), last.out()));
     cleave::future moved = std::move(last);
+    /* NOLINTNEXTLINE(bugprone-use-after-move,clang-analyzer-cplusplus.Move) */
     assert_int_equal(last.wait(), CLEAVE_ERR_INVALID);
     assert_int_equal(moved.wait(), CLEAVE_ERR_IO);
     assert_int_equal(cleave_wait(rt), CLEAVE_ERR_IO);
+}
+
+void assigning_a_future_drops_the_one_that_a_call_put_there(void **) {
+    cleave::array x = integers({0});
+    cleave::future first, second, &same = first;
+    OK(cleave_add(x.out(), x, x, cleave::options().done(first)));
+    OK(cleave_add(x.out(), x, x, cleave::options().done(second)));
+    cleave_future *kept = second;
+    first = std::move(second);
+    first = std::move(same);
+    assert_true(first == kept);
+    OK(first.wait());
 }
 
 void owners_end_groups_and_release_views(void **) {
@@ -314,12 +328,13 @@ int main() {
         cmocka_unit_test(an_array_is_destroyed_once_by_its_last_owner),
         cmocka_unit_test(an_output_is_created_then_written_and_outlives_scopes),
         cmocka_unit_test(a_future_can_be_replaced_by_one_that_follows_it),
+        cmocka_unit_test(assigning_a_future_drops_the_one_that_a_call_put_there),
         cmocka_unit_test(owners_end_groups_and_release_views),
         cmocka_unit_test(destructors_leave_the_message_and_reset_reports),
         cmocka_unit_test(lists_serve_as_the_arguments_of_a_call),
         cmocka_unit_test(the_c_macros_still_serve_where_nothing_dangles),
     };
-    cleave::check(cleave_runtime_create(nullptr, rt.out()));
+    OK(cleave_runtime_create(nullptr, rt.out()));
     int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
     return rt.reset() != CLEAVE_OK || failures;
 }

@@ -132,6 +132,19 @@ cleave_status operation_output(operation *op, cleave_view *out, const cleave_arr
     return operation_check_view_size(op, out);
 }
 
+bool operation_promote(operation *op, cleave_view *out, cleave_view temporary) {
+    if (out->array || out->status != CLEAVE_OK || op->new_output_count == MOST_OUTPUTS)
+        return false;
+    for (int64_t i = 0; i < op->temporaries.count; i++)
+        if (op->temporaries.items[i] == temporary.array) {
+            op->temporaries.items[i] = op->temporaries.items[--op->temporaries.count];
+            op->new_outputs[op->new_output_count++] = out;
+            *out = temporary;
+            return true;
+        }
+    return false;
+}
+
 int64_t operation_budget(const operation *op) {
     const machine *m = &op->runtime->machine;
     int64_t smallest = INT64_MAX;

@@ -60,6 +60,9 @@ cleave_status operation_check_view_size(const operation *op, const cleave_view *
 cleave_status operation_output(operation *op, cleave_view *out, const cleave_array_spec *spec,
                                const cleave_view *like);
 
+/* If *out is a zeroed view, makes a temporary that output, and returns true. */
+bool operation_promote(operation *op, cleave_view *out, cleave_view temporary);
+
 /* The smallest of the devices' budgets. */
 int64_t operation_budget(const operation *op);
 

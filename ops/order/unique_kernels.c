@@ -44,24 +44,54 @@ ALWAYS_INLINE void pick_sized(int bytes, run_lists lists, int64_t listed, const 
                    load_bits(lists.source + starts[i] * lists.source_stride, bytes));
 }
 
-static cleave_status list_cpu(const cleave_call *call) {
-    const unique_params p = *(const unique_params *)call->params;
-    const key_vector v = key_vector_of(call);
-    const run_lists lists = run_lists_of(call);
-    int64_t halo = p.begin > 0, length = v.length - halo, listed = 0, starts[BLOCK_LENGTH] = {0};
+/* Lists the runs that start in [begin, end) of the range, after the `listed` that start earlier. */
+static void list_runs(const unique_params *p, const key_vector *v, run_lists lists, int64_t listed,
+                      int64_t begin, int64_t end) {
+    int64_t halo = p->begin > 0, starts[BLOCK_LENGTH] = {0};
     uint8_t marks[BLOCK_LENGTH];
-    for (int64_t at = 0; at < length; at += BLOCK_LENGTH) {
-        int64_t count = min64(BLOCK_LENGTH, length - at), found = 0;
-        mark_starts(&v, halo + at, count, marks);
+    for (int64_t at = begin; at < end; at += BLOCK_LENGTH) {
+        int64_t count = min64(BLOCK_LENGTH, end - at), found = 0;
+        mark_starts(v, halo + at, count, marks);
         for (int64_t i = 0; i < count; i++) {
             starts[found] = at + i;
             found += marks[i];
         }
         WITH_SIZE(lists.bytes, pick_sized, lists, listed, starts, found);
         for (int64_t i = 0; lists.starts && i < found; i++)
-            lists.starts[listed + i] = p.begin + starts[i];
-        for (int64_t i = 0, rank = p.first_run + listed - 1; lists.ranks && i < count; i++)
+            lists.starts[listed + i] = p->begin + starts[i];
+        for (int64_t i = 0, rank = p->first_run + listed - 1; lists.ranks && i < count; i++)
             lists.ranks[at + i] = rank += marks[i];
+        listed += found;
+    }
+}
+
+/* The same where every element starts a run, and the source and the picked elements are dense. */
+static void list_all(const unique_params *p, run_lists lists, int64_t listed, int64_t begin,
+                     int64_t end) {
+    int64_t count = end - begin;
+    memcpy(lists.picked + listed * lists.bytes, lists.source + begin * lists.bytes,
+           (size_t)(count * lists.bytes));
+    for (int64_t i = 0; lists.starts && i < count; i++)
+        lists.starts[listed + i] = p->begin + begin + i;
+    for (int64_t i = 0; lists.ranks && i < count; i++)
+        lists.ranks[begin + i] = p->first_run + listed + i;
+}
+
+static cleave_status list_cpu(const cleave_call *call) {
+    const unique_params p = *(const unique_params *)call->params;
+    const key_vector v = key_vector_of(call);
+    const run_lists lists = run_lists_of(call);
+    const cleave_buffer *counts = &call->args[RUN_COUNTS];
+    bool is_dense = lists.source_stride == lists.bytes && lists.picked_stride == lists.bytes;
+    int64_t length = v.length - (p.begin > 0);
+    for (int64_t strip = 0, listed = 0; strip < counts->count; strip++) {
+        int64_t begin = even_cut(length, counts->count, strip);
+        int64_t end = even_cut(length, counts->count, strip + 1);
+        int64_t found = CLEAVE_AT(uint32_t, *counts, strip);
+        if (is_dense && found == end - begin)
+            list_all(&p, lists, listed, begin, end);
+        else
+            list_runs(&p, &v, lists, listed, begin, end);
         listed += found;
     }
     return CLEAVE_OK;

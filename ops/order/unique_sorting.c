@@ -123,6 +123,11 @@ static cleave_status find_runs(run_finder *f, unique_outputs out, cleave_view in
     operation *op = f->op;
     CLEAVE_TRY(sort_input(f, in, out.first || out.inverse));
     CLEAVE_TRY(count_runs(f));
+    /* Without repeats the sorted vector is the result, which saves a copy and its memory. */
+    bool only_values = !out.counts && !f->order.array;
+    if (only_values && f->starts.shape[0] == in.shape[0] &&
+        operation_promote(op, out.values, f->sorted))
+        return CLEAVE_OK;
     CLEAVE_TRY(unique_make_outputs(op, out, in.dtype, f->starts));
     if (out.inverse)
         CLEAVE_TRY(operation_temporary_like(op, f->order, NULL, &f->ranks));

@@ -121,6 +121,34 @@ static void unique_finds_counts_firsts_and_the_inverse(void **state) {
     }
 }
 
+/* With one repeat, some strips of the sorted vector have none. */
+static void unique_lists_stretches_without_repeats(void **state) {
+    enum {
+        COUNT = 4200,
+        REPEATED = 5
+    };
+    static int64_t values[COUNT], distinct[COUNT], counts[COUNT], inverse[COUNT];
+    for (int64_t repeats = 0; repeats <= 1; repeats++) {
+        int64_t length = COUNT - repeats;
+        size_t bytes = (size_t)length * sizeof(int64_t);
+        for (int64_t i = 0; i < COUNT; i++) {
+            inverse[i] = i < length ? length - 1 - i : REPEATED;
+            values[i] = 3 * inverse[i];
+            distinct[i] = 3 * i;
+            counts[i] = 1 + repeats * (i == REPEATED);
+        }
+        cleave_view in = make_vector(*state, CLEAVE_INT64, COUNT, 1, values), outs[3] = {0};
+        OK(cleave_unique(outs, NULL, NULL, NULL, in, NULL));
+        check_bytes(outs[0], distinct, bytes, __FILE__, __LINE__);
+        cleave_view reversed = cleave_index(outs[0], "::-1");
+        OK(cleave_unique(&reversed, NULL, NULL, NULL, in, NULL));
+        check_bytes(reversed, distinct, bytes, __FILE__, __LINE__);
+        OK(cleave_unique(NULL, outs + 1, NULL, outs + 2, in, NULL));
+        check_bytes(outs[1], counts, bytes, __FILE__, __LINE__);
+        check_bytes(outs[2], inverse, sizeof inverse, __FILE__, __LINE__);
+    }
+}
+
 /* Lanes of a GPU reach the hash table in any order. */
 static void unique_takes_the_first_zero_and_the_first_nan(void **state) {
     enum {
@@ -183,6 +211,7 @@ SUITE_MAIN(SUITE_TEST(lines_of_every_length_sort),
            SUITE_TEST(descending_puts_nans_first_and_keeps_ties_in_order),
            SUITE_TEST(searches_reach_both_ends_of_the_order),
            SUITE_TEST(unique_finds_counts_firsts_and_the_inverse),
+           SUITE_TEST(unique_lists_stretches_without_repeats),
            SUITE_TEST(unique_takes_the_first_zero_and_the_first_nan),
            SUITE_TEST(strings_are_keys_of_a_grouped_reduction),
            SUITE_TEST(a_kernel_may_do_what_does_not_block))

@@ -2,9 +2,11 @@
 
 import functools
 import os
+import struct
 
 import numpy as np
 import pytest
+from command import BUILD
 from conftest import is_sanitized
 
 PUBLISHED = {
@@ -105,6 +107,21 @@ def test_is_moves_only_counts(cleave_emu):
 def test_the_summary_gives_the_value(cleave_host):
     assert "is, class S: the number of right ranks is 50, as published" in cleave_host("npb", "is")
     assert "is 10, with no published value" in cleave_host("npb", "is", "--steps", 2)
+
+
+def test_a_wrong_result_is_a_failure(cleave_host, tmp_path):
+    """A copy of the program holds another published rank, so that one probe is always wrong."""
+    probe, misprint = struct.pack("=2q", 62548, 64917), struct.pack("=2q", 62548, 64918)
+    program = cleave_host.program.read_bytes()
+    assert probe in program
+    cleave_host.program = tmp_path / "misprinted"
+    cleave_host.program.write_bytes(program.replace(probe, misprint))
+    cleave_host.program.chmod(0o700)
+    says = "the check failed: the number of right ranks is 40, not 50"
+    # A bundle's programs look for their libraries relative to their own place.
+    libraries = filter(None, [str(BUILD / "lib"), os.environ.get("LD_LIBRARY_PATH")])
+    environment = os.environ | {"LD_LIBRARY_PATH": ":".join(libraries)}
+    cleave_host.fails("npb", "is", "--stats", "stats.json", says=says, env=environment)
 
 
 @pytest.mark.parametrize(

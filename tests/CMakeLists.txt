@@ -128,3 +128,10 @@ file(GLOB other_tests CONFIGURE_DEPENDS */tests.cmake)
 foreach(other IN LISTS other_tests)
   include(${other})
 endforeach()
+
+# The longest tests start early, so that no core is idle at the end.
+foreach(name gpu_failures gpu_reductions app_ranks cost/budgets bytes scripts/scale)
+  if(TEST ${name})
+    set_tests_properties(${name} PROPERTIES COST 100)
+  endif()
+endforeach()

@@ -16,8 +16,8 @@ function(cleave_add_ranks_test name program transport ranks)
   cleave_add_test(ranks/${name}/${transport}:${ranks}
                   "${ranks_folder}/mpirun;${transport};${ranks};$<TARGET_FILE:${program}>" ranks
                   ${ARGN})
-  # The cost starts them early, while there are smaller tests to fill the gaps.
-  set_tests_properties(ranks/${name}/${transport}:${ranks} PROPERTIES PROCESSORS 2 COST 1)
+  # Ranks spin while they wait for one that has lost its core, so they run alone, and first.
+  set_tests_properties(ranks/${name}/${transport}:${ranks} PROPERTIES RUN_SERIAL ON COST 1000)
 endfunction()
 
 set(model_program model)

@@ -26,6 +26,7 @@
 #include <cleave/scan.h>
 #include <cleave/scope.h>
 #include <cleave/sort.h>
+#include <cleave/statistics.h>
 #include <cleave/status.h>
 #include <cleave/stream.h>
 #include <cleave/task.h>

@@ -41,12 +41,14 @@ typedef struct cleave_config {
     /* "auto" (every GPU, else the host), "host", "emu:4", "cuda", "cuda:0,1", "cuda:0,0", or
      * several joined by '+'. Default: $CLEAVE_DEVICES, else "auto". */
     const char *devices;
-    /* "locality" (default), "owner", "round-robin", "random", or "starpu:NAME". */
+    /* "locality", "owner", "round-robin", "random", or "starpu:NAME". Default: $CLEAVE_POLICY, else
+     * "locality". */
     const char *policy;
     cleave_placer placer; /* your own policy, in place of `policy` */
     void *placer_context;
-    /* Bytes that each emu or cuda device may hold. Default: 90% of a GPU's free memory, shared
-     * among its logical devices; for emu, the host's memory, as far as the job may use it. */
+    /* Bytes that each emu or cuda device may hold. Default: $CLEAVE_DEVICE_MEMORY, else 90% of a
+     * GPU's free memory, shared among its logical devices; for emu, the host's memory, as far as the
+     * job may use it. */
     int64_t device_memory;
     /* Default: $CLEAVE_WORKERS, or one per core. The first live runtime decides, and starts fewer
      * if the job's limits demand it. */
@@ -73,6 +75,9 @@ typedef struct cleave_config {
  * for a malformed setting, CLEAVE_ERR_DEVICE for a missing device, and CLEAVE_ERR_UNSUPPORTED if
  * the program's StarPU has no CPU workers or limits its submitted tasks. A limit of the job's that
  * leaves too little gives CLEAVE_ERR_MEMORY or CLEAVE_ERR_IO. Not for kernels.
+ *
+ * $CLEAVE_STATS, $CLEAVE_TRACE and $CLEAVE_COPIES name files that are written when the runtime ends
+ * (see docs/observing.md). One that cannot be written is CLEAVE_ERR_IO, here or at that end.
  *
  * In a child that was forked while a runtime was live, this and every call that uses a runtime
  * fail with CLEAVE_ERR_UNSUPPORTED. */

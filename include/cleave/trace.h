@@ -17,4 +17,10 @@ CLEAVE_API cleave_status cleave_trace_begin(cleave_runtime *runtime);
 CLEAVE_API cleave_status cleave_trace_end(cleave_runtime *runtime, cleave_file *timeline,
                                           cleave_file *copies);
 
+/* As cleave_trace_end, but one trace covers every rank, and the report starts with totals and the
+ * critical path, in lines that begin with '#'. It is collective, and each rank must have begun a
+ * trace. Only rank 0's files are used. The ranks share CLEAVE_MAX_TRACE_EVENTS equally. */
+CLEAVE_API cleave_status cleave_trace_end_all(cleave_runtime *runtime, cleave_file *timeline,
+                                              cleave_file *copies);
+
 #endif

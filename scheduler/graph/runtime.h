@@ -57,6 +57,8 @@ struct cleave_runtime {
     export_registry *exports;               /* NULL until the first export */
     struct trace *trace;                    /* NULL unless one is being taken */
     int64_t last_event;                     /* of any trace so far */
+    struct stats_sheet *sheet;              /* what a statistics file holds beside the counts */
+    struct reports *reports;                /* NULL unless the environment asks for files */
     int streams_created;
     cluster *cluster;   /* NULL in a single process */
     const void *poller; /* the sleeper that polls the GPUs in place of the progress thread */

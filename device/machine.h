@@ -43,7 +43,8 @@ struct machine {
     job_memory host_memory;
     int64_t host_capacity; /* of every rank's host together */
     list due, errands;
-    failure *lost; /* a device failed for good; nothing more runs */
+    failure *lost;   /* a device failed for good; nothing more runs */
+    bool is_phantom; /* see phantom.h */
     cleave_stats stats;
     VECTOR(void *) free_results;
     int64_t result_count;

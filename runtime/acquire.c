@@ -78,6 +78,10 @@ cleave_status acquire_for_refill(cleave_view view, const cleave_buffer **buffer)
     return acquire(view, CLEAVE_OUT, true, buffer);
 }
 
+cleave_status acquire_assuming(cleave_view view, const cleave_buffer **buffer) {
+    return acquire(view, CLEAVE_IN, false, buffer);
+}
+
 /* Values that differ among the ranks are poisoned, as a failed kernel's are. */
 static cleave_status release(const cleave_buffer *buffer) {
     if (!buffer || forked_from_live_runtime)

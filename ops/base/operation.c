@@ -54,6 +54,15 @@ cleave_status operation_submit(const operation *op, cleave_task description) {
     return submit_plain(op->runtime, &description, NULL);
 }
 
+cleave_status operation_submit_with_cost(const operation *op, cleave_task description,
+                                         cost_hint cost) {
+    description.group = op->group;
+    submission s;
+    CLEAVE_TRY(submission_from_task(&description, &s));
+    s.hooks.cost = cost;
+    return dispatch_submit(op->runtime, &s, NULL);
+}
+
 cleave_status operation_own(operation *op, cleave_view array) {
     cleave_status status = VECTOR_PUSH(&op->temporaries, array.array);
     if (status != CLEAVE_OK)

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/options.h"
 #include "core/vector.h"
+#include "scheduler/graph/kernel_cost.h"
 
 #include <cleave/task.h>
 
@@ -40,6 +41,9 @@ void operation_note(const operation *op, const void *object, size_t size);
 
 /* Submits a task, whose arguments are plain views, as part of the operation. */
 cleave_status operation_submit(const operation *op, cleave_task description);
+/* The same for a kernel that accesses memory at random, or is bound by arithmetic. */
+cleave_status operation_submit_with_cost(const operation *op, cleave_task description,
+                                         cost_hint cost);
 
 /* Hands over an array, to be destroyed at the end or at once if this fails. */
 cleave_status operation_own(operation *op, cleave_view array);

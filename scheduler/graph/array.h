@@ -29,12 +29,13 @@ typedef struct array_object {
     char name[48];
     int64_t references; /* the user's, and one for each argument of an unretired task */
     access_table access_lists;
-    uint64_t last_write; /* the order of the latest submitted task that writes it */
-    uint64_t creator;    /* the order of the task whose kernel created it, or 0 */
-    int64_t recorded_as; /* its place among the arrays of a recording that is being finished */
-    region_map history;  /* see trace.c */
-    region_map holders;  /* see ranks/directory.h */
-    lender *lender;      /* if the memory is the caller's; the array counts as an instance */
+    uint64_t last_write;   /* the order of the latest submitted task that writes it */
+    uint64_t creator;      /* the order of the task whose kernel created it, or 0 */
+    int64_t recorded_as;   /* its place among the arrays of a recording that is being finished */
+    region_map history;    /* see trace.c */
+    region_map holders;    /* see ranks/directory.h */
+    struct dry_array *dry; /* see dry_array.h; NULL until a dry run has used it */
+    lender *lender;        /* if the memory is the caller's; the array counts as an instance */
     void *bound_memory;
     filled_padding filled;
     bool is_bound, is_adopted, has_release_callback;

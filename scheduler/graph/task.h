@@ -7,6 +7,7 @@
 #define CLEAVE_SCHEDULER_GRAPH_TASK_H
 
 #include "core/handle.h"
+#include "scheduler/graph/kernel_cost.h"
 #include "scheduler/graph/runtime.h"
 
 #include <stdatomic.h>
@@ -66,6 +67,10 @@ typedef struct task_traits {
     bool is_memoised;
     bool fills_padding; /* which does not count as a write to the array */
     bool is_fallback;   /* see fallback.h */
+    /* A dry run calls its kernel, which is a host's, and gives it zeros for what other kernels
+     * would have computed. So that kernel assumes what it needs: see dry_run.h. */
+    bool is_called_when_dry;
+    bool sends, receives; /* its arguments are one message to or from another rank */
 } task_traits;
 
 /* An explicit predecessor. Stream order passes no failure on. */
@@ -110,6 +115,7 @@ typedef struct task_hooks {
     cleave_status (*prepare)(task *t, obstacle *o);
     void (*issued)(task *t); /* when its own part is done, even if it has failed */
     void (*called)(task *t); /* before that, if its kernel has been called and has not failed */
+    cost_hint cost;          /* in a dry run, in place of its kernel */
 } task_hooks;
 
 /* For a task that has no edges or StarPU task of its own: who starts it. Called with the lock. */
@@ -144,6 +150,7 @@ struct cleave_future {
     stream_object *stream;
     placement_ticket ticket;
     int64_t event;           /* its number in a trace, or 0 */
+    int64_t dry_step;        /* its number in a dry run's log, or 0 */
     uint64_t inputs_version; /* if it is memoised and has succeeded; else 0 */
 
     VECTOR(precedent) after; /* until it ends */

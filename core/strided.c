@@ -68,6 +68,24 @@ void strided_each_chunk(const strided_copy *copy, int64_t most,
     }
 }
 
+void strided_each_between(const strided_copy *copy, int64_t begin, int64_t end,
+                          void (*visit)(const strided_copy *part, void *context), void *context) {
+    if (copy->depth == 0) {
+        visit(&(strided_copy){copy->to + begin, copy->from + begin, end - begin}, context);
+        return;
+    }
+    int64_t row_bytes = strided_bytes(copy) / copy->axis[0].count;
+    for (int64_t at = begin, taken; at < end; at += taken) {
+        int64_t within = at % row_bytes, rows = within == 0 ? (end - at) / row_bytes : 0;
+        strided_copy part = strided_narrowed(copy, 0, at / row_bytes, max64(rows, 1));
+        taken = rows > 0 ? rows * row_bytes : min64(row_bytes - within, end - at);
+        if (rows > 0)
+            visit(&part, context);
+        else
+            strided_each_between(&part, within, within + taken, visit, context);
+    }
+}
+
 ALWAYS_INLINE void copy_runs(char *to, const char *from, struct strided_axis axis, size_t width) {
     char value[16];
     if (axis.from_stride == 0 && axis.to_stride == (int64_t)width && width <= sizeof value) {

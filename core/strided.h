@@ -32,6 +32,10 @@ void strided_through(const strided_copy *copy, char *buffer, strided_copy *in, s
 void strided_each_chunk(const strided_copy *copy, int64_t most,
                         void (*visit)(const strided_copy *chunk, void *context), void *context);
 
+/* Visits, in order, the few parts that hold bytes `begin` to `end` of a simplified copy. */
+void strided_each_between(const strided_copy *copy, int64_t begin, int64_t end,
+                          void (*visit)(const strided_copy *part, void *context), void *context);
+
 /* The two sides must not overlap. */
 void strided_run(const strided_copy *copy);
 

@@ -37,6 +37,17 @@ typedef struct transfer {
     bool host_is_pinned; /* of the side that is not a GPU, if there is one */
 } transfer;
 
+/* What the processes of a job need in order to form one communicator. */
+typedef struct communicator_name {
+    char bytes[128];
+} communicator_name;
+
+/* Bytes that one GPU of a job sends to all. They have the same offset in each GPU's buffer. */
+typedef struct job_broadcast {
+    int64_t offset, bytes;
+    int root;
+} job_broadcast;
+
 typedef struct device_ops {
     /* On a GPU, the memory may be used by work that is ordered after STREAM_MEMORY. */
     cleave_status (*allocate)(device *d, int64_t bytes, void **memory);
@@ -86,6 +97,14 @@ typedef struct device_ops {
     cleave_status (*exchange)(machine *m, const transfer *const *transfers, int count);
     /* The same for one buffer on each GPU, of 4- or 8-byte numbers, which all get the result. */
     cleave_status (*all_reduce)(machine *m, const cleave_buffer *buffers, cleave_reduction op);
+
+    /* For a job whose devices are all GPUs. One process makes the name, and all then join, which
+     * blocks. Both return whether they have succeeded. */
+    bool (*name_job)(machine *m, communicator_name *name);
+    bool (*join_job)(machine *m, const communicator_name *name);
+    /* A collective like those above, with a buffer on each of this process's GPUs. */
+    cleave_status (*broadcast_in_job)(machine *m, char *const *buffers, const job_broadcast *each,
+                                      int count);
 
     /* For the thread that polls. Reports failures of collectives, which no event would show. */
     cleave_status (*check_health)(machine *m);

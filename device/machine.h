@@ -79,7 +79,7 @@ struct machine {
         bool has_started; /* the errand's outcome */
         list waiters;     /* jobs that fall due when the start is over */
     } nccl;
-    _Atomic(void *) communicator;
+    _Atomic(void *) communicator, job_communicator; /* of this process's GPUs, and of all */
 };
 
 /* `budget` is 0 for the default. Needs no lock. */

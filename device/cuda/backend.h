@@ -123,6 +123,10 @@ bool nccl_start(machine *m);
 cleave_status nccl_broadcast(machine *m, const transfer *const *transfers, int count);
 cleave_status nccl_exchange(machine *m, const transfer *const *transfers, int count);
 cleave_status nccl_all_reduce(machine *m, const cleave_buffer *buffers, cleave_reduction op);
+bool nccl_name_job(machine *m, communicator_name *name);
+bool nccl_join_job(machine *m, const communicator_name *name);
+cleave_status nccl_broadcast_in_job(machine *m, char *const *buffers, const job_broadcast *each,
+                                    int count);
 cleave_status nccl_check_health(machine *m);
 void nccl_abort(machine *m);
 void nccl_close(machine *m);

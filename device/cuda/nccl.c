@@ -15,6 +15,8 @@
     X(GetVersion)                                                                                  \
     X(GetErrorString)                                                                              \
     X(CommInitAll)                                                                                 \
+    X(GetUniqueId)                                                                                 \
+    X(CommInitRank)                                                                                \
     X(CommDestroy)                                                                                 \
     X(CommAbort)                                                                                   \
     X(CommGetAsyncError)                                                                           \
@@ -26,6 +28,8 @@
     X(Recv)
 
 #define FIRST_VERSION_WITH_SHARED_GPUS 23003
+/* Older versions take 2,048 calls in a group. */
+#define MOST_BROADCASTS_IN_GROUP 32
 
 static struct {
     int version;                                    /* 0 if the library is missing */
@@ -87,19 +91,63 @@ static bool connect_ranks(const machine *m, communicator *c) {
            nccl.CommInitAll(c->ranks, count, ordinals) == ncclSuccess;
 }
 
-bool nccl_start(machine *m) {
+/* NCCL itself finds a card that two processes share, and then fails in all of them (N2). */
+static bool connect_to_job(const machine *m, const communicator_name *name, communicator *c) {
+    ncclUniqueId id;
+    memcpy(&id, name, sizeof id);
+    if (nccl.GroupStart() != ncclSuccess)
+        return false;
+    bool is_connected = true;
+    for (device *d = m->gpu; d < m->gpu + m->gpu_count; d++) {
+        cuda_scope scope;
+        is_connected &=
+            cuda_enter(d, &scope) == CLEAVE_OK &&
+            nccl.CommInitRank(&c->ranks[c->rank_count], m->count, id, d->index) == ncclSuccess;
+        cuda_leave(&scope);
+        c->devices[c->rank_count++] = d;
+    }
+    is_connected &= nccl.GroupEnd() == ncclSuccess;
+    for (int rank = 0; rank < c->rank_count && !is_connected; rank++)
+        if (c->ranks[rank])
+            nccl.CommAbort(c->ranks[rank]);
+    return is_connected;
+}
+
+/* Of the job that has the name, or without one of this process's GPUs. NULL if that fails. */
+static communicator *open_communicator(const machine *m, const communicator_name *name) {
     communicator *c = malloc(sizeof *c);
     if (!c)
-        return false;
+        return NULL;
     *c = (communicator){.lock = PTHREAD_MUTEX_INITIALIZER};
     cuda_scope scope;
-    bool is_connected = cuda_enter(m->gpu, &scope) == CLEAVE_OK && connect_ranks(m, c);
+    bool is_connected = cuda_enter(m->gpu, &scope) == CLEAVE_OK &&
+                        (name ? connect_to_job(m, name, c) : connect_ranks(m, c));
     cuda_leave(&scope);
     if (is_connected)
-        m->communicator = c;
-    else
-        free(c);
-    return is_connected;
+        return c;
+    free(c);
+    return NULL;
+}
+
+bool nccl_start(machine *m) {
+    m->communicator = open_communicator(m, NULL);
+    return m->communicator != NULL;
+}
+
+bool nccl_name_job(machine *m, communicator_name *name) {
+    _Static_assert(sizeof(ncclUniqueId) == sizeof *name, "the name is NCCL's");
+    ncclUniqueId id = {0};
+    cuda_scope scope;
+    bool is_made = cuda_enter(m->gpu, &scope) == CLEAVE_OK && nccl_version() > 0 &&
+                   nccl.GetUniqueId(&id) == ncclSuccess;
+    cuda_leave(&scope);
+    memcpy(name, &id, sizeof id);
+    return is_made;
+}
+
+bool nccl_join_job(machine *m, const communicator_name *name) {
+    m->job_communicator = nccl_version() > 0 ? open_communicator(m, name) : NULL;
+    return m->job_communicator != NULL;
 }
 
 static cudaStream_t stream_of(const device *d) {
@@ -114,6 +162,8 @@ typedef struct request {
     int count;
     const cleave_buffer *buffers;
     cleave_reduction op;
+    char *const *bases;
+    const job_broadcast *in_job;
 } request;
 
 static ncclResult_t enqueue_broadcast(const communicator *c, const request *r) {
@@ -129,6 +179,16 @@ static ncclResult_t enqueue_broadcast(const communicator *c, const request *r) {
         result =
             nccl.Broadcast(rank == root ? first->copy.from : targets[rank], targets[rank], bytes,
                            ncclUint8, root, c->ranks[rank], stream_of(c->devices[rank]));
+    return result;
+}
+
+static ncclResult_t enqueue_in_job(const communicator *c, const request *r) {
+    ncclResult_t result = ncclSuccess;
+    for (const job_broadcast *b = r->in_job; b < r->in_job + r->count; b++)
+        for (int rank = 0; rank < c->rank_count && result == ncclSuccess; rank++)
+            result = nccl.Broadcast(r->bases[rank] + b->offset, r->bases[rank] + b->offset,
+                                    (size_t)b->bytes, ncclUint8, b->root, c->ranks[rank],
+                                    stream_of(c->devices[rank]));
     return result;
 }
 
@@ -193,7 +253,7 @@ static cleave_status enqueue_group(const communicator *c, const request *r) {
 }
 
 static cleave_status launch(machine *m, const request *r) {
-    communicator *c = m->communicator;
+    communicator *c = r->in_job ? m->job_communicator : m->communicator;
     cleave_status status;
     cuda_begin_collective();
     pthread_mutex_lock(&c->lock);
@@ -215,9 +275,17 @@ cleave_status nccl_all_reduce(machine *m, const cleave_buffer *buffers, cleave_r
     return launch(m, &(request){"an all-reduce", enqueue_all_reduce, .buffers = buffers, .op = op});
 }
 
+cleave_status nccl_broadcast_in_job(machine *m, char *const *buffers, const job_broadcast *each,
+                                    int count) {
+    for (int at = 0; at < count; at += MOST_BROADCASTS_IN_GROUP)
+        CLEAVE_TRY(launch(m, &(request){"a broadcast to other ranks", enqueue_in_job,
+                                        .count = (int)min64(count - at, MOST_BROADCASTS_IN_GROUP),
+                                        .bases = buffers, .in_job = each + at}));
+    return CLEAVE_OK;
+}
+
 /* After an asynchronous error a stream may never finish, so its events say nothing (N14). */
-cleave_status nccl_check_health(machine *m) {
-    const communicator *c = m->communicator;
+static cleave_status check_ranks(const communicator *c) {
     for (int rank = 0; c && rank < c->rank_count; rank++) {
         ncclResult_t state = ncclSuccess;
         CLEAVE_TRY(nccl_check(nccl.CommGetAsyncError(c->ranks[rank], &state), "a query"));
@@ -226,8 +294,12 @@ cleave_status nccl_check_health(machine *m) {
     return CLEAVE_OK;
 }
 
-static void end_ranks(const machine *m, ncclResult_t (*end)(ncclComm_t)) {
-    communicator *c = m->communicator;
+cleave_status nccl_check_health(machine *m) {
+    CLEAVE_TRY(check_ranks(m->communicator));
+    return check_ranks(m->job_communicator);
+}
+
+static void end_ranks(const machine *m, communicator *c, ncclResult_t (*end)(ncclComm_t)) {
     cuda_scope scope;
     (void)cuda_enter(m->gpu, &scope);
     pthread_mutex_lock(&c->lock);
@@ -239,13 +311,19 @@ static void end_ranks(const machine *m, ncclResult_t (*end)(ncclComm_t)) {
 }
 
 void nccl_abort(machine *m) {
+    if (m->job_communicator)
+        end_ranks(m, m->job_communicator, nccl.CommAbort);
     if (m->communicator)
-        end_ranks(m, nccl.CommAbort);
+        end_ranks(m, m->communicator, nccl.CommAbort);
+}
+
+static void close_communicator(const machine *m, communicator *c) {
+    if (c)
+        end_ranks(m, c, nccl.CommDestroy);
+    free(c);
 }
 
 void nccl_close(machine *m) {
-    if (m->communicator)
-        end_ranks(m, nccl.CommDestroy);
-    free(m->communicator);
-    m->communicator = NULL;
+    close_communicator(m, atomic_exchange(&m->job_communicator, NULL));
+    close_communicator(m, atomic_exchange(&m->communicator, NULL));
 }

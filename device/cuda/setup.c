@@ -87,6 +87,9 @@ static const device_ops cuda_ops = {
     .broadcast = nccl_broadcast,
     .exchange = nccl_exchange,
     .all_reduce = nccl_all_reduce,
+    .name_job = nccl_name_job,
+    .join_job = nccl_join_job,
+    .broadcast_in_job = nccl_broadcast_in_job,
     .check_health = nccl_check_health,
     .abandon = cuda_abandon,
 };

@@ -167,8 +167,8 @@ static bool was_posted(parcel *p, int result) {
 }
 
 static bool send_parcel(parcel *p) {
-    return was_posted(p, starpu_mpi_isend_detached(register_bytes(p), p->peer, p->tag, transport,
-                                                   finish_parcel, p));
+    __auto_type post = p->is_synchronous ? starpu_mpi_issend_detached : starpu_mpi_isend_detached;
+    return was_posted(p, post(register_bytes(p), p->peer, p->tag, transport, finish_parcel, p));
 }
 
 static bool receive_parcel(parcel *p) {

@@ -22,6 +22,8 @@ typedef struct parcel {
     int64_t tag; /* not negative */
     /* Called once the bytes are the caller's again: on any thread, and perhaps at once. */
     void (*done)(struct parcel *self);
+    /* A send that starts only once its receive is posted, so that the bytes go straight there. */
+    bool is_synchronous;
     void *handle; /* the module's */
 } parcel;
 

@@ -25,6 +25,11 @@ void cuda_double_release(cudaStream_t stream);
  * the host enqueues from then on is ordered after the work that precedes the function. */
 void cuda_double_tell_host(void);
 
+/* For a stand-in for a library that takes device memory but knows no streams, such as MPI: where
+ * the host can reach those bytes, or NULL if they are not a GPU's. The host must have seen all
+ * work finish that conflicts with the access. */
+void *cuda_double_reach(const void *data, size_t bytes, bool written);
+
 typedef enum cuda_double_work {
     CUDA_DOUBLE_KERNELS = 1,
     CUDA_DOUBLE_COPIES = 2,
@@ -68,10 +73,11 @@ typedef struct cuda_double_counts {
     int64_t event_waits;
     int64_t host_waits; /* calls that wait, or may wait, for a GPU (C20) */
     int64_t groups, broadcasts, all_reduces, sends; /* a broadcast counts once for all its ranks */
-    int64_t unaligned_sends;                        /* and receives (N16) */
-    int64_t calls, calls_under_lock;                /* as in cuda_double_costs */
-    int64_t held_calls;                             /* that cuda_double_hold_calls has stopped */
-    unsigned contexts;                              /* a bit for each initialised GPU (C29) */
+    int64_t job_broadcasts;          /* between processes, once for each of this one's GPUs */
+    int64_t unaligned_sends;         /* and receives (N16) */
+    int64_t calls, calls_under_lock; /* as in cuda_double_costs */
+    int64_t held_calls;              /* that cuda_double_hold_calls has stopped */
+    unsigned contexts;               /* a bit for each initialised GPU (C29) */
     /* Allocations, streams, events, pools and communicators that exist now. */
     int64_t live_objects;
 } cuda_double_counts;

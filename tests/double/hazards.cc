@@ -173,3 +173,24 @@ void check_unused(const allocation &a, const vector_clock &clock, const char *ru
 }
 
 } // namespace cuda_double
+
+using namespace cuda_double;
+
+void *cuda_double_reach(const void *data, size_t bytes, bool written) {
+    api_call call(__func__, steering_call);
+    const byte_range range(data, bytes, written);
+    const allocation *a = bytes > 0 ? allocation_of(range, "another library") : nullptr;
+    if (!a || call.w.sticky != cudaSuccess)
+        return a && a->on_device() ? backing_of(data) : nullptr;
+    if (!call.w.host_clock.covers(a->born))
+        violation("C17", "another library uses memory before its allocation is known to be done");
+    for (const access &use : a->accesses)
+        if (!call.w.host_clock.covers(use.at) && (written || use.range.written) &&
+            range.overlaps(use.range))
+            suspect({use,
+                     {range, {0, 0}, "", {}},
+                     "race",
+                     std::string("another library uses bytes that ") + use.name + describe(use) +
+                         ", and the host has not seen that finish"});
+    return a->on_device() ? backing_of(data) : nullptr;
+}

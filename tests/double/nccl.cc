@@ -1,5 +1,6 @@
 /* NCCL. Calls that belong together form an exchange, which moves its bytes once every party is at
  * the head of its stream. An exchange orders nothing between ranks: it is no barrier (N9). */
+#include "tests/double/job.h"
 #include "tests/double/world.h"
 
 #pragma GCC visibility push(default) /* Cleave finds these with dlsym. */
@@ -11,6 +12,8 @@
 #include <cstring>
 #include <map>
 #include <thread>
+#include <unistd.h>
+#include <utility>
 
 namespace cuda_double {
 
@@ -25,6 +28,7 @@ struct exchange {
     bool done = false;
     std::vector<const char *> terms = {}; /* of an all-reduce, whose operator stands as its root */
     double last_arrival = 0;              /* estimated */
+    uint64_t number_in_job = 0;
 };
 
 /* Sender and receiver, or both -1 for collectives, and the position in that sequence. */
@@ -37,6 +41,7 @@ struct clique {
     ncclResult_t async_error = ncclSuccess;
     std::map<std::pair<channel, uint64_t>, std::shared_ptr<exchange>> incomplete = {};
     std::map<std::thread::id, int> ungrouped_callers = {};
+    std::unique_ptr<job_rank> job = {}; /* from ncclCommInitRank: the clique is one rank's own */
 };
 
 struct rank {
@@ -70,6 +75,7 @@ thread_local int group_depth;
 thread_local ncclResult_t group_error;
 thread_local std::vector<nccl_call> group_calls;
 thread_local std::vector<const stream *> group_streams;
+thread_local std::vector<ncclComm_t *> group_newcomers;
 int64_t incomplete_exchanges;
 
 rank &rank_of(const api_call &call, ncclComm_t comm) {
@@ -94,7 +100,36 @@ size_t size_of(ncclDataType_t type) {
     }
 }
 
+std::shared_ptr<exchange> join_in_job(rank &r, const nccl_call &c) {
+    if (c.between != collectives || c.root < 0)
+        violation("unsupported", "between processes the double only broadcasts");
+    auto m = std::make_shared<exchange>(exchange{c.count * size_of(c.type), c.type, c.root, 1});
+    m->source = backing_of(c.source);
+    m->targets.push_back(backing_of(c.target));
+    m->number_in_job = r.all->job->post(m->bytes, c.root);
+    the_world().counts.job_broadcasts++;
+    return m;
+}
+
+/* The gate of an operation between processes. */
+bool has_run_in_job(clique &all, const std::vector<std::shared_ptr<exchange>> &exchanges) {
+    if (all.job->has_failed())
+        all.async_error = ncclRemoteError;
+    bool has_run = true;
+    for (const auto &m : exchanges) {
+        if (all.aborted || all.async_error != ncclSuccess)
+            return all.aborted;
+        if (m->arrived++ == 0)
+            all.job->arrive(m->number_in_job, m->source);
+        m->done = m->done || all.job->finish(m->number_in_job, m->targets[0]);
+        has_run &= m->done;
+    }
+    return has_run;
+}
+
 std::shared_ptr<exchange> join_exchange(rank &r, const nccl_call &c) {
+    if (r.all->job)
+        return join_in_job(r, c);
     std::map<channel, uint64_t> &positions = c.target ? r.joined : r.sent;
     auto key = std::make_pair(c.between, positions[c.between]++);
     size_t bytes = c.count * size_of(c.type);
@@ -230,6 +265,8 @@ void launch_rank(const api_call &call, const nccl_call *first, const nccl_call *
         return estimate_exchange(gpu, all->among_peers, sent, received, ready);
     };
     op.gate = [all = r.all, exchanges, &s, has_arrived = false]() mutable {
+        if (all->job)
+            return has_run_in_job(*all, exchanges);
         for (const auto &m : exchanges) {
             if (has_arrived || all->aborted)
                 break;
@@ -298,6 +335,8 @@ ncclResult_t end_rank(const char *name, ncclComm_t comm, bool aborts) {
     rank *r = &rank_of(call, comm);
     if (aborts) {
         r->all->aborted = true;
+        if (r->all->job)
+            r->all->job->fail();
         incomplete_exchanges -= int64_t(r->all->incomplete.size());
         r->all->incomplete.clear();
     }
@@ -310,6 +349,24 @@ ncclResult_t end_rank(const char *name, ncclComm_t comm, bool aborts) {
 bool may_share_gpus(const world &w) {
     const char *setting = getenv("NCCL_MULTI_RANK_GPU_ENABLE");
     return setting && strcmp(setting, "1") == 0 && w.nccl_version >= 23003;
+}
+
+/* Waits for the other processes. If a communicator cannot be formed, no rank gets one. */
+ncclResult_t admit_newcomers(const api_call &call) {
+    ncclResult_t result = ncclSuccess;
+    for (ncclComm_t *comm : std::exchange(group_newcomers, {})) {
+        rank *r = &rank_of(call, *comm);
+        const job_rank &job = *r->all->job;
+        call.lock.unlock();
+        job.await_others(call.w.patience_ms);
+        call.lock.lock();
+        if (!job.has_failed() && (!job.shares_a_card() || may_share_gpus(call.w)))
+            continue;
+        result = job.has_failed() ? ncclUnhandledCudaError : ncclInvalidUsage;
+        handle_destroy(std::exchange(*comm, nullptr));
+        delete r;
+    }
+    return result;
 }
 
 } // namespace
@@ -337,6 +394,7 @@ const char *ncclGetErrorString(ncclResult_t result) {
     return result == ncclSuccess              ? "no error"
            : result == ncclUnhandledCudaError ? "unhandled cuda error"
            : result == ncclSystemError        ? "unhandled system error"
+           : result == ncclRemoteError        ? "remote process exited or there was a network error"
                                               : "invalid usage";
 }
 
@@ -362,6 +420,27 @@ ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *devices) {
     return ncclSuccess;
 }
 
+ncclResult_t ncclGetUniqueId(ncclUniqueId *id) {
+    api_call call(__func__, quick_call);
+    job_rank::make_name(id->internal, sizeof id->internal);
+    return ncclSuccess;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t *comm, int count, ncclUniqueId id, int number) {
+    api_call call(__func__);
+    if (!group_calls.empty())
+        violation("N5", "a communicator is created in a group that communicates");
+    if (number < 0 || number >= count)
+        return ncclInvalidArgument;
+    int64_t card = current_device + (call.w.has_own_cards ? int64_t(getpid()) * most_gpus : 0);
+    bool fails = call.admit(CUDA_DOUBLE_FAIL_COMMUNICATOR) != cudaSuccess;
+    auto all = std::make_shared<clique>(clique{count, false});
+    all->job = std::make_unique<job_rank>(id.internal, number, count, card, fails);
+    *comm = static_cast<ncclComm_t>(handle_create('c', new rank{all, number, current_device}));
+    group_newcomers.push_back(comm);
+    return group_depth > 0 ? ncclSuccess : admit_newcomers(call);
+}
+
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
     return end_rank(__func__, comm, false);
 }
@@ -385,7 +464,9 @@ ncclResult_t ncclGroupEnd() {
     api_call call(__func__, quick_call);
     if (group_depth == 0)
         violation("N5", "a group is ended that was not started");
-    return --group_depth == 0 ? launch_group(call) : ncclSuccess;
+    if (--group_depth > 0)
+        return ncclSuccess;
+    return group_newcomers.empty() ? launch_group(call) : admit_newcomers(call);
 }
 
 ncclResult_t ncclBroadcast(const void *source, void *target, size_t count, ncclDataType_t type,

@@ -103,7 +103,8 @@ world::world()
       sm_count(int(setting("CUDA_DOUBLE_SMS", 132, 1, 1024))),
       has_pools(setting("CUDA_DOUBLE_POOLS", 1, 0, 1)),
       loses_peer_writes(setting("CUDA_DOUBLE_LOSSY_PEERS", 0, 0, 1)),
-      logs_launches(setting("CUDA_DOUBLE_LOG", 0, 0, 1)) {
+      logs_launches(setting("CUDA_DOUBLE_LOG", 0, 0, 1)),
+      has_own_cards(setting("CUDA_DOUBLE_OWN_CARDS", 0, 0, 1)) {
     peer_group = peer_group > 0 ? peer_group : 1;
     reported_seed = seed;
     read_failure_setting(*this);

@@ -80,7 +80,7 @@ struct world {
     size_t gpu_bytes;
     int64_t patience_ms;
     int sm_count;
-    bool has_pools, loses_peer_writes, logs_launches;
+    bool has_pools, loses_peer_writes, logs_launches, has_own_cards;
 
     std::mutex mutex;
     std::condition_variable work_arrived, work_finished;

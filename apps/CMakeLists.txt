@@ -19,8 +19,7 @@ file(CONFIGURE OUTPUT command_table.c CONTENT
 add_library(cleave_command_objects OBJECT ${command_sources}
                                           ${CMAKE_CURRENT_BINARY_DIR}/command_table.c)
 target_include_directories(cleave_command_objects PUBLIC cleave ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(cleave_command_objects PUBLIC CleaveNeeds::cjson Threads::Threads m
-                                                    ${CMAKE_DL_LIBS})
+target_link_libraries(cleave_command_objects PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 if(CLEAVE_WITH_CUDA)
   target_compile_definitions(cleave_command_objects PUBLIC
                              CUDA_LIBRARY_FOLDER="${CUDAToolkit_LIBRARY_DIR}")

@@ -213,6 +213,17 @@ cleave_status cleave_file_write(cleave_file *file, const void *bytes, size_t siz
     return file->error ? cannot_write(file->path, file->error) : CLEAVE_OK;
 }
 
+bool file_is_written_directly(const cleave_file *file) {
+    return file->folder < 0;
+}
+
+bool files_have_one_target(const cleave_file *a, const cleave_file *b) {
+    struct stat first, second;
+    return a->folder >= 0 && b->folder >= 0 && strcmp(a->name, b->name) == 0 &&
+           fstat(a->folder, &first) == 0 && fstat(b->folder, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 cleave_status file_find_address(cleave_file *file, bool for_other_machines, file_address *address) {
     *address = (file_address){0};
     CLEAVE_TRY(cleave_file_write(file, NULL, 0));

@@ -1,10 +1,16 @@
-/* Letting other processes write parts of a file that is being made. */
+/* More about a file that is being made, and letting other processes write parts of it. */
 #ifndef CLEAVE_CORE_FILE_H
 #define CLEAVE_CORE_FILE_H
 
 #include <cleave/file.h>
 
 #include <limits.h>
+
+/* Whether it is a pipe, a device or an open descriptor, and so replaces nothing. */
+bool file_is_written_directly(const cleave_file *file);
+
+/* Whether committing one would replace the other. */
+bool files_have_one_target(const cleave_file *a, const cleave_file *b);
 
 /* Plain bytes, for another process. */
 typedef struct file_address {

@@ -4,6 +4,7 @@
 #include "core/error.h"
 
 #include <cjson/cJSON.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,4 +54,17 @@ void text_json_string(text_file *out, const char *text) {
         text_print(out, "%.*s", LONGEST_PRINT, rest);
     cJSON_free(json);
     free(string.valuestring);
+}
+
+void text_json_number(text_file *out, double number) {
+    char digits[40] = "null";
+    for (int count = 15; count <= 17 && isfinite(number); count++) {
+        snprintf(digits, sizeof digits, "%.*g", count, number);
+        if (strtod(digits, NULL) == number)
+            break;
+    }
+    /* The program's locale may have another decimal point, of several bytes. */
+    int whole = (int)strspn(digits, isfinite(number) ? "0123456789+-e" : "nul");
+    const char *fraction = digits + whole + strcspn(digits + whole, "0123456789");
+    text_print(out, "%.*s%s%s", whole, digits, *fraction ? "." : "", fraction);
 }

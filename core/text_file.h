@@ -17,6 +17,9 @@ void text_print(text_file *out, const char *format, ...) __attribute__((format(p
 /* Any bytes as a JSON string, with its quotes. What is not UTF-8 becomes U+FFFD. */
 void text_json_string(text_file *out, const char *text);
 
+/* With enough digits to be read back exactly, whatever the locale; null if it is not finite. */
+void text_json_number(text_file *out, double number);
+
 cleave_status text_flush(text_file *out);
 
 #endif

@@ -3,8 +3,11 @@
 #include "core/options.h"
 #include "ranks/agreement.h"
 #include "runtime/borrow.h"
+#include "runtime/defaults.h"
 #include "runtime/progress.h"
 #include "runtime/ranks.h"
+#include "runtime/reports.h"
+#include "runtime/stats_file.h"
 #include "runtime/stream.h"
 #include "runtime/wait.h"
 #include "scheduler/execute/export_registry.h"
@@ -38,24 +41,8 @@ static cleave_status start_on_devices(cleave_runtime *rt) {
     return status;
 }
 
-static cleave_status read_default_workers(int64_t *workers) {
-    const char *text = getenv("CLEAVE_WORKERS");
-    if (*workers != 0 || !text || !*text)
-        return CLEAVE_OK;
-    char *end;
-    *workers = strtoll(text, &end, 10);
-    if (*end != '\0' || *workers < 0)
-        return FAIL(CLEAVE_ERR_INVALID, "CLEAVE_WORKERS is '%.40s': expected a number of workers",
-                    text);
-    return CLEAVE_OK;
-}
-
 static cleave_status read_settings(cleave_runtime *rt, cleave_config *config) {
-    if (!config->devices) {
-        const char *spec = getenv("CLEAVE_DEVICES");
-        config->devices = spec && *spec ? spec : "auto";
-    }
-    CLEAVE_TRY(read_default_workers(&config->workers));
+    CLEAVE_TRY(defaults_apply(config));
     if (config->device_memory < 0 || config->workers < 0 || config->window < 0)
         return FAIL(CLEAVE_ERR_INVALID, "device_memory, workers and window cannot be negative");
     rt->window = config->window > 0 ? config->window : DEFAULT_WINDOW;
@@ -81,6 +68,7 @@ static cleave_status start(cleave_runtime *rt, cleave_config *config) {
     bool has_joined;
     CLEAVE_TRY(threads_check_own_stack());
     CLEAVE_TRY(read_settings(rt, config));
+    CLEAVE_TRY(reports_prepare_for_exit());
     CLEAVE_TRY(placement_init(&rt->placement, &rt->machine, config, &stock_policy));
     CLEAVE_TRY(ranks_join(config, &has_joined));
     int gpus = count_gpus(config->devices);
@@ -93,6 +81,15 @@ static cleave_status start(cleave_runtime *rt, cleave_config *config) {
     if (status != CLEAVE_OK && !ranks_are_cut_off())
         engine_stop();
     return status;
+}
+
+/* Last of all, so that the clock of the statistics leaves the start out. */
+static cleave_status begin_observing(cleave_runtime *rt, const cleave_config *config) {
+    packed_error error;
+    error_pack(reports_begin(rt, stats_sheet_open(rt, config)), &error);
+    if (error.status != CLEAVE_OK)
+        (void)cleave_runtime_destroy(rt);
+    return error_unpack(&error);
 }
 
 cleave_status cleave_runtime_create(const cleave_config *given, cleave_runtime **runtime) {
@@ -116,11 +113,13 @@ cleave_status cleave_runtime_create(const cleave_config *given, cleave_runtime *
     list_init(&rt->holds.live);
     rt->kernels_float_mode = callers_mode;
     cleave_status status = start(rt, &config);
-    if (status == CLEAVE_OK)
-        *runtime = rt;
-    else
+    if (status != CLEAVE_OK) {
         free(rt);
-    return status;
+        return status;
+    }
+    CLEAVE_TRY(begin_observing(rt, &config));
+    *runtime = rt;
+    return CLEAVE_OK;
 }
 
 /* An agreement check that fails has made it safe to wait, and its error lasts. */
@@ -135,7 +134,6 @@ static void write_back_borrowed(cleave_runtime *rt) {
     runtime_lock(rt);
     LIST_EACH (recording_object, r, &rt->recordings, link)
         recording_release(r);
-    trace_log_free(trace_stop(rt));
     LIST_EACH (array_object, array, &rt->arrays, link) {
         if (!array->lender || array->last_write == 0)
             continue;
@@ -150,6 +148,7 @@ static void write_back_borrowed(cleave_runtime *rt) {
 
 static cleave_status free_contents(cleave_runtime *rt) {
     runtime_lock(rt);
+    trace_discard(rt);
     LIST_EACH (stream_object, stream, &rt->streams, link)
         stream_free(stream);
     LIST_EACH (array_object, array, &rt->arrays, link)
@@ -196,8 +195,10 @@ cleave_status cleave_runtime_destroy(cleave_runtime *rt) {
         extension->destroy(extension);
     write_back_borrowed(rt);
     agree_and_wait(rt);
+    reports *written = reports_write(rt);
     packed_error outcome;
-    error_pack(agreement_on_status(rt, free_contents(rt)), &outcome);
+    error_pack(reports_end(written, agreement_on_status(rt, free_contents(rt))), &outcome);
+    stats_sheet_free(rt);
 
     progress_thread_stop(rt);
     placement_stop(&rt->placement);

@@ -127,7 +127,7 @@ void app_checked(app *a, const char *format, ...) {
 }
 
 void app_statistic(app *a, const char *name, double value) {
-    app_statistic_as(a, name, APP_ROUNDED, value);
+    app_statistic_as(a, name, APP_NUMBER, value);
 }
 
 void app_statistic_as(app *a, const char *name, app_notation notation, double value) {

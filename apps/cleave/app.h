@@ -112,10 +112,9 @@ void app_checked(app *a, const char *format, ...) __attribute__((format(printf, 
 /* Adds a number to --stats, or replaces it. The name must be static. */
 void app_statistic(app *a, const char *name, double value);
 
-/* The same with every digit, or as true or false. A NaN is always null. */
+/* The same, possibly as true or false. A NaN is always null. */
 typedef enum app_notation {
-    APP_ROUNDED,
-    APP_EXACT,
+    APP_NUMBER,
     APP_TRUTH
 } app_notation;
 void app_statistic_as(app *a, const char *name, app_notation notation, double value);

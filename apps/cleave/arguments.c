@@ -19,14 +19,14 @@ const app_parameter common_parameters[] = {
     {"--parts", APP_INTEGER, "N", "the number of partitions (default: one per device)",
      .minimum = 1},
     {"--device-memory", APP_SIZE, "SIZE", "the budget of each device, such as 64M", .minimum = 1},
-    {"--policy", APP_TEXT, "NAME", "locality, owner, round-robin, random or starpu:NAME",
-     .fallback = "locality"},
+    {"--policy", APP_TEXT, "NAME",
+     "locality, owner, round-robin, random or starpu:NAME (default: $CLEAVE_POLICY or locality)"},
     {"--repeat", APP_INTEGER, "N", "run the operation N more times, and report their median",
      .maximum = MAX_REPEATS},
     {"--no-plan-cache", APP_FLAG, .help = "start every gather or scatter from the raw indices"},
     {"--stats", APP_OUTPUT, "FILE", "write the time and the bytes moved as JSON"},
     {"--trace", APP_OUTPUT, "FILE", "write a timeline of tasks and copies, for Perfetto"},
-    {"--copies", APP_OUTPUT, "FILE", "write a line for each copy: which task needed it, and why"},
+    {"--copies", APP_OUTPUT, "FILE", "write the critical path, and why each copy was needed"},
     {"--help", APP_FLAG, .help = "print this help"},
     {"--version", APP_FLAG, .help = "print the version"},
     {0}};
@@ -199,6 +199,23 @@ static cleave_status assign_arguments(arguments *parsed, const char **words, int
     return CLEAVE_OK;
 }
 
+/* The library would write these files too, even after a failure. So the command takes them over,
+ * except from processes that work alone, which need the library to keep their files apart. */
+static void take_outputs_from_environment(arguments *parsed) {
+    static const char *const names[][2] = {
+        {"--stats", "CLEAVE_STATS"}, {"--trace", "CLEAVE_TRACE"}, {"--copies", "CLEAVE_COPIES"}};
+    const char *ranks = getenv("CLEAVE_RANKS");
+    bool works_alone = ranks && strcmp(ranks, "alone") == 0;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        setting *s = &parsed->settings[find_setting(parsed, names[i][0], strlen(names[i][0]))];
+        const char *path = getenv(names[i][1]);
+        if (!s->given && path && *path && !works_alone)
+            *s = (setting){s->parameter, true, path};
+        if (s->given)
+            unsetenv(names[i][1]);
+    }
+}
+
 static cleave_status check_settings(arguments *parsed) {
     const setting *size = arguments_get(parsed, "--size");
     if (size->given && size->parameter == common_parameters && !takes_inputs(parsed->command))
@@ -232,5 +249,6 @@ cleave_status arguments_parse(int argc, char **argv, arguments *parsed) {
     if (!parsed->command)
         return WRONG("a command is missing");
     CLEAVE_TRY(assign_arguments(parsed, words, word_count));
+    take_outputs_from_environment(parsed);
     return check_settings(parsed);
 }

@@ -29,8 +29,8 @@ static inline invocation *invocation_of(const app *a) {
 cleave_status outputs_begin(invocation *s);
 cleave_status outputs_end(cleave_status status);
 
-/* report.c */
-cleave_status report_stats(const invocation *s, const cleave_stats *stats, cleave_file *file);
+/* report.c: the first gives the runtime what its statistics lack. */
+cleave_status report_figures(const invocation *s);
 void report_summary(const invocation *s, const cleave_stats *stats);
 
 /* progress.c: the bar shows only if stderr is a terminal. Stopping erases it for good. */

@@ -69,16 +69,22 @@ static cleave_status check_inputs(const invocation *s) {
     return CLEAVE_OK;
 }
 
+/* A launcher may have passed a variable on to some ranks only. */
+static bool holds_on_any_rank(const app *a, bool holds) {
+    return cleave_agree(a->runtime, holds ? cleave_fail(CLEAVE_ERR_INVALID, "it holds")
+                                          : CLEAVE_OK) == CLEAVE_ERR_INVALID;
+}
+
 static cleave_status run_command(invocation *s) {
     app *a = &s->app;
-    bool traces = app_given(a, "--trace") || app_given(a, "--copies");
+    bool traces = holds_on_any_rank(a, app_given(a, "--trace") || app_given(a, "--copies"));
     if (traces)
         CLEAVE_TRY(cleave_trace_begin(a->runtime));
     CLEAVE_TRY(s->arguments.command->run(a));
     CLEAVE_TRY(cleave_wait(a->runtime));
-    return traces
-               ? cleave_trace_end(a->runtime, app_output(a, "--trace"), app_output(a, "--copies"))
-               : CLEAVE_OK;
+    return traces ? cleave_trace_end_all(a->runtime, app_output(a, "--trace"),
+                                         app_output(a, "--copies"))
+                  : CLEAVE_OK;
 }
 
 static cleave_status run_and_report(invocation *s) {
@@ -93,8 +99,9 @@ static cleave_status run_and_report(invocation *s) {
     cleave_stats stats = {.size = sizeof stats};
     CLEAVE_TRY(cleave_total_stats(s->app.runtime, &stats));
     CLEAVE_TRY(flush_stdout());
-    if (speaks && app_given(&s->app, "--stats"))
-        CLEAVE_TRY(report_stats(s, &stats, app_output(&s->app, "--stats")));
+    CLEAVE_TRY(report_figures(s));
+    if (holds_on_any_rank(&s->app, app_given(&s->app, "--stats")))
+        CLEAVE_TRY(cleave_stats_write(s->app.runtime, app_output(&s->app, "--stats")));
     if (speaks && s->checked[0] != '\0')
         report_summary(s, &stats);
     return flush_stdout();

@@ -21,6 +21,5 @@ void own_copy_count(const task *t, int index, move_purpose purpose, const device
     else
         stats->bytes_between_devices += bytes;
     if (t->runtime->trace)
-        trace_own_copy(t, index,
-                       &(trace_copy){.purpose = purpose, .from = from, .to = to, .bytes = bytes});
+        trace_own_copy(t, index, purpose, from, to, bytes);
 }

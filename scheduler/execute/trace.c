@@ -4,6 +4,7 @@
 #include "scheduler/execute/trace.h"
 
 #include "core/clock.h"
+#include "core/shape.h"
 #include "scheduler/graph/array.h"
 
 #include <stdio.h>
@@ -22,7 +23,9 @@ typedef struct deed {
 } deed;
 
 typedef struct trace {
-    trace_log log; /* first, so that freeing the log frees this */
+    trace_log log;
+    trace_mark since[TRACE_OWNERS]; /* a time of 0 for one that is not tracing */
+    int rank;
     coherence_observer observer;
     int64_t first_event;    /* tasks with a lower number belong to an earlier trace */
     VECTOR(fence *) fences; /* for each event */
@@ -35,14 +38,22 @@ static int64_t event_of(const trace *tr, const task *t) {
     return max64(t->event - tr->first_event, 0);
 }
 
-static trace_event *add_event(trace *tr) {
+static trace_event *add_event(trace *tr, trace_kind kind) {
     if (tr->log.events.count == CLEAVE_MAX_TRACE_EVENTS ||
         VECTOR_RESERVE(&tr->log.events, 1) != CLEAVE_OK ||
         VECTOR_PUSH(&tr->fences, NULL) != CLEAVE_OK) {
         tr->log.omitted++;
         return NULL;
     }
-    return memset(&tr->log.events.items[tr->log.events.count++], 0, sizeof(trace_event));
+    trace_event *e = memset(&tr->log.events.items[tr->log.events.count++], 0, sizeof *e);
+    e->kind = kind;
+    e->rank = tr->rank;
+    return e;
+}
+
+/* A host that is not among the listed devices has the same index on every rank. */
+static int id_of(const device *d) {
+    return d ? d->index + 1 + (d->index < d->machine->count ? 0 : d->rank) : 0;
 }
 
 static void add_arrow(trace *tr, int64_t from, int64_t to) {
@@ -52,7 +63,7 @@ static void add_arrow(trace *tr, int64_t from, int64_t to) {
 
 static void start_event(trace *tr, int64_t number, const device *d, int track, fence *done) {
     trace_event *e = trace_event_at(&tr->log, number);
-    e->device = d;
+    e->device = id_of(d);
     e->track = track;
     e->start = monotonic_nanoseconds();
     done->is_timed = true;
@@ -91,28 +102,35 @@ static void note_deed(trace *tr, store *s, const region *r, deed what) {
 
 /* Draws arrows from whatever put the region's values on `source`. */
 static void follow_history(trace *tr, store *s, const region *r, const device *source,
-                           int64_t reader, trace_copy *copy) {
+                           int64_t reader) {
     MAP_EACH (piece, history_of(tr, s), r) {
         int64_t latest = 0;
         for (int i = 0; i < piece->tag_count; i++) {
             const deed *d = CONTAINER_OF(piece->tags[i], deed, tag);
             if (d->kind == WROTE || (d->kind == BROUGHT && d->device == source))
                 latest = max64(latest, d->event);
-            if (copy && d->kind == WROTE)
-                copy->writer = max64(copy->writer, d->event);
-            if (copy && d->kind == EVICTED && d->device == copy->to)
-                copy->was_evicted = true;
         }
         add_arrow(tr, latest, reader);
     }
 }
 
+static void find_reason(trace *tr, store *s, const region *r, trace_copy *copy) {
+    MAP_EACH (piece, history_of(tr, s), r) {
+        for (int i = 0; i < piece->tag_count; i++) {
+            const deed *d = CONTAINER_OF(piece->tags[i], deed, tag);
+            if (d->kind == WROTE)
+                copy->writer = max64(copy->writer, d->event);
+            copy->was_evicted |= d->kind == EVICTED && id_of(d->device) == copy->to;
+        }
+    }
+}
+
 void trace_submitted(task *t, task *const *predecessors, int64_t count) {
     trace *tr = t->runtime->trace;
-    trace_event *e = add_event(tr);
+    trace_event *e = add_event(tr, TRACE_TASK);
     if (!e)
         return;
-    e->name = task_name(t);
+    e->name = trace_add_text(&tr->log, task_name(t));
     e->order = t->item.order;
     t->event = tr->first_event + tr->log.events.count;
     for (int64_t i = 0; i < count; i++)
@@ -138,66 +156,73 @@ void trace_started(const task *t, const gpu_stream *gs) {
                 t->done);
     for (const need *n = t->needs; n < t->needs + t->arg_count; n++)
         if (n->reads)
-            follow_history(tr, n->store, n->slice->region, n->device, number, NULL);
+            follow_history(tr, n->store, n->slice->region, n->device, number);
     for (const need *n = t->needs; n < t->needs + t->arg_count; n++)
         if (n->writes)
             note_deed(tr, n->store, n->slice->region, (deed){.kind = WROTE, .event = number});
 }
 
 /* In the array's own axes, and for a record with its bytes last. */
-static region_text describe_region(const geometry *g, const region *r) {
+static void describe_region(trace *tr, trace_event *e, store *s, const region *r) {
     region turned;
     region_copy(&turned, r);
-    for (int d = 0; d < g->ndim; d++)
-        turned.axis[d] = r->axis[geometry_axis(g, d)];
-    return region_format(&turned);
+    for (int d = 0; d < s->geometry.ndim; d++)
+        turned.axis[d] = r->axis[geometry_axis(&s->geometry, d)];
+    e->array = trace_add_text(&tr->log, array_of_store(s)->name);
+    e->region = trace_add_text(&tr->log, region_format(&turned).text);
 }
 
-/* Makes it the latest event, or gives NULL. */
-static trace_copy *add_copy(trace *tr, store *s, const region *r, const trace_copy *like) {
-    char what[256];
-    size_t size =
-        1 + (size_t)snprintf(what, sizeof what, "%s of '%s'", describe_region(&s->geometry, r).text,
-                             array_of_store(s)->name);
-    trace_copy *copy = malloc(sizeof *copy + size);
-    trace_event *e = copy ? add_event(tr) : NULL;
-    if (!e) {
-        tr->log.omitted += !copy;
-        free(copy);
-        return NULL;
+void trace_message_end(const task *t, trace_kind kind, int peer, int64_t tag) {
+    trace *tr = t->runtime->trace;
+    trace_event *e = tr ? trace_event_at(&tr->log, event_of(tr, t)) : NULL;
+    if (!e)
+        return;
+    e->kind = kind;
+    e->message = (trace_message){.peer = peer, .pieces = t->arg_count, .tag = tag};
+    for (const need *n = t->needs; n < t->needs + t->arg_count; n++) {
+        const slice_key *key = n->slice->key;
+        e->bytes += shape_count((int)key->ndim, key->shape_then_strides) * key->item_size;
+        if (!e->region && n->slice->region)
+            describe_region(tr, e, n->store, n->slice->region);
     }
-    *copy = *like;
-    memcpy(copy->what, what, size);
-    return e->copy = copy;
+}
+
+/* Gives its number, or 0. */
+static int64_t add_copy(trace *tr, store *s, const region *r, int64_t bytes, trace_copy copy) {
+    trace_event *e = add_event(tr, TRACE_COPY);
+    if (!e)
+        return 0;
+    find_reason(tr, s, r, &copy);
+    describe_region(tr, e, s, r);
+    e->bytes = bytes;
+    e->copy = copy;
+    return tr->log.events.count;
 }
 
 /* It is shown as an instant at the end of its task. */
-void trace_own_copy(const task *t, int index, trace_copy *like) {
+void trace_own_copy(const task *t, int index, move_purpose purpose, const device *from,
+                    const device *to, int64_t bytes) {
     trace *tr = t->runtime->trace;
     const need *n = &t->needs[index];
-    like->task = event_of(tr, t);
-    if (like->task > 0 && t->done && add_copy(tr, n->store, n->slice->region, like))
-        start_event(tr, tr->log.events.count, t->device,
-                    trace_event_at(&tr->log, like->task)->track, t->done);
+    trace_copy copy = {purpose, id_of(from), id_of(to), .task = event_of(tr, t)};
+    int64_t number =
+        copy.task > 0 && t->done ? add_copy(tr, n->store, n->slice->region, bytes, copy) : 0;
+    if (number > 0)
+        start_event(tr, number, t->device, trace_event_at(&tr->log, copy.task)->track, t->done);
 }
 
 static void note_move(coherence_observer *self, const move *m, fence *done) {
     trace *tr = CONTAINER_OF(self, trace, observer);
     store *s = m->to->store;
-    trace_copy *copy =
-        add_copy(tr, s, &m->region,
-                 &(trace_copy){.purpose = m->purpose,
-                               .from = instance_device(m->from),
-                               .to = instance_device(m->to),
-                               .bytes = region_volume(&m->region) * s->geometry.cell_size,
-                               .task = tr->acting});
-    if (!copy)
+    const device *from = instance_device(m->from), *to = instance_device(m->to);
+    int64_t number = add_copy(tr, s, &m->region, region_volume(&m->region) * s->geometry.cell_size,
+                              (trace_copy){m->purpose, id_of(from), id_of(to), .task = tr->acting});
+    if (number == 0)
         return;
-    int64_t number = tr->log.events.count;
-    start_event(tr, number, done->gpu_stream ? done->gpu_stream->device : copy->to,
+    start_event(tr, number, done->gpu_stream ? done->gpu_stream->device : to,
                 track_of(done->gpu_stream), done);
-    follow_history(tr, s, &m->region, copy->from, number, copy);
-    note_deed(tr, s, &m->region, (deed){.kind = BROUGHT, .event = number, .device = copy->to});
+    follow_history(tr, s, &m->region, from, number);
+    note_deed(tr, s, &m->region, (deed){.kind = BROUGHT, .event = number, .device = to});
 }
 
 /* A region that goes back and forth without being written would collect tags for ever, so each
@@ -220,30 +245,69 @@ static void note_eviction(coherence_observer *self, const instance *victim) {
                       (deed){.kind = EVICTED, .device = instance_device(victim)});
 }
 
-cleave_status trace_start(cleave_runtime *rt) {
+static cleave_status list_device(trace *tr, const device *d, bool lacks_rank) {
+    trace_device listed = {.id = id_of(d)};
+    if (lacks_rank)
+        snprintf(listed.name, sizeof listed.name, "rank%d/%.24s", d->rank, d->name);
+    else
+        snprintf(listed.name, sizeof listed.name, "%s", d->name);
+    return VECTOR_PUSH(&tr->log.devices, listed);
+}
+
+static cleave_status list_devices(trace *tr, const cleave_runtime *rt) {
+    const machine *m = &rt->machine;
+    for (const device *d = m->devices; d < m->devices + m->count; d++)
+        if (device_is_here(d))
+            CLEAVE_TRY(list_device(tr, d, false));
+    return m->host->index < m->count ? CLEAVE_OK : list_device(tr, m->host, rt->cluster);
+}
+
+static cleave_status begin_log(cleave_runtime *rt) {
     trace *tr = malloc(sizeof *tr);
     if (!tr)
         return out_of_memory();
-    *tr = (trace){.log.began = monotonic_nanoseconds(), .observer = {note_move, note_eviction}};
+    *tr = (trace){.rank = rt->machine.host->rank,
+                  .observer = {note_move, note_eviction},
+                  .first_event = rt->last_event};
     list_init(&tr->deeds);
-    runtime_lock(rt);
-    bool is_first = !rt->trace;
-    if (is_first) {
-        tr->first_event = rt->last_event;
-        rt->trace = tr;
-        rt->coherence.observer = &tr->observer;
-    }
-    runtime_unlock(rt);
-    if (is_first)
-        return CLEAVE_OK;
-    free(tr);
-    return FAIL(CLEAVE_ERR_INVALID, "a trace has begun already");
+    rt->trace = tr;
+    rt->coherence.observer = &tr->observer;
+    cleave_status status = list_devices(tr, rt);
+    if (status != CLEAVE_OK)
+        trace_discard(rt);
+    return status;
 }
 
-trace_log *trace_stop(cleave_runtime *rt) {
+cleave_status trace_start(cleave_runtime *rt, trace_owner owner) {
+    if (!rt->trace)
+        CLEAVE_TRY(begin_log(rt));
+    if (rt->trace->since[owner].time != 0)
+        return FAIL(CLEAVE_ERR_INVALID, "a trace has begun already");
+    rt->trace->since[owner] = trace_mark_now(&rt->trace->log);
+    return CLEAVE_OK;
+}
+
+cleave_status trace_stop(cleave_runtime *rt, trace_owner owner, int64_t limit, trace_log *log) {
+    trace *tr = rt->trace;
+    if (!tr || tr->since[owner].time == 0)
+        return FAIL(CLEAVE_ERR_INVALID, "no trace has begun");
+    int64_t now = monotonic_nanoseconds();
+    for (int64_t i = tr->since[owner].events; i < tr->fences.count; i++) {
+        const fence *done = tr->fences.items[i];
+        if (done)
+            tr->log.events.items[i].end = done->state == FENCE_COMPLETE ? done->completed : now;
+    }
+    cleave_status status = trace_log_append(log, &tr->log, tr->since[owner], limit);
+    tr->since[owner].time = 0;
+    if (tr->since[TRACE_FOR_PROGRAM].time == 0 && tr->since[TRACE_FOR_ENVIRONMENT].time == 0)
+        trace_discard(rt);
+    return status;
+}
+
+void trace_discard(cleave_runtime *rt) {
     trace *tr = rt->trace;
     if (!tr)
-        return NULL;
+        return;
     rt->trace = NULL;
     rt->coherence.observer = NULL;
     rt->last_event += tr->log.events.count;
@@ -251,13 +315,9 @@ trace_log *trace_stop(cleave_runtime *rt) {
         map_clear(&array->history);
     LIST_EACH (deed, d, &tr->deeds, link)
         free(d);
-    int64_t now = monotonic_nanoseconds();
-    for (int64_t i = 0; i < tr->fences.count; i++) {
-        fence *done = tr->fences.items[i];
-        if (done)
-            tr->log.events.items[i].end = done->state == FENCE_COMPLETE ? done->completed : now;
-        fence_release(done);
-    }
+    for (int64_t i = 0; i < tr->fences.count; i++)
+        fence_release(tr->fences.items[i]);
     VECTOR_FREE(&tr->fences);
-    return &tr->log;
+    trace_log_free(&tr->log);
+    free(tr);
 }

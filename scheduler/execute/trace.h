@@ -8,19 +8,34 @@
 
 void trace_submitted(task *t, task *const *predecessors, int64_t count);
 
+/* After that, with or without a trace: the task is one end of a message that holds its arguments.
+ * Both ends give the same tag. */
+void trace_message_end(const task *t, trace_kind kind, int peer, int64_t tag);
+
 /* Until the lock is dropped, copies and evictions are this task's doing. */
 void trace_attempt(const task *t);
 
 /* The task's kernel or hold starts, and ends at t->done. `gs` is NULL off a GPU. */
 void trace_started(const task *t, const gpu_stream *gs);
 
-/* The task's kernel, which has been called, copies some of an argument. */
-void trace_own_copy(const task *t, int index, trace_copy *like);
+/* The task copies some of an argument by itself. */
+void trace_own_copy(const task *t, int index, move_purpose purpose, const device *from,
+                    const device *to, int64_t bytes);
 
-/* The exception: it takes the lock itself, and can fail. */
-cleave_status trace_start(cleave_runtime *rt);
+/* The program's trace and $CLEAVE_TRACE's may overlap. Each gets its stretch of one log. */
+typedef enum trace_owner {
+    TRACE_FOR_PROGRAM,
+    TRACE_FOR_ENVIRONMENT,
+    TRACE_OWNERS
+} trace_owner;
 
-/* Gives the log, for the caller to free; NULL if there is no trace. */
-trace_log *trace_stop(cleave_runtime *rt);
+/* These two can fail. */
+cleave_status trace_start(cleave_runtime *rt, trace_owner owner);
+
+/* Stops even if it fails, and adds up to `limit` events to `log`. */
+cleave_status trace_stop(cleave_runtime *rt, trace_owner owner, int64_t limit, trace_log *log);
+
+/* Drops whatever is being traced. */
+void trace_discard(cleave_runtime *rt);
 
 #endif

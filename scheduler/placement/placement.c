@@ -4,8 +4,6 @@
 #include "core/float_mode.h"
 #include "device/link.h"
 
-#define STOCK_PREFIX "starpu:"
-
 cleave_status placement_init(placement *p, machine *m, const cleave_config *config,
                              const char **stock_policy) {
     const char *name = config->policy ? config->policy : "locality";
@@ -25,10 +23,7 @@ cleave_status placement_init(placement *p, machine *m, const cleave_config *conf
         p->policy = policy_beneath_stock;
         *stock_policy = name + strlen(STOCK_PREFIX);
     } else {
-        return FAIL(CLEAVE_ERR_INVALID,
-                    "unknown policy '%.40s': expected locality, owner, round-robin, random or "
-                    "starpu:NAME",
-                    name);
+        return FAIL(CLEAVE_ERR_INVALID, "unknown policy '%.40s': expected " POLICY_NAMES, name);
     }
     return CLEAVE_OK;
 }

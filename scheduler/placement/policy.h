@@ -4,6 +4,9 @@
 
 #include <cleave/runtime.h>
 
+#define STOCK_PREFIX "starpu:"
+#define POLICY_NAMES "locality, owner, round-robin, random or " STOCK_PREFIX "NAME"
+
 /* The context of every built-in policy. Zero it to start. */
 typedef struct policy_state {
     uint64_t turn;

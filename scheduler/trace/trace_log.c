@@ -1,75 +1,114 @@
-/* Explains a trace's copies in words. */
+/* Cuts, joins and packs traces. */
 #include "scheduler/trace/trace_log.h"
 
-#include "core/text_file.h"
+#include "core/clock.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+int64_t trace_add_text(trace_log *log, const char *text) {
+    int64_t size = (int64_t)strlen(text) + 1, position = log->text.count + 1;
+    if (VECTOR_RESERVE(&log->text, size) != CLEAVE_OK)
+        return 0;
+    memcpy(log->text.items + log->text.count, text, (size_t)size);
+    log->text.count += size;
+    return position;
+}
+
+trace_mark trace_mark_now(const trace_log *log) {
+    return (trace_mark){monotonic_nanoseconds(), log->events.count, log->arrows.count,
+                        log->text.count, log->omitted};
+}
+
+/* `count` things that follow the first `skipped` come to follow `before` others. */
+typedef struct renumbering {
+    int64_t skipped, count, before;
+} renumbering;
+
+static int64_t renumber(renumbering r, int64_t number) {
+    number -= r.skipped;
+    return number > 0 && number <= r.count ? r.before + number : 0;
+}
+
+static char *put_bytes(char *to, const void *items, int64_t count, size_t item_size) {
+    if (count > 0)
+        memcpy(to, items, (size_t)count * item_size);
+    return to + (size_t)count * item_size;
+}
+
+cleave_status trace_log_append(trace_log *log, const trace_log *from, trace_mark since,
+                               int64_t limit) {
+    int64_t gained = from->events.count - since.events, began = max64(from->began, since.time);
+    renumbering events = {since.events, min64(gained, limit), log->events.count};
+    renumbering text = {since.text, from->text.count - since.text, log->text.count};
+    CLEAVE_TRY(VECTOR_RESERVE(&log->events, events.count));
+    CLEAVE_TRY(VECTOR_RESERVE(&log->arrows, from->arrows.count - since.arrows));
+    CLEAVE_TRY(VECTOR_RESERVE(&log->devices, from->devices.count));
+    CLEAVE_TRY(VECTOR_RESERVE(&log->text, text.count));
+    for (int64_t i = 0; i < events.count; i++) {
+        trace_event e = from->events.items[since.events + i];
+        e.name = renumber(text, e.name);
+        e.array = renumber(text, e.array);
+        e.region = renumber(text, e.region);
+        if (e.kind == TRACE_COPY) {
+            e.copy.task = renumber(events, e.copy.task);
+            e.copy.writer = renumber(events, e.copy.writer);
+        }
+        log->events.items[log->events.count++] = e;
+    }
+    for (int64_t i = since.arrows; i < from->arrows.count; i++) {
+        trace_arrow a = {renumber(events, from->arrows.items[i].from),
+                         renumber(events, from->arrows.items[i].to)};
+        if (a.from > 0 && a.to > 0)
+            log->arrows.items[log->arrows.count++] = a;
+    }
+    for (int64_t i = 0; i < from->devices.count; i++)
+        log->devices.items[log->devices.count++] = from->devices.items[i];
+    for (int64_t i = 0; i < text.count; i++)
+        log->text.items[log->text.count++] = from->text.items[since.text + i];
+    log->began = log->began == 0 ? began : min64(log->began, began);
+    log->omitted += from->omitted - since.omitted + gained - events.count;
+    log->clock_error = max64(log->clock_error, from->clock_error);
+    return CLEAVE_OK;
+}
+
+void trace_log_shift(trace_log *log, int64_t nanoseconds) {
+    log->began += nanoseconds;
+    TRACE_EACH (e, log) {
+        if (e->start == 0)
+            continue;
+        e->start += nanoseconds;
+        e->end += nanoseconds;
+    }
+}
+
+cleave_status trace_log_pack(const trace_log *log, char **bytes, size_t *size) {
+    *size = sizeof *log + (size_t)log->events.count * sizeof(trace_event) +
+            (size_t)log->arrows.count * sizeof(trace_arrow) +
+            (size_t)log->devices.count * sizeof(trace_device) +
+            ((size_t)log->text.count + 7) / 8 * 8;
+    char *at = *bytes = calloc(1, *size);
+    if (!at)
+        return out_of_memory();
+    at = put_bytes(at, log, 1, sizeof *log);
+    at = put_bytes(at, log->events.items, log->events.count, sizeof(trace_event));
+    at = put_bytes(at, log->arrows.items, log->arrows.count, sizeof(trace_arrow));
+    at = put_bytes(at, log->devices.items, log->devices.count, sizeof(trace_device));
+    put_bytes(at, log->text.items, log->text.count, 1);
+    return CLEAVE_OK;
+}
+
+trace_log trace_log_borrow(char *bytes) {
+    trace_log log;
+    memcpy(&log, bytes, sizeof log);
+    log.events.items = (void *)(bytes + sizeof log);
+    log.arrows.items = (void *)(log.events.items + log.events.count);
+    log.devices.items = (void *)(log.arrows.items + log.arrows.count);
+    log.text.items = (void *)(log.devices.items + log.devices.count);
+    return log;
+}
 
 void trace_log_free(trace_log *log) {
-    if (!log)
-        return;
-    for (int64_t i = 0; i < log->events.count; i++)
-        free(log->events.items[i].copy);
     VECTOR_FREE(&log->events);
     VECTOR_FREE(&log->arrows);
-    free(log);
-}
-
-phrase trace_name_task(const trace_log *log, int64_t number) {
-    const trace_event *e = trace_event_at(log, number);
-    phrase p = {"a task from before the trace"};
-    if (e)
-        snprintf(p.text, sizeof p.text, "task %" PRIu64 " '%.80s'", e->order, e->name);
-    return p;
-}
-
-const char *trace_name_end(const trace_copy *c, const device *end) {
-    if (end)
-        return end->name;
-    return c->purpose == MOVE_TO_RANK ? "network" : "peers";
-}
-
-phrase trace_explain(const trace_log *log, const trace_copy *c) {
-    const trace_event *writer = trace_event_at(log, c->writer);
-    phrase p;
-    if (c->purpose == MOVE_WRITE_BACK)
-        snprintf(p.text, sizeof p.text, "its only copy was being evicted");
-    else if (c->purpose == MOVE_FOR_OPERATION)
-        snprintf(p.text, sizeof p.text, "an operation copied it to or from a temporary array");
-    else if (c->purpose == MOVE_AMONG_PEERS)
-        snprintf(p.text, sizeof p.text, "the devices exchanged it within a kernel");
-    else if (c->purpose == MOVE_TO_RANK)
-        snprintf(p.text, sizeof p.text, "another rank lacked it");
-    else if (c->purpose == MOVE_REGROUP || c->from == c->to)
-        snprintf(p.text, sizeof p.text, "it was there, but in another allocation");
-    else if (c->was_evicted)
-        snprintf(p.text, sizeof p.text, "it had been evicted from there");
-    else if (writer)
-        snprintf(p.text, sizeof p.text, "%.120s had written it on %s",
-                 trace_name_task(log, c->writer).text, writer->device->name);
-    else
-        snprintf(p.text, sizeof p.text, "its values were on %s, and no traced task wrote them",
-                 c->from->name);
-    return p;
-}
-
-cleave_status trace_write_copies(const trace_log *log, cleave_file *file) {
-    text_file out = {file};
-    for (const trace_event *e = log->events.items; e < log->events.items + log->events.count; e++) {
-        const trace_copy *c = e->copy;
-        if (!c)
-            continue;
-        char line[900];
-        snprintf(line, sizeof line, "%.120s %s %.256s, %" PRId64 " bytes from %s to %s: %s",
-                 trace_name_task(log, c->task).text,
-                 c->purpose == MOVE_WRITE_BACK ? "displaced" : "needed", c->what, c->bytes,
-                 trace_name_end(c, c->from), trace_name_end(c, c->to), trace_explain(log, c).text);
-        for (char *at = line; *at; at++)
-            *at = (char)((unsigned char)*at < ' ' ? ' ' : *at);
-        text_print(&out, "%s\n", line);
-    }
-    if (log->omitted > 0)
-        text_print(&out, "%" PRId64 " tasks and copies did not fit in the trace\n", log->omitted);
-    return text_flush(&out);
+    VECTOR_FREE(&log->devices);
+    VECTOR_FREE(&log->text);
+    *log = (trace_log){0};
 }

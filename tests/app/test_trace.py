@@ -22,6 +22,7 @@ def traced(cleave, *arguments):
     stats = cleave.stats(*arguments, "--trace", "trace.json", "--copies", "copies.txt")
     events = json.loads((cleave.folder / "trace.json").read_text())["traceEvents"]
     lines = (cleave.folder / "copies.txt").read_text(errors="replace").splitlines()
+    lines = list(itertools.dropwhile(lambda line: line.startswith("#"), lines))
     return stats, events, [LINE.fullmatch(line).groupdict() for line in lines]
 
 

@@ -23,7 +23,7 @@ static cleave_status run(app *a) {
     app_progress("making the input", 0, 0);
     CLEAVE_TRY(kernels[kernel].run(&b, &value));
     app_statistic_as(a, "verified", APP_TRUTH, b.checks > 0 ? 1 : NAN);
-    app_statistic_as(a, "value", APP_EXACT, value);
+    app_statistic(a, "value", value);
     app_checked(a, "%s, class %s: %s is %.14g, %s", app_text(a, "KERNEL"), app_text(a, "--class"),
                 kernels[kernel].value_name, value,
                 b.checks > 0 ? "as published" : "with no published value to compare");

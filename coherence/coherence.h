@@ -16,9 +16,9 @@ typedef struct coherence_observer {
 
 typedef struct coherence {
     machine *machine;
-    coherence_observer *observer; /* or NULL */
-    coherence_observer *dry_observer;
-    heap *heaps; /* one for each device */
+    coherence_observer *observer;     /* or NULL */
+    coherence_observer *dry_observer; /* likewise, and is told only of moves */
+    heap *heaps;                      /* one for each device */
     /* Scratch, reused under the lock. */
     transfer_plan plan;
     VECTOR(transfer) transfers;

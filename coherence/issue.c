@@ -29,6 +29,8 @@ static cleave_status mark_arrival(const coherence *c, const move *m, const trans
     transfer_count(t);
     if (c->observer)
         c->observer->moved(c->observer, m, done);
+    if (c->dry_observer)
+        c->dry_observer->moved(c->dry_observer, m, done);
     return store_share(m->to->store, m->to, &m->region);
 }
 
@@ -37,7 +39,8 @@ static cleave_status copy_on_this_thread(const coherence *c, const move *m, cons
     if (!o->copies_done)
         CLEAVE_TRY(fence_create(&o->copies_done));
     CLEAVE_TRY(note_accesses(m, o->copies_done, o->copies_done));
-    CLEAVE_TRY(VECTOR_PUSH(&o->copies, t->copy));
+    if (!c->machine->phantom)
+        CLEAVE_TRY(VECTOR_PUSH(&o->copies, t->copy));
     if (o->copies.count == 1 && link_wants_sample(t)) {
         o->sample.to = t->to;
         o->sample.from = t->from;

@@ -27,6 +27,7 @@ struct cleave_file {
     int error;     /* errno of the first failed write */
     mode_t mode;   /* to create with */
     bool replaces; /* `old` describes the file that was there */
+    bool is_withheld;
     struct stat old;
     pid_t process;          /* that began it */
     char access_list[4096]; /* of that file */
@@ -256,6 +257,11 @@ int file_open_address(const file_address *address) {
     return open(address->path, O_WRONLY | O_CLOEXEC);
 }
 
+void file_withhold(cleave_file *file) {
+    if (file)
+        file->is_withheld = true;
+}
+
 cleave_status file_skip(cleave_file *file, int64_t size, int error) {
     if (!file->error)
         file->error = error ? error : lseek(file->fd, size, SEEK_CUR) < 0 ? errno : 0;
@@ -298,9 +304,9 @@ static int commit(cleave_file *file) {
 cleave_status cleave_file_end(cleave_file *file, cleave_status status) {
     if (!file)
         return status;
-    if (status == CLEAVE_OK)
+    if (status == CLEAVE_OK && !file->is_withheld)
         status = cleave_file_write(file, NULL, 0);
-    int error = status == CLEAVE_OK && file->folder >= 0 ? commit(file) : 0;
+    int error = status == CLEAVE_OK && !file->is_withheld && file->folder >= 0 ? commit(file) : 0;
     if (error)
         status = cannot_write(file->path, error);
     drop_data(file);

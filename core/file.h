@@ -25,6 +25,9 @@ cleave_status file_find_address(cleave_file *file, bool for_other_machines, file
 /* Gives a descriptor to write with and close, or -1 if the file cannot be reached from here. */
 int file_open_address(const file_address *address);
 
+/* The file is never committed, and its end still succeeds. Accepts NULL. */
+void file_withhold(cleave_file *file);
+
 /* Moves past `size` bytes that have been written through the address, or with an errno, notes that
  * they have not. */
 cleave_status file_skip(cleave_file *file, int64_t size, int error);

@@ -2,6 +2,7 @@
 #include "device/block.h"
 
 #include "device/gpu_work.h"
+#include "device/phantom.h"
 
 #include <unistd.h>
 
@@ -39,8 +40,8 @@ static bool is_plain_host_memory(const memory_block *b) {
 }
 
 bool block_is_needless(const device *d, cleave_host_memory kind, int64_t bytes) {
-    return bytes < SMALLEST_HOST_BLOCK && !device_is_gpu(d) &&
-           (kind == CLEAVE_HOST_PAGEABLE || !d->machine->gpu);
+    return bytes < (d->machine->phantom ? LARGEST_REAL_BLOCK : SMALLEST_HOST_BLOCK) &&
+           !device_is_gpu(d) && (kind == CLEAVE_HOST_PAGEABLE || !d->machine->gpu);
 }
 
 bool block_fits(const memory_block *b, int64_t bytes) {

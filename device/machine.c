@@ -3,6 +3,7 @@
 
 #include "device/block.h"
 #include "device/gpu_stream.h"
+#include "device/phantom.h"
 
 #include <cleave/task.h>
 
@@ -18,13 +19,18 @@ static cleave_status open_device(machine *m, int index, cleave_device_kind kind,
     list_init(&d->pool.idle);
     if (kind != CLEAVE_DEVICE_CUDA) {
         host_device_open(d);
+        if (m->phantom)
+            phantom_device_open(d);
         if (kind == CLEAVE_DEVICE_HOST)
             m->host = d;
         return CLEAVE_OK;
     }
     if (m->gpu_count++ == 0)
         m->gpu = d;
-    CLEAVE_TRY(cuda_device_open(d));
+    if (m->phantom)
+        phantom_device_open(d);
+    else
+        CLEAVE_TRY(cuda_device_open(d));
     for (int role = 0; role < STREAM_ROLES; role++) {
         CLEAVE_TRY(gpu_stream_create(d, &d->streams[role]));
         d->streams[role]->has_role = true;
@@ -42,15 +48,16 @@ static cleave_status open_devices(machine *m, const device_list *wanted, int fir
         CLEAVE_TRY(open_device(m, first + i, wanted->items[i].kind, wanted->items[i].ordinal));
     if (!m->host)
         CLEAVE_TRY(open_device(m, m->total++, CLEAVE_DEVICE_HOST, -1));
-    if (m->gpu)
+    if (m->gpu && !m->phantom)
         CLEAVE_TRY(cuda_devices_connect(m));
     for (device *d = m->devices + first; d < m->devices + first + wanted->count; d++) {
         if (device_is_gpu(d) && wanted->gpu_sharers > 1)
             d->budget /= wanted->gpu_sharers;
         if (d != m->host && budget > 0)
             d->budget = device_is_gpu(d) ? min64(budget, d->budget) : budget;
-        for (int i = 0; i < m->count && d->kind == CLEAVE_DEVICE_EMU; i++)
-            if (m->devices[i].kind == CLEAVE_DEVICE_EMU && i != d->index)
+        bool reaches_its_kind = d->kind == CLEAVE_DEVICE_EMU || (m->phantom && device_is_gpu(d));
+        for (int i = 0; i < m->count && reaches_its_kind; i++)
+            if (m->devices[i].kind == d->kind && i != d->index)
                 d->peers |= CLEAVE_ON(i);
     }
     return CLEAVE_OK;
@@ -58,8 +65,8 @@ static cleave_status open_devices(machine *m, const device_list *wanted, int fir
 
 cleave_status machine_open_part(machine *m, const device_list *wanted, int first, int count,
                                 int64_t budget) {
-    *m = (machine){.host_memory = job_memory_read()};
-    m->host_capacity = m->host_memory.capacity;
+    *m = (machine){.host_memory = job_memory_read(), .phantom = phantom_to_open};
+    m->host_capacity = m->phantom ? m->phantom->host_memory : m->host_memory.capacity;
     list_init(&m->due);
     list_init(&m->errands);
     list_init(&m->lasting_blocks);
@@ -76,9 +83,16 @@ cleave_status machine_open_part(machine *m, const device_list *wanted, int first
     return status;
 }
 
+cleave_status machine_count_gpus(int *count) {
+    if (!phantom_to_open)
+        return cuda_count_gpus(count);
+    *count = phantom_to_open->gpus;
+    return CLEAVE_OK;
+}
+
 cleave_status machine_open(machine *m, const char *spec, int64_t budget) {
     device_list wanted;
-    CLEAVE_TRY(device_spec_parse(spec, cuda_count_gpus, &wanted));
+    CLEAVE_TRY(device_spec_parse(spec, machine_count_gpus, &wanted));
     return machine_open_part(m, &wanted, 0, wanted.count, budget);
 }
 

@@ -43,8 +43,8 @@ struct machine {
     job_memory host_memory;
     int64_t host_capacity; /* of every rank's host together */
     list due, errands;
-    failure *lost;   /* a device failed for good; nothing more runs */
-    bool is_phantom; /* see phantom.h */
+    failure *lost;                          /* a device failed for good; nothing more runs */
+    const struct phantom_hardware *phantom; /* NULL unless it is a dry run's */
     cleave_stats stats;
     VECTOR(void *) free_results;
     int64_t result_count;
@@ -81,6 +81,9 @@ struct machine {
     } nccl;
     _Atomic(void *) communicator, job_communicator; /* of this process's GPUs, and of all */
 };
+
+/* A gpu_counter for the GPUs that a machine would open now. */
+cleave_status machine_count_gpus(int *count);
 
 /* `budget` is 0 for the default. Needs no lock. */
 cleave_status machine_open(machine *m, const char *spec, int64_t budget);

@@ -112,7 +112,7 @@ static cleave_status describe_devices(cluster *c) {
 static cleave_status open_machine(cluster *c, const char *spec, int64_t budget) {
     machine *m = &c->runtime->machine;
     device_list wanted = {0};
-    cleave_status status = device_spec_parse(spec, cuda_count_gpus, &wanted);
+    cleave_status status = device_spec_parse(spec, machine_count_gpus, &wanted);
     device_list_share(&wanted, c->position.rank_on_machine, c->position.count_on_machine);
     int count;
     CLEAVE_TRY(number_devices(c, &wanted, status, &count));

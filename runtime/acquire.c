@@ -2,12 +2,16 @@
 #include "runtime/acquire.h"
 
 #include "core/fork.h"
+#include "core/host_time.h"
 #include "core/view.h"
 #include "ranks/agreement.h"
 #include "ranks/same_values.h"
 #include "runtime/dispatch.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/graph/array.h"
+#include "scheduler/graph/dry/log.h"
+#include "scheduler/graph/dry/values.h"
+#include "scheduler/graph/dry_run.h"
 
 #include <inttypes.h>
 
@@ -33,8 +37,27 @@ static cleave_status decide_on_comparison(const cleave_runtime *rt, cleave_mode 
     return CLEAVE_OK;
 }
 
-static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
+/* With the lock. */
+static cleave_status lend_dry_memory(task *t, bool assumes) {
+    held_view *held = t->params;
+    bool are_unknown;
+    dry_log_granted(t);
+    CLEAVE_TRY(dry_values_lend(t, assumes, &held->buffer, &held->dry_memory, &are_unknown));
+    if (are_unknown && !assumes)
+        dry_run_note_made_up(t->runtime, "array", array_of_store(t->needs[0].store)->name);
+    return CLEAVE_OK;
+}
+
+typedef enum acquire_purpose {
+    FOR_PROGRAM,
+    FOR_REFILL,
+    FOR_ASSUMING
+} acquire_purpose;
+
+static cleave_status acquire(cleave_view view, cleave_mode mode, acquire_purpose purpose,
                              const cleave_buffer **buffer) {
+    COUNT_HOST_TIME();
+    const bool drains = purpose == FOR_REFILL;
     CLEAVE_TRY(view_check(&view));
     if (!buffer)
         return FAIL(CLEAVE_ERR_INVALID, "acquiring a view needs an output");
@@ -58,6 +81,8 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
     const cleave_buffer *held = answer->is_granted ? &answer->buffer : NULL;
     if (held)
         hold_begin(&rt->holds, t->hold);
+    if (held && rt->dry_run && status == CLEAVE_OK)
+        status = lend_dry_memory(t, purpose == FOR_ASSUMING);
     runtime_unlock(rt);
     task_release(t);
     status = agreement_on_status(rt, status);
@@ -71,15 +96,15 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, bool drains,
 }
 
 cleave_status cleave_acquire(cleave_view view, cleave_mode mode, const cleave_buffer **buffer) {
-    return acquire(view, mode, false, buffer);
+    return acquire(view, mode, FOR_PROGRAM, buffer);
 }
 
 cleave_status acquire_for_refill(cleave_view view, const cleave_buffer **buffer) {
-    return acquire(view, CLEAVE_OUT, true, buffer);
+    return acquire(view, CLEAVE_OUT, FOR_REFILL, buffer);
 }
 
 cleave_status acquire_assuming(cleave_view view, const cleave_buffer **buffer) {
-    return acquire(view, CLEAVE_IN, false, buffer);
+    return acquire(view, CLEAVE_IN, FOR_ASSUMING, buffer);
 }
 
 /* Values that differ among the ranks are poisoned, as a failed kernel's are. */

@@ -7,6 +7,8 @@
 #include "runtime/creation.h"
 #include "runtime/dispatch.h"
 #include "runtime/ranks.h"
+#include "scheduler/graph/dry/values.h"
+#include "scheduler/graph/dry_run.h"
 
 #include <inttypes.h>
 
@@ -137,6 +139,8 @@ static cleave_status report_poison(array_object *array) {
     geometry_whole(&array->store.geometry, &whole);
     runtime_lock(array->runtime);
     failure *cause = region_volume(&whole) > 0 ? store_poison_in(&array->store, &whole) : NULL;
+    if (dry_values_are_unknown(array))
+        dry_run_note_made_up(array->runtime, "array", array->name);
     runtime_unlock(array->runtime);
     cleave_status status = failure_report(cause);
     failure_release(cause);

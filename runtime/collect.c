@@ -6,7 +6,7 @@
 #include <cleave/ranks.h>
 
 int collect_rank_count(const cleave_runtime *rt) {
-    return cleave_rank_count(rt);
+    return rt->dry_run ? 1 : cleave_rank_count(rt);
 }
 
 bool collect_is_here(const cleave_runtime *rt) {

@@ -2,6 +2,7 @@
  */
 #include "runtime/creation.h"
 
+#include "core/host_time.h"
 #include "core/options.h"
 #include "core/partition_like.h"
 #include "core/scope.h"
@@ -20,6 +21,7 @@ static cleave_status discard_if_failed(const cleave_view *array, cleave_status s
 }
 
 cleave_status array_prepare(cleave_runtime *rt, const cleave_array_spec *spec, cleave_view *array) {
+    COUNT_HOST_TIME();
     CLEAVE_TRY(ranks_check_array_creation(rt));
     CLEAVE_TRY(scope_make_room());
     CLEAVE_TRY(array_new(rt, spec, array));
@@ -52,6 +54,7 @@ cleave_status cleave_array_create(cleave_runtime *rt, const cleave_array_spec *g
 
 static cleave_status create_like(const cleave_view *like, const cleave_dtype *dtype,
                                  bool keeps_padding, cleave_view *array) {
+    COUNT_HOST_TIME();
     CLEAVE_TRY(view_check(like));
     if (!array)
         return FAIL(CLEAVE_ERR_INVALID, "creating an array needs an output");

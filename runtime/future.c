@@ -1,6 +1,7 @@
 /* Futures. */
 #include "core/fork.h"
 #include "ranks/outcome.h"
+#include "scheduler/graph/dry_run.h"
 #include "scheduler/graph/task.h"
 
 cleave_status cleave_future_wait(cleave_future *future) {
@@ -18,6 +19,8 @@ cleave_status cleave_future_get(cleave_future *future, void *result, size_t size
         return FAIL(CLEAVE_ERR_INVALID, "task '%s' has a result of %zu bytes, not %zu",
                     task_name(future), future->result_size, result ? size : 0);
     CLEAVE_TRY(cleave_future_wait(future));
+    if (size > 0 && future->dry_step && dry_run_is_live(future->runtime))
+        dry_run_note_made_up(future->runtime, "the result of task", task_name(future));
     if (size > 0)
         memcpy(result, future->result, size);
     return CLEAVE_OK;

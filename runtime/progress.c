@@ -2,6 +2,7 @@
 #include "runtime/progress.h"
 
 #include "core/clock.h"
+#include "core/host_time.h"
 
 /* The pause grows with the time since anything finished, so a long kernel costs little CPU and is
  * noticed at most an eighth late. */
@@ -25,6 +26,7 @@ static void *make_progress(void *runtime) {
     int64_t last_change = 0;
     /* It ends during exit, when the program may yet destroy the runtime and join it. */
     for (bool stopping = false; !stopping && engine_try_enter();) {
+        COUNT_HOST_TIME();
         runtime_lock(rt);
         if (runtime_poll(rt))
             last_change = monotonic_nanoseconds();

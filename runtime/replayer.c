@@ -4,6 +4,7 @@
 #include "runtime/replayer.h"
 
 #include "core/clock.h"
+#include "core/host_time.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/execute/trace.h"
 
@@ -185,6 +186,7 @@ static void finish(replayer *p) {
 }
 
 static void run_steps(engine_item *item) {
+    COUNT_HOST_TIME();
     runner *self = CONTAINER_OF(item, runner, item);
     replayer *p = self->replayer;
     cleave_runtime *rt = p->replay->runtime;

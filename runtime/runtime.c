@@ -4,6 +4,7 @@
 #include "ranks/agreement.h"
 #include "runtime/borrow.h"
 #include "runtime/defaults.h"
+#include "runtime/dry_start.h"
 #include "runtime/progress.h"
 #include "runtime/ranks.h"
 #include "runtime/reports.h"
@@ -57,7 +58,7 @@ static cleave_status read_settings(cleave_runtime *rt, cleave_config *config) {
 static int count_gpus(const char *spec) {
     device_list wanted;
     int gpus = 0;
-    if (device_spec_parse(spec, cuda_count_gpus, &wanted) == CLEAVE_OK)
+    if (device_spec_parse(spec, machine_count_gpus, &wanted) == CLEAVE_OK)
         for (int i = 0; i < wanted.count; i++)
             gpus += wanted.items[i].kind == CLEAVE_DEVICE_CUDA;
     return gpus;
@@ -68,6 +69,7 @@ static cleave_status start(cleave_runtime *rt, cleave_config *config) {
     bool has_joined;
     CLEAVE_TRY(threads_check_own_stack());
     CLEAVE_TRY(read_settings(rt, config));
+    CLEAVE_TRY(dry_run_open(rt, config));
     CLEAVE_TRY(reports_prepare_for_exit());
     CLEAVE_TRY(placement_init(&rt->placement, &rt->machine, config, &stock_policy));
     CLEAVE_TRY(ranks_join(config, &has_joined));
@@ -114,9 +116,11 @@ cleave_status cleave_runtime_create(const cleave_config *given, cleave_runtime *
     rt->kernels_float_mode = callers_mode;
     cleave_status status = start(rt, &config);
     if (status != CLEAVE_OK) {
+        dry_run_close(rt);
         free(rt);
         return status;
     }
+    dry_run_start(rt);
     CLEAVE_TRY(begin_observing(rt, &config));
     *runtime = rt;
     return CLEAVE_OK;
@@ -175,6 +179,7 @@ static void free_runtime(cleave_runtime *rt) {
     if (operators)
         operators->destroy(operators);
     fallback_free_warnings(rt);
+    dry_run_close(rt);
     VECTOR_FREE(&rt->predecessors);
     VECTOR_FREE(&rt->found_lists);
     VECTOR_FREE(&rt->waits);

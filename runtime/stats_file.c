@@ -6,6 +6,7 @@
 #include "core/text_file.h"
 #include "ranks/agreement.h"
 #include "runtime/collect.h"
+#include "runtime/dry_stats.h"
 
 #include <cleave/ranks.h>
 #include <cleave/statistics.h>
@@ -204,10 +205,14 @@ static void put_ranks(text_file *out, const collected *all) {
 static cleave_status write_json(cleave_runtime *rt, double seconds, const cleave_stats *total,
                                 const collected *all, cleave_file *file) {
     text_file out = {file};
-    put_figures(&out, rt->sheet, seconds);
+    put_figures(&out, rt->sheet, rt->dry_run ? NAN : seconds);
     put_settings(&out, rt);
     put_counters(&out, total, ",\n  ");
     put_ranks(&out, all);
+    if (rt->dry_run) {
+        put_key(&out, "dry_run");
+        CLEAVE_TRY(dry_stats_print(rt, &out));
+    }
     text_print(&out, "\n}\n");
     return text_flush(&out);
 }

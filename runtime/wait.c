@@ -1,10 +1,12 @@
 /* Waiting until a runtime is quiet, and taking its failure. */
 #include "runtime/wait.h"
 
+#include "core/host_time.h"
 #include "ranks/agreement.h"
 #include "ranks/spread.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/execute/export_registry.h"
+#include "scheduler/graph/dry/log.h"
 
 static bool is_quiet(const cleave_runtime *rt, const void *unused) {
     (void)unused;
@@ -16,6 +18,8 @@ static bool is_quiet(const cleave_runtime *rt, const void *unused) {
 void runtime_await_quiet(cleave_runtime *rt) {
     runtime_sleep(rt, is_quiet, NULL, 0);
     coherence_collect(&rt->coherence);
+    if (rt->dry_run)
+        dry_log_settle(rt);
 }
 
 cleave_status runtime_take_failure(cleave_runtime *rt) {
@@ -40,6 +44,7 @@ cleave_status runtime_lock_when_quiet(cleave_runtime *rt, const char *what) {
 }
 
 cleave_status cleave_wait(cleave_runtime *rt) {
+    COUNT_HOST_TIME();
     CLEAVE_TRY(runtime_lock_when_quiet(rt, "cleave_wait"));
     cleave_status status = runtime_take_failure(rt);
     runtime_unlock(rt);

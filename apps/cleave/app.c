@@ -1,6 +1,7 @@
 /* The services that an application calls. */
 #include "invocation.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,10 +66,12 @@ static cleave_status time_runs(app *a, app_step operation, app_step reset, void 
         app_progress("running", run, a->repeat > 0 ? a->repeat + 1 : 0);
         traffic before, after;
         CLEAVE_TRY(count_bytes(a, &before));
+        CLEAVE_TRY(cleave_dry_run_begin_step(a->runtime));
         double start = app_now();
         CLEAVE_TRY(operation(a, context));
+        CLEAVE_TRY(cleave_dry_run_end_step(a->runtime));
         CLEAVE_TRY(cleave_wait(a->runtime));
-        seconds[run] = app_now() - start;
+        seconds[run] = cleave_is_dry_run(a->runtime) ? NAN : app_now() - start;
         CLEAVE_TRY(count_bytes(a, &after));
         if (run == 0) {
             app_statistic(a, "first_bytes_moved", after.all - before.all);
@@ -87,7 +90,8 @@ cleave_status app_time(app *a, app_step operation, app_step reset, void *context
     cleave_status status = time_runs(a, operation, reset, context, seconds);
     app_statistic(a, "first_seconds", seconds[0]);
     app_set_seconds(a, a->repeat > 0 ? median(seconds + 1, (size_t)a->repeat) : seconds[0]);
-    app_progress(a->generates ? "checking" : "finishing", 0, 0);
+    invocation_of(a)->is_timed = true;
+    app_progress(a->checks ? "checking" : "finishing", 0, 0);
     free(seconds);
     return status;
 }
@@ -108,7 +112,7 @@ cleave_status app_save(app *a, cleave_view result) {
 }
 
 void app_print(app *a, const char *format, ...) {
-    if (cleave_rank(a->runtime) != 0)
+    if (!app_speaks(a))
         return;
     progress_stop();
     invocation_of(a)->uses_stdout = true;

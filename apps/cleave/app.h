@@ -53,7 +53,8 @@ typedef struct app {
     cleave_runtime *runtime;
     cleave_layout layout;   /* for new arrays: holds --parts */
     cleave_options options; /* for operations: holds --no-plan-cache */
-    bool generates;         /* --size was given: make up the inputs, and check the result */
+    bool generates;         /* --size was given: make up the inputs */
+    bool checks;            /* and check the result, unless this is a dry run, which has none */
     int64_t size;
     uint64_t seed;
     int64_t repeat;
@@ -85,8 +86,8 @@ const char *app_input_name(const app *a, int position);
 cleave_status app_place(app *a, cleave_view view);
 
 /* Runs `operation` once and then --repeat more times, each time from an idle runtime until every
- * task is done, and keeps the median. `reset` may be NULL; it runs untimed before each repeat, for
- * an operation that changes its own inputs. */
+ * task is done, and keeps the median, which in a dry run is NaN. `reset` may be NULL; it runs
+ * untimed before each repeat, for an operation that changes its own inputs. */
 typedef cleave_status (*app_step)(app *a, void *context);
 cleave_status app_time(app *a, app_step operation, app_step reset, void *context);
 

@@ -11,6 +11,7 @@ typedef struct invocation {
     arguments arguments;
     bool is_wrong_usage;
     bool uses_stdout;
+    bool is_timed; /* app_time has been called */
     double seconds;
     char checked[256];
     struct statistic {
@@ -25,6 +26,9 @@ static inline invocation *invocation_of(const app *a) {
     return (invocation *)a;
 }
 
+/* Whether this process prints and writes for the job: rank 0, or the rank that a dry run plays. */
+bool app_speaks(const app *a);
+
 /* outputs.c: begins every output that was given, and ends them all like cleave_file_end. */
 cleave_status outputs_begin(invocation *s);
 cleave_status outputs_end(cleave_status status);
@@ -32,6 +36,7 @@ cleave_status outputs_end(cleave_status status);
 /* report.c: the first gives the runtime what its statistics lack. */
 cleave_status report_figures(const invocation *s);
 void report_summary(const invocation *s, const cleave_stats *stats);
+cleave_status report_dry_run(invocation *s);
 
 /* progress.c: the bar shows only if stderr is a terminal. Stopping erases it for good. */
 void progress_start(void);

@@ -52,6 +52,7 @@ static cleave_status start_runtime(app *a) {
         &CLEAVE_CONFIG(.devices = app_text(a, "--devices"), .policy = app_text(a, "--policy"),
                        .device_memory = app_integer(a, "--device-memory")),
         &a->runtime);
+    a->checks = a->generates && !cleave_is_dry_run(a->runtime);
     return status == CLEAVE_ERR_INVALID ? app_usage(a, "%s", cleave_error_message()) : status;
 }
 
@@ -88,7 +89,7 @@ static cleave_status run_command(invocation *s) {
 }
 
 static cleave_status run_and_report(invocation *s) {
-    bool speaks = cleave_rank(s->app.runtime) == 0;
+    bool speaks = app_speaks(&s->app);
     CLEAVE_TRY(cleave_agree(s->app.runtime, check_inputs(s)));
     CLEAVE_TRY(cleave_agree(s->app.runtime, outputs_begin(s)));
     if (speaks)
@@ -102,7 +103,9 @@ static cleave_status run_and_report(invocation *s) {
     CLEAVE_TRY(report_figures(s));
     if (holds_on_any_rank(&s->app, app_given(&s->app, "--stats")))
         CLEAVE_TRY(cleave_stats_write(s->app.runtime, app_output(&s->app, "--stats")));
-    if (speaks && s->checked[0] != '\0')
+    if (cleave_is_dry_run(s->app.runtime))
+        CLEAVE_TRY(report_dry_run(s));
+    else if (speaks && s->checked[0] != '\0')
         report_summary(s, &stats);
     return flush_stdout();
 }
@@ -110,9 +113,9 @@ static cleave_status run_and_report(invocation *s) {
 static cleave_status run(invocation *s) {
     bool wants_help = app_given(&s->app, "--help");
     if (wants_help || app_given(&s->app, "--version")) {
-        if (cleave_rank(NULL) == 0 && wants_help)
+        if (app_speaks(&s->app) && wants_help)
             print_help(s->arguments.command);
-        else if (cleave_rank(NULL) == 0)
+        else if (app_speaks(&s->app))
             printf("cleave %s\n", cleave_version());
         return flush_stdout();
     }
@@ -136,7 +139,7 @@ static void print_failure(const invocation *s) {
 /* Rank 0 speaks for all, and destroying the runtime keeps the others until it has. Without one they
  * could end the job first, so they linger. One that is still there then has failed alone. */
 static bool is_left_to_speak(const invocation *s) {
-    if (cleave_rank(s->app.runtime) == 0)
+    if (app_speaks(&s->app))
         return true;
     if (!s->app.runtime)
         sleep(LINGERING_SECONDS);

@@ -104,7 +104,7 @@ cleave_status outputs_begin(invocation *s) {
             continue;
         cleave_file *file;
         CLEAVE_TRY(check_distinct(s, output));
-        if (cleave_rank(s->app.runtime) != 0)
+        if (!app_speaks(&s->app))
             continue;
         CLEAVE_TRY(cleave_file_begin(output->text, &file));
         files[i] = file;

@@ -6,6 +6,7 @@
 #include <cleave/array.h>
 #include <cleave/copy.h>
 #include <cleave/create.h>
+#include <cleave/dry_run.h>
 #include <cleave/dtype.h>
 #include <cleave/elementwise.h>
 #include <cleave/expression.h>

@@ -95,6 +95,6 @@ cleave_status file_parts_move(cleave_view view, cleave_mode mode, run_mover move
     error_pack(
         tile_each_of_at_most(&op, &view, max64(LARGEST_PIECE / item_size, 1), submit_piece, &m),
         &refusal);
-    CLEAVE_TRY(cleave_group_wait(op.group));
+    CLEAVE_TRY(operation_wait(&op));
     return cleave_agree(op.runtime, error_unpack(m.has_failed ? &m.error : &refusal));
 }

@@ -1,6 +1,7 @@
 /* Begins and ends a built-in operation, and keeps its temporaries. */
 #include "ops/base/operation.h"
 
+#include "core/host_time.h"
 #include "core/shape.h"
 #include "core/view.h"
 #include "ops/base/frame.h"
@@ -30,7 +31,12 @@ cleave_status operation_begin_taking(operation *op, const cleave_view *views, in
     op->options.any_order |= group_allows_any_order(op->options.group);
     CLEAVE_TRY(keywords_check(&op->options, keywords));
     const cleave_options ordering = without_keywords(op->options);
-    return group_open(op->runtime, &ordering, (task_traits){.is_built_in = true}, 0, &op->group);
+    COUNT_HOST_TIME();
+    CLEAVE_TRY(
+        group_open(op->runtime, &ordering, (task_traits){.is_built_in = true}, 0, &op->group));
+    if (op->runtime->dry_run)
+        host_time_enter();
+    return CLEAVE_OK;
 }
 
 cleave_status operation_end(operation *op, cleave_status status) {
@@ -41,7 +47,17 @@ cleave_status operation_end(operation *op, cleave_status status) {
         (void)cleave_array_destroy(*op->new_outputs[i]);
         *op->new_outputs[i] = (cleave_view){0};
     }
+    COUNT_HOST_TIME();
+    if (op->runtime->dry_run)
+        host_time_leave();
     return cleave_group_end(op->group, status);
+}
+
+cleave_status operation_wait(operation *op) {
+    COUNT_HOST_TIME();
+    if (op->runtime->dry_run)
+        host_time_leave();
+    return cleave_group_wait(op->group);
 }
 
 void operation_note(const operation *op, const void *object, size_t size) {

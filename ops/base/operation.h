@@ -32,6 +32,9 @@ cleave_status operation_begin_taking(operation *op, const cleave_view *views, in
  * failure, the outputs that the operation created. */
 cleave_status operation_end(operation *op, cleave_status status);
 
+/* In its place, for an operation without temporaries or outputs: as cleave_group_wait. */
+cleave_status operation_wait(operation *op);
+
 /* Tells the check that all ranks run one program about a choice that is only in the tasks'
  * parameters. The object must have no padding. */
 void operation_note(const operation *op, const void *object, size_t size);

@@ -2,9 +2,11 @@
  * when that changes, it is queued for another attempt. */
 #include "scheduler/execute/execute.h"
 
+#include "core/host_time.h"
 #include "scheduler/execute/export_registry.h"
 #include "scheduler/execute/kernel_call.h"
 #include "scheduler/execute/trace.h"
+#include "scheduler/graph/dry/log.h"
 
 #define MOST_MEMORY_RETRIES 4096
 
@@ -56,6 +58,8 @@ static cleave_status attempt(task *t, obstacle *o) {
     export_collect(rt);
     if (rt->trace)
         trace_attempt(t);
+    if (rt->dry_run)
+        dry_log_attempt(t);
     rt->waits.count = 0;
     if (t->hooks.prepare)
         CLEAVE_TRY(t->hooks.prepare(t, o));
@@ -209,6 +213,9 @@ static void pass_order_on(task *t) {
 void execute_end_hold(task *t) {
     hold_end(&t->runtime->holds, t->hold);
     if (t->action == TASK_HOLD) {
+        free(((held_view *)t->params)->dry_memory);
+        if (t->runtime->dry_run)
+            dry_log_released(t);
         fence_complete(&t->runtime->machine, t->done);
         task_issued(t);
     } else {
@@ -252,6 +259,7 @@ void execute_attempt(task *t) {
 }
 
 void execute_run(engine_item *item) {
+    COUNT_HOST_TIME();
     task *t = task_of_item(item);
     cleave_runtime *rt = t->runtime;
     runtime_lock(rt);

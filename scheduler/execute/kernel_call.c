@@ -6,9 +6,12 @@
 #include "core/shape.h"
 #include "core/view.h"
 #include "scheduler/execute/check.h"
+#include "scheduler/execute/dry_task.h"
 #include "scheduler/execute/launch_streams.h"
 #include "scheduler/execute/trace.h"
 #include "scheduler/graph/array.h"
+#include "scheduler/graph/dry/log.h"
+#include "scheduler/graph/dry/values.h"
 #include "scheduler/graph/position.h"
 
 #define BUFFERS_ON_STACK 8
@@ -41,9 +44,12 @@ void describe_argument(const task *t, int index, cleave_buffer *buffer) {
 
 /* Only Cleave's own functions for one device are trusted to leave it current. */
 static cleave_status call_function(task *t, const cleave_call *call, gpu_stream *gs) {
+    const bool is_dry = t->runtime->dry_run;
+    if (is_dry && !t->traits.is_called_when_dry)
+        return CLEAVE_OK;
     if (gs)
         CLEAVE_TRY(t->device->ops->activate(t->device));
-    int64_t started = t->ticket.is_timed && !gs ? monotonic_nanoseconds() : 0;
+    int64_t started = t->ticket.is_timed && !gs && !is_dry ? monotonic_nanoseconds() : 0;
     error_clear();
     void *context = t->traits.is_built_in && !t->spans_devices ? thread_context : NULL;
     current_task = t;
@@ -56,7 +62,9 @@ static cleave_status call_function(task *t, const cleave_call *call, gpu_stream 
     if (!t->traits.is_built_in)
         float_mode_enter(&t->runtime->kernels_float_mode);
     cleave_status status;
-    if (task_is_checked(t))
+    if (is_dry)
+        status = dry_task_call(t, call);
+    else if (task_is_checked(t))
         status = check_call(t, call);
     else
         status = gs ? t->kernel.cuda(call) : t->kernel.cpu(call);
@@ -117,6 +125,10 @@ static cleave_status commit(task *t, call_frame *frame) {
                       .part = t->part};
     if (t->position)
         position_describe(t->position, frame->windows, &frame->call);
+    if (rt->dry_run) {
+        dry_values_forget(t);
+        dry_log_kernel(t, &frame->call);
+    }
     return CLEAVE_OK;
 }
 
@@ -181,7 +193,7 @@ static cleave_status post_collective(task *t, const stream_list *chosen) {
     cleave_status status = launch_streams_take(t, chosen, &c->work);
     if (status == CLEAVE_OK)
         status = commit(t, &c->frame);
-    if (status == CLEAVE_OK)
+    if (status == CLEAVE_OK && !t->runtime->dry_run)
         c->work.enqueue = call_collective;
     gpu_work_post(&c->work);
     return status;

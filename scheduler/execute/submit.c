@@ -5,6 +5,7 @@
 #include "core/options.h"
 #include "core/view.h"
 #include "device/gpu_work.h"
+#include "scheduler/execute/dry_task.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/execute/trace.h"
 #include "scheduler/graph/admit.h"
@@ -109,7 +110,11 @@ static cleave_status add_argument(task *t, const cleave_arg *given, bool receive
 }
 
 static cleave_status add_precedent(task *t, task *earlier, bool passes_failure) {
-    if (!earlier || (earlier->retired && !(passes_failure && earlier->failure)))
+    if (!earlier)
+        return CLEAVE_OK;
+    /* In a dry run's estimate it may well be running still. */
+    bool is_estimated = t->runtime->dry_run && earlier->runtime == t->runtime;
+    if (earlier->retired && !(passes_failure && earlier->failure) && !is_estimated)
         return CLEAVE_OK;
     CLEAVE_TRY(VECTOR_PUSH(&t->after, ((precedent){earlier, passes_failure})));
     task_retain(earlier);
@@ -326,6 +331,8 @@ cleave_status submit_here(cleave_runtime *rt, const submission *s, task **result
     CLEAVE_TRY(options_read(&kernel, sizeof kernel, s->task.kernel, "cleave_kernel"));
     if (!kernel.name)
         kernel.name = s->name ? s->name : UNNAMED_KERNEL;
+    if (rt->dry_run)
+        dry_task_complete_kernel(&kernel);
     cleave_status status = build_and_enter(rt, s, &kernel, result);
     if (status != CLEAVE_OK && !s->waiter)
         cleave_fail(status, "task '%s': %s", kernel.name, cleave_error_message());

@@ -6,6 +6,7 @@
 #include "core/shape.h"
 #include "core/view.h"
 #include "scheduler/graph/access_list.h"
+#include "scheduler/graph/dry/history.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -143,6 +144,7 @@ void array_release(array_object *array) {
     list_remove(&array->link);
     map_clear(&array->history);
     map_clear(&array->holders);
+    dry_array_free(array->dry);
     access_lists_clear(&array->store);
     store_clear(&array->store);
     if (array->lender)

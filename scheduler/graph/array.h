@@ -34,7 +34,7 @@ typedef struct array_object {
     int64_t recorded_as;   /* its place among the arrays of a recording that is being finished */
     region_map history;    /* see trace.c */
     region_map holders;    /* see ranks/directory.h */
-    struct dry_array *dry; /* see dry_array.h; NULL until a dry run has used it */
+    struct dry_array *dry; /* see dry/state.h; NULL until a dry run has used it */
     lender *lender;        /* if the memory is the caller's; the array counts as an instance */
     void *bound_memory;
     filled_padding filled;

@@ -59,6 +59,7 @@ struct cleave_runtime {
     int64_t last_event;                     /* of any trace so far */
     struct stats_sheet *sheet;              /* what a statistics file holds beside the counts */
     struct reports *reports;                /* NULL unless the environment asks for files */
+    struct dry_run *dry_run;                /* NULL unless it is one; see dry_run.h */
     int streams_created;
     cluster *cluster;   /* NULL in a single process */
     const void *poller; /* the sleeper that polls the GPUs in place of the progress thread */

@@ -2,6 +2,7 @@
 #include "scheduler/graph/task.h"
 
 #include "scheduler/graph/array.h"
+#include "scheduler/graph/dry/log.h"
 #include "scheduler/graph/tracker.h"
 
 #include <stdalign.h>
@@ -101,6 +102,8 @@ void task_enlist(task *t) {
     t->runtime->unretired++;
     t->runtime->machine.stats.tasks += t->action == TASK_KERNEL;
     t->runtime->machine.stats.host_fallbacks += t->action == TASK_KERNEL && t->traits.is_fallback;
+    if (t->runtime->dry_run)
+        dry_log_submitted(t);
 }
 
 task *task_retain(task *t) {

@@ -190,6 +190,7 @@ typedef struct held_view {
     hold hold;
     bool is_granted;
     bool is_compared; /* among the ranks, when it is released */
+    void *dry_memory; /* that a dry run has lent for the buffer, and that goes with the hold */
     cleave_buffer buffer;
 } held_view;
 

@@ -1,4 +1,7 @@
 /* Waiting for one task, and refusing a wait that a hold of the same thread would make endless. */
+#include "core/host_time.h"
+#include "scheduler/graph/dry/log.h"
+#include "scheduler/graph/dry_run.h"
 #include "scheduler/graph/task.h"
 
 bool task_has_ended(const cleave_runtime *rt, const void *t) {
@@ -36,12 +39,18 @@ cleave_status task_wait(task *t, runtime_condition holds, const char *what) {
 }
 
 cleave_status task_await_outcome(task *t, const char *what) {
+    COUNT_HOST_TIME();
     /* A retired task no longer needs its runtime, which may be gone. */
     if (!t->retired) {
         runtime_lock(t->runtime);
         cleave_status status = task_wait(t, task_is_retired, what);
         runtime_unlock(t->runtime);
         CLEAVE_TRY(status);
+    }
+    if (t->dry_step && dry_run_is_live(t->runtime) && runtime_may_wait()) {
+        runtime_lock(t->runtime);
+        dry_log_awaited(t);
+        runtime_unlock(t->runtime);
     }
     return failure_report(t->failure);
 }

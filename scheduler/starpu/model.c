@@ -3,6 +3,7 @@
  * share one StarPU model, as cpu0 and cudaN. Each emulated device is the cpu0 of one of its own. */
 #include "scheduler/starpu/model.h"
 
+#include "device/phantom.h"
 #include "scheduler/starpu/model_file.h"
 
 #include <string.h>
@@ -114,7 +115,7 @@ static bool is_row_of(const model *self, const history *h, const device *d, cons
 static void load(model *self, const history *h) {
     const machine *m = self->machine;
     model_rows rows = {0};
-    model_file_read(h->symbol, &rows);
+    model_file_read(h->symbol, m->phantom ? m->phantom->models_from : NULL, &rows);
     for (const model_row *row = rows.items; row < rows.items + rows.count; row++)
         for (const device *d = m->devices; d < m->devices + m->total; d++)
             if (is_row_of(self, h, d, row))
@@ -137,7 +138,7 @@ static void put_row(const model *self, const history *h, const device *d,
 static void save(model *self, const history *h) {
     const machine *m = self->machine;
     model_rows rows = {0};
-    model_file_read(h->symbol, &rows);
+    model_file_read(h->symbol, NULL, &rows);
     for (const device *d = m->devices; d < m->devices + m->total; d++) {
         if (!device_is_here(d) || h != &self->histories[self->history_of[d->index]])
             continue;

@@ -21,9 +21,9 @@ typedef struct file_name {
 } file_name;
 
 /* Models are kept for each host, since a home may be shared among different machines. */
-static file_name name_file(const char *symbol) {
+static file_name name_file(const char *symbol, const char *chosen_host) {
     char host[HOST_NAME_MAX + 1] = "";
-    const char *given = getenv("STARPU_HOSTNAME");
+    const char *given = chosen_host ? chosen_host : getenv("STARPU_HOSTNAME");
     gethostname(host, sizeof host - 1);
     host[strcspn(host, ".")] = '\0';
     file_name name;
@@ -113,11 +113,11 @@ static FILE *open_in(int folder, const file_name *name, int flags, const char *m
     return file;
 }
 
-void model_file_read(const char *symbol, model_rows *rows) {
+void model_file_read(const char *symbol, const char *host, model_rows *rows) {
     int folder = model_folder_open();
     if (folder < 0)
         return;
-    file_name name = name_file(symbol);
+    file_name name = name_file(symbol, host);
     FILE *file = open_in(folder, &name, O_RDONLY, "r");
     close(folder);
     if (!file)
@@ -172,7 +172,7 @@ void model_file_write(const char *symbol, model_rows *rows) {
     int folder = rows->count > 0 ? model_folder_open() : -1;
     if (folder < 0)
         return;
-    file_name name = name_file(symbol), draft;
+    file_name name = name_file(symbol, NULL), draft;
     snprintf(draft.text, sizeof draft.text, MODEL_SUBFOLDER "/.cleave-%d-%lld", (int)gettid(),
              (long long)monotonic_nanoseconds());
     FILE *file = open_in(folder, &draft, O_WRONLY | O_CREAT | O_EXCL, "w");

@@ -15,8 +15,9 @@ typedef struct model_row {
 
 typedef VECTOR(model_row) model_rows;
 
-/* Fills an empty vector. A file that is missing or damaged has no rows. */
-void model_file_read(const char *symbol, model_rows *rows);
+/* Fills an empty vector from the file of a host, or with NULL of this one. A file that is missing
+ * or damaged has no rows. */
+void model_file_read(const char *symbol, const char *host, model_rows *rows);
 
 /* Sorts the rows and replaces the file in one step, or leaves it as it was. */
 void model_file_write(const char *symbol, model_rows *rows);

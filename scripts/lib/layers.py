@@ -22,6 +22,7 @@ FOLDERS = (
     "scheduler/starpu",
     "scheduler/placement",
     "scheduler/trace",
+    "scheduler/estimate",
     "scheduler/graph",
     "scheduler/execute",
     "ranks",

@@ -93,6 +93,8 @@ static cleave_status clear(app *a, void *context) {
 }
 
 static cleave_status check_last_step(const benchmark *b) {
+    if (cleave_is_dry_run(b->graph.app->runtime))
+        return CLEAVE_OK;
     int64_t steps = b->graph.steps;
     interval points = points_in_step(&b->graph, steps - 1);
     const cleave_buffer *row;

@@ -146,7 +146,7 @@ static cleave_status run(app *a) {
     CLEAVE_TRY(lay_out(a, &f));
     CLEAVE_TRY(app_time(a, factor, lay_out, &f));
     app_statistic(a, "tile", (double)f.side);
-    if (a->generates)
+    if (a->checks)
         CLEAVE_TRY(app_check(a, check, (cleave_view[]){f.matrix, f.factor}, 2));
     return app_save(a, f.factor);
 }

@@ -118,6 +118,8 @@ static cleave_status compute(app *a, grouping *g) {
     CLEAVE_TRY(app_place(a, g->columns.keys));
     CLEAVE_TRY(app_place(a, g->columns.values));
     CLEAVE_TRY(app_time(a, average, NULL, g));
+    if (cleave_is_dry_run(a->runtime))
+        return CLEAVE_OK;
     const cleave_buffer *means;
     CLEAVE_TRY(cleave_acquire(g->means, CLEAVE_IN, &means));
     cleave_status status = a->generates ? check(a, means) : print(a, &g->columns, means);

@@ -54,7 +54,7 @@ static cleave_status run(app *a) {
         r.grids[i] = cleave_new_like(r.start, NULL);
     CLEAVE_TRY(app_place(a, r.start));
     CLEAVE_TRY(app_time(a, iterate, NULL, &r));
-    if (a->generates)
+    if (a->checks)
         CLEAVE_TRY(app_check(a, check, (cleave_view[]){r.start, r.result}, 2));
     return app_save(a, r.result);
 }

@@ -78,7 +78,7 @@ static cleave_status run(app *a) {
                         .name = "sums", .layout.replicated = true);
     CLEAVE_TRY(app_place(a, k.points));
     CLEAVE_TRY(app_time(a, iterate, NULL, &k));
-    if (a->generates)
+    if (a->checks)
         CLEAVE_TRY(app_check(a, check, (cleave_view[]){k.points, k.start, k.centres}, 3));
     return app_save(a, k.centres);
 }

@@ -19,7 +19,7 @@ static cleave_status run(app *a) {
     int64_t kernel = app_integer(a, "KERNEL");
     npb b = {a, a->runtime, (npb_class)app_integer(a, "--class"),
              a->layout.parts > 0 ? a->layout.parts : CLEAVE_PER_WORKER};
-    double value = 0;
+    double value = NAN;
     app_progress("making the input", 0, 0);
     CLEAVE_TRY(kernels[kernel].run(&b, &value));
     app_statistic_as(a, "verified", APP_TRUTH, b.checks > 0 ? 1 : NAN);

@@ -82,7 +82,7 @@ static cleave_status run(app *a) {
         CLEAVE_TRY(cleave_array_create_like(p.data, NULL, &p.out));
     CLEAVE_TRY(app_time(a, scatters ? scatter : gather, NULL, &p));
     cleave_drop_plans(a->runtime);
-    if (a->generates)
+    if (a->checks)
         CLEAVE_TRY(check(a, &p, scatters));
     return app_save(a, p.out);
 }

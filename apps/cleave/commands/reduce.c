@@ -181,7 +181,7 @@ static cleave_status reduce_generated(app *a, reducing *r) {
         CLEAVE_TRY(cleave_add(&r->data, r->data, cleave_float(1 - 1e-4), &a->options));
     }
     CLEAVE_TRY(reduce_array(a, r));
-    return check(a, r);
+    return a->checks ? check(a, r) : CLEAVE_OK;
 }
 
 /* With the fewest digits that read back as the same double or float. */
@@ -278,7 +278,8 @@ static cleave_status run(app *a) {
     r.options.keep_dims = app_given(a, "--keep-dims");
     r.options.correction = app_given(a, "--ddof") ? (double)app_integer(a, "--ddof") : 0;
     CLEAVE_TRY(a->generates ? reduce_generated(a, &r) : reduce_file(a, &r));
-    return app_given(a, "-o") ? app_save(a, r.result) : print_result(a, r.result);
+    return app_given(a, "-o") || cleave_is_dry_run(a->runtime) ? app_save(a, r.result)
+                                                               : print_result(a, r.result);
 }
 
 const app_command reduce_command = {

@@ -57,7 +57,7 @@ static cleave_status run(app *a) {
     CLEAVE_TRY(a->generates ? generate(a, &s.data) : app_load(a, "DATA", &s.data));
     CLEAVE_TRY(app_place(a, s.data));
     CLEAVE_TRY(app_time(a, scan, NULL, &s));
-    if (a->generates)
+    if (a->checks)
         CLEAVE_TRY(app_check(a, check, (cleave_view[]){s.data, s.result}, 2));
     return app_save(a, s.result);
 }

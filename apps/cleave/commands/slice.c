@@ -95,7 +95,7 @@ static cleave_status run(app *a) {
     if (assigns && a->repeat > 0)
         CLEAVE_TRY(cleave_copy(&s.original, s.data, &a->options));
     CLEAVE_TRY(app_time(a, assigns ? assign : extract, assigns ? restore : NULL, &s));
-    if (a->generates)
+    if (a->checks)
         CLEAVE_TRY(check(a, &s));
     return app_save(a, s.result);
 }

@@ -104,7 +104,7 @@ static cleave_status run(app *a) {
     CLEAVE_TRY(choose_keys(a, &s));
     CLEAVE_TRY(app_place(a, s.data));
     CLEAVE_TRY(app_time(a, sort, NULL, &s));
-    if (a->generates)
+    if (a->checks)
         CLEAVE_TRY(app_check(a, app_given(a, "--argsort") ? check_positions : check_values,
                              (cleave_view[]){s.data, s.result}, 2));
     return app_save(a, s.result);

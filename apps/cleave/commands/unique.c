@@ -51,7 +51,7 @@ static cleave_status run(app *a) {
     CLEAVE_TRY(a->generates ? generate(a, &d.data) : app_load(a, "DATA", &d.data));
     CLEAVE_TRY(app_place(a, d.data));
     CLEAVE_TRY(app_time(a, find, NULL, &d));
-    if (a->generates)
+    if (a->checks)
         CLEAVE_TRY(app_check(a, check, CLEAVE_VIEWS(d.data, d.values)));
     CLEAVE_TRY(app_save(a, d.values));
     CLEAVE_TRY(save_if_asked(a, "--counts", d.counts));

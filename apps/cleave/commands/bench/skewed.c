@@ -73,7 +73,7 @@ static cleave_status run_chains(app *a, chains *c) {
     }
     CLEAVE_TRY(clear(a, c));
     CLEAVE_TRY(app_time(a, submit_graph, clear, c));
-    for (int64_t i = 0; i < c->width; i++)
+    for (int64_t i = 0; i < c->width && !cleave_is_dry_run(a->runtime); i++)
         CLEAVE_TRY(check_chain(c, i));
     app_checked(a, "%" PRId64 " chains took %" PRId64 " steps each", c->width, c->steps);
     return CLEAVE_OK;

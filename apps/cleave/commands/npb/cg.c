@@ -114,6 +114,8 @@ cleave_status npb_cg(npb *b, double *zeta) {
     s.xz = CLEAVE_NEW(b->runtime, CLEAVE_FLOAT64);
     s.zz = CLEAVE_NEW(b->runtime, CLEAVE_FLOAT64);
     CLEAVE_TRY(npb_time(b, start, solve, &s));
+    if (cleave_is_dry_run(b->runtime))
+        return CLEAVE_OK;
 
     double xz;
     CLEAVE_TRY(cleave_read(s.xz, &xz, sizeof xz));

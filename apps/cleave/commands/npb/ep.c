@@ -44,6 +44,8 @@ cleave_status npb_ep(npb *b, double *sum_x) {
                    CLEAVE_NEW(b->runtime, CLEAVE_INT64, CLEAVE_SHAPE(EP_RINGS), .layout.parts = 1),
                .steps = npb_steps(b, 1)};
     CLEAVE_TRY(npb_time(b, NULL, solve, &t));
+    if (cleave_is_dry_run(b->runtime))
+        return CLEAVE_OK;
 
     double sum_y;
     int64_t rings[EP_RINGS], accepted = 0;

@@ -90,6 +90,8 @@ cleave_status npb_ft(npb *b, double *value) {
     h.checksums =
         CLEAVE_NEW(b->runtime, CLEAVE_FLOAT64, CLEAVE_SHAPE(h.steps, 2), .layout.parts = 1);
     CLEAVE_TRY(npb_time(b, start, solve, &h));
+    if (cleave_is_dry_run(b->runtime))
+        return CLEAVE_OK;
 
     for (int64_t t = 0; t < h.steps; t++) {
         double found[2];

@@ -90,6 +90,8 @@ cleave_status npb_is(npb *b, double *right_ranks) {
     for (int i = 0; i < IS_PROBES; i++)
         CLEAVE_TRY(CLEAVE_FILL(cleave_at(r.positions, 0, i), c->probes[i].position, NULL));
     CLEAVE_TRY(npb_time(b, start, solve, &r));
+    if (cleave_is_dry_run(b->runtime))
+        return CLEAVE_OK;
 
     int64_t misplaced;
     CLEAVE_TRY(count_right_ranks(&r, right_ranks));

@@ -157,6 +157,8 @@ cleave_status npb_mg(npb *b, double *value) {
     m.squares = CLEAVE_NEW(b->runtime, CLEAVE_FLOAT64);
     CLEAVE_TRY(place_charges(b, m.levels->v));
     CLEAVE_TRY(npb_time(b, start, solve, &m));
+    if (cleave_is_dry_run(b->runtime))
+        return CLEAVE_OK;
 
     double squares;
     CLEAVE_TRY(cleave_read(m.squares, &squares, sizeof squares));

@@ -16,7 +16,7 @@ typedef struct npb {
     int checks;    /* how many have passed */
 } npb;
 
-/* Each gives the number that --stats calls `value`. */
+/* Each gives the number that --stats calls `value`, but a dry run ends after npb_time. */
 cleave_status npb_is(npb *b, double *right_ranks);
 cleave_status npb_cg(npb *b, double *zeta);
 cleave_status npb_mg(npb *b, double *value);

@@ -36,11 +36,16 @@ static inline spread_task *spread_of(const task *t) {
     return t->annex;
 }
 
+/* For the time that it takes the scheduler to accept ranges. */
+static inline cleave_devices mask_of(cleave_device_range r) {
+    return ~(cleave_devices)0 >> (64 - r.count) << r.first;
+}
+
 struct cluster {
     cleave_runtime *runtime;
     job_position position;
     rank_set everyone;
-    cleave_devices devices[MOST_RANKS];
+    cleave_device_range devices[MOST_RANKS];
     struct {
         char send[24], receive[24];
     } task_names[MOST_RANKS];

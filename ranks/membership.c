@@ -55,8 +55,8 @@ static cleave_status number_devices(cluster *c, const device_list *wanted, cleav
         if (*count + its->devices > CLEAVE_MAX_DEVICES)
             return FAIL(CLEAVE_ERR_UNSUPPORTED, "the ranks have more than the limit of %d devices",
                         CLEAVE_MAX_DEVICES);
-        for (int i = 0; i < its->devices; i++)
-            c->devices[rank] |= CLEAVE_ON((*count)++);
+        c->devices[rank] = (cleave_device_range){*count, its->devices};
+        *count += its->devices;
         rt->window = min64(rt->window, its->window);
         rt->placement.workers = (int)min64(rt->placement.workers, its->workers);
         rt->checks |= its->checks;
@@ -68,9 +68,9 @@ static cleave_status number_devices(cluster *c, const device_list *wanted, cleav
 }
 
 static device *nth_device(const cluster *c, int rank, int n) {
-    if (n >= __builtin_popcountll(c->devices[rank]))
+    if (n >= c->devices[rank].count)
         return NULL;
-    return &c->runtime->machine.devices[lowest_bit(c->devices[rank]) + n];
+    return &c->runtime->machine.devices[c->devices[rank].first + n];
 }
 
 static void take_summary(machine *m, device *d, int rank, const device_summary *s) {
@@ -116,8 +116,9 @@ static cleave_status open_machine(cluster *c, const char *spec, int64_t budget) 
     device_list_share(&wanted, c->position.rank_on_machine, c->position.count_on_machine);
     int count;
     CLEAVE_TRY(number_devices(c, &wanted, status, &count));
+    c->runtime->own_devices = c->devices[c->position.rank];
     cleave_status opened =
-        machine_open_part(m, &wanted, lowest_bit(c->devices[c->position.rank]), count, budget);
+        machine_open_part(m, &wanted, c->devices[c->position.rank].first, count, budget);
     status = agreement_exchange(c, "opening devices", opened, &m->host_capacity,
                                 sizeof m->host_capacity);
     m->host_capacity = 0;

@@ -257,7 +257,7 @@ static cleave_status submit_own_half(cluster *c, const envelope *e, task **recei
     /* Both go ahead of kernels, so that the network works while those run. */
     submission s = {.traits.is_built_in = true,
                     .program_order = c->submissions,
-                    .within = c->devices[c->position.rank],
+                    .within = mask_of(c->devices[c->position.rank]),
                     .task = CLEAVE_TASK(.args = args, .arg_count = e->piece_count, .on_host = true,
                                         .params = &m, .params_size = sizeof(message *),
                                         .priority = INT32_MAX)};

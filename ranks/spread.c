@@ -175,7 +175,7 @@ static cleave_status submit_task(spreading *p, task **result) {
     s.task.after_count = p->after.count;
     s.annex_size = sizeof(spread_task);
     s.program_order = c->submissions;
-    s.within = p->runners == c->everyone ? 0 : c->devices[lowest_bit(p->runners)];
+    s.within = p->runners == c->everyone ? 0 : mask_of(c->devices[lowest_bit(p->runners)]);
     s.admitted = p->runners & ON_RANK(c->position.rank) ? keep_this_ranks_part : become_stand_in;
     task *t;
     CLEAVE_TRY(submit_here(c->runtime, &s, &t));

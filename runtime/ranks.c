@@ -29,6 +29,12 @@ int cleave_rank_count(const cleave_runtime *rt) {
     return position_of(rt).count;
 }
 
+cleave_device_range cleave_rank_devices(const cleave_runtime *rt, int rank) {
+    if (!rt || rank < 0 || rank >= cleave_rank_count(rt))
+        return (cleave_device_range){0};
+    return rt->cluster ? rt->cluster->devices[rank] : runtime_scope(rt);
+}
+
 cleave_status cleave_agree(cleave_runtime *rt, cleave_status status) {
     CLEAVE_TRY(fork_check());
     if (!rt)

@@ -19,6 +19,7 @@ static void add_stats(cleave_stats *total, const cleave_stats *its) {
     total->peak_process_bytes = max64(total->peak_process_bytes, its->peak_process_bytes);
     total->host_waits += its->host_waits;
     total->host_fallbacks += its->host_fallbacks;
+    total->messages += its->messages;
 }
 
 cleave_status cleave_total_stats(cleave_runtime *rt, cleave_stats *stats) {

@@ -78,6 +78,8 @@ typedef struct cleave_array_spec {
      * view and its parts leave them out, so the view is not contiguous. Not for the caller's own
      * memory. */
     int64_t padding;
+    /* In place of layout.devices, for devices of any number. */
+    cleave_device_range device_range;
 } cleave_array_spec;
 
 /* A cleave_array_spec with its size and the given members. */
@@ -145,6 +147,8 @@ CLEAVE_API bool cleave_next_part(cleave_view view, cleave_part *part);
 
 /* The home of the view's central element, as a set of one device; empty if it has none. */
 CLEAVE_API cleave_devices cleave_home(cleave_view view);
+/* The same by its number, or -1. */
+CLEAVE_API int cleave_home_device(cleave_view view);
 
 /* How a task, or the host, uses a view. */
 typedef enum cleave_mode {

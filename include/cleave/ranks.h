@@ -13,6 +13,9 @@
 CLEAVE_API int cleave_rank(const cleave_runtime *runtime);
 CLEAVE_API int cleave_rank_count(const cleave_runtime *runtime);
 
+/* The devices that a rank drives. The range is zeroed if there is no such rank. */
+CLEAVE_API cleave_device_range cleave_rank_devices(const cleave_runtime *runtime, int rank);
+
 /* Collective, and blocks until every rank has called it. Returns `status` if that is CLEAVE_OK on
  * all of them, and otherwise the same failure and message on each. It is for work that only some
  * ranks do, such as opening a log. Not for kernels. */

@@ -11,6 +11,12 @@ typedef struct cleave_runtime cleave_runtime;
 typedef uint64_t cleave_devices;
 #define CLEAVE_ON(device) ((cleave_devices)1 << (device))
 
+/* Consecutive devices, by number. Unlike a cleave_devices it can name any device of a large job.
+ * A zeroed range is not set. */
+typedef struct cleave_device_range {
+    int first, count;
+} cleave_device_range;
+
 /* Where a device's memory is, and which variant of a kernel it runs. */
 typedef enum cleave_device_kind {
     CLEAVE_DEVICE_HOST = 1, /* host memory, used in place; runs `cpu` kernels */
@@ -47,8 +53,8 @@ typedef struct cleave_config {
     cleave_placer placer; /* your own policy, in place of `policy` */
     void *placer_context;
     /* Bytes that each emu or cuda device may hold. Default: $CLEAVE_DEVICE_MEMORY, else 90% of a
-     * GPU's free memory, shared among its logical devices; for emu, the host's memory, as far as the
-     * job may use it. */
+     * GPU's free memory, shared among its logical devices; for emu, the host's memory, as far as
+     * the job may use it. */
     int64_t device_memory;
     /* Default: $CLEAVE_WORKERS, or one per core. The first live runtime decides, and starts fewer
      * if the job's limits demand it. */
@@ -64,6 +70,8 @@ typedef struct cleave_config {
     /* As `check`, and a task that would get a warning is refused with CLEAVE_ERR_INVALID. Also on
      * if $CLEAVE_CHECK is "strict". */
     int64_t strict_check;
+    /* The address of an MPI_Comm, whose ranks are joined in place of the whole job's. */
+    const void *communicator;
 } cleave_config;
 
 /* A cleave_config with its size and the given members. */
@@ -152,6 +160,7 @@ typedef struct cleave_stats {
     int64_t peak_process_bytes; /* the most host memory that the whole process has had resident */
     int64_t bytes_staged;       /* of the copies above, packed into a buffer on their way */
     int64_t host_fallbacks;     /* tasks that ran on a CPU because their kernel has no `cuda` */
+    int64_t messages;           /* sent to other ranks by this one */
 } cleave_stats;
 
 /* Fills `stats`, whose size the caller has set. */

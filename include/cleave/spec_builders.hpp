@@ -38,6 +38,7 @@ class config {
     CLEAVE_DETAIL_SETTER(int64_t, device_memory);
     CLEAVE_DETAIL_SETTER(int64_t, workers);
     CLEAVE_DETAIL_SETTER(int64_t, window);
+    CLEAVE_DETAIL_SETTER(const void *, communicator);
     CLEAVE_DETAIL_FLAG(check);
     CLEAVE_DETAIL_FLAG(strict_check);
 
@@ -131,6 +132,7 @@ class array_spec {
     CLEAVE_DETAIL_FLAG(fortran_order);
     CLEAVE_DETAIL_SETTER(cleave_host_memory, host_memory);
     CLEAVE_DETAIL_SETTER(int64_t, padding);
+    CLEAVE_DETAIL_SETTER(cleave_device_range, device_range);
 
     /* Sets `release` and `release_context`. */
     self &release(void (*callback)(void *), void *context) {

@@ -112,6 +112,8 @@ typedef struct cleave_task {
     cleave_group *group;         /* an open group to join */
     cleave_future *const *after; /* starts after these have finished, and fails if one did */
     int64_t after_count;
+    /* In place of `devices` and `home`, for devices of any number. */
+    cleave_device_range device_range, home_range;
 } cleave_task;
 
 /* A cleave_task with its size and the given members. In C++, use cleave::task (cleave.hpp). */

@@ -201,6 +201,8 @@ class task {
     CLEAVE_DETAIL_SETTER(size_t, result_size);
     CLEAVE_DETAIL_SETTER(cleave_devices, devices);
     CLEAVE_DETAIL_SETTER(cleave_devices, home);
+    CLEAVE_DETAIL_SETTER(cleave_device_range, device_range);
+    CLEAVE_DETAIL_SETTER(cleave_device_range, home_range);
     CLEAVE_DETAIL_FLAG(on_host);
     CLEAVE_DETAIL_SETTER(cleave_stream *, stream);
     CLEAVE_DETAIL_SETTER(cleave_group *, group);

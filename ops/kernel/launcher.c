@@ -57,7 +57,7 @@ static cleave_status read_argument(request *r, int i) {
     if (cleave_runtime_of(*view) != cleave_runtime_of(*r->given[0].view))
         return signature_refuse(r->signature, i, CLEAVE_ERR_INVALID,
                                 "it belongs to another runtime than '%s'", parameter(r, 0)->name);
-    if (r->cuts[i].kind == CUT_WHOLE && r->args[i].mode == CLEAVE_OUT)
+    if (r->cuts[i].rule.kind == CUT_WHOLE && r->args[i].mode == CLEAVE_OUT)
         return signature_refuse(r->signature, i, CLEAVE_ERR_INVALID,
                                 "each task would discard what the others wrote; declare a whole "
                                 "view as inout, or as a reduction");
@@ -90,7 +90,7 @@ static cleave_status check_shape(const request *r, int i) {
     const cleave_view *view = r->given[i].view, *leader = r->given[r->leader].view;
     const argument_cut *cut = &r->cuts[i];
     int dims = r->signature->dims;
-    if (cut->kind != CUT_BOXES && i != r->leader)
+    if (cut->rule.kind != CUT_BOXES && i != r->leader)
         return CLEAVE_OK;
     bool fits = view->ndim >= dims;
     for (int d = 0; fits && d < dims; d++)

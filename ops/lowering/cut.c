@@ -40,7 +40,7 @@ static cleave_status read_ratio(const cleave_cut *given, int d, axis_cut *axis) 
 static cleave_status read_axes(const cleave_cut *given, argument_cut *c) {
     const cleave_view *view = &c->arg.view;
     for (int d = 0; d < view->ndim; d++) {
-        axis_cut *axis = &c->axes[d];
+        axis_cut *axis = &c->rule.axes[d];
         CLEAVE_TRY(read_widths(given, d, axis));
         CLEAVE_TRY(read_ratio(given, d, axis));
         bool has_halo = axis->before > 0 || axis->after > 0;
@@ -71,11 +71,11 @@ static cleave_status read_kind(const cleave_cut *given, argument_cut *c) {
         return FAIL(CLEAVE_ERR_INVALID, "tasks share offsets, so those can only be an input");
     if (c->is_periodic && (c->arg.flags & ARG_FOR_CHILDREN))
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "children cannot be given a periodic halo");
-    c->kind = is_whole            ? CUT_WHOLE
-              : is_over           ? CUT_OVER
-              : is_ragged         ? CUT_RAGGED
-              : given->is_offsets ? CUT_OFFSETS
-                                  : CUT_BOXES;
+    c->rule.kind = is_whole            ? CUT_WHOLE
+                   : is_over           ? CUT_OVER
+                   : is_ragged         ? CUT_RAGGED
+                   : given->is_offsets ? CUT_OFFSETS
+                                       : CUT_BOXES;
     c->arg.flags |= is_whole ? ARG_SHARED : 0;
     c->offsets = given->offsets;
     return CLEAVE_OK;
@@ -97,11 +97,11 @@ static bool stays_inside(const argument_cut *c, const geometry *g, bool has_ghos
     geometry_locate(g, view->offset, low);
     memcpy(high, low, sizeof high);
     for (int d = 0; d < view->ndim; d++) {
-        bool counts = has_ghosts && c->axes[d].boundary == CLEAVE_GHOST_CELLS;
+        bool counts = has_ghosts && c->rule.axes[d].boundary == CLEAVE_GHOST_CELLS;
         int a = axis_of_stride(g, view->strides[d]);
         int64_t step = view->strides[d] / g->pitch[a];
-        int64_t back = counts ? c->axes[d].before : 0;
-        int64_t on = view->shape[d] - 1 + (counts ? c->axes[d].after : 0);
+        int64_t back = counts ? c->rule.axes[d].before : 0;
+        int64_t on = view->shape[d] - 1 + (counts ? c->rule.axes[d].after : 0);
         if (step != 0 && max64(back, on) > g->extent[a] / abs64(step))
             return false;
         low[a] -= step > 0 ? back * step : on * -step;
@@ -119,7 +119,7 @@ static cleave_status check_ghost_cells(const argument_cut *c) {
     const cleave_view *view = &c->arg.view;
     bool has_ghosts = false;
     for (int d = 0; d < view->ndim; d++)
-        has_ghosts |= c->axes[d].boundary == CLEAVE_GHOST_CELLS;
+        has_ghosts |= c->rule.axes[d].boundary == CLEAVE_GHOST_CELLS;
     if (!has_ghosts || cleave_count(*view) * cleave_dtype_size(view->dtype) == 0)
         return CLEAVE_OK;
     const geometry *g = &array_of(view)->store.geometry;
@@ -159,11 +159,12 @@ static bool is_divided(int64_t shorter, int64_t longer, int64_t ratio) {
 bool cut_length_fits(const argument_cut *c, int axis, int64_t leaders) {
     const cleave_view *view = &c->arg.view;
     if (axis >= view->ndim) /* all the tasks of those rows read it */
-        return axis > 0 && c->kind != CUT_BOXES && c->arg.mode == CLEAVE_IN;
-    if (axis == 0 && c->kind != CUT_BOXES)
-        return c->kind == CUT_RAGGED || view->shape[0] - 1 == leaders;
-    return c->axes[axis].finer > 1 ? is_divided(leaders, view->shape[axis], c->axes[axis].finer)
-                                   : is_divided(view->shape[axis], leaders, c->axes[axis].coarser);
+        return axis > 0 && c->rule.kind != CUT_BOXES && c->arg.mode == CLEAVE_IN;
+    if (axis == 0 && c->rule.kind != CUT_BOXES)
+        return c->rule.kind == CUT_RAGGED || view->shape[0] - 1 == leaders;
+    return c->rule.axes[axis].finer > 1
+               ? is_divided(leaders, view->shape[axis], c->rule.axes[axis].finer)
+               : is_divided(view->shape[axis], leaders, c->rule.axes[axis].coarser);
 }
 
 static cleave_status check_offsets(const cleave_view *offsets, const cleave_view *leader) {
@@ -181,17 +182,17 @@ static cleave_status check_offsets(const cleave_view *offsets, const cleave_view
 }
 
 static const char *advice_on_length(const argument_cut *c) {
-    return c->has_ratio             ? "that does not match its ratio"
-           : c->kind == CUT_OFFSETS ? "offsets are one more than the rows"
-                                    : "wrap it in cleave_shared to pass it whole";
+    return c->has_ratio                  ? "that does not match its ratio"
+           : c->rule.kind == CUT_OFFSETS ? "offsets are one more than the rows"
+                                         : "wrap it in cleave_shared to pass it whole";
 }
 
 /* The first axis is checked even when it is not cut, so that a mistake shows on one device too. */
 cleave_status cut_check_shape(const argument_cut *c, const cleave_view *leader, const box *first) {
     const cleave_view *view = &c->arg.view;
-    if (c->kind == CUT_WHOLE || c->kind == CUT_OVER)
+    if (c->rule.kind == CUT_WHOLE || c->rule.kind == CUT_OVER)
         return CLEAVE_OK;
-    if (c->kind != CUT_BOXES && leader->ndim == 0)
+    if (c->rule.kind != CUT_BOXES && leader->ndim == 0)
         return FAIL(CLEAVE_ERR_INVALID, "it is cut by rows, but the leader has no axis");
     for (int d = 0; d < leader->ndim; d++)
         if ((d == 0 || is_cut_along(leader, first, d)) && !cut_length_fits(c, d, leader->shape[d]))
@@ -199,15 +200,15 @@ cleave_status cut_check_shape(const argument_cut *c, const cleave_view *leader, 
                         "shape %s cannot be cut like shape %s along axis %d; %s",
                         shape_format(view->ndim, view->shape).text,
                         shape_format(leader->ndim, leader->shape).text, d, advice_on_length(c));
-    return c->kind == CUT_RAGGED ? check_offsets(c->offsets, leader) : CLEAVE_OK;
+    return c->rule.kind == CUT_RAGGED ? check_offsets(c->offsets, leader) : CLEAVE_OK;
 }
 
 bool cuts_are_alike(const argument_cut *a, const argument_cut *b) {
-    if (!view_equal(&a->arg.view, &b->arg.view) || a->kind != b->kind ||
-        (a->kind == CUT_RAGGED && !view_equal(a->offsets, b->offsets)))
+    if (!view_equal(&a->arg.view, &b->arg.view) || a->rule.kind != b->rule.kind ||
+        (a->rule.kind == CUT_RAGGED && !view_equal(a->offsets, b->offsets)))
         return false;
     for (int d = 0; d < a->arg.view.ndim; d++) {
-        const axis_cut *x = &a->axes[d], *y = &b->axes[d];
+        const axis_cut *x = &a->rule.axes[d], *y = &b->rule.axes[d];
         if (x->before != y->before || x->after != y->after || x->boundary != y->boundary ||
             x->finer != y->finer || x->coarser != y->coarser)
             return false;
@@ -219,57 +220,18 @@ void cut_raise_steps(const argument_cut *c, const cleave_view *leader, int64_t *
     if (!c->has_ratio || c->arg.mode == CLEAVE_IN)
         return;
     for (int d = 0; d < min64(leader->ndim, c->arg.view.ndim); d++) {
-        int64_t factor = c->axes[d].coarser / gcd64(c->axes[d].coarser, steps[d]);
+        int64_t factor = c->rule.axes[d].coarser / gcd64(c->rule.axes[d].coarser, steps[d]);
         int64_t length = max64(leader->shape[d], 1);
         steps[d] = factor > length / steps[d] ? length : steps[d] * factor;
-    }
-}
-
-static int64_t offset_at(const ragged_edges *edges, int64_t row) {
-    int64_t low = 0, high = edges->count - 1;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (edges->rows[middle] < row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return edges->offsets[low];
-}
-
-void cut_window(const argument_cut *c, const cleave_view *leader, const box *part, box *window) {
-    const cleave_view *view = &c->arg.view;
-    for (int d = 0; d < view->ndim; d++) {
-        const axis_cut *axis = &c->axes[d];
-        int64_t length = view->shape[d], begin = 0, end = length;
-        if (d == 0 && c->kind == CUT_RAGGED) {
-            begin = offset_at(&c->edges, part->begin[0]);
-            end = offset_at(&c->edges, part->end[0]);
-        } else if (c->kind != CUT_WHOLE && is_cut_along(leader, part, d)) {
-            begin = part->begin[d] * axis->finer / axis->coarser;
-            if (part->end[d] < leader->shape[d])
-                end = min64(ceil_div(part->end[d] * axis->finer, axis->coarser), length) +
-                      (d == 0 && c->kind == CUT_OFFSETS);
-        }
-        bool is_clipped = axis->boundary == CLEAVE_CLIPPED;
-        window->begin[d] = begin - (is_clipped ? min64(axis->before, begin) : axis->before);
-        window->end[d] = end + (is_clipped ? min64(axis->after, length - end) : axis->after);
     }
 }
 
 cleave_view cut_reach(const argument_cut *c) {
     box reach;
     for (int d = 0; d < c->arg.view.ndim; d++) {
-        bool has_ghosts = c->axes[d].boundary == CLEAVE_GHOST_CELLS;
-        reach.begin[d] = has_ghosts ? -c->axes[d].before : 0;
-        reach.end[d] = c->arg.view.shape[d] + (has_ghosts ? c->axes[d].after : 0);
+        bool has_ghosts = c->rule.axes[d].boundary == CLEAVE_GHOST_CELLS;
+        reach.begin[d] = has_ghosts ? -c->rule.axes[d].before : 0;
+        reach.end[d] = c->arg.view.shape[d] + (has_ghosts ? c->rule.axes[d].after : 0);
     }
     return view_of_box(&c->arg.view, &reach);
-}
-
-cleave_view view_of_box(const cleave_view *view, const box *b) {
-    cleave_view result = *view;
-    for (int d = 0; d < view->ndim; d++)
-        view_narrow(&result, d, b->begin[d], b->end[d]);
-    return result;
 }

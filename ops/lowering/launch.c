@@ -46,7 +46,7 @@ static cleave_status find_edge_rows(launch *l) {
 
 static cleave_status read_offsets(launch *l) {
     for (int i = 0; i < l->plan.count; i++) {
-        if (l->plan.cuts[i].kind != CUT_RAGGED)
+        if (l->plan.cuts[i].rule.kind != CUT_RAGGED)
             continue;
         if (l->edge_rows.count == 0)
             CLEAVE_TRY(find_edge_rows(l));
@@ -120,7 +120,8 @@ static cleave_status begin_totals(const launch *l) {
 static cleave_view share_of(const launch *l, int index, const cleave_part *part) {
     box b, window;
     launch_plan_box(&l->plan, part, &b);
-    cut_window(&l->plan.cuts[index], l->plan.leader, &b, &window);
+    window_of(&l->plan.cuts[index].rule, &l->plan.cuts[index].arg.view, l->plan.leader, &b,
+              &window);
     return view_of_box(&l->plan.cuts[index].arg.view, &window);
 }
 
@@ -190,14 +191,14 @@ static cleave_status cut_argument(const launch *l, int index, const box *window,
     if (state->totals) {
         arg->view = state->totals->totals[home];
         arg->flags &= ~(uint32_t)ARG_OVERWRITES;
-    } else if (c->kind == CUT_OVER) {
+    } else if (c->rule.kind == CUT_OVER) {
         *arg = cleave_in((cleave_view){c->arg.view.array, c->arg.view.dtype, .ndim = 1});
     } else if (state->copies_wrapped_windows && periodic_wraps(c, window)) {
         arg->view.array = NULL;
         cleave_status status = periodic_copy(l->op, t, c, window, &arg->view);
         state->copy = arg->view.array;
         return blame_argument(index, status);
-    } else if (c->kind != CUT_WHOLE) {
+    } else if (c->rule.kind != CUT_WHOLE) {
         arg->view = view_of_box(&c->arg.view, window);
     }
     return CLEAVE_OK;
@@ -209,7 +210,7 @@ static cleave_status cut_and_submit(const launch *l, const box *part, int home, 
     for (int i = 0; i < l->plan.count; i++) {
         const cleave_view *view = &l->plan.cuts[i].arg.view;
         box window;
-        cut_window(&l->plan.cuts[i], leader, part, &window);
+        window_of(&l->plan.cuts[i].rule, &l->plan.cuts[i].arg.view, leader, part, &window);
         at = position_put(at, view->ndim, window.begin, view->shape);
         CLEAVE_TRY(cut_argument(l, i, &window, &s->task, home));
     }

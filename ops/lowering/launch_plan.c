@@ -11,13 +11,13 @@ cleave_status blame_argument(int index, cleave_status status) {
 }
 
 static int claim_to_lead(const argument_cut *c) {
-    return !cut_can_lead(c) ? 0 : c->kind == CUT_OVER ? 3 : c->arg.mode != CLEAVE_IN ? 2 : 1;
+    return !cut_can_lead(c) ? 0 : c->rule.kind == CUT_OVER ? 3 : c->arg.mode != CLEAVE_IN ? 2 : 1;
 }
 
 static cleave_status find_leader(launch_plan *plan) {
     int strongest = 0;
     for (const argument_cut *c = plan->cuts; c < plan->cuts + plan->count; c++) {
-        if (c->kind == CUT_OVER && cut_can_lead(c) && strongest == claim_to_lead(c))
+        if (c->rule.kind == CUT_OVER && cut_can_lead(c) && strongest == claim_to_lead(c))
             return FAIL(CLEAVE_ERR_INVALID, "a launch can have only one cleave_over");
         if (claim_to_lead(c) > strongest) {
             strongest = claim_to_lead(c);
@@ -31,7 +31,7 @@ static cleave_status find_leader(launch_plan *plan) {
 }
 
 static bool names_cells(const argument_cut *c) {
-    return !(c->arg.flags & ARG_SCRATCH) && c->kind != CUT_OVER;
+    return !(c->arg.flags & ARG_SCRATCH) && c->rule.kind != CUT_OVER;
 }
 
 /* Each task alone might pass, and yet read or write what another part writes. */

@@ -29,7 +29,8 @@ static int64_t wrapped(int64_t position, int64_t length) {
  * row there, they come from the whole axis. */
 static void choose_stretch(wrap_task *w, int d, int64_t begin, int64_t end, int64_t source) {
     int64_t length = w->cut->arg.view.shape[d];
-    bool goes_round = w->cut->axes[d].boundary == CLEAVE_PERIODIC && source + end - begin > length;
+    bool goes_round =
+        w->cut->rule.axes[d].boundary == CLEAVE_PERIODIC && source + end - begin > length;
     w->to.begin[d] = begin;
     w->to.end[d] = end;
     w->from.begin[d] = goes_round ? 0 : source;
@@ -42,7 +43,7 @@ static cleave_status add_piece(wrap_task *w, int target, const int64_t *corner) 
     wrap_piece piece = {target, (int)w->args.count};
     for (int d = 0; d < view->ndim; d++)
         piece.axes[d] = (wrap_axis){w->to.begin[d] - corner[d], w->to.end[d] - w->to.begin[d],
-                                    w->cut->axes[d].boundary == CLEAVE_PERIODIC
+                                    w->cut->rule.axes[d].boundary == CLEAVE_PERIODIC
                                         ? wrapped(w->to.begin[d], view->shape[d]) - w->from.begin[d]
                                         : 0};
     CLEAVE_TRY(VECTOR_PUSH(&w->pieces, piece));
@@ -86,8 +87,8 @@ bool periodic_fits_padding(const argument_cut *c) {
     if (array_padding(array) == 0 || (current_task && array->creator != current_task->item.order))
         return false;
     for (int d = 0; d < view->ndim; d++)
-        if (c->axes[d].boundary == CLEAVE_PERIODIC &&
-            max64(c->axes[d].before, c->axes[d].after) >
+        if (c->rule.axes[d].boundary == CLEAVE_PERIODIC &&
+            max64(c->rule.axes[d].before, c->rule.axes[d].after) >
                 min64(min64(array_padding(array), view->shape[d]), INT32_MAX))
             return false;
     cleave_view inside = array_inside_view(array);
@@ -106,7 +107,7 @@ static cleave_status add_mirrors(wrap_task *w, const cleave_part *part, int d, b
         CLEAVE_TRY(VECTOR_PUSH(&w->args, cleave_out(view_of_box(view, &w->to))));
         return add_piece(w, (int)w->args.count - 1, w->to.begin);
     }
-    const axis_cut *axis = &w->cut->axes[d];
+    const axis_cut *axis = &w->cut->rule.axes[d];
     const int64_t length = view->shape[d], begin = part->begin[d], end = part->end[d];
     const bool is_periodic = axis->boundary == CLEAVE_PERIODIC;
     const int64_t before = is_periodic ? axis->before : 0, after = is_periodic ? axis->after : 0;
@@ -161,10 +162,10 @@ cleave_status periodic_fill_padding(const operation *op, const cleave_task *t,
     array_object *array = array_of(&c->arg.view);
     filled_padding wanted = {0};
     for (int d = 0; d < c->arg.view.ndim; d++) {
-        if (c->axes[d].boundary != CLEAVE_PERIODIC)
+        if (c->rule.axes[d].boundary != CLEAVE_PERIODIC)
             continue;
-        wanted.before[d] = (int32_t)c->axes[d].before;
-        wanted.after[d] = (int32_t)c->axes[d].after;
+        wanted.before[d] = (int32_t)c->rule.axes[d].before;
+        wanted.after[d] = (int32_t)c->rule.axes[d].after;
     }
     runtime_lock(op->runtime);
     wanted.last_write = array->last_write;
@@ -183,7 +184,7 @@ cleave_status periodic_fill_padding(const operation *op, const cleave_task *t,
 
 bool periodic_wraps(const argument_cut *c, const box *window) {
     for (int d = 0; d < c->arg.view.ndim; d++)
-        if (c->axes[d].boundary == CLEAVE_PERIODIC &&
+        if (c->rule.axes[d].boundary == CLEAVE_PERIODIC &&
             (window->begin[d] < 0 || window->end[d] > c->arg.view.shape[d]))
             return true;
     return false;
@@ -196,7 +197,7 @@ static cleave_status add_stretches(wrap_task *w, const box *window, int d) {
         return add_piece(w, 0, window->begin);
     const int64_t length = view->shape[d], begin = window->begin[d], end = window->end[d];
     int64_t source = begin, middle = end;
-    if (w->cut->axes[d].boundary == CLEAVE_PERIODIC) {
+    if (w->cut->rule.axes[d].boundary == CLEAVE_PERIODIC) {
         source = wrapped(begin, length);
         middle = end - begin >= length ? end : min64(end, begin + length - source);
     }

@@ -43,7 +43,7 @@ static cleave_status find_plan(const operation *op, const cleave_view *offsets, 
 }
 
 static cleave_status check_edges(const argument_cut *c) {
-    const ragged_edges *e = &c->edges;
+    const ragged_edges *e = &c->rule.edges;
     for (int64_t i = 0; i < e->count; i++) {
         int64_t least = i > 0 ? e->offsets[i - 1] : 0, most = c->arg.view.shape[0];
         if (e->offsets[i] < least || e->offsets[i] > most)
@@ -66,7 +66,7 @@ cleave_status ragged_find_edges(const operation *op, argument_cut *c, const int6
     cleave_status status = find_plan(op, c->offsets, rows, count, plan);
     current_recording = recording;
     CLEAVE_TRY(status);
-    c->edges = (ragged_edges){count, rows, (*plan)->values};
+    c->rule.edges = (ragged_edges){count, rows, (*plan)->values};
     CLEAVE_TRY(check_edges(c));
     if (!runtime_is_recording(op->runtime))
         return CLEAVE_OK;

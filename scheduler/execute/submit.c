@@ -216,7 +216,7 @@ static cleave_status prepare(task *t, const submission *s) {
         t->edges = malloc((size_t)rt->predecessors.count * sizeof(edge));
     if (!t->edges)
         return out_of_memory();
-    if (!runtime_is_recording(rt))
+    if (!runtime_is_recording(rt) || s->is_trial)
         return CLEAVE_OK;
     return recording_add(current_recording, t, &s->task,
                          takes_turn_on_stream(t) ? t->stream->last : NULL);
@@ -314,7 +314,7 @@ static cleave_status build_and_enter(cleave_runtime *rt, const submission *s,
     if (!s->program_order)
         submit_wait_for_window(rt);
     cleave_status status = prepare(t, s);
-    if (status == CLEAVE_OK) {
+    if (status == CLEAVE_OK && !s->is_trial) {
         enter_graph(t, s);
         if (result)
             *result = task_retain(t);

@@ -15,6 +15,7 @@ typedef struct submission {
     const char *name;   /* if it has no kernel */
     const char *waiter; /* names the call that will wait for it; refused if that could never end */
     bool opens_group;   /* its params then begin with a hold, as those of a TASK_HOLD do */
+    bool is_trial;      /* it is checked, and then dropped */
     size_t annex_size;
 
     /* These three are used with the lock. */

@@ -112,6 +112,8 @@ cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleav
     store *s = &array->store;
     store_init(s);
     list_init(&array->link);
+    list_init(&array->pairs);
+    array->is_local = rt->cluster && !runtime_spans_ranks(rt);
     list_init(&array->access_lists.idle);
     s->host_memory = spec->host_memory;
     cleave_status status = lay_out(rt, spec, outline, s);
@@ -130,11 +132,21 @@ cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleav
     return CLEAVE_OK;
 }
 
+/* The others' numbers are the same on every rank, so local arrays are counted apart. */
 void array_register(array_object *array) {
-    array->id = ++array->runtime->last_array_id;
+    cleave_runtime *rt = array->runtime;
+    uint64_t number = array->is_local ? ++rt->last_local_array_id : ++rt->last_array_id;
+    array->id = number | (uint64_t)array->is_local << 62;
     if (array->name[0] == '\0')
-        snprintf(array->name, sizeof array->name, "#%" PRIu64, array->id);
-    list_append(&array->runtime->arrays, &array->link);
+        snprintf(array->name, sizeof array->name, "%s#%" PRIu64, array->is_local ? "local " : "",
+                 number);
+    list_append(&rt->arrays, &array->link);
+}
+
+void pair_memory_free(pair_memory *pair) {
+    list_remove(&pair->link);
+    map_clear(&pair->cells);
+    free(pair);
 }
 
 void array_release(array_object *array) {
@@ -144,6 +156,8 @@ void array_release(array_object *array) {
     list_remove(&array->link);
     map_clear(&array->history);
     map_clear(&array->holders);
+    LIST_EACH (pair_memory, pair, &array->pairs, link)
+        pair_memory_free(pair);
     dry_array_free(array->dry);
     access_lists_clear(&array->store);
     store_clear(&array->store);

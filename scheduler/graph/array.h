@@ -19,6 +19,16 @@ typedef struct filled_padding {
     int32_t before[CLEAVE_MAX_DIMS], after[CLEAVE_MAX_DIMS];
 } filled_padding;
 
+/* The cells that have gone one way between this rank and another; see ranks/pairs.h. */
+typedef struct pair_memory {
+    list link;
+    int from, to;
+    map_tag tag;
+    region_map cells;
+} pair_memory;
+
+void pair_memory_free(pair_memory *pair);
+
 typedef struct array_object {
     cleave_array *handle; /* closed once the user has destroyed it */
     store store;
@@ -35,10 +45,12 @@ typedef struct array_object {
     region_map history;    /* see trace.c */
     region_map holders;    /* see ranks/directory.h */
     struct dry_array *dry; /* see dry/state.h; NULL until a dry run has used it */
+    list pairs;            /* of pair_memory */
     lender *lender;        /* if the memory is the caller's; the array counts as an instance */
     void *bound_memory;
     filled_padding filled;
     bool is_bound, is_adopted, has_release_callback;
+    bool is_local;     /* made in a section or a kernel, so no other rank knows of it */
     bool is_read_only; /* imported so; set before anything uses the array */
 } array_object;
 

@@ -9,14 +9,18 @@ bool cleave_next_part(cleave_view view, cleave_part *part) {
     return partition_next_box(&s->partition, &s->geometry, &view, part);
 }
 
-cleave_devices cleave_home(cleave_view view) {
+int cleave_home_device(cleave_view view) {
     if (view_check(&view) != CLEAVE_OK)
-        return 0;
+        return NO_HOME;
     const store *s = &array_of(&view)->store;
     int64_t centre = view.offset, cell[REGION_MAX_AXES];
     for (int d = 0; d < view.ndim; d++)
         centre += max64(view.shape[d] - 1, 0) / 2 * view.strides[d];
     geometry_locate(&s->geometry, max64(centre, 0), cell);
-    int home = partition_home(&s->partition, partition_find(&s->partition, cell));
+    return partition_home(&s->partition, partition_find(&s->partition, cell));
+}
+
+cleave_devices cleave_home(cleave_view view) {
+    int home = cleave_home_device(view);
     return home == NO_HOME ? 0 : CLEAVE_ON(home);
 }

@@ -1,6 +1,8 @@
 /* Checks of a caller's devices against the runtime's. */
 #include "scheduler/graph/runtime.h"
 
+_Thread_local const cleave_runtime *section_runtime;
+
 cleave_devices runtime_listed(const cleave_runtime *rt) {
     return ~(cleave_devices)0 >> (CLEAVE_MAX_DEVICES - rt->machine.count);
 }

@@ -37,7 +37,7 @@ struct cleave_runtime {
     placement placement;
     hold_table holds;
     list arrays, streams, recordings, sleepers;
-    uint64_t last_order, last_array_id;
+    uint64_t last_order, last_array_id, last_local_array_id;
     float_mode kernels_float_mode;
     int64_t window;
     bool checks;          /* see check.h */
@@ -61,7 +61,8 @@ struct cleave_runtime {
     struct reports *reports;                /* NULL unless the environment asks for files */
     struct dry_run *dry_run;                /* NULL unless it is one; see dry_run.h */
     int streams_created;
-    cluster *cluster;   /* NULL in a single process */
+    cluster *cluster;                /* NULL in a single process */
+    cleave_device_range own_devices; /* this rank's, if there is a cluster */
     const void *poller; /* the sleeper that polls the GPUs in place of the progress thread */
     pthread_t progress_thread;
     bool has_progress_thread, stopping;
@@ -76,6 +77,20 @@ extern _Thread_local task *current_task;
 
 /* The recording whose body this thread is in. */
 extern _Thread_local recording_object *current_recording;
+
+/* The runtime in whose section (ranks/section.h) this thread is. */
+extern _Thread_local const cleave_runtime *section_runtime;
+
+/* Whether what this thread submits is seen by every rank: not so in a kernel or a section. */
+static inline bool runtime_spans_ranks(const cleave_runtime *rt) {
+    return rt->cluster && !current_task && section_runtime != rt;
+}
+
+/* The devices that this thread's submissions cover: all of them, or else this rank's. */
+static inline cleave_device_range runtime_scope(const cleave_runtime *rt) {
+    return rt->cluster && !runtime_spans_ranks(rt) ? rt->own_devices
+                                                   : (cleave_device_range){0, rt->machine.count};
+}
 
 /* Whether this thread is between runtime_lock and runtime_unlock. */
 extern _Thread_local bool thread_holds_lock;

@@ -1,0 +1,64 @@
+/* A section is a launch or a step of an operation as one object, of which a rank expands only what
+ * concerns it. All ranks are given the same plan. Each gets the cells that it needs, and then,
+ * until the section ends, submits for itself as if it were a single process.
+ *
+ * So in a section tasks may differ from rank to rank, new arrays exist on this rank alone, and
+ * waits are local. Tasks may touch local arrays and this rank's cells of the plan's uses. A wait
+ * for cells from another rank must follow section_exchange, or differing programs would hang.
+ *
+ * In a single process, a kernel or another section, a section does nothing. */
+#ifndef CLEAVE_RANKS_SECTION_H
+#define CLEAVE_RANKS_SECTION_H
+
+#include "core/window.h"
+#include "scheduler/execute/submit.h"
+
+/* Which cells of a view a rank uses: by default, the windows of the leader's parts that are at
+ * home on it. No two ranks write one cell, and none reads what another writes. */
+typedef struct section_use {
+    cleave_view view;
+    cleave_mode mode;
+    const window_rule *rule;  /* NULL for the leader's boxes; CUT_WHOLE needs no leader */
+    bool is_at_home;          /* instead, the view's own parts that are at home on the rank */
+    const int64_t *rank_rows; /* instead, from rank_rows[rank] to the next along axis 0 */
+} section_use;
+
+/* It and what it points to last until the section ends. Rank 0 takes parts that have no home. */
+typedef struct section_plan {
+    const char *name;
+    cleave_group *group;       /* which its tasks join; may be NULL */
+    const cleave_view *leader; /* may be NULL */
+    const section_use *uses;
+    int use_count;
+    bool fills_padding; /* what it writes does not count as a write to the arrays */
+} section_plan;
+
+typedef struct section {
+    cleave_runtime *runtime;
+    cluster *cluster; /* NULL if it does nothing */
+    section_plan plan;
+    VECTOR(struct numbered_box) parts; /* this rank's */
+    int64_t next_part;
+} section;
+
+/* Collective, but does not wait for the other ranks. After a failure there is nothing to end. */
+cleave_status section_begin(section *s, cleave_runtime *rt, const section_plan *plan);
+
+/* As cleave_next_part on the leader, for this rank's parts alone. They keep their numbers. */
+bool section_next_part(section *s, cleave_part *part);
+
+/* `status` is the outcome of submitting its tasks, and is returned. */
+cleave_status section_end(section *s, cleave_status status);
+
+/* Tasks that carry views of one array to another rank, with their poison. The calls at the two ends
+ * pair up in order, and their views in size. `device` is where the values are wanted, or -1. */
+cleave_status section_send(section *s, const cleave_view *views, int count, int peer);
+cleave_status section_receive(section *s, const cleave_view *views, int count, int peer,
+                              int device);
+
+/* Collective and blocking: `size` bytes of `out` go to each rank, and as many of `in` come from
+ * each. It is an agreement check too, and gives every rank the earliest failure. */
+cleave_status section_exchange(section *s, cleave_status status, const void *out, void *in,
+                               size_t size);
+
+#endif

@@ -2,6 +2,8 @@
 #include "ops/base/planner.h"
 
 #include "ranks/spread.h"
+#include "runtime/acquire.h"
+#include "scheduler/graph/dry_run.h"
 
 static void fail_as_told(task *t) {
     failure *cause = failure_unpack(t->params);
@@ -9,36 +11,46 @@ static void fail_as_told(task *t) {
     failure_release(cause);
 }
 
-/* As a failed parent would, this poisons what the planner was to write, and is reported later. */
-static cleave_status submit_failure(cleave_runtime *rt, const submission *s, cleave_status status) {
+cleave_status planner_fail(cleave_runtime *rt, const char *name, cleave_task description,
+                           cleave_status status) {
     packed_error error;
     error_pack(status, &error);
+    description.params = &error;
+    description.params_size = sizeof error;
     return dispatch_submit(
         rt,
-        &(submission){.action = TASK_MOVE,
-                      .name = s->task.kernel->name,
-                      .hooks.issued = fail_as_told,
-                      .task =
-                          CLEAVE_TASK(.args = s->task.args + 1, .arg_count = s->task.arg_count - 1,
-                                      .group = s->task.group, CLEAVE_PARAMS(error))},
+        &(submission){
+            .action = TASK_MOVE, .name = name, .hooks.issued = fail_as_told, .task = description},
         NULL);
 }
 
+cleave_status planner_blame(const cleave_runtime *rt, const char *name, cleave_status status) {
+    if (status == CLEAVE_OK)
+        return status;
+    cleave_fail(status, "task '%s': %s", name, cleave_error_message());
+    error_set_order(spread_submissions(rt->cluster));
+    return status;
+}
+
 cleave_status planner_submit(cleave_runtime *rt, const submission *s) {
-    if (!rt->cluster)
+    if (!runtime_spans_ranks(rt))
         return dispatch_submit(rt, s, NULL);
+    const cleave_task *t = &s->task;
+    if (rt->dry_run && !s->traits.is_called_when_dry)
+        return dry_run_refuse(rt, "an operation whose tasks depend on values");
     const cleave_buffer *table = NULL;
-    cleave_status status = cleave_acquire(s->task.args[0].view, CLEAVE_IN, &table);
+    cleave_status status = acquire_assuming(t->args[0].view, &table);
     if (status == CLEAVE_ERR_DEADLOCK)
         return status;
     if (status == CLEAVE_OK) {
-        status = s->task.kernel->cpu(&(cleave_call){
-            .runtime = rt, .args = table, .arg_count = 1, .device = -1, .params = s->task.params});
-        if (status != CLEAVE_OK) {
-            cleave_fail(status, "task '%s': %s", s->task.kernel->name, cleave_error_message());
-            error_set_order(spread_submissions(rt->cluster));
-        }
+        const cleave_call call = {
+            .runtime = rt, .args = table, .arg_count = 1, .device = -1, .params = t->params};
+        status = planner_blame(rt, t->kernel->name, t->kernel->cpu(&call));
     }
     cleave_release(table);
-    return status == CLEAVE_OK ? CLEAVE_OK : submit_failure(rt, s, status);
+    if (status == CLEAVE_OK)
+        return status;
+    return planner_fail(
+        rt, t->kernel->name,
+        CLEAVE_TASK(.args = t->args + 1, .arg_count = t->arg_count - 1, .group = t->group), status);
 }

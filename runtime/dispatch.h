@@ -10,4 +10,8 @@ cleave_status dispatch_submit(cleave_runtime *rt, const submission *s, task **re
 /* cleave_submit for the library's own tasks, which have no index views, halos or accumulation. */
 cleave_status submit_plain(cleave_runtime *rt, const cleave_task *given, cleave_future **future);
 
+/* For a call that a replay repeats, whose parameters name a group of the recorded pass: this
+ * thread's tasks go to `live` in its place, until `recorded` is given as NULL. */
+void dispatch_substitute_group(const cleave_group *recorded, cleave_group *live);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "core/fork.h"
 #include "core/options.h"
+#include "ranks/transcript.h"
 #include "runtime/dispatch.h"
 #include "scheduler/execute/execute.h"
 
@@ -65,6 +66,7 @@ cleave_status cleave_group_end(cleave_group *group, cleave_status status) {
     task *t = group_of(group);
     if (!t)
         return status == CLEAVE_OK ? refuse(group) : status;
+    transcript_note_group_end(t);
     close_group(task_retain(t));
     cleave_future **done = ((const group_params *)t->params)->done;
     if (status == CLEAVE_OK && done)

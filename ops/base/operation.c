@@ -6,6 +6,7 @@
 #include "core/view.h"
 #include "ops/base/frame.h"
 #include "ranks/agreement.h"
+#include "ranks/transcript.h"
 #include "runtime/creation.h"
 #include "runtime/dispatch.h"
 #include "runtime/group.h"
@@ -77,6 +78,42 @@ cleave_status operation_submit_with_cost(const operation *op, cleave_task descri
     CLEAVE_TRY(submission_from_task(&description, &s));
     s.hooks.cost = cost;
     return dispatch_submit(op->runtime, &s, NULL);
+}
+
+typedef struct repeated_part {
+    operation_part part;
+    cleave_options options;
+    max_align_t params[];
+} repeated_part;
+
+/* Each call has temporaries of its own. */
+static cleave_status call_part(cleave_runtime *rt, const submission *s) {
+    const repeated_part *p = s->task.params;
+    operation op;
+    (void)rt;
+    CLEAVE_TRY(operation_begin(
+        &op, &s->task.args->view, 1,
+        &CLEAVE_OPTIONS(.group = s->task.group, .any_order = p->options.any_order)));
+    op.options = p->options;
+    return operation_end(&op, p->part(&op, p->params));
+}
+
+cleave_status operation_call(operation *op, operation_part part, cleave_task description) {
+    if (!transcript_in_progress(op->runtime) || !runtime_spans_ranks(op->runtime))
+        return part(op, description.params);
+    const size_t size = sizeof(repeated_part) + description.params_size;
+    repeated_part *p = malloc(size);
+    if (!p)
+        return out_of_memory();
+    *p = (repeated_part){part, op->options};
+    memcpy(p->params, description.params, description.params_size);
+    description.params = p;
+    description.params_size = size;
+    description.group = op->group;
+    cleave_status status =
+        transcript_call_blocking(op->runtime, &(submission){.task = description}, call_part);
+    free(p);
+    return status;
 }
 
 cleave_status operation_own(operation *op, cleave_view array) {

@@ -48,6 +48,13 @@ cleave_status operation_submit(const operation *op, cleave_task description);
 cleave_status operation_submit_with_cost(const operation *op, cleave_task description,
                                          cost_hint cost);
 
+/* For a part of an operation that waits across ranks, which a recording cannot keep task by task.
+ * It calls `part` with the description's parameters, and so does every replay across ranks. They
+ * must be plain data, and the arguments must name all the arrays in them; any but the first may be
+ * a zeroed view. */
+typedef cleave_status (*operation_part)(operation *op, const void *params);
+cleave_status operation_call(operation *op, operation_part part, cleave_task description);
+
 /* Hands over an array, to be destroyed at the end or at once if this fails. */
 cleave_status operation_own(operation *op, cleave_view array);
 

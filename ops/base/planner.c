@@ -2,6 +2,7 @@
 #include "ops/base/planner.h"
 
 #include "ranks/spread.h"
+#include "ranks/transcript.h"
 #include "runtime/acquire.h"
 #include "scheduler/graph/dry_run.h"
 
@@ -32,9 +33,7 @@ cleave_status planner_blame(const cleave_runtime *rt, const char *name, cleave_s
     return status;
 }
 
-cleave_status planner_submit(cleave_runtime *rt, const submission *s) {
-    if (!runtime_spans_ranks(rt))
-        return dispatch_submit(rt, s, NULL);
+static cleave_status wait_and_plan(cleave_runtime *rt, const submission *s) {
     const cleave_task *t = &s->task;
     if (rt->dry_run && !s->traits.is_called_when_dry)
         return dry_run_refuse(rt, "an operation whose tasks depend on values");
@@ -53,4 +52,9 @@ cleave_status planner_submit(cleave_runtime *rt, const submission *s) {
     return planner_fail(
         rt, t->kernel->name,
         CLEAVE_TASK(.args = t->args + 1, .arg_count = t->arg_count - 1, .group = t->group), status);
+}
+
+cleave_status planner_submit(cleave_runtime *rt, const submission *s) {
+    return runtime_spans_ranks(rt) ? transcript_call_blocking(rt, s, wait_and_plan)
+                                   : dispatch_submit(rt, s, NULL);
 }

@@ -1,7 +1,6 @@
 /* Builds a recording from the tasks of one pass. */
 #include "scheduler/graph/recording.h"
 
-#include "scheduler/graph/array.h"
 #include "scheduler/graph/tracker.h"
 
 static int compare_orders(const void *t, const void *s) {
@@ -35,6 +34,8 @@ static cleave_status add_precedents(const recording_object *r, step *s, const cl
 
 cleave_status recording_add(recording_object *r, task *t, const cleave_task *description,
                             const task *last_on_stream) {
+    if (r->annex)
+        return CLEAVE_OK;
     if (t->hooks.issued)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a replay cannot be recorded");
     step s = {.owner = step_of(r, t->owner), .nanoseconds = INT64_MAX};
@@ -75,7 +76,7 @@ static cleave_status link_step(recording_object *r, step *s) {
     return CLEAVE_OK;
 }
 
-static cleave_status note_array(recording_object *r, array_object *array, bool writes) {
+cleave_status recording_note_array(recording_object *r, array_object *array, bool writes) {
     for (int64_t i = 0; writes && i < r->premises.count; i++)
         if (r->premises.items[i].offsets.array == array->handle)
             return FAIL(CLEAVE_ERR_UNSUPPORTED,
@@ -104,8 +105,8 @@ static cleave_status analyse(recording_object *r) {
         CLEAVE_TRY(link_step(r, s));
         for (int i = 0; i < s->pattern->arg_count; i++)
             if (!s->pattern->args[i].is_scratch)
-                CLEAVE_TRY(note_array(r, array_of_store(s->pattern->needs[i].store),
-                                      s->pattern->args[i].access != ACCESS_READ));
+                CLEAVE_TRY(recording_note_array(r, array_of_store(s->pattern->needs[i].store),
+                                                s->pattern->args[i].access != ACCESS_READ));
     }
     return CLEAVE_OK;
 }
@@ -140,6 +141,8 @@ void recording_release(recording_object *r) {
     }
     for (int64_t i = 0; i < r->premises.count; i++)
         free(r->premises.items[i].rows);
+    if (r->annex)
+        r->annex->free(r->annex);
     VECTOR_FREE(&r->premises);
     VECTOR_FREE(&r->steps);
     VECTOR_FREE(&r->arrays);

@@ -3,6 +3,7 @@
 #ifndef CLEAVE_SCHEDULER_GRAPH_RECORDING_H
 #define CLEAVE_SCHEDULER_GRAPH_RECORDING_H
 
+#include "scheduler/graph/array.h"
 #include "scheduler/graph/task.h"
 
 #define NO_STEP (-1)
@@ -30,6 +31,11 @@ typedef struct premise {
     int64_t *rows, *values; /* one block */
 } premise;
 
+/* What a layer above keeps in place of steps. */
+typedef struct recording_annex {
+    void (*free)(struct recording_annex *self);
+} recording_annex;
+
 struct recording_object {
     cleave_recording *handle; /* closed once the user has destroyed it */
     cleave_runtime *runtime;
@@ -40,6 +46,7 @@ struct recording_object {
     VECTOR(premise) premises;
     uint64_t last_older_array; /* the id of the last one that was made before the body ran */
     task *latest_pass;
+    recording_annex *annex; /* across ranks; see ranks/transcript.h */
 };
 
 /* Whether this thread's submissions are being recorded. Needs no lock. */
@@ -50,6 +57,9 @@ static inline bool runtime_is_recording(const cleave_runtime *rt) {
 /* Keeps a task that is about to enter the graph. `last_on_stream` may be NULL. */
 cleave_status recording_add(recording_object *r, task *t, const cleave_task *description,
                             const task *last_on_stream);
+
+/* Lists an array that the body has used, or refuses what the body did to it. */
+cleave_status recording_note_array(recording_object *r, array_object *array, bool writes);
 
 /* Works out the steps' order and the arrays, once the body has returned. */
 cleave_status recording_finish(recording_object *r);

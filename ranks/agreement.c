@@ -3,6 +3,7 @@
 
 #include "device/gpu_work.h"
 #include "ranks/cluster.h"
+#include "ranks/conversation.h"
 #include "ranks/network.h"
 #include "ranks/tags.h"
 #include "scheduler/graph/task.h"
@@ -90,12 +91,7 @@ static void abandon(cluster *c) {
     machine *m = &c->runtime->machine;
     runtime_lock(c->runtime);
     machine_lose(m, failure_unpack(&state.refusal));
-    LIST_EACH (pending_receive, a, &c->receives, link) {
-        list_remove(&a->link);
-        a->fence->abandoned = true;
-        fence_complete(m, a->fence);
-    }
-    list_move_all(&m->due, &c->senders);
+    conversations_abandon(c);
     runtime_unlock(c->runtime);
 }
 

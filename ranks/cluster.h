@@ -2,6 +2,7 @@
 #ifndef CLEAVE_RANKS_CLUSTER_H
 #define CLEAVE_RANKS_CLUSTER_H
 
+#include "ranks/transport.h"
 #include "scheduler/graph/task.h"
 #include "scheduler/starpu/mpi_module.h"
 
@@ -11,19 +12,11 @@ typedef uint64_t rank_set;
 #define MOST_RANKS CLEAVE_MAX_DEVICES
 #define ON_RANK(rank) ((rank_set)1 << (rank))
 
-/* Each holds a packed copy of its region until the network has taken it. */
-#define MOST_SENDS 8
-
-/* A message is kept until its task can run, so submission waits while a rank has asked for more
- * than this. The ranks check their agreement whenever as much again is on its way to one of them.
+/* A small message is kept until its task can run, so submission waits while a rank has asked for
+ * more than this. The ranks check their agreement whenever as much again is on its way to one of
+ * them.
  */
 #define MOST_AWAITED_BYTES (32 * MIB)
-
-/* A message that has been asked for. */
-typedef struct pending_receive {
-    list link;
-    fence *fence;
-} pending_receive;
 
 /* The annex of each task that the program submits. */
 typedef struct spread_task {
@@ -49,6 +42,7 @@ struct cluster {
     struct {
         char send[24], receive[24];
     } task_names[MOST_RANKS];
+    transport transport;
 
     /* For the submitting thread alone. */
     list link;
@@ -58,9 +52,6 @@ struct cluster {
 
     /* Under the runtime's lock. */
     map_tag holder_tags[MOST_RANKS + 1]; /* the last stands for all of them */
-    list receives;
-    list senders; /* jobs that wait for `sends` to fall */
-    int sends;
     int64_t awaited_bytes;
 };
 

@@ -5,25 +5,7 @@
 #define CLEAVE_RANKS_DIRECTORY_H
 
 #include "ranks/cluster.h"
-#include "scheduler/graph/array.h"
-
-/* Larger regions go in pieces, which overlap their packing and stay within MPI's int sizes. */
-#define LARGEST_MESSAGE (4 * MIB)
-
-/* Small ones go together, up to that size and so many. */
-#define MOST_PIECES 256
-
-typedef struct shipment {
-    cleave_view view;
-    int from, to;
-    int pieces; /* on the first of a message: how many it has, which follow one another */
-} shipment;
-
-static inline int64_t shipment_bytes(const shipment *s) {
-    return cleave_count(s->view) * cleave_dtype_size(s->view.dtype);
-}
-
-typedef VECTOR(shipment) shipment_list;
+#include "ranks/shipment.h"
 
 /* The region around a valid view, if it has any bytes, and whether that holds nothing else. */
 bool directory_cells(const cleave_view *view, region *cells, bool *is_exact);

@@ -113,6 +113,8 @@ static cleave_status open_machine(cluster *c, const char *spec, int64_t budget) 
     machine *m = &c->runtime->machine;
     device_list wanted = {0};
     cleave_status status = device_spec_parse(spec, machine_count_gpus, &wanted);
+    if (status == CLEAVE_OK)
+        status = transport_open(&c->transport);
     device_list_share(&wanted, c->position.rank_on_machine, c->position.count_on_machine);
     int count;
     CLEAVE_TRY(number_devices(c, &wanted, status, &count));
@@ -152,8 +154,6 @@ cleave_status cluster_open(cleave_runtime *rt, const job_position *position, con
                  "receive from rank %u", rank % MOST_RANKS);
     }
     list_init(&c->link);
-    list_init(&c->receives);
-    list_init(&c->senders);
     cleave_status status = agreement_enrol(c);
     if (status == CLEAVE_OK)
         status = network_open();
@@ -171,6 +171,7 @@ cleave_status cluster_open(cleave_runtime *rt, const job_position *position, con
 }
 
 void cluster_close(cluster *c) {
+    transport_close(&c->transport, &c->runtime->machine);
     agreement_withdraw(c);
     network_close();
     free(c);

@@ -2,6 +2,7 @@
 #include "ranks/spread.h"
 
 #include "ranks/agreement.h"
+#include "ranks/directory.h"
 #include "ranks/message.h"
 #include "ranks/network.h"
 #include "ranks/owner.h"
@@ -80,8 +81,12 @@ static cleave_status plan(spreading *p) {
         used.ranks = owner_of_argument(c, p->given, arg, p->runners);
         if (!used.ranks || !directory_cells(&arg->view, &used.cells, &is_exact))
             continue;
+        int64_t planned = p->shipments.count;
         if (arg->mode != CLEAVE_OUT || !is_exact || must_keep_values(p->given))
             CLEAVE_TRY(directory_fetch(c, used.array, &used.cells, used.ranks, &p->shipments));
+        cleave_devices wanted = arg->device ? arg->device : t->home ? t->home : t->devices;
+        for (; planned < p->shipments.count && wanted && !t->on_host; planned++)
+            p->shipments.items[planned].device = lowest_bit(wanted);
         if (arg->mode != CLEAVE_IN)
             CLEAVE_TRY(VECTOR_PUSH(&p->writes, used));
     }
@@ -260,7 +265,8 @@ cleave_status spread_submit(cluster *c, const submission *s, task **result) {
 }
 
 bool spread_is_sending(const cleave_runtime *rt) {
-    return rt->cluster && rt->cluster->sends > 0 && !network_is_broken();
+    return rt->cluster && !list_is_empty(&rt->cluster->transport.conversations) &&
+           !network_is_broken();
 }
 
 uint64_t spread_submissions(const cluster *c) {

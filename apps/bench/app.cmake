@@ -17,3 +17,11 @@ if(OpenMP_C_FOUND AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CLEAVE_SANITIZ
   set_source_files_properties(${npb_peers} PROPERTIES COMPILE_OPTIONS
     "-march=native;-falign-loops=64;$<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprefer-vector-width=512>")
 endif()
+if(TARGET cleave-bench AND CLEAVE_WITH_MPI)
+  add_executable(cleave-bench-messages bench/ranks/messages.c)
+  target_link_libraries(cleave-bench-messages PRIVATE cleave MPI::MPI_C)
+  set_target_properties(cleave-bench-messages PROPERTIES EXCLUDE_FROM_ALL ON
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+  add_dependencies(cleave-bench cleave-bench-messages)
+  file(WRITE ${PROJECT_BINARY_DIR}/bench/mpiexec.txt "${MPIEXEC_EXECUTABLE}\n")
+endif()

@@ -202,13 +202,15 @@ static cleave_status prepare(task *t, const submission *s) {
         t->item.program_order = s->program_order;
     rt->predecessors.count = 0;
     for (int i = 0; i < s->task.arg_count; i++)
-        CLEAVE_TRY(add_argument(t, &s->task.args[i], s->received));
+        CLEAVE_TRY(add_argument(t, &s->task.args[i], s->received && !s->receives_new_values));
     CLEAVE_TRY(admit_devices(t, &s->task, s->within ? s->within : runtime_listed(rt)));
     if (s->admitted)
         s->admitted(t);
     CLEAVE_TRY(add_precedents(t, s));
-    if (s->received)
+    if (s->received) {
+        fence_release(t->entry);
         t->entry = fence_retain(s->received);
+    }
     if (s->follows)
         CLEAVE_TRY(tracker_follow(t, *s->follows));
     CLEAVE_TRY(check_holds(t, s));

@@ -27,7 +27,8 @@ typedef struct submission {
     uint64_t program_order; /* if given, the window is not waited for */
     cleave_devices within;  /* the devices that it may use */
     bool ignores_failed_precedents;
-    fence *received; /* it waits for this, and then receives its arguments */
+    fence *received;          /* it waits for this, and then receives its arguments */
+    bool receives_new_values; /* and not those that the cells have anyway, so it is a write */
 } submission;
 
 /* Enters a task, whose arguments are plain views, in this process's graph. Gives a reference if

@@ -27,6 +27,7 @@ from benchmarks import (
     gpu,
     loops,
     manual,
+    messages,
     npb,
     ordering,
     partials,
@@ -63,6 +64,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "cliffs": ("Other rows and indices, at a quarter of the size", arrays.cliffs),
     "pieces": ("Many parts and pieces on emu:4", pieces.pieces),
     "growth": ("Ten times as many", runtime.growth),
+    "messages": ("Messages between two ranks", messages.messages),
     "gpu": ("One GPU", gpu.gpus),
 }
 ON_THE_DOUBLE = ("gpu-estimate", "gpu-budgets")

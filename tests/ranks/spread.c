@@ -287,17 +287,35 @@ static atomic_int consumed;
 
 static cleave_status consume_slowly(const cleave_call *call) {
     (void)call;
-    usleep(10000);
+    usleep(100);
     consumed++;
     return CLEAVE_OK;
 }
 
+static void a_large_message_waits_for_its_receiver(void **state) {
+    const useconds_t slowly = 10000;
+    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.devices = "host"));
+    cleave_view buffer = make_vector(rt, CLEAVE_UINT8, 8 * MIB, 1, NULL);
+    cleave_future *written[8], *read[8];
+    for (int turn = 0; turn < COUNT_OF(read); turn++) {
+        written[turn] = submit_sighting(rt, CLEAVE_TASK(CLEAVE_ARGS(cleave_out(buffer))));
+        read[turn] = submit_sighting(rt, CLEAVE_TASK(.home = CLEAVE_ON(1), CLEAVE_PARAMS(slowly),
+                                                     CLEAVE_ARGS(cleave_in(buffer))));
+    }
+    int64_t read_at[COUNT_OF(read)];
+    for (int turn = 0; turn < COUNT_OF(read); turn++) {
+        read_at[turn] = take(read[turn]).time;
+        assert_true(take(written[turn]).time > (turn < 2 ? 0 : read_at[turn - 2]));
+    }
+}
+
+/* Small messages are kept until they are read: 32 MiB, and as much again between two checks. */
 static void a_sender_does_not_run_far_ahead_of_its_receiver(void **state) {
     static const cleave_kernel consumer = CLEAVE_KERNEL(.cpu = consume_slowly);
     cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.devices = "host"));
-    cleave_view buffer = make_vector(rt, CLEAVE_UINT8, 8 * MIB, 1, NULL);
+    cleave_view buffer = make_vector(rt, CLEAVE_UINT8, 64 * KIB, 1, NULL);
     int lead = 0;
-    for (int turn = 1; turn <= 24; turn++) {
+    for (int turn = 1; turn <= 1600; turn++) {
         OK(cleave_submit(rt, &CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(cleave_out(buffer))),
                          NULL));
         OK(cleave_submit(
@@ -306,7 +324,7 @@ static void a_sender_does_not_run_far_ahead_of_its_receiver(void **state) {
             NULL));
         lead = (int)max64(lead, turn - consumed);
     }
-    assert_true(cleave_rank(rt) != 1 || lead <= 10);
+    assert_true(cleave_rank(rt) != 1 || lead <= 2 * 512 + 2);
 }
 
 static void a_bad_index_on_one_rank_fails_all_and_writes_nothing(void **state) {
@@ -597,6 +615,7 @@ UNIT_MAIN(SUITE_TEST(a_task_runs_where_its_output_is_at_home),
           SUITE_TEST(a_held_view_holds_up_only_what_needs_it),
           SUITE_TEST(a_failure_on_one_rank_is_the_same_on_all),
           SUITE_TEST(only_the_failed_cells_of_a_message_are_poisoned),
+          SUITE_TEST(a_large_message_waits_for_its_receiver),
           SUITE_TEST(a_sender_does_not_run_far_ahead_of_its_receiver),
           SUITE_TEST(a_bad_index_on_one_rank_fails_all_and_writes_nothing),
           SUITE_TEST(a_failed_operation_leaves_its_destination_in_any_layout),

@@ -47,3 +47,8 @@ foreach(job shm:1 shm:2 shm:3 tcp:2 tcp:3)
                           CLEAVE_DEVICES=cuda CUDA_DOUBLE_GPUS=5)
   endif()
 endforeach()
+
+add_executable(ranks_transport ${ranks_folder}/transport.c)
+target_link_libraries(ranks_transport PRIVATE cleave_for_tests)
+add_dependencies(ranks_transport cleave-mpi)
+cleave_add_ranks_test(transport ranks_transport tcp 3 CLEAVE_DEVICES=emu:2)

@@ -1,0 +1,44 @@
+/* Opens and closes a runtime's transport, and finds out what memory MPI can take. */
+#include "ranks/transport.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MPIX_GPU_SUPPORT_CUDA 0
+
+/* These are extensions that many builds of MPI lack, so they are looked up by name. */
+static bool ask_mpi(void) {
+    int (*in_open_mpi)(void), (*in_mpich)(int kind, int *is_supported), is_supported = 0;
+    *(void **)&in_open_mpi = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    *(void **)&in_mpich = dlsym(RTLD_DEFAULT, "MPIX_GPU_query_support");
+    if (in_open_mpi)
+        return in_open_mpi() == 1;
+    return in_mpich && in_mpich(MPIX_GPU_SUPPORT_CUDA, &is_supported) == 0 && is_supported;
+}
+
+static cleave_status mpi_takes_gpu_memory(bool *takes) {
+    const char *setting = getenv("CLEAVE_GPU_AWARE_MPI");
+    if (!setting || !*setting || strcmp(setting, "auto") == 0)
+        *takes = ask_mpi();
+    else if (strcmp(setting, "0") == 0 || strcmp(setting, "1") == 0)
+        *takes = *setting == '1';
+    else
+        return FAIL(CLEAVE_ERR_INVALID, "bad CLEAVE_GPU_AWARE_MPI '%.40s': expected auto, 0 or 1",
+                    setting);
+    return CLEAVE_OK;
+}
+
+cleave_status transport_open(transport *t) {
+    *t = (transport){0};
+    list_init(&t->conversations);
+    staging_pool_init(&t->receivers_staging);
+    staging_pool_init(&t->senders_staging);
+    return mpi_takes_gpu_memory(&t->takes_gpu_memory);
+}
+
+void transport_close(transport *t, machine *m) {
+    task_release(t->last_broadcast);
+    staging_pool_close(&t->receivers_staging, m);
+    staging_pool_close(&t->senders_staging, m);
+}

@@ -1,0 +1,78 @@
+/* Ballots go up the tree, merged on the way, and the result comes down. */
+#include "ranks/vote.h"
+
+static int child_count(const job_position *p) {
+    return (int)min64(max64(p->count - (2 * (int64_t)p->rank + 1), 0), 2);
+}
+
+static void announce(vote *v) {
+    conversation *within = v->up.conversation;
+    for (int i = 0; i < child_count(&within->cluster->position); i++)
+        letter_send(&v->to_child[i], NULL);
+    v->decided(within);
+}
+
+static void check_stamp(ballot *own, const ballot *other) {
+    if (other->stamp != own->stamp)
+        error_pack(FAIL(CLEAVE_ERR_INVALID, "the ranks do not broadcast the same cells"),
+                   &own->veto);
+}
+
+static void has_result(letter *l) {
+    vote *v = CONTAINER_OF(l, vote, down);
+    check_stamp(&v->result, &v->ballot);
+    announce(v);
+}
+
+static void merge(ballot *own, const ballot *other) {
+    if (other->veto.status != CLEAVE_OK &&
+        (own->veto.status == CLEAVE_OK || other->veto.order < own->veto.order))
+        own->veto = other->veto;
+    check_stamp(own, other);
+    if (own->veto.status == CLEAVE_OK)
+        damage_merge(&own->damage, &other->damage, (int)own->axes);
+}
+
+static void count_in(vote *v) {
+    const job_position *p = &v->up.conversation->cluster->position;
+    if (--v->awaited > 0)
+        return;
+    for (int i = 0; i < child_count(p); i++)
+        merge(&v->ballot, &v->from_children[i]);
+    if (p->rank == 0) {
+        v->result = v->ballot;
+        announce(v);
+    } else {
+        letter_receive(&v->down, has_result);
+        letter_send(&v->up, NULL);
+    }
+}
+
+static void has_left_ballot(letter *l) {
+    count_in(CONTAINER_OF(l, vote, from_child[0]));
+}
+
+static void has_right_ballot(letter *l) {
+    count_in(CONTAINER_OF(l, vote, from_child[1]));
+}
+
+void vote_cast(vote *v, conversation *within, int channel) {
+    const job_position *p = &within->cluster->position;
+    int parent = (p->rank - 1) / 2;
+    if (within->cluster->runtime->dry_run) {
+        v->result = v->ballot;
+        v->decided(within);
+        return;
+    }
+    letter_address(&v->up, within, parent, channel, &v->ballot, sizeof(ballot));
+    letter_address(&v->down, within, parent, channel, &v->result, sizeof(ballot));
+    v->awaited = child_count(p) + 1;
+    for (int i = 0; i < child_count(p); i++) {
+        int child = 2 * p->rank + 1 + i;
+        letter_address(&v->from_child[i], within, child, channel, &v->from_children[i],
+                       sizeof(ballot));
+        letter_address(&v->to_child[i], within, child, channel, &v->result, sizeof(ballot));
+        letter_receive(&v->from_child[i], i == 0 ? has_left_ballot : has_right_ballot);
+    }
+    count_in(v);
+}

@@ -6,30 +6,34 @@
 #include "ranks/conversation.h"
 #include "ranks/network.h"
 #include "ranks/tags.h"
+#include "ranks/verdict.h"
 #include "scheduler/graph/task.h"
 
-#include <inttypes.h>
-#include <stdalign.h>
 #include <stdio.h>
 
-/* Every agreement check exchanges these, so that ranks that came for different reasons still match
- * up. */
-typedef struct record {
-    uint64_t fingerprint, submissions;
-    uint64_t last_message;
-    epoch_set busy_epochs;
-    char what[104];
-    packed_error error;
-    alignas(max_align_t) char note[AGREEMENT_NOTE_SIZE];
+#define NOTE_SIZE 32
+
+/* Every agreement check combines these by a bitwise or, so that ranks that came for different
+ * reasons still match up. A value that differs among them then shares a bit with its complement. */
+typedef union record {
+    struct {
+        uint64_t fingerprint, complement;
+        epoch_set busy_epochs;
+        uint64_t has_failed;
+        char note[NOTE_SIZE];
+    };
+    int64_t words[4 + NOTE_SIZE / sizeof(int64_t)];
 } record;
 
 static struct {
     list clusters;
     pthread_t thread;
-    uint64_t serials, fingerprint;
+    uint64_t fingerprint;
+    uint64_t serials, earlier_serials; /* the latter may have been on other communicators */
     uint64_t last_message; /* where this is the same on all ranks, so is every message before it */
+    uint64_t unmatched;    /* a sum over messages, which the two ends of each cancel in */
     packed_error refusal;
-    record records[MOST_RANKS];
+    record record;
 } state = {.clusters = {&state.clusters, &state.clusters}};
 
 cleave_status agreement_enrol(cluster *c) {
@@ -37,7 +41,9 @@ cleave_status agreement_enrol(cluster *c) {
         CLEAVE_TRY(tags_open(c->position.count));
         state.thread = pthread_self();
         state.fingerprint = 0;
+        state.earlier_serials = state.serials;
         state.last_message = 0;
+        state.unmatched = 0;
         state.refusal.status = CLEAVE_OK;
     }
     CLEAVE_TRY(agreement_may_join("creating a runtime"));
@@ -56,8 +62,12 @@ list *agreement_clusters(void) {
     return &state.clusters;
 }
 
+static bool may_take_part(void) {
+    return pthread_equal(state.thread, pthread_self()) && runtime_may_wait();
+}
+
 cleave_status agreement_thread_may_join(const char *what) {
-    if (!pthread_equal(state.thread, pthread_self()) || !runtime_may_wait())
+    if (!may_take_part())
         return FAIL(CLEAVE_ERR_UNSUPPORTED,
                     "across ranks, %s is only for the thread that created the runtime", what);
     return CLEAVE_OK;
@@ -81,6 +91,15 @@ void fingerprint_add_text(const char *text) {
         fingerprint_add(*text);
 }
 
+uint64_t fingerprint_now(void) {
+    return state.fingerprint;
+}
+
+void agreement_note_message(int from, int to, int64_t size, bool is_sender) {
+    uint64_t hash = scramble(scramble((uint64_t)from << 32 | (uint64_t)to) + (uint64_t)size) | 1;
+    state.unmatched += is_sender ? hash : -hash;
+}
+
 uint64_t fingerprint_message(void) {
     state.last_message = state.fingerprint;
     return state.last_message;
@@ -102,92 +121,170 @@ static cleave_status refuse_from_now_on(void) {
     return error_unpack(&state.refusal);
 }
 
-static const record *earliest_failure(int count) {
-    const record *earliest = NULL;
-    for (const record *r = state.records; r < state.records + count; r++)
-        if (r->error.status != CLEAVE_OK && (!earliest || r->error.order < earliest->error.order))
-            earliest = r;
-    return earliest;
-}
-
-/* A rank that has failed by itself is the likely reason, and has the more useful message. */
-static cleave_status part_ways(int count, const record *other) {
-    const record *first = state.records, *failed = earliest_failure(count);
-    if (failed)
-        agreement_close(cleave_fail((cleave_status)failed->error.status, "rank %td: %.490s",
-                                    failed - first, failed->error.message));
-    else
-        agreement_close(cleave_fail(
-            CLEAVE_ERR_INVALID,
-            "the ranks have submitted different programs: after %" PRIu64
-            " submissions rank 0 is at %.104s, and after %" PRIu64 " rank %td is at %.104s",
-            first->submissions, first->what, other->submissions, other - first, other->what));
-    for (const record *r = first; r < first + count; r++)
-        if (r->last_message != first->last_message)
-            network_break();
+/* `status` is that of a call to the network. */
+static cleave_status close_after(cleave_status status) {
+    if (status == CLEAVE_OK)
+        return CLEAVE_OK;
+    agreement_close(status);
     return refuse_from_now_on();
 }
 
-cleave_status agreement_exchange(const cluster *c, const char *what, cleave_status status,
-                                 const void *note, size_t size) {
-    packed_error own;
-    error_pack(status, &own);
-    CLEAVE_TRY(agreement_may_join(what));
-    fingerprint_add((int64_t)c->serial);
-    fingerprint_add_text(what);
-    record *mine = &state.records[c->position.rank];
-    *mine = (record){state.fingerprint, c->submissions, state.last_message, tags_busy_epochs(),
-                     .error = own};
-    snprintf(mine->what, sizeof mine->what, "%s", what);
-    if (note)
-        memcpy(mine->note, note, size);
-    cleave_status gathered = network_all_gather(state.records, sizeof(record));
-    if (gathered != CLEAVE_OK) {
-        agreement_close(gathered);
-        return refuse_from_now_on();
-    }
-    epoch_set busy = 0;
-    for (const record *r = state.records; r < state.records + c->position.count; r++) {
-        if (r->fingerprint != state.records[0].fingerprint)
-            return part_ways(c->position.count, r);
-        busy |= r->busy_epochs;
-    }
-    tags_begin_epoch(busy);
-    const record *failed = earliest_failure(c->position.count);
-    return failed ? error_unpack(&failed->error) : CLEAVE_OK;
+static cleave_status break_if_messages_differ(void) {
+    int64_t words[] = {(int64_t)state.last_message, (int64_t)~state.last_message};
+    CLEAVE_TRY(network_all_reduce(words, COUNT_OF(words), WORDS_OR));
+    const int64_t modulus = INT64_C(1) << 40; /* so that the ranks' sum does not overflow */
+    int64_t unmatched = (int64_t)(state.unmatched % (uint64_t)modulus);
+    CLEAVE_TRY(network_all_reduce(&unmatched, 1, WORDS_SUM));
+    if (unmatched % modulus != 0 || (words[0] & words[1]))
+        network_break();
+    return CLEAVE_OK;
 }
 
-const void *agreement_note(int rank) {
-    return state.records[rank].note;
+/* Always fails. A rank that has failed by itself is the likely reason, and has the more useful
+ * message. */
+static cleave_status part_ways(const cluster *c, const char *what, packed_error *error) {
+    CLEAVE_TRY(break_if_messages_differ());
+    if (state.record.has_failed) {
+        int rank;
+        CLEAVE_TRY(verdict_earliest_failure(c->position.rank, error, &rank));
+        return cleave_fail((cleave_status)error->status, "rank %d: %.490s", rank, error->message);
+    }
+    whereabouts own = {state.fingerprint, c->submissions};
+    snprintf(own.what, sizeof own.what, "%s", what);
+    return verdict_difference(c->position.rank, &own);
+}
+
+/* The ranks' notes are combined as the rest of the record is. */
+static cleave_status exchange_note(const cluster *c, const char *what, cleave_status status,
+                                   void *note, size_t size) {
+    packed_error error;
+    error_pack(status, &error);
+    CLEAVE_TRY(agreement_may_join(what));
+    fingerprint_add((int64_t)(c->serial - state.earlier_serials));
+    fingerprint_add_text(what);
+    record *r = &state.record;
+    *r = (record){.fingerprint = state.fingerprint,
+                  .complement = ~state.fingerprint,
+                  .busy_epochs = tags_busy_epochs(),
+                  .has_failed = status != CLEAVE_OK};
+    if (size > 0 && status == CLEAVE_OK)
+        memcpy(r->note, note, size);
+    CLEAVE_TRY(close_after(network_meet(r->words, COUNT_OF(r->words))));
+    if (r->fingerprint & r->complement)
+        return close_after(part_ways(c, what, &error));
+    tags_begin_epoch(r->busy_epochs);
+    if (r->has_failed) {
+        int rank;
+        CLEAVE_TRY(close_after(verdict_earliest_failure(c->position.rank, &error, &rank)));
+        return error_unpack(&error);
+    }
+    if (size > 0)
+        memcpy(note, r->note, size);
+    return CLEAVE_OK;
+}
+
+cleave_status agreement_exchange(const cluster *c, const char *what, cleave_status status) {
+    return exchange_note(c, what, status, NULL, 0);
 }
 
 cleave_status agreement_check(const cleave_runtime *rt, const char *what) {
-    if (!rt->cluster)
+    if (!runtime_spans_ranks(rt))
         return CLEAVE_OK;
     CLEAVE_TRY(runtime_check_may_wait(what));
-    return agreement_exchange(rt->cluster, what, CLEAVE_OK, NULL, 0);
+    return agreement_exchange(rt->cluster, what, CLEAVE_OK);
 }
 
 cleave_status agreement_before_wait(cleave_runtime *rt, const task *awaited, const char *what) {
-    if (!rt->cluster)
+    if (!runtime_spans_ranks(rt))
         return CLEAVE_OK;
     runtime_lock(rt);
     cleave_status status = awaited && !awaited->has_ended
                                ? runtime_check_not_held(rt, task_holds(awaited), what)
                                : CLEAVE_OK;
     runtime_unlock(rt);
-    return agreement_exchange(rt->cluster, what, status, NULL, 0);
+    return agreement_exchange(rt->cluster, what, status);
 }
 
 cleave_status agreement_on_status(const cleave_runtime *rt, cleave_status status) {
-    return rt->cluster ? agreement_exchange(rt->cluster, "cleave_agree", status, NULL, 0) : status;
+    return runtime_spans_ranks(rt) ? agreement_exchange(rt->cluster, "cleave_agree", status)
+                                   : status;
 }
 
-cleave_status agreement_broadcast(const cluster *c, void *bytes, size_t size) {
-    for (size_t at = 0; at < size; at += AGREEMENT_NOTE_SIZE) {
-        size_t length = size - at < AGREEMENT_NOTE_SIZE ? size - at : AGREEMENT_NOTE_SIZE;
-        CLEAVE_TRY(agreement_exchange(c, "sharing", CLEAVE_OK, (char *)bytes + at, length));
-        memcpy((char *)bytes + at, agreement_note(0), length);
+static cleave_status agree_on_size(const cluster *c, const char *what, cleave_status status,
+                                   size_t size) {
+    if (may_take_part())
+        fingerprint_add((int64_t)size);
+    return agreement_exchange(c, what, status);
+}
+
+cleave_status agreement_reduce(const cluster *c, const char *what, cleave_status status,
+                               int64_t *words, int count, word_operation operation) {
+    size_t size = (size_t)count * sizeof *words;
+    if (operation == WORDS_OR && size <= NOTE_SIZE)
+        return exchange_note(c, what, status, words, size);
+    CLEAVE_TRY(agree_on_size(c, what, status, size));
+    return close_after(network_all_reduce(words, count, operation));
+}
+
+cleave_status agreement_broadcast(const cluster *c, const char *what, cleave_status status,
+                                  void *bytes, size_t size, int root) {
+    if (size > NOTE_SIZE) {
+        CLEAVE_TRY(agree_on_size(c, what, status, size));
+        return close_after(network_broadcast(bytes, size, root));
     }
+    char note[NOTE_SIZE] = {0};
+    if (c->position.rank == root && status == CLEAVE_OK && size > 0)
+        memcpy(note, bytes, size);
+    CLEAVE_TRY(exchange_note(c, what, status, note, size));
+    if (size > 0)
+        memcpy(bytes, note, size);
     return CLEAVE_OK;
+}
+
+cleave_status agreement_all_gather(const cluster *c, const char *what, cleave_status status,
+                                   void *records, size_t size) {
+    CLEAVE_TRY(agree_on_size(c, what, status, size));
+    return size > 0 ? close_after(network_all_gather(records, size)) : CLEAVE_OK;
+}
+
+cleave_status agreement_all_to_all(const cluster *c, const char *what, cleave_status status,
+                                   const void *out, void *in, size_t size) {
+    CLEAVE_TRY(agree_on_size(c, what, status, size));
+    return size > 0 ? close_after(network_all_to_all(out, in, size)) : CLEAVE_OK;
+}
+
+static cleave_status collect(const cluster *c, const char *what, const void *bytes, size_t size,
+                             gathered_bytes *all) {
+    int ranks = c->position.count;
+    bool collects = c->position.rank == 0;
+    int64_t *starts = all->starts;
+    for (int rank = 0; rank < ranks; rank++)
+        starts[rank + 1] += starts[rank];
+    all->bytes = collects ? malloc((size_t)starts[ranks] + 1) : NULL;
+    CLEAVE_TRY(agreement_exchange(c, what, !collects || all->bytes ? CLEAVE_OK : out_of_memory()));
+    if (!all->bytes)
+        return close_after(network_hand_in(c->position.rank, bytes, NULL, size));
+    if (size > 0)
+        memcpy(all->bytes, bytes, size);
+    for (int rank = 1; rank < ranks; rank++)
+        CLEAVE_TRY(close_after(network_hand_in(rank, bytes, all->bytes + starts[rank],
+                                               (size_t)(starts[rank + 1] - starts[rank]))));
+    return CLEAVE_OK;
+}
+
+cleave_status agreement_gather(const cluster *c, const char *what, cleave_status status,
+                               const void *bytes, size_t size, gathered_bytes *all) {
+    *all = (gathered_bytes){.starts = calloc((size_t)c->position.count + 1, sizeof(int64_t))};
+    if (!all->starts)
+        return agreement_all_gather(c, what, out_of_memory(), NULL, sizeof(int64_t));
+    all->starts[c->position.rank + 1] = (int64_t)size;
+    status = agreement_all_gather(c, what, status, all->starts + 1, sizeof(int64_t));
+    if (status == CLEAVE_OK)
+        status = collect(c, what, bytes, size, all);
+    if (status != CLEAVE_OK || c->position.rank != 0) {
+        free(all->bytes);
+        free(all->starts);
+        *all = (gathered_bytes){0};
+    }
+    return status;
 }

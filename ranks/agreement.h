@@ -10,10 +10,9 @@
 #define CLEAVE_RANKS_AGREEMENT_H
 
 #include "scheduler/graph/runtime.h"
+#include "scheduler/starpu/mpi_module.h"
 
 #include <cleave/task.h>
-
-#define AGREEMENT_NOTE_SIZE CLEAVE_MAX_RESULT
 
 /* Enter and leave the process's list of clusters. */
 cleave_status agreement_enrol(cluster *c);
@@ -30,16 +29,19 @@ void agreement_close(cleave_status status);
 void fingerprint_add(int64_t word);
 void fingerprint_add_text(const char *text);
 
+uint64_t fingerprint_now(void);
+
+/* For each end of a message. When programs have differed, this tells whether any is unmatched. */
+void agreement_note_message(int from, int to, int64_t size, bool is_sender);
+
 /* Identifies the message that was last added to the fingerprint, and the program before it. */
 uint64_t fingerprint_message(void);
 
 /* Blocks until every rank is here. Returns the earliest failure that any brings as `status`.
- * `what` names the call. `note` may be NULL; agreement_note then gives each rank's. */
-cleave_status agreement_exchange(const cluster *c, const char *what, cleave_status status,
-                                 const void *note, size_t size);
-const void *agreement_note(int rank);
+ * `what` names the call. Unless something is wrong, that is one all-reduce of 64 bytes. */
+cleave_status agreement_exchange(const cluster *c, const char *what, cleave_status status);
 
-/* These do nothing in a single process. A wait goes between the two. */
+/* These do nothing unless runtime_spans_ranks. A wait goes between the two. */
 cleave_status agreement_check(const cleave_runtime *rt, const char *what);
 cleave_status agreement_on_status(const cleave_runtime *rt, cleave_status status);
 
@@ -48,7 +50,33 @@ cleave_status agreement_on_status(const cleave_runtime *rt, cleave_status status
  * safe. */
 cleave_status agreement_before_wait(cleave_runtime *rt, const task *awaited, const char *what);
 
-/* Gives every rank the bytes of rank 0. */
-cleave_status agreement_broadcast(const cluster *c, void *bytes, size_t size);
+/* The rest begin as agreement_exchange does, and if that fails they look at nothing else. Counts
+ * and sizes of records must be the same on all ranks. */
+
+/* Combines each of `count` words over the ranks, in place. */
+cleave_status agreement_reduce(const cluster *c, const char *what, cleave_status status,
+                               int64_t *words, int count, word_operation operation);
+
+/* Gives every rank the bytes of `root`. */
+cleave_status agreement_broadcast(const cluster *c, const char *what, cleave_status status,
+                                  void *bytes, size_t size, int root);
+
+/* `records` has `size` bytes for each rank. It fills the other ranks' from theirs. */
+cleave_status agreement_all_gather(const cluster *c, const char *what, cleave_status status,
+                                   void *records, size_t size);
+
+/* Both have `size` bytes for each rank. Record r of `in` is rank r's record for this rank. */
+cleave_status agreement_all_to_all(const cluster *c, const char *what, cleave_status status,
+                                   const void *out, void *in, size_t size);
+
+/* Rank r's bytes lie from starts[r] to starts[r + 1]. The caller frees both. */
+typedef struct gathered_bytes {
+    char *bytes;
+    int64_t *starts;
+} gathered_bytes;
+
+/* Collects bytes of any sizes on rank 0. On other ranks, and after a failure, *all is zeroed. */
+cleave_status agreement_gather(const cluster *c, const char *what, cleave_status status,
+                               const void *bytes, size_t size, gathered_bytes *all);
 
 #endif

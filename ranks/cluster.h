@@ -38,20 +38,21 @@ struct cluster {
     cleave_runtime *runtime;
     job_position position;
     rank_set everyone;
-    cleave_device_range devices[MOST_RANKS];
-    struct {
+    /* These two, `inbound_bytes` and `holder_tags` have an entry for each rank. */
+    cleave_device_range *devices;
+    struct message_names {
         char send[24], receive[24];
-    } task_names[MOST_RANKS];
+    } * task_names;
     transport transport;
 
     /* For the submitting thread alone. */
     list link;
     uint64_t serial, submissions;
-    int64_t since_agreement, inbound_bytes[MOST_RANKS];
+    int64_t since_agreement, *inbound_bytes;
     bool is_agreement_due;
 
     /* Under the runtime's lock. */
-    map_tag holder_tags[MOST_RANKS + 1]; /* the last stands for all of them */
+    map_tag *holder_tags; /* with two more at the end */
     int64_t awaited_bytes;
 };
 

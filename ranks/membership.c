@@ -21,36 +21,31 @@ typedef struct device_summary {
     cleave_devices peers;
 } device_summary;
 
+/* Ranks outside the communicator may have runtimes too, and only the launcher knows of those. */
+static job_position sharers_of_machine(const job_position *position) {
+    job_position launched = network_launched();
+    bool has_others = launched.count > position->count && launched.rank_on_machine >= 0 &&
+                      launched.rank_on_machine < launched.count_on_machine;
+    return has_others ? launched : *position;
+}
+
 /* A launcher that binds ranks has shared out the cores already. */
 int64_t cluster_default_workers(const job_position *position) {
-    return max64(
-        min64(engine_usable_cores(), sysconf(_SC_NPROCESSORS_ONLN) / position->count_on_machine),
-        1);
+    return max64(min64(engine_usable_cores(), sysconf(_SC_NPROCESSORS_ONLN) /
+                                                  sharers_of_machine(position).count_on_machine),
+                 1);
 }
 
 /* Operations divide their work by these settings, so they must be the same everywhere. */
-static cleave_status number_devices(cluster *c, const device_list *wanted, cleave_status status,
-                                    int *count) {
+static cleave_status adopt_settings(cluster *c, const rank_summary *all, int *count) {
     cleave_runtime *rt = c->runtime;
-    rank_summary own = {rt->window,
-                        wanted->count,
-                        rt->placement.workers,
-                        false,
-                        rt->checks,
-                        rt->checks_strictly,
-                        rt->prints_warnings,
-                        rt->placement.policy.obeys_given_home};
-    for (int i = 0; i < wanted->count; i++)
-        own.has_gpu |= wanted->items[i].kind == CLEAVE_DEVICE_CUDA;
-    CLEAVE_TRY(agreement_exchange(c, "creating a runtime", status, &own, sizeof own));
-    const rank_summary *first = agreement_note(0);
     *count = 0;
     for (int rank = 0; rank < c->position.count; rank++) {
-        const rank_summary *its = agreement_note(rank);
-        if (its->has_gpu != first->has_gpu)
+        const rank_summary *its = &all[rank];
+        if (its->has_gpu != all->has_gpu)
             return FAIL(CLEAVE_ERR_DEVICE, "rank %d has GPUs, but rank %d has none",
                         its->has_gpu ? rank : 0, its->has_gpu ? 0 : rank);
-        if (its->obeys_given_home != first->obeys_given_home)
+        if (its->obeys_given_home != all->obeys_given_home)
             return FAIL(CLEAVE_ERR_INVALID, "ranks 0 and %d have different policies", rank);
         if (*count + its->devices > CLEAVE_MAX_DEVICES)
             return FAIL(CLEAVE_ERR_UNSUPPORTED, "the ranks have more than the limit of %d devices",
@@ -67,10 +62,34 @@ static cleave_status number_devices(cluster *c, const device_list *wanted, cleav
     return CLEAVE_OK;
 }
 
-static device *nth_device(const cluster *c, int rank, int n) {
-    if (n >= c->devices[rank].count)
-        return NULL;
-    return &c->runtime->machine.devices[c->devices[rank].first + n];
+static cleave_status number_devices(cluster *c, const device_list *wanted, cleave_status status,
+                                    int *count) {
+    const cleave_runtime *rt = c->runtime;
+    const char *what = "creating a runtime";
+    rank_summary *all = calloc((size_t)c->position.count, sizeof *all);
+    if (!all)
+        return agreement_all_gather(c, what, out_of_memory(), NULL, sizeof *all);
+    rank_summary *own = &all[c->position.rank];
+    own->window = rt->window;
+    own->devices = wanted->count;
+    own->workers = rt->placement.workers;
+    own->checks = rt->checks;
+    own->checks_strictly = rt->checks_strictly;
+    own->prints_warnings = rt->prints_warnings;
+    own->obeys_given_home = rt->placement.policy.obeys_given_home;
+    for (int i = 0; i < wanted->count; i++)
+        own->has_gpu |= wanted->items[i].kind == CLEAVE_DEVICE_CUDA;
+    status = agreement_all_gather(c, what, status, all, sizeof *all);
+    if (status == CLEAVE_OK)
+        status = adopt_settings(c, all, count);
+    free(all);
+    return status;
+}
+
+static void summarise(const device *d, device_summary *s) {
+    *s = (device_summary){d->kind, d->ordinal, "", "", d->memory, d->budget, d->peers};
+    memcpy(s->name, d->name, sizeof s->name);
+    memcpy(s->model, d->model, sizeof s->model);
 }
 
 static void take_summary(machine *m, device *d, int rank, const device_summary *s) {
@@ -82,53 +101,44 @@ static void take_summary(machine *m, device *d, int rank, const device_summary *
     d->memory = s->memory;
     d->budget = s->budget;
     d->peers = s->peers;
-    snprintf(d->name, sizeof d->name, "rank%u/%.15s", (unsigned)rank % MOST_RANKS, s->name);
+    snprintf(d->name, sizeof d->name, "rank%hu/%.12s", (unsigned short)rank, s->name);
     memcpy(d->model, s->model, sizeof d->model);
 }
 
-/* Each agreement check describes one more device of every rank. */
+/* Every rank has as many slots as the one with the most devices needs. */
 static cleave_status describe_devices(cluster *c) {
     machine *m = &c->runtime->machine;
+    const char *what = "describing devices";
+    int ranks = c->position.count;
+    size_t slots = 1;
+    for (int rank = 0; rank < ranks; rank++)
+        slots = (size_t)max64((int64_t)slots, c->devices[rank].count);
+    device_summary *all = calloc((size_t)ranks * slots, sizeof *all);
+    if (!all)
+        return agreement_all_gather(c, what, out_of_memory(), NULL, slots * sizeof *all);
     m->host->rank = c->position.rank;
-    for (int n = 0, described = 0; described < m->count; n++) {
-        const device *d = nth_device(c, c->position.rank, n);
-        device_summary own = {0};
-        if (d) {
-            own = (device_summary){d->kind, d->ordinal, "", "", d->memory, d->budget, d->peers};
-            memcpy(own.name, d->name, sizeof own.name);
-            memcpy(own.model, d->model, sizeof own.model);
-        }
-        CLEAVE_TRY(agreement_exchange(c, "describing devices", CLEAVE_OK, &own, sizeof own));
-        for (int rank = 0; rank < c->position.count; rank++) {
-            if (!nth_device(c, rank, n))
-                continue;
-            take_summary(m, nth_device(c, rank, n), rank, agreement_note(rank));
-            described++;
-        }
+    cleave_device_range own = c->devices[c->position.rank];
+    for (int n = 0; n < own.count; n++)
+        summarise(&m->devices[own.first + n], all + (size_t)c->position.rank * slots + n);
+    cleave_status status = agreement_all_gather(c, what, CLEAVE_OK, all, slots * sizeof *all);
+    for (int rank = 0; rank < ranks && status == CLEAVE_OK; rank++) {
+        cleave_device_range its = c->devices[rank];
+        for (int n = 0; n < its.count; n++)
+            take_summary(m, &m->devices[its.first + n], rank, all + (size_t)rank * slots + n);
     }
-    return CLEAVE_OK;
+    free(all);
+    return status;
 }
 
-static cleave_status open_machine(cluster *c, const char *spec, int64_t budget) {
+static cleave_status open_machine(cluster *c, const device_list *wanted, cleave_status status,
+                                  int64_t budget) {
     machine *m = &c->runtime->machine;
-    device_list wanted = {0};
-    cleave_status status = device_spec_parse(spec, machine_count_gpus, &wanted);
-    if (status == CLEAVE_OK)
-        status = transport_open(&c->transport);
-    device_list_share(&wanted, c->position.rank_on_machine, c->position.count_on_machine);
-    int count;
-    CLEAVE_TRY(number_devices(c, &wanted, status, &count));
+    int count = 0;
+    CLEAVE_TRY(number_devices(c, wanted, status, &count));
     c->runtime->own_devices = c->devices[c->position.rank];
     cleave_status opened =
-        machine_open_part(m, &wanted, c->devices[c->position.rank].first, count, budget);
-    status = agreement_exchange(c, "opening devices", opened, &m->host_capacity,
-                                sizeof m->host_capacity);
-    m->host_capacity = 0;
-    for (int rank = 0; status == CLEAVE_OK && rank < c->position.count; rank++) {
-        int64_t its;
-        memcpy(&its, agreement_note(rank), sizeof its);
-        m->host_capacity += its;
-    }
+        machine_open_part(m, wanted, c->devices[c->position.rank].first, count, budget);
+    status = agreement_reduce(c, "opening devices", opened, &m->host_capacity, 1, WORDS_SUM);
     if (status == CLEAVE_OK)
         status = describe_devices(c);
     if (status != CLEAVE_OK && opened == CLEAVE_OK)
@@ -136,33 +146,53 @@ static cleave_status open_machine(cluster *c, const char *spec, int64_t budget) 
     return status;
 }
 
+static void free_cluster(cluster *c) {
+    free(c->devices);
+    free(c->task_names);
+    free(c->inbound_bytes);
+    free(c->holder_tags);
+    free(c);
+}
+
+static bool add_tables(cluster *c) {
+    size_t ranks = (size_t)c->position.count;
+    c->devices = calloc(ranks, sizeof *c->devices);
+    c->task_names = calloc(ranks, sizeof *c->task_names);
+    c->inbound_bytes = calloc(ranks, sizeof *c->inbound_bytes);
+    c->holder_tags = calloc(ranks + 2 + CLEAVE_MAX_DEVICES, sizeof *c->holder_tags);
+    for (int rank = 0; c->task_names && rank < c->position.count; rank++) {
+        struct message_names *names = &c->task_names[rank];
+        snprintf(names->send, sizeof names->send, "send to rank %hu", (unsigned short)rank);
+        snprintf(names->receive, sizeof names->receive, "receive from rank %hu",
+                 (unsigned short)rank);
+    }
+    return c->devices && c->task_names && c->inbound_bytes && c->holder_tags;
+}
+
 cleave_status cluster_open(cleave_runtime *rt, const job_position *position, const char *spec,
                            int64_t budget) {
-    if (position->count > MOST_RANKS)
-        return FAIL(CLEAVE_ERR_UNSUPPORTED, "%d ranks are more than the limit of %d",
-                    position->count, MOST_RANKS);
     cluster *c = malloc(sizeof *c);
     if (!c)
         return out_of_memory();
     *c = (cluster){.runtime = rt,
                    .position = *position,
-                   .everyone = ~(rank_set)0 >> (MOST_RANKS - position->count)};
-    for (unsigned rank = 0; rank < MOST_RANKS; rank++) {
-        snprintf(c->task_names[rank].send, sizeof c->task_names[rank].send, "send to rank %u",
-                 rank % MOST_RANKS);
-        snprintf(c->task_names[rank].receive, sizeof c->task_names[rank].receive,
-                 "receive from rank %u", rank % MOST_RANKS);
-    }
+                   .everyone = ~(rank_set)0 >> max64(64 - position->count, 0)};
     list_init(&c->link);
-    cleave_status status = agreement_enrol(c);
+    cleave_status status = add_tables(c) ? agreement_enrol(c) : out_of_memory();
     if (status == CLEAVE_OK)
         status = network_open();
     if (status != CLEAVE_OK) {
         agreement_withdraw(c);
-        free(c);
+        free_cluster(c);
         return status;
     }
-    status = open_machine(c, spec, budget);
+    device_list wanted = {0};
+    status = device_spec_parse(spec, machine_count_gpus, &wanted);
+    if (status == CLEAVE_OK)
+        status = transport_open(&c->transport);
+    job_position sharers = sharers_of_machine(position);
+    device_list_share(&wanted, sharers.rank_on_machine, sharers.count_on_machine);
+    status = open_machine(c, &wanted, status, budget);
     if (status == CLEAVE_OK)
         rt->cluster = c;
     else
@@ -174,5 +204,5 @@ void cluster_close(cluster *c) {
     transport_close(&c->transport, &c->runtime->machine);
     agreement_withdraw(c);
     network_close();
-    free(c);
+    free_cluster(c);
 }

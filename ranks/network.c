@@ -5,7 +5,6 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,9 +12,7 @@
 
 static struct {
     const mpi_module *module;
-    job_position position;
     int references;
-    int64_t gathers;
     atomic_bool is_broken, has_lost_parcel;
 } network;
 
@@ -26,12 +23,15 @@ static int number_from(const char *variable, int otherwise) {
 
 /* In order of precedence, since Open MPI's mpirun may run within a step of Slurm's. */
 static const struct launcher {
-    const char *count, *rank;
+    const char *count, *rank, *count_on_machine, *rank_on_machine;
 } launchers[] = {
-    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
-    {"PMI_SIZE", "PMI_RANK"}, /* MPICH, Intel MPI, MVAPICH, and srun with PMI-2 */
-    {"MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"},
-    {"SLURM_STEP_NUM_TASKS", "PMIX_RANK"},
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE",
+     "OMPI_COMM_WORLD_LOCAL_RANK"},
+    /* MPICH, Intel MPI, MVAPICH, and srun with PMI-2 */
+    {"PMI_SIZE", "PMI_RANK", "MPI_LOCALNRANKS", "MPI_LOCALRANKID"},
+    {"MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_SIZE",
+     "MV2_COMM_WORLD_LOCAL_RANK"},
+    {"SLURM_STEP_NUM_TASKS", "PMIX_RANK", "SLURM_NTASKS_PER_NODE", "SLURM_LOCALID"},
 };
 
 /* Slurm sets its own variables in any job step, so they count only beside PMIx's. */
@@ -45,7 +45,10 @@ static const struct launcher *find_launcher(void) {
 job_position network_launched(void) {
     const struct launcher *l = find_launcher();
     int count = l ? number_from(l->count, 1) : 1;
-    return (job_position){.rank = count > 1 ? number_from(l->rank, 0) : 0, .count = count};
+    if (count <= 1)
+        return (job_position){.count = 1};
+    return (job_position){number_from(l->rank, 0), count, number_from(l->rank_on_machine, 0),
+                          number_from(l->count_on_machine, 0)};
 }
 
 cleave_status network_is_wanted(const char *setting, bool *is_wanted) {
@@ -87,33 +90,34 @@ static cleave_status report(const char *problem) {
     return problem ? FAIL(CLEAVE_ERR_UNSUPPORTED, "cannot use MPI: %s", problem) : CLEAVE_OK;
 }
 
-static cleave_status join(void *unused) {
-    (void)unused;
-    return report(network.module->join(&network.position));
+typedef struct joining {
+    const void *communicator;
+    job_position *position;
+} joining;
+
+static cleave_status join(void *context) {
+    const joining *j = context;
+    return report(network.module->join(j->communicator, j->position));
 }
 
 /* A process that another MPI's launcher started is rank 0 of 1, and would run the whole job. */
-static cleave_status check_launcher(void) {
+static cleave_status check_launcher(int in_world) {
     const struct launcher *l = find_launcher();
     int count = network_launched().count;
-    if (!l || count == network.position.count)
+    if (!l || count == in_world)
         return CLEAVE_OK;
     return FAIL(CLEAVE_ERR_UNSUPPORTED,
                 "the launcher started %d ranks (%s), but MPI sees %d: use the launcher of the MPI "
                 "that Cleave was built with, or CLEAVE_RANKS=alone to run each process by itself",
-                count, l->count, network.position.count);
+                count, l->count, in_world);
 }
 
-cleave_status network_join(void) {
+cleave_status network_join(const void *communicator, job_position *position) {
+    joining j = {communicator, position};
     if (!network.module)
         CLEAVE_TRY(load_module());
-    if (network.references == 0)
-        CLEAVE_TRY(startup_run_mpi(join, NULL));
-    return check_launcher();
-}
-
-const job_position *network_position(void) {
-    return &network.position;
+    CLEAVE_TRY(network.references == 0 ? startup_run_mpi(join, &j) : join(&j));
+    return communicator ? CLEAVE_OK : check_launcher(position->count);
 }
 
 static cleave_status start(void *unused) {
@@ -145,7 +149,12 @@ void network_leave(void) {
     if (network.references > 0)
         warn(network.module->stop());
     network.references = 0;
-    warn(network.module->leave());
+    warn(network.module->leave(false));
+}
+
+void network_leave_after_failure(void) {
+    (void)fflush(NULL); /* the launcher may kill this process before exit gets to that */
+    (void)network.module->leave(true);
 }
 
 void network_break(void) {
@@ -175,35 +184,36 @@ void network_receive(parcel *p) {
         lose(p);
 }
 
-typedef struct awaited_parcel {
-    parcel parcel;
-    sem_t *finished;
-} awaited_parcel;
+static cleave_status break_after(const char *problem) {
+    if (problem)
+        network_break();
+    return report(problem);
+}
 
-static void count_finished(parcel *p) {
-    sem_post(CONTAINER_OF(p, awaited_parcel, parcel)->finished);
+cleave_status network_meet(int64_t *words, int count) {
+    CLEAVE_TRY(report_loss());
+    const char *problem =
+        network.module->collectives->all_reduce(words, count, WORDS_OR, &network.has_lost_parcel);
+    CLEAVE_TRY(report_loss());
+    return break_after(problem);
+}
+
+cleave_status network_all_reduce(int64_t *words, int count, word_operation operation) {
+    return break_after(network.module->collectives->all_reduce(words, count, operation, NULL));
+}
+
+cleave_status network_broadcast(void *bytes, size_t size, int root) {
+    return break_after(network.module->collectives->broadcast(bytes, size, root));
 }
 
 cleave_status network_all_gather(void *records, size_t size) {
-    static awaited_parcel parcels[2 * CLEAVE_MAX_DEVICES];
-    static sem_t finished;
-    CLEAVE_TRY(report_loss());
-    if (network.gathers == 0)
-        sem_init(&finished, 0, 0);
-    /* No rank gets two rounds ahead of another. */
-    int64_t tag = NETWORK_TAGS + network.gathers++ % 2;
-    int posted = 0, own = network.position.rank;
-    for (int peer = 0; peer < network.position.count; peer++) {
-        for (int sends = 0; sends <= 1 && peer != own; sends++) {
-            char *bytes = (char *)records + (size_t)(sends ? own : peer) * size;
-            parcels[posted] = (awaited_parcel){{bytes, size, peer, tag, count_finished}, &finished};
-            if (sends)
-                network_send(&parcels[posted++].parcel);
-            else
-                network_receive(&parcels[posted++].parcel);
-        }
-    }
-    while (posted > 0)
-        posted -= sem_wait(&finished) == 0;
-    return report_loss();
+    return break_after(network.module->collectives->all_gather(records, size));
+}
+
+cleave_status network_all_to_all(const void *out, void *in, size_t size) {
+    return break_after(network.module->collectives->all_to_all(out, in, size));
+}
+
+cleave_status network_hand_in(int rank, const void *own, void *received, size_t size) {
+    return break_after(network.module->collectives->hand_in(rank, own, received, size));
 }

@@ -30,12 +30,11 @@ cleave_status outcome_await(task *t) {
         return CLEAVE_ERR_DEADLOCK;
     cleave_status status = task_await_outcome(t, WAITING_FOR_FUTURE);
     bool has_retired = t->retired;
-    status = agreement_exchange(c, "the end of a wait", status, has_retired ? t->result : NULL,
-                                t->result_size);
+    rank_set sources = spread_of(t)->result_ranks;
+    status = agreement_broadcast(c, "the end of a wait", status, t->result,
+                                 sources ? t->result_size : 0, sources ? lowest_bit(sources) : 0);
     if (!has_retired)
         return status;
-    if (status == CLEAVE_OK && t->result_size > 0 && spread_of(t)->result_ranks)
-        memcpy(t->result, agreement_note(lowest_bit(spread_of(t)->result_ranks)), t->result_size);
     packed_error agreed;
     error_pack(status, &agreed);
     runtime_lock(t->runtime);
@@ -48,13 +47,10 @@ cleave_status outcome_await(task *t) {
 
 /* It says yes after a failure too, so that a polling loop goes on to find that. */
 bool outcome_is_ready(const task *t) {
-    bool is_ready = t->retired;
+    int64_t is_pending = !t->retired;
     const cluster *c = NULL;
-    if (find_cluster(t, &c) != CLEAVE_OK ||
-        agreement_exchange(c, "cleave_future_ready", CLEAVE_OK, &is_ready, sizeof is_ready) !=
-            CLEAVE_OK)
-        return true;
-    for (int rank = 0; rank < c->position.count; rank++)
-        is_ready &= *(const bool *)agreement_note(rank);
-    return is_ready;
+    return find_cluster(t, &c) != CLEAVE_OK ||
+           agreement_reduce(c, "cleave_future_ready", CLEAVE_OK, &is_pending, 1, WORDS_OR) !=
+               CLEAVE_OK ||
+           !is_pending;
 }

@@ -43,11 +43,18 @@ cleave_status same_values_find_odd_rank(const cluster *c, const cleave_buffer *v
     uint64_t digest = 0;
     for (int64_t i = 0; i < values->count && values->item_size > 0; i++)
         add_element(&digest, values->dtype, cleave_element(values, i));
-    CLEAVE_TRY(agreement_exchange(c, "comparing values", CLEAVE_OK, &digest, sizeof digest));
+    const char *what = "comparing values";
+    /* Digests that differ share a bit with their complements. */
+    int64_t either[] = {(int64_t)digest, (int64_t)~digest};
+    CLEAVE_TRY(agreement_reduce(c, what, CLEAVE_OK, either, COUNT_OF(either), WORDS_OR));
     *rank = 0;
-    for (int other = c->position.count - 1; other > 0; other--)
-        if (memcmp(agreement_note(other), agreement_note(0), sizeof digest) != 0)
-            *rank = other;
+    if (!(either[0] & either[1]))
+        return CLEAVE_OK;
+    uint64_t first = digest;
+    CLEAVE_TRY(agreement_broadcast(c, what, CLEAVE_OK, &first, sizeof first, 0));
+    int64_t negated = digest != first ? -c->position.rank : INT64_MIN;
+    CLEAVE_TRY(agreement_reduce(c, what, CLEAVE_OK, &negated, 1, WORDS_MAX));
+    *rank = (int)-negated;
     return CLEAVE_OK;
 }
 

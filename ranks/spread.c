@@ -234,7 +234,7 @@ static cleave_status keep_in_step(cluster *c, const submission *s) {
         return CLEAVE_OK;
     c->since_agreement = 0;
     c->is_agreement_due = false;
-    memset(c->inbound_bytes, 0, sizeof c->inbound_bytes);
+    memset(c->inbound_bytes, 0, (size_t)c->position.count * sizeof *c->inbound_bytes);
     char what[100];
     snprintf(what, sizeof what, "task '%.80s'", name_of(s));
     CLEAVE_TRY(agreement_check(rt, what));

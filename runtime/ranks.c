@@ -47,10 +47,14 @@ cleave_status cleave_agree(cleave_runtime *rt, cleave_status status) {
  * ends the other ranks, which might never come to an agreement check. */
 static void leave_at_exit(int exit_status, void *joined_process) {
     list *clusters = agreement_clusters();
-    bool is_forked = getpid() != *(const pid_t *)joined_process;
-    if (exit_status != 0 || is_forked || !runtime_may_wait() ||
-        (!list_is_empty(clusters) &&
-         agreement_check(LIST_FIRST(clusters, cluster, link)->runtime, "exit")))
+    if (getpid() != *(const pid_t *)joined_process || !runtime_may_wait())
+        return;
+    if (exit_status != 0) {
+        network_leave_after_failure();
+        return;
+    }
+    if (!list_is_empty(clusters) &&
+        agreement_check(LIST_FIRST(clusters, cluster, link)->runtime, "exit"))
         return;
     agreement_close(cleave_fail(CLEAVE_ERR_UNSUPPORTED, "the program is exiting"));
     for (int waits = 0; waits <= 1; waits++) {
@@ -67,30 +71,38 @@ static void leave_at_exit(int exit_status, void *joined_process) {
 
 static pid_t joined_process;
 
-cleave_status ranks_join(cleave_config *config, bool *has_joined) {
-    CLEAVE_TRY(network_is_wanted(config->ranks, has_joined));
-    if (!*has_joined)
+cleave_status ranks_join(cleave_config *config, job_position *position) {
+    const void *communicator = config->communicator;
+    bool is_wanted = true;
+    *position = (job_position){0};
+    if (!communicator || config->ranks)
+        CLEAVE_TRY(network_is_wanted(config->ranks, &is_wanted));
+    if (communicator && config->ranks && strcmp(config->ranks, "alone") == 0)
+        return FAIL(CLEAVE_ERR_INVALID, "a runtime that is alone cannot have a communicator");
+    if (!is_wanted && !communicator)
         return CLEAVE_OK;
     if (joined_process && joined_process != getpid())
         return FAIL(CLEAVE_ERR_UNSUPPORTED,
                     "this process was forked from a rank, and cannot use its MPI; set ranks to "
                     "'alone'");
-    CLEAVE_TRY(network_join());
+    if (!list_is_empty(agreement_clusters()))
+        CLEAVE_TRY(agreement_thread_may_join("creating a runtime"));
+    CLEAVE_TRY(network_join(communicator, position));
     if (config->workers == 0)
-        config->workers = cluster_default_workers(network_position());
+        config->workers = cluster_default_workers(position);
     return CLEAVE_OK;
 }
 
 /* The handler is added after the engine's, so that it runs before that stops the workers. */
-cleave_status ranks_open_devices(cleave_runtime *rt, const cleave_config *config, bool has_joined) {
-    if (has_joined) {
+cleave_status ranks_open_devices(cleave_runtime *rt, const cleave_config *config,
+                                 const job_position *position) {
+    if (position->count > 0) {
         if (!joined_process && on_exit(leave_at_exit, &joined_process) != 0)
             return out_of_memory();
         joined_process = getpid();
     }
-    return has_joined && network_position()->count > 1
-               ? cluster_open(rt, network_position(), config->devices, config->device_memory)
-               : machine_open(&rt->machine, config->devices, config->device_memory);
+    return position->count > 1 ? cluster_open(rt, position, config->devices, config->device_memory)
+                               : machine_open(&rt->machine, config->devices, config->device_memory);
 }
 
 void ranks_close(cleave_runtime *rt) {

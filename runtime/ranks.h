@@ -3,13 +3,15 @@
 #define CLEAVE_RUNTIME_RANKS_H
 
 #include "scheduler/graph/runtime.h"
+#include "scheduler/starpu/mpi_module.h"
 
 /* Before the engine starts: joins the job if `config` asks for that, and then gives the rank its
- * share of the workers. */
-cleave_status ranks_join(cleave_config *config, bool *has_joined);
+ * share of the workers. The position's count is 0 if it has not joined. */
+cleave_status ranks_join(cleave_config *config, job_position *position);
 
 /* Opens rt->machine, with the other ranks' devices if there are any. */
-cleave_status ranks_open_devices(cleave_runtime *rt, const cleave_config *config, bool has_joined);
+cleave_status ranks_open_devices(cleave_runtime *rt, const cleave_config *config,
+                                 const job_position *position);
 void ranks_close(cleave_runtime *rt);
 
 /* Whether a message that was given up on may still come. Its runtime and the engine must stay. */

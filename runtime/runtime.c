@@ -66,18 +66,18 @@ static int count_gpus(const char *spec) {
 
 static cleave_status start(cleave_runtime *rt, cleave_config *config) {
     const char *stock_policy;
-    bool has_joined;
+    job_position position;
     CLEAVE_TRY(threads_check_own_stack());
     CLEAVE_TRY(read_settings(rt, config));
     CLEAVE_TRY(dry_run_open(rt, config));
     CLEAVE_TRY(reports_prepare_for_exit());
     CLEAVE_TRY(placement_init(&rt->placement, &rt->machine, config, &stock_policy));
-    CLEAVE_TRY(ranks_join(config, &has_joined));
+    CLEAVE_TRY(ranks_join(config, &position));
     int gpus = count_gpus(config->devices);
-    int other_threads = (gpus > 0 ? THREADS_BESIDE_GPUS : 0) + has_joined;
+    int other_threads = (gpus > 0 ? THREADS_BESIDE_GPUS : 0) + (position.count > 0);
     CLEAVE_TRY(engine_start(stock_policy, config->workers, gpus, other_threads));
     rt->placement.workers = engine_worker_count();
-    cleave_status status = ranks_open_devices(rt, config, has_joined);
+    cleave_status status = ranks_open_devices(rt, config, &position);
     if (status == CLEAVE_OK)
         status = start_on_devices(rt);
     if (status != CLEAVE_OK && !ranks_are_cut_off())

@@ -49,7 +49,7 @@ function(cleave_add_test name program label)
     add_dependencies(gpu_test_programs ${program})
   endif()
   set(environment CLEAVE_JIT_CACHE=${CLEAVE_TEST_KERNELS}
-                  STARPU_PERF_MODEL_DIR=/dev/null ${ARGN}
+                  STARPU_PERF_MODEL_DIR=/dev/null CLEAVE_TEST_MPIRUN=${MPIEXEC_EXECUTABLE} ${ARGN}
                   TSAN_OPTIONS=atexit_sleep_ms=0:suppressions=${PROJECT_SOURCE_DIR}/tests/tsan.supp
                   LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/lsan.supp)
   set_tests_properties(${name} PROPERTIES LABELS ${label} ENVIRONMENT "${environment}"

@@ -61,9 +61,9 @@ static cleave_status write_run(void *context, int64_t first, int64_t count, void
 
 /* The highest of the ranks' values. */
 static cleave_status highest(const cluster *c, int *value) {
-    CLEAVE_TRY(agreement_exchange(c, "writing a file", CLEAVE_OK, value, sizeof *value));
-    for (int rank = 0; rank < c->position.count; rank++)
-        *value = (int)max64(*value, *(const int *)agreement_note(rank));
+    int64_t word = *value;
+    CLEAVE_TRY(agreement_reduce(c, "writing a file", CLEAVE_OK, &word, 1, WORDS_MAX));
+    *value = (int)word;
     return CLEAVE_OK;
 }
 
@@ -83,15 +83,16 @@ static cleave_status write_own_parts(cleave_runtime *rt, const npy_output *out, 
 cleave_status npy_write_across_ranks(cleave_runtime *rt, const npy_output *out) {
     const job_position *here = &rt->cluster->position;
     file_address address = {0};
-    CLEAVE_TRY(cleave_agree(
-        rt, here->rank == 0
-                ? file_find_address(out->file, here->count_on_machine < here->count, &address)
-                : CLEAVE_OK));
-    CLEAVE_TRY(agreement_broadcast(rt->cluster, &address, sizeof address));
+    cleave_status status =
+        here->rank == 0
+            ? file_find_address(out->file, here->count_on_machine < here->count, &address)
+            : CLEAVE_OK;
+    CLEAVE_TRY(
+        agreement_broadcast(rt->cluster, "writing a file", status, &address, sizeof address, 0));
     shared_output to = {file_open_address(&address), address.position + out->header_size,
                         cleave_dtype_size(out->values.dtype)};
     int is_out_of_reach = to.fd < 0;
-    cleave_status status = highest(rt->cluster, &is_out_of_reach);
+    status = highest(rt->cluster, &is_out_of_reach);
     if (status == CLEAVE_OK && !is_out_of_reach)
         return write_own_parts(rt, out, &to);
     if (to.fd >= 0)

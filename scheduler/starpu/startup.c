@@ -196,6 +196,9 @@ static cleave_status prepare_mpi_environment(environment_changes *changes) {
     CLEAVE_TRY(variables_hide_all_but_safe(changes));
     CLEAVE_TRY(environment_set(changes, "STARPU_MPI_NOBIND", "1"));
     CLEAVE_TRY(environment_set(changes, "STARPU_MPI_CACHE", "0"));
+    /* Cleave limits its sends itself, and what a rank sends to itself must not queue behind them.
+     */
+    CLEAVE_TRY(environment_set(changes, "STARPU_MPI_NDETACHED_SEND", "1000000"));
     return getenv(yields) ? CLEAVE_OK : environment_set(changes, yields, "1");
 }
 

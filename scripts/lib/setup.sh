@@ -69,6 +69,7 @@ has_package() {
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     libopenmpi-dev) has_command mpicc && mpicc -E -include mpi.h -x c /dev/null &>/dev/null ;;
     openmpi-bin) has_command mpirun ;;
+    libmpich-dev) has_command mpicc.mpich && mpicc.mpich -E -include mpi.h -x c /dev/null &>/dev/null ;;
     lld) has_command ld.lld ;;
     xz-utils) has_command xz ;;
     *) has_command "$1" ;;
@@ -163,6 +164,16 @@ need_build_tools() {
     need_starpu_workers
 }
 
+# For the preset mpich. Open MPI comes first, and Debian then keeps it as mpicc and mpirun.
+need_mpich() {
+    local folder=$private_starpu-mpich
+    need_build_tools
+    need_packages libmpich-dev
+    [[ ! -e $folder/complete ]] || return 0
+    say "Building StarPU against MPICH; that takes a minute or two."
+    "$root/scripts/build-starpu" --mpicc mpicc.mpich "$folder"
+}
+
 need_fuzzer() {
     need_packages clang libclang-rt-dev uthash-dev libzip-dev libutf8proc-dev libcsv-dev
 }
@@ -227,6 +238,7 @@ need_command() {
 # configure_tests PRESET
 configure_tests() {
     need_build_tools libcmocka-dev git
+    [[ $1 != mpich ]] || need_mpich || exit
     ! may_install || need_packages starpu-tools # without it one test is skipped
     need_python plot
     need_python test

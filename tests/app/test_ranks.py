@@ -12,6 +12,7 @@ from compare import assert_same
 MPIRUN = Path(__file__).parents[1] / "ranks" / "mpirun"
 HAS_MPI = (BUILD / "lib" / "libcleave-mpi.so").exists()
 IS_SANITIZED = "-fsanitize" in (BUILD / "compile_commands.json").read_text()
+IS_MPICH = HAS_MPI and b"libmpich" in (BUILD / "lib" / "libcleave-mpi.so").read_bytes()
 needs_mpi = pytest.mark.skipif(not HAS_MPI, reason="this build has no MPI")
 
 
@@ -162,11 +163,15 @@ def test_bad_input_gets_one_line_and_leaves_nothing(three):
 
 def test_a_rank_that_cannot_write_its_part_fails_the_job(three):
     data = three.save(np.arange(3e6))
-    limit = 'test "$OMPI_COMM_WORLD_RANK" != 2 || ulimit -f 16000; exec "$@"'
+    limit = 'test "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" != 2 || ulimit -f 16000; exec "$@"'
     three.launcher = [str(MPIRUN), "tcp", "3", "--quiet", "bash", "-c", limit, "-"]
     three.fails(
         "slice", data, "::1", "-o", "out.npy", says="cannot write 'out.npy': File too large"
     )
+
+
+NO_MEMORY = "Unable to allocate memory" if IS_MPICH else "MPI_ERR_NO_MEM"
+INTERNAL_ERROR = "Internal MPI error" if IS_MPICH else "MPI_ERR_INTERN"
 
 
 def ending(name, **environment):
@@ -203,8 +208,9 @@ def test_jobs_that_end_well():
         ("one-goes-on", "another rank has exited"),
         ("own-mpi-without-threads", "MPI_THREAD_MULTIPLE"),
         ("MPI_Init_thread", "MPI_Init_thread failed"),
-        ("MPI_Comm_dup", "MPI_Comm_dup failed: MPI_ERR_NO_MEM"),
-        ("MPI_Allreduce", "MPI_Allreduce failed: MPI_ERR_INTERN"),
+        ("MPI_Comm_dup", "MPI_Comm_dup failed: " + NO_MEMORY),
+        ("MPI_Iallreduce", "MPI_Iallreduce failed: " + INTERNAL_ERROR),
+        ("MPI_Iallreduce-later", "MPI_Iallreduce failed: " + INTERNAL_ERROR),
         ("send-refused", "StarPU-MPI refused a message"),
     ],
 )
@@ -216,15 +222,16 @@ def test_jobs_that_end_badly_say_why(name, says):
 
 @needs_mpi
 def test_a_killed_rank_ends_the_job():
-    assert ending("killed") == (128 + 9, [])
+    assert ending("killed") == (9 if IS_MPICH else 128 + 9, [])
 
 
 @needs_mpi
 def test_another_mpis_launcher_is_refused(three, cleave_host):
-    # One process of Open MPI's own job sees what each of MPICH's would.
-    as_mpich = ["env", "-u", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE=2", "PMI_RANK=0"]
-    three.launcher = [str(MPIRUN), "shm", "1", "--quiet", *as_mpich]
-    three.fails("sort", "--size", 10, says="started 2 ranks (PMI_SIZE), but MPI sees 1")
+    # The one process of an MPI's own job sees what each of the other's would.
+    count = "OMPI_COMM_WORLD_SIZE" if IS_MPICH else "PMI_SIZE"
+    as_the_other = ["env", "-u", "OMPI_COMM_WORLD_SIZE", f"{count}=2", "PMI_RANK=0"]
+    three.launcher = [str(MPIRUN), "shm", "1", "--quiet", *as_the_other]
+    three.fails("sort", "--size", 10, says=f"started 2 ranks ({count}), but MPI sees 1")
     alone = os.environ | {"PMI_SIZE": "2", "PMI_RANK": "1", "CLEAVE_RANKS": "alone"}
     assert cleave_host.stats("sort", "--size", 10, env=alone)["ranks"] == 1
 

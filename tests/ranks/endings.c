@@ -1,5 +1,5 @@
 /* Ways for a job to start and end, for tests/app/test_ranks.py. The argument names one. Each rank
- * prints one line: its first failure, or the sum that it read. */
+ * prints one line, in one write: its first failure, or the sum that it read. */
 #include <cleave/cleave.h>
 
 #include <dlfcn.h>
@@ -20,34 +20,37 @@ static bool is(const char *name) {
 }
 
 /* These take the place of MPI's own, through its profiling interface. */
+#define EXPORTED __attribute__((visibility("default")))
 static _Thread_local bool is_the_starter;
 
-int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
+EXPORTED int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
     is_the_starter = true;
     return is("MPI_Init_thread") ? MPI_ERR_OTHER : PMPI_Init_thread(argc, argv, required, provided);
 }
 
-int MPI_Finalize(void) {
+EXPORTED int MPI_Finalize(void) {
     if (!is_the_starter)
-        printf("finalised on another thread\n");
+        dprintf(STDOUT_FILENO, "finalised on another thread\n");
     return PMPI_Finalize();
 }
 
-int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm) {
+EXPORTED int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm) {
     return is("MPI_Comm_dup") ? MPI_ERR_NO_MEM : PMPI_Comm_dup(comm, newcomm);
 }
 
-int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
-                  MPI_Comm comm) {
-    return is("MPI_Allreduce") ? MPI_ERR_INTERN
-                               : PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+EXPORTED int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype,
+                            MPI_Op op, MPI_Comm comm, MPI_Request *request) {
+    static int calls;
+    return is("MPI_Iallreduce") || (is("MPI_Iallreduce-later") && ++calls == 8)
+               ? MPI_ERR_INTERN
+               : PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request);
 }
 
 typedef int send_function(void *data, int peer, int64_t tag, MPI_Comm comm, void (*done)(void *),
                           void *context);
-__attribute__((visibility("default"))) send_function starpu_mpi_isend_detached;
+EXPORTED send_function starpu_mpi_isend_detached;
 
-/* The first message with values is refused; agreement checks have the highest tags. */
+/* The first message with values is refused; the module's own have the highest tags. */
 int starpu_mpi_isend_detached(void *data, int peer, int64_t tag, MPI_Comm comm,
                               void (*done)(void *), void *context) {
     send_function *real;
@@ -63,7 +66,7 @@ static cleave_status die(const cleave_call *call) {
 
 static cleave_status expect_last(const cleave_call *call) {
     if (*(const int64_t *)call->args[0].data != 999)
-        printf("a kernel got the message of another program\n");
+        dprintf(STDOUT_FILENO, "a kernel got the message of another program\n");
     return CLEAVE_OK;
 }
 
@@ -108,7 +111,7 @@ static cleave_status work(cleave_runtime *rt) {
         exit(0);
     CLEAVE_TRY(cleave_reduce(&sum, a, CLEAVE_SUM, 0, NULL));
     CLEAVE_TRY(cleave_read(sum, &total, sizeof total));
-    printf("%" PRId64 " on %d\n", total, cleave_rank_count(rt));
+    dprintf(STDOUT_FILENO, "%" PRId64 " on %d\n", total, cleave_rank_count(rt));
     return CLEAVE_OK;
 }
 
@@ -118,8 +121,7 @@ static cleave_status run(void) {
     if (status == CLEAVE_OK)
         status = cleave_agree(rt, work(rt));
     if (status != CLEAVE_OK)
-        printf("%s\n", cleave_error_message());
-    (void)fflush(stdout);
+        dprintf(STDOUT_FILENO, "%s\n", cleave_error_message());
     return cleave_runtime_destroy(rt) == CLEAVE_OK ? status : CLEAVE_ERR_TASK;
 }
 

@@ -11,11 +11,20 @@ add_executable(ranks_spread ${ranks_folder}/spread.c)
 target_link_libraries(ranks_spread PRIVATE cleave_for_tests)
 add_dependencies(ranks_spread cleave-mpi)
 
+# What the tests across ranks run, which is all that the preset mpich builds.
+add_custom_target(ranks_programs DEPENDS ranks_endings cleave-mpi)
+foreach(program cleave_command cleave-on-double)
+  if(TARGET ${program})
+    add_dependencies(ranks_programs ${program})
+  endif()
+endforeach()
+
 # cleave_add_ranks_test(NAME PROGRAM shm|tcp RANKS [VARIABLE=value...])
 function(cleave_add_ranks_test name program transport ranks)
   cleave_add_test(ranks/${name}/${transport}:${ranks}
                   "${ranks_folder}/mpirun;${transport};${ranks};$<TARGET_FILE:${program}>" ranks
                   ${ARGN})
+  add_dependencies(ranks_programs ${program})
   # Ranks spin while they wait for one that has lost its core, so they run alone, and first.
   set_tests_properties(ranks/${name}/${transport}:${ranks} PROPERTIES RUN_SERIAL ON COST 1000)
 endfunction()

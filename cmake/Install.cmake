@@ -19,6 +19,11 @@ if(TARGET cleave_command)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(cleave_command PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib}
                                                   INSTALL_RPATH_USE_LINK_PATH ON)
+  file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
+  configure_file(cmake/cleave-scale.in cleave-scale @ONLY)
+  install(PROGRAMS ${PROJECT_BINARY_DIR}/cleave-scale TYPE BIN)
+  install(DIRECTORY scripts/scaling DESTINATION ${CMAKE_INSTALL_DATADIR}/cleave
+          FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Cleave)

@@ -1,1 +1,1 @@
-"""Strong- and weak-scaling sweeps of the cleave command's applications."""
+"""Strong- and weak-scaling sweeps of programs, and of the cleave command's applications."""

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 ITEM = 8
+PROGRAM_SIZE = 1024  # small, since nothing is known of what a program makes of it
 
 # From the size, the number of devices and the application with its options.
 Bound = Callable[[int, int, str], float]
@@ -19,10 +20,10 @@ Bound = Callable[[int, int, str], float]
 @dataclass(frozen=True)
 class Application:
     default_size: int = 1 << 22
-    work_exponent: int = 1  # the work grows as the size to this power
-    data_exponent: int = 1  # and the data as this one
+    work_exponent: float = 1  # the work grows as the size to this power
+    data_exponent: float = 1  # and the data as this one
     least_bytes: Bound | None = None
-    size_option: str = "--size"
+    size_option: str = "--size"  # empty if the sweep cannot vary its size
 
 
 def shuffle_bound(size: int, count: int, _: str) -> float:
@@ -60,8 +61,14 @@ APPLICATIONS = {
     "kmeans": Application(1 << 18, least_bytes=kmeans_bound),
     "cholesky": Application(1024, 3, 2, cholesky_bound),
     "bench": Application(8, size_option="--width"),
+    "npb": Application(size_option=""),
 }
 
 
 def describe(app: str) -> Application:
     return APPLICATIONS.get(shlex.split(app)[0], Application())
+
+
+def describe_program(template: str, work_exponent: float, data_exponent: float) -> Application:
+    placeholder = "{size}" if "{size}" in template else ""
+    return Application(PROGRAM_SIZE, work_exponent, data_exponent, size_option=placeholder)

@@ -21,9 +21,12 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 class Journal:
-    def __init__(self, folder: Path, machine: dict[str, Any], restart: bool) -> None:
+    def __init__(
+        self, folder: Path, machine: dict[str, Any], programs: dict[str, str], restart: bool
+    ) -> None:
         self.path = folder / "sweep.json"
         self.machine = machine
+        self.programs = programs  # a digest of each
         self.runs: dict[str, dict[str, Any]] = {}
         if self.path.exists() and not restart:
             self.resume()
@@ -33,6 +36,8 @@ class Journal:
         try:
             saved = json.loads(self.path.read_bytes())
             earlier = {key: saved["machine"][key] for key in MUST_MATCH}
+            earlier["settings"] = saved["machine"].get("settings", "")
+            programs = dict(saved.get("programs", {}))
             self.runs = {command: dict(run) for command, run in saved["runs"].items()}
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise SweepError(f"{self.path} is not the record of a sweep; {advice}") from error
@@ -40,11 +45,15 @@ class Journal:
             if value != self.machine[key]:
                 change = f"{key} {value!r}, not {self.machine[key]!r}"
                 raise SweepError(f"{self.path} was measured with {change}; {advice}")
+        for name, digest in self.programs.items():
+            if programs.get(name, digest) != digest:
+                raise SweepError(f"{self.path} was measured with another build of {name}; {advice}")
+        self.programs = programs | self.programs
 
     def has_result(self, command: str) -> bool:
         return "stats" in self.runs.get(command, {})
 
     def record(self, command: str, run: dict[str, Any]) -> None:
         self.runs[command] = run
-        text = json.dumps({"machine": self.machine, "runs": self.runs}, indent=1)
-        replace_file(self.path, text.encode())
+        record = {"machine": self.machine, "programs": self.programs, "runs": self.runs}
+        replace_file(self.path, json.dumps(record, indent=1).encode())

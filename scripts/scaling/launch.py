@@ -10,6 +10,7 @@ from pathlib import Path
 from scaling.plan import SweepError, launch_words
 
 SECONDS_TO_END = 10
+LONGEST_MESSAGE = 1000
 
 
 def end(job: subprocess.Popen[str]) -> None:
@@ -46,7 +47,10 @@ def output_of(command: Sequence[str | Path], timeout: int) -> str:
     # A launcher adds paragraphs of its own to the command's one line.
     own = [line for line in messages.splitlines() if line.startswith("cleave")]
     words = [word for word in (own[0] if own else messages).split() if word.strip("-")]
-    raise SweepError(" ".join(words) or f"exit status {job.returncode}")
+    ending = f"exit status {job.returncode}"
+    if job.returncode < 0:
+        ending = f"ended by a signal: {signal.strsignal(-job.returncode)}"
+    raise SweepError(" ".join(words)[-LONGEST_MESSAGE:] or ending)
 
 
 def hosts_of(launcher: str, ranks: int, timeout: int) -> tuple[str, ...]:

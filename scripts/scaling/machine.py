@@ -4,13 +4,18 @@ import hashlib
 import os
 import platform
 import re
+import shutil
 import subprocess
 from pathlib import Path
 from typing import Any
 
-from scaling.plan import SweepError
+from scaling.plan import Case, SweepError
 
 NOT_SPEED_UP = "bytes and balance are the result, not speed-up"
+ESTIMATE = "Estimates from dry runs of one rank. No GPU or network was measured"
+
+# The variables that change what a measurement means, and that the sweep leaves to the user.
+SETTINGS = ("CLEAVE_DEVICE_MEMORY", "CLEAVE_WORKERS", "CLEAVE_CHECK", "CLEAVE_MACHINE")
 
 
 def ask(*command: str | Path) -> subprocess.CompletedProcess[str]:
@@ -51,13 +56,43 @@ def processor() -> str:
     return model[1] if model else platform.machine()
 
 
-def describe_machine(cleave: Path, gpus: list[int]) -> dict[str, Any]:
+def digest_of(path: str) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()[:16]
+
+
+def describe_settings() -> str:
+    """A variable that names a file stands for its contents."""
+    values = ((name, os.environ.get(name, "")) for name in SETTINGS)
+    return " ".join(
+        f"{name}={digest_of(value) if os.path.isfile(value) else value}"
+        for name, value in values
+        if value
+    )
+
+
+def describe_programs(cases: list[Case]) -> dict[str, str]:
+    digests = {}
+    for name in dict.fromkeys(case.program_words()[0] for case in cases if case.program):
+        if "=" in name:  # which `env` would take for a variable
+            raise SweepError(f"a program's name cannot hold '=': write 'env {name} PROGRAM'")
+        if not (path := shutil.which(name)):
+            raise SweepError(f"{name!r} is not a program that can be run")
+        digests[name] = digest_of(path)
+    return digests
+
+
+def describe_machine(cleave: Path, gpus: list[int], is_installed: bool) -> dict[str, Any]:
     listing = ask(cleave, "devices", "--devices", "cuda" if gpus else "emu:1")
     if listing.returncode != 0:
         raise SweepError(listing.stderr.strip() or f"{cleave} failed")
     models = re.findall(r"^cuda:\d+ +\S+ \S+ +\S+ \S+ +([^;\n]*)", listing.stdout, re.MULTILINE)
     return {
-        "commit": commit_of(cleave),
+        "commit": "unknown" if is_installed else commit_of(cleave),
+        "settings": describe_settings(),
         "version": ask(cleave, "--version").stdout.strip(),
         "processor": processor(),
         "cores": len(os.sched_getaffinity(0)),
@@ -79,3 +114,7 @@ def caveat(devices: str, ranks_per_machine: int = 1) -> str:
     else:
         return f"{shared[0]}, and use no network" if shared else ""
     return f"{'. '.join(shared)}: {NOT_SPEED_UP}"
+
+
+def note_on(case: Case, ranks_per_machine: int) -> str:
+    return ESTIMATE if case.is_estimate else caveat(case.devices, ranks_per_machine)

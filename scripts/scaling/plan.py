@@ -2,14 +2,16 @@
 
 import argparse
 import itertools
+import re
 import shlex
 from collections import Counter
 from dataclasses import dataclass
 
-from scaling.applications import describe
+from scaling.applications import Application, describe
 
 EMULATED_COUNTS = [1, 2, 4, 8]
-MAX_DEVICES = 64
+ESTIMATED_RANKS, ESTIMATED_COUNTS = [1, 8, 128], [8]
+MAX_DEVICES, MAX_JOB_DEVICES = 64, 65536  # of one rank; of all
 
 
 class SweepError(Exception):
@@ -27,6 +29,16 @@ class Case:
     repeat: int
     ranks: int = 1
     launcher: str = ""
+    program: Application | None = None  # if `app` is a program's template, what is known of that
+    played_rank: int | None = None  # in an estimate
+
+    @property
+    def application(self) -> Application:
+        return self.program or describe(self.app)
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.played_rank is not None
 
     @property
     def total(self) -> int:
@@ -34,20 +46,53 @@ class Case:
 
     @property
     def size(self) -> int:
+        """0 for something whose size the sweep does not set."""
         growth = self.total if self.mode == "weak" else 1
-        return int(round(self.base_size * growth ** (1 / describe(self.app).work_exponent), 0))
+        return int(round(self.base_size * growth ** (1 / self.application.work_exponent), 0))
 
-    def words(self, cleave: str, *options: str) -> list[str]:
+    def variables(self, stats: str) -> dict[str, str]:
+        chosen = {}
+        if self.is_estimate:
+            played = f":{self.played_rank}" if self.played_rank else ""
+            chosen["CLEAVE_DRY_RUN"] = f"{self.ranks}x{self.count}{played}"
+        elif self.program:
+            chosen["CLEAVE_DEVICES"] = self.devices
+        if self.program:
+            chosen["CLEAVE_POLICY"] = self.policy
+        if self.program and stats:
+            chosen["CLEAVE_STATS"] = stats
+        return chosen
+
+    def program_words(self) -> list[str]:
+        """The template is split first, so a value never adds or removes a word."""
+        placeholder = r"\{(size|ranks|count|devices|policy)\}"
+        return [
+            re.sub(placeholder, lambda found: str(getattr(self, found[1])), word)
+            for word in shlex.split(self.app)
+        ]
+
+    def application_words(self, cleave: str, stats: str) -> list[str]:
         name, *own = shlex.split(self.app)
-        size = f"{describe(self.app).size_option} {self.size}"
-        swept = f"{size} --devices {self.devices} --policy {self.policy} --repeat {self.repeat}"
+        words = [cleave, name, *(["--stats", stats] if stats else [])]
+        words += [self.application.size_option, str(self.size)] if self.size else []
+        words += [] if self.is_estimate else ["--devices", self.devices]
+        return [*words, "--policy", self.policy, "--repeat", str(self.repeat), *own]
+
+    def words(self, cleave: str, stats: str = "") -> list[str]:
+        """Launchers differ in the variables that they pass on, so `env` sets them on each rank."""
         launch = launch_words(self.launcher, self.ranks) if self.launcher else []
-        return [*launch, cleave, name, *options, *swept.split(), *own]
+        settings = [f"{name}={value}" for name, value in self.variables(stats).items()]
+        own = self.program_words() if self.program else self.application_words(cleave, stats)
+        return [*launch, *(["env", *settings] if settings else []), *own]
 
     @property
     def command(self) -> str:
-        """Names the measurement. Cases that come to the same command share it."""
         return shlex.join(self.words("cleave"))
+
+    @property
+    def name(self) -> str:
+        """Of the measurement. Cases that come to the same one share it."""
+        return self.command + (f" # --repeat {self.repeat}" if self.program else "")
 
 
 def launch_words(launcher: str, ranks: int) -> list[str]:
@@ -80,27 +125,55 @@ def device_spec(count: int, gpus: list[int], hosts: tuple[str, ...]) -> str:
     return "cuda:" + ",".join(map(str, gpus[:needed]))
 
 
+def choose_counts(
+    options: argparse.Namespace, gpus: list[int], hosts: dict[int, tuple[str, ...]]
+) -> list[int]:
+    asked = options.counts
+    if options.estimate:
+        return sorted(asked or ESTIMATED_COUNTS)
+    if not asked and max(hosts) > 1:
+        asked = [max(len(gpus) // max(map(ranks_per_machine, hosts.values())), 1)]
+    return device_counts(asked, gpus)
+
+
+def modes_and_sizes(options: argparse.Namespace, known: Application) -> list[tuple[str, int]]:
+    if not known.size_option:
+        return [("strong", 0)]
+    return list(itertools.product(options.modes, options.sizes or [known.default_size]))
+
+
+def played_rank(which: str, ranks: int) -> int:
+    return {"first": 0, "middle": ranks // 2, "last": ranks - 1}[which]
+
+
 def plan(
     options: argparse.Namespace, gpus: list[int], hosts: dict[int, tuple[str, ...]]
 ) -> list[Case]:
     """Without `gpus`, the devices are emulated. `hosts` has an entry for each number of ranks."""
-    asked = options.counts
-    if not asked and max(hosts) > 1:
-        asked = [max(len(gpus) // max(map(ranks_per_machine, hosts.values())), 1)]
-    counts = device_counts(asked, gpus)
-    if max(hosts) * counts[-1] > MAX_DEVICES:
+    counts = choose_counts(options, gpus, hosts)
+    if max(hosts) * counts[-1] > MAX_JOB_DEVICES:
         wish = f"{max(hosts)} ranks with {counts[-1]} devices each"
-        raise SweepError(f"{wish} pass the limit of {MAX_DEVICES} devices; lower --counts")
+        raise SweepError(f"{wish} pass the limit of {MAX_JOB_DEVICES} devices; lower --counts")
     cases = (
-        Case(app, mode, size, policy, count, devices, options.repeat, ranks, options.launcher)
-        for app in options.apps
-        for mode, size, policy, count, ranks in itertools.product(
-            options.modes,
-            options.sizes or [describe(app).default_size],
+        Case(
+            app,
+            mode,
+            size,
+            policy,
+            count,
+            f"{ranks}x{count}" if options.estimate else device_spec(count, gpus, hosts[ranks]),
+            options.repeat,
+            ranks,
+            options.launcher,
+            program,
+            played_rank(options.play, ranks) if options.estimate else None,
+        )
+        for app, program in options.subjects
+        for (mode, size), policy, count, ranks in itertools.product(
+            modes_and_sizes(options, program or describe(app)),
             options.policies,
             counts,
             sorted(hosts),
         )
-        for devices in [device_spec(count, gpus, hosts[ranks])]
     )
     return list(dict.fromkeys(cases))

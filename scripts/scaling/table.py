@@ -5,9 +5,9 @@ import io
 from dataclasses import replace
 from typing import Any
 
-from scaling.applications import describe
 from scaling.journal import Journal
-from scaling.machine import caveat
+from scaling.machine import note_on
+from scaling.measure import seconds_of
 from scaling.plan import Case
 
 Row = dict[str, Any]
@@ -26,7 +26,11 @@ DERIVED = ("efficiency", "least_bytes", "bytes_over_least", "memory_over_even")
 OF_RANKS = ("least_bytes_between_ranks", "bytes_between_ranks_over_least", "rank_memory_over_one")
 OF_RUN = ("error", "host", "ranks_per_machine", "date")
 OF_MACHINE = ("commit", "processor", "cores", "gpu")
-COLUMNS = (*OF_CASE, *OF_STATS, *DERIVED, *OF_RANKS, "note", *OF_RUN, "launcher", *OF_MACHINE)
+OF_DRY_RUN = ("host_seconds", "messages", "bytes_sent", "peak_device_bytes")
+COLUMNS = (
+    *(*OF_CASE, *OF_STATS, *DERIVED, *OF_RANKS, "note", *OF_RUN, "launcher", *OF_MACHINE),
+    *("work_exponent", "estimate", "played_rank", "host_seconds", "messages", "bytes_sent"),
+)
 
 
 def ratio(a: float | None, b: float | None) -> float | None:
@@ -34,16 +38,18 @@ def ratio(a: float | None, b: float | None) -> float | None:
 
 
 def least_bytes(case: Case, memories: int) -> int | None:
-    bound = describe(case.app).least_bytes
+    bound = case.application.least_bytes
     return round(bound(case.size, memories, case.app)) if bound else None
 
 
 def derive(case: Case, stats: Row, base: Case, base_stats: Row) -> Row:
     """Compares a measurement with `base`, the one of its series on the fewest devices."""
-    application = describe(case.app)
-    devices, growth = case.total / base.total, case.size / base.size
+    application = case.application
+    devices, growth = case.total / base.total, case.size / base.size if base.size else 1
     ideal_seconds = base_stats["seconds"] * growth**application.work_exponent / devices
-    even_memory = base_stats["peak_device_bytes"] * growth**application.data_exponent / devices
+    even_memory = (
+        (base_stats["peak_device_bytes"] or 0) * growth**application.data_exponent / devices
+    )
     least = least_bytes(case, case.total)
     return {
         "efficiency": ratio(ideal_seconds, stats["seconds"]),
@@ -64,30 +70,53 @@ def derive_for_ranks(case: Case, stats: Row, alone: Row) -> Row:
     }
 
 
+def figures_of(stats: Row) -> Row:
+    """A dry run's own times and totals say nothing of the job that it plays."""
+    if "dry_run" not in stats:
+        return {name: stats.get(name) for name in (*OF_STATS, "messages")}
+    return {name: stats["dry_run"][name] for name in OF_DRY_RUN} | {"seconds": seconds_of(stats)}
+
+
+def describe_case(case: Case) -> Row:
+    """The plots use the last two, which are not columns."""
+    return {name: getattr(case, name) for name in (*OF_CASE, "launcher", "played_rank")} | {
+        "size": case.size or None,
+        "base_size": case.base_size or None,
+        "estimate": case.is_estimate,
+        "work_exponent": case.application.work_exponent,
+        "data_exponent": case.application.data_exponent,
+        "is_program": case.program is not None,
+    }
+
+
 def rows_of(cases: list[Case], journal: Journal) -> list[Row]:
     """A row for each case that has been tried. Within a series, counts and ranks must ascend."""
     rows = []
     bases: dict[Case, tuple[Case, Row]] = {}
     alone: dict[Case, Row] = {}
     for case in cases:
-        if not (run := journal.runs.get(case.command)):
+        if not (run := journal.runs.get(case.name)):
             continue
-        row = {name: getattr(case, name) for name in (*OF_CASE, "launcher")}
+        row = describe_case(case)
         row |= {name: journal.machine[name] for name in OF_MACHINE}
         row |= {name: run.get(name) for name in OF_RUN}
-        row["note"] = caveat(case.devices, run.get("ranks_per_machine", 1))
-        if stats := run.get("stats"):
-            any_ranks = replace(case, ranks=0, devices="")
+        row["note"] = note_on(case, run.get("ranks_per_machine", 1))
+        if "stats" in run:
+            stats = figures_of(run["stats"])
+            row["policy"] = run["stats"].get("policy", case.policy)
+            any_ranks = replace(case, ranks=0, devices="", played_rank=None)
             if case.ranks == 1:
                 alone[any_ranks] = stats
             base = bases.setdefault(replace(any_ranks, count=0), (case, stats))
-            row |= {name: stats.get(name) for name in OF_STATS} | derive(case, stats, *base)
+            row |= stats | derive(case, stats, *base)
             row |= derive_for_ranks(case, stats, alone.get(any_ranks, {}))
         rows.append(row)
     return rows
 
 
 def cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:.6g}"
     is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))

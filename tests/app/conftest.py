@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("command", "compare")
+pytest.register_assert_rewrite("command", "compare", "observing")
 
 from command import (  # noqa: E402
     BUILD,

@@ -10,44 +10,15 @@ import subprocess
 import numpy as np
 import pytest
 from command import BUILD
+from observing import arrows, nanoseconds, read_report, spans_by_lane
 
-LINE = re.compile(
-    r"task \d+ '(?P<task>.*)' (?P<verb>needed|displaced) (?P<region>\[.*\]) of '(?P<array>.*)', "
-    r"(?P<bytes>\d+) bytes from (?P<source>\S+) to (?P<target>\S+): (?P<why>.+)"
-)
 TRAFFIC = ["bytes_to_device", "bytes_to_host", "bytes_between_devices", "bytes_within_devices"]
 
 
 def traced(cleave, *arguments):
     stats = cleave.stats(*arguments, "--trace", "trace.json", "--copies", "copies.txt")
     events = json.loads((cleave.folder / "trace.json").read_text())["traceEvents"]
-    lines = (cleave.folder / "copies.txt").read_text(errors="replace").splitlines()
-    lines = list(itertools.dropwhile(lambda line: line.startswith("#"), lines))
-    return stats, events, [LINE.fullmatch(line).groupdict() for line in lines]
-
-
-def nanoseconds(value):
-    return round(value * 1000)
-
-
-def spans_by_lane(events):
-    lanes = collections.defaultdict(list)
-    for e in events:
-        if e["ph"] == "X":
-            start = nanoseconds(e["ts"])
-            lanes[e["pid"], e["tid"]].append((start, start + nanoseconds(e["dur"]), e))
-    return lanes
-
-
-def arrows(events):
-    """Pairs of the events that each arrow's two ends lie in."""
-    lanes, ends = spans_by_lane(events), collections.defaultdict(dict)
-    for e in events:
-        if e["ph"] in "sf":
-            at = nanoseconds(e["ts"])
-            (inside,) = (x for start, end, x in lanes[e["pid"], e["tid"]] if start <= at < end)
-            ends[e["id"]][e["ph"]] = inside
-    return [(each["s"], each["f"]) for each in ends.values()]
+    return stats, events, read_report(cleave.folder / "copies.txt")[1]
 
 
 @pytest.mark.parametrize("application", [["jacobi", "--steps", 4], ["permute"], ["sort"]])

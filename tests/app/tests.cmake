@@ -3,6 +3,8 @@ set(CLEAVE_PYTHON ${PROJECT_SOURCE_DIR}/.venv/bin/python CACHE FILEPATH
     "A Python with NumPy and pytest, for the application tests")
 
 if(CLEAVE_APPS)
+  add_executable(observed ${CMAKE_CURRENT_LIST_DIR}/observed.c)
+  target_link_libraries(observed PRIVATE cleave)
   file(GLOB app_tests CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/test_*.py)
   foreach(source IN LISTS app_tests)
     get_filename_component(name ${source} NAME_WE)

@@ -1,4 +1,4 @@
-/* A scenario for recording and replaying, under a trace. */
+/* Scenarios for recording and replaying, traces and statistics. */
 #include "tests/gpu/scenario.h"
 
 static cleave_status reverse_and_double(void *context) {
@@ -18,4 +18,17 @@ SCENARIO(replay, 0) {
     cleave_file *file;
     CLEAVE_TRY(cleave_file_begin("/dev/null", &file));
     return cleave_file_end(file, cleave_trace_end(rt, file, file));
+}
+
+SCENARIO(reports, 0) {
+    cleave_view x;
+    CLEAVE_TRY(cleave_trace_begin(rt));
+    CLEAVE_TRY(try_counting(rt, 2, &x));
+    CLEAVE_TRY(cleave_stats_set_text(rt, "key", "value"));
+    TRY_HOLDS(x, int64_t, 0, 1);
+    cleave_file *file;
+    CLEAVE_TRY(cleave_file_begin("/dev/null", &file));
+    cleave_status status = cleave_stats_write(rt, file);
+    return cleave_file_end(file,
+                           status == CLEAVE_OK ? cleave_trace_end_all(rt, file, file) : status);
 }

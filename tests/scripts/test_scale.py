@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 from scaling.applications import APPLICATIONS, describe
-from scaling.machine import caveat
+from scaling.machine import ESTIMATE, caveat
 from scaling.plan import Case, device_counts, launch_words
-from scaling.plot import figure_of
+from scaling.plot import comparison_of, figure_of
 
 BUILD = Path(os.environ.get("CLEAVE_BUILD", Path(__file__).parents[2] / "build"))
 CLEAVE = BUILD.resolve() / "bin/cleave"
@@ -43,6 +43,22 @@ printf '"ranks": %d, "first_bytes_between_ranks": %d, "peak_process_bytes": %d}'
 LAUNCHER = """
 [[ $4 != uname ]] || { for ((r = 0; r < $3; r++)); do echo node$((r / $1)); done; exit; }
 RANKS=$3 SHARING=$(($1 < $3 ? $1 : $3)) exec "${@:4}"
+"""
+
+# A program that takes 100 seconds more than its first argument squared over the devices, and
+# 1,000 more on every third run. In a dry run it is estimated at a tenth of that.
+SOLVER = """
+printf '[%s]' "$CLEAVE_DEVICES" "$CLEAVE_POLICY" "$@" >>calls; echo >>calls
+commas=${CLEAVE_DEVICES//[^,]/}
+count=$((${#commas} + 1)) ranks=1 more=
+if [[ $CLEAVE_DRY_RUN ]]; then
+    IFS=x: read -r ranks count _ <<<"$CLEAVE_DRY_RUN"
+    more='"dry_run": {"host_seconds": 0.5, "messages": 3, "bytes_sent": 24, "peak_device_bytes": 8,'
+    more+='"estimated_seconds": '$((($1 * $1 / count / ranks + 100) / 10))'},'
+fi
+seconds=$(($1 * $1 / count + 100 + ($(wc -l <calls) % 3 == 1) * 1000))
+printf '{%s "seconds": %d, "ranks": %d, "peak_device_bytes": 8, "bytes_to_host": 5,
+         "bytes_between_devices": 7}' "$more" $seconds $ranks >"$CLEAVE_STATS"
 """
 
 
@@ -269,7 +285,16 @@ def test_measurements_of_two_versions_do_not_mix(scale, tmp_path):
         (["--ranks=2", "--launcher=env N={ranks}"], 1, "the launcher started 1"),
         (["--ranks=4", "--launcher=./launch 4"], 1, "4 ranks on one machine need 4 GPUs"),
         (["--ranks=3", "--launcher=./launch 2"], 1, "unevenly"),
-        (["--ranks=22", "--launcher=./launch 1"], 1, "limit of 64 devices"),
+        (["--estimate", "--ranks=8193"], 1, "limit of 65536 devices"),
+        (["--estimate", "--kind=emu"], 2, "no devices or launcher"),
+        (["--play=last"], 2, "needs --estimate"),
+        (["--program="], 2, "not a command"),
+        (["--program=./absent {size}"], 1, "'./absent' is not a program"),
+        (["--program=A=1 true"], 1, "write 'env A=1 PROGRAM'"),
+        (["--program=true {sise}", "--sizes=5"], 2, "has no {size}"),
+        (["npb ep", "--modes=weak"], 2, "'npb ep' has no size"),
+        (["--program=true", "--work-exponent=0"], 2, "not from 0.1 to 10"),
+        (["--work-exponent=2"], 2, "are for --program"),
     ],
 )
 def test_bad_input_gets_one_line(scale, tmp_path, arguments, status, message):
@@ -283,6 +308,88 @@ def test_dry_run(scale, tmp_path):
     tail = "--devices cuda:2,2 --policy locality --repeat 5 --argsort"
     assert done.stdout == f"cleave sort --size 1024 {tail}\ncleave sort --size 2048 {tail}\n"
     assert not (tmp_path / "calls").exists() and not (tmp_path / "out").exists()
+
+
+def test_a_program_gets_words_and_variables(scale, program, tmp_path):
+    program("my solver", SOLVER)
+    template = "'./my solver' {size} '$(touch x); *' n={count}x{ranks} {other}"
+    options = ["--sizes=60", "--counts=1,2", "--work-exponent=2", "--repeat=2", "--policies=owner"]
+    done = scale("--program", template, *options)
+    assert done.returncode == 0, done.stderr
+    assert "timed from the start of its runtime" in done.stderr and "size^2" in done.stderr
+    calls = (tmp_path / "calls").read_text().splitlines()
+    assert calls[-3:] == ["[cuda:0,1][owner][85][$(touch x); *][n=2x1][{other}]"] * 3
+    assert len(calls) == 9 and not (tmp_path / "x").exists()
+    rows = results(tmp_path)
+    assert column(rows, "size") == [60, 60, 60, 85]
+    assert column(rows, "seconds") == [3700, 1900, 3700, 3712]
+    assert column(rows, "first_seconds") == [4700, 2900, 4700, 4712]
+    assert column(rows, "efficiency")[1] == pytest.approx(1850 / 1900, rel=1e-5)
+    assert {(row["first_bytes_moved"], row["estimate"]) for row in rows} == {("12", "no")}
+
+
+def test_a_sweep_of_a_program_resumes_until_that_is_rebuilt(scale, program, monkeypatch):
+    program("solver", SOLVER)
+    arguments = ("--program=./solver 5", "--repeat=0")
+    assert scale(*arguments, "--counts=1").returncode == 0
+    assert "Resuming: 1 of 2" in scale(*arguments, "--counts=1,2").stderr
+    program("solver", SOLVER + "# rebuilt")
+    assert "another build of ./solver" in scale(*arguments).stderr
+    monkeypatch.setenv("CLEAVE_DEVICE_MEMORY", "1G")
+    assert "settings '', not 'CLEAVE_DEVICE_MEMORY=1G'" in scale(*arguments).stderr
+
+
+def test_real_programs_and_what_they_get_wrong(scale, tmp_path):
+    observed = shlex.quote(str(CLEAVE.parents[1] / "tests/observed"))
+    templates = [f"{observed} {how} {{size}}" for how in ("twice", "figures", "configures")]
+    templates += [f"{observed} task-fails", "true", "env CLEAVE_POLICY=owner " + templates[0]]
+    options = ["--kind=emu", "--counts=2", "--modes=weak", "--repeat=0", "--policies=locality"]
+    assert scale(*(f"--program={text}" for text in templates), *options).returncode == 1
+    twice, figures, *failed = results(tmp_path)
+    assert float(twice["first_bytes_moved"]) >= 3 * 8 * 2048 and float(twice["seconds"]) > 0
+    assert figures["seconds"] == "7"
+    reasons = ["3 devices, not 2", "asked to fail", "create a runtime", "with the policy owner"]
+    assert all(reason in row["error"] for reason, row in zip(reasons, failed, strict=True))
+
+
+def test_estimates_are_marked_and_need_no_launcher(scale, program, tmp_path, monkeypatch):
+    program("solver", SOLVER)
+    arguments = ("--program=./solver {size}", "--sizes=320", "--modes=strong")
+    done = scale(*arguments, "--estimate", plots=True)
+    assert done.stdout == "out/results.csv\nout/solver-size-strong-estimate.png\n", done.stderr
+    rows = results(tmp_path)
+    assert [row["devices"] for row in rows] == ["1x8", "8x8", "128x8"]
+    assert column(rows, "seconds") == [1290, 170, 20]
+    assert column(rows, "efficiency")[2] == pytest.approx(1290 / 128 / 20, rel=1e-5)
+    assert column(rows, "bytes_sent") == [24] * 3 and column(rows, "first_seconds") == [None] * 3
+    assert all(row["estimate"] == "yes" and "Estimates" in row["note"] for row in rows)
+    monkeypatch.setenv("CLEAVE_DRY_RUN", "1x1")
+    assert "it was a dry run" in scale(*arguments, "--counts=1").stderr
+
+
+def test_the_commands_of_an_estimate(scale):
+    done = scale("npb mg", "sort", "--estimate", "--dry-run", "--ranks=8", "--play=middle")
+    start, rest = "env CLEAVE_DRY_RUN=8x8:4 cleave", "--policy locality --repeat 1"
+    assert done.stdout.splitlines() == [
+        f"{start} npb {rest} mg",
+        f"{start} sort --size {2**22} {rest}",
+        f"{start} sort --size {2**28} {rest}",
+    ]
+
+
+def test_one_plot_compares_the_applications():
+    row = dict.fromkeys(("policy", "gpu", "cores", "processor", "commit", "devices"), "x")
+    row |= {"base_size": None, "count": 8, "efficiency": 1, "estimate": True, "note": ESTIMATE}
+    subjects = [("jacobi", "weak"), ("sort", "weak"), ("npb mg", "strong")]
+    figure = comparison_of(
+        [row | {"app": app, "mode": mode, "ranks": n} for app, mode in subjects for n in (1, 128)]
+    )
+    assert [axes.get_legend_handles_labels()[1] for axes in figure.axes] == [
+        ["jacobi", "sort"],
+        ["npb mg"],
+    ]
+    assert list(figure.axes[0].lines[0].get_xdata()) == [8, 1024]
+    assert all("estimate" in axes.get_title() for axes in figure.axes)
 
 
 def test_weak_scaling_keeps_the_work_per_device():

@@ -5,11 +5,13 @@
 
 typedef struct track_end {
     UT_hash_handle hh;
-    int64_t key, end;
+    int64_t key;
+    int64_t last_issued;
+    int64_t end; /* of the events that have been settled */
 } track_end;
 
 typedef struct visit {
-    int64_t event, next_arrow;
+    int64_t event, visited_arrows;
 } visit;
 
 typedef struct walk {
@@ -52,7 +54,7 @@ static void index_arrows(trace_analysis *a) {
     a->log->arrows.count = kept;
 }
 
-static track_end *track_of(walk *w, const trace_event *e, event_facts *facts) {
+static track_end *track_of(walk *w, const trace_event *e) {
     int64_t key = (int64_t)e->device << 32 | e->track;
     track_end *track;
     HASH_FIND(hh, w->tracks, &key, sizeof key, track);
@@ -62,7 +64,6 @@ static track_end *track_of(walk *w, const trace_event *e, event_facts *facts) {
     if (!track)
         return NULL;
     track->key = key;
-    facts->opens_track = true;
     HASH_ADD(hh, w->tracks, key, sizeof key, track);
     if (HASH_WAS_ADDED(track))
         return track;
@@ -88,9 +89,10 @@ static cleave_status settle(walk *w, int64_t number) {
     }
     if (e->start == 0)
         return CLEAVE_OK;
-    track_end *track = track_of(w, e, facts);
+    track_end *track = track_of(w, e);
     if (!track)
         return out_of_memory();
+    facts->opens_track = track->end == 0;
     e->start = max64(e->start, max64(ready, track->end));
     track->end = e->end = max64(e->end, e->start + 2);
     facts->chain_time += e->end - e->start;
@@ -111,14 +113,25 @@ static cleave_status settle_with_predecessors(walk *w, int64_t number) {
     while (w->stack.count > 0) {
         visit *top = &w->stack.items[w->stack.count - 1];
         const event_facts *facts = &w->analysis->facts[top->event];
-        if (top->next_arrow < facts->arrow_count) {
-            int64_t arrow = facts->first_arrow + top->next_arrow++;
+        if (facts->issued_before && !w->analysis->facts[facts->issued_before].is_visited) {
+            CLEAVE_TRY(enter(w, facts->issued_before));
+        } else if (top->visited_arrows < facts->arrow_count) {
+            int64_t arrow = facts->first_arrow + top->visited_arrows++;
             CLEAVE_TRY(enter(w, w->analysis->log->arrows.items[arrow].from));
         } else {
             w->stack.count--;
             CLEAVE_TRY(settle(w, top->event));
         }
     }
+    return CLEAVE_OK;
+}
+
+static cleave_status line_up(walk *w, int64_t number) {
+    track_end *track = track_of(w, trace_event_at(w->analysis->log, number));
+    if (!track)
+        return out_of_memory();
+    w->analysis->facts[number].issued_before = track->last_issued;
+    track->last_issued = number;
     return CLEAVE_OK;
 }
 
@@ -133,6 +146,8 @@ static cleave_status settle_all(trace_analysis *a) {
     qsort_r(by_start, count, sizeof *by_start, compare_starts, a->log);
     walk w = {a};
     cleave_status status = CLEAVE_OK;
+    for (size_t i = 0; i < count && status == CLEAVE_OK; i++)
+        status = line_up(&w, by_start[i]);
     for (size_t i = 0; i < count && status == CLEAVE_OK; i++)
         status = settle_with_predecessors(&w, by_start[i]);
     track_end *track = w.tracks;

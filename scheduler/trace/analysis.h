@@ -6,6 +6,7 @@
 
 typedef struct event_facts {
     int64_t first_arrow, arrow_count; /* those that lead to it */
+    int64_t issued_before;            /* the previous event on its track */
     /* Of the longest chain that ends with it: its events' nanoseconds, and the last but one. */
     int64_t chain_time, previous;
     bool is_visited, opens_track, is_critical;

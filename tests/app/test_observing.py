@@ -33,7 +33,11 @@ def test_the_keys_are_the_commands(tmp_path, cleave_emu):
     assert stats.keys() <= of_command.keys()
     assert all("first_" in key or "last_" in key for key in of_command.keys() - stats.keys())
     (rank,) = stats["per_rank"]
-    assert rank.pop("rank") == 0 and rank.items() <= stats.items() and "messages" in rank
+    assert (
+        rank.pop("rank") == 0
+        and all(stats[key] == rank[key] for key in rank)
+        and "messages" in rank
+    )
 
 
 def test_a_program_that_exits_with_tasks_left(tmp_path):

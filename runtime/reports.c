@@ -38,7 +38,7 @@ static struct {
 } process = {PTHREAD_MUTEX_INITIALIZER, {&process.live, &process.live}};
 
 static const char *path_for(int report) {
-    const char *path = getenv(variables[report]);
+    const char *path = secure_getenv(variables[report]);
     if (!path || !*path)
         return NULL;
     return strcmp(path, "-") == 0 ? "/dev/stdout" : path;

@@ -218,7 +218,9 @@ static cleave_status write_json(cleave_runtime *rt, double seconds, const cleave
 }
 
 cleave_status cleave_stats_write(cleave_runtime *rt, cleave_file *file) {
-    rank_stats own = {rt ? cleave_rank(rt) : 0, {.size = sizeof own.stats}};
+    if (!rt)
+        return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
+    rank_stats own = {cleave_rank(rt), {.size = sizeof own.stats}};
     CLEAVE_TRY(cleave_runtime_stats(rt, &own.stats));
     CLEAVE_TRY(runtime_check_may_wait("writing statistics"));
     double seconds = (double)(monotonic_nanoseconds() - rt->sheet->began) / 1e9;

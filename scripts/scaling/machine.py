@@ -15,7 +15,7 @@ NOT_SPEED_UP = "bytes and balance are the result, not speed-up"
 ESTIMATE = "Estimates from dry runs of one rank. No GPU or network was measured"
 
 # The variables that change what a measurement means, and that the sweep leaves to the user.
-SETTINGS = ("CLEAVE_DEVICE_MEMORY", "CLEAVE_WORKERS", "CLEAVE_CHECK", "CLEAVE_MACHINE")
+SETTINGS = ("CLEAVE_DEVICE_MEMORY", "CLEAVE_WORKERS", "CLEAVE_CHECK", "CLEAVE_DRY_RUN_MACHINE")
 
 
 def ask(*command: str | Path) -> subprocess.CompletedProcess[str]:

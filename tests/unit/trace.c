@@ -6,7 +6,7 @@
 static clock_readings readings(int64_t offset, int64_t lag) {
     clock_readings r;
     for (int i = 0; i <= CLOCK_BARRIERS; i++)
-        r.times[i] = offset + 1000 * i + (i == 0 ? -5000000 * lag : lag);
+        r.times[i] = offset + INT64_C(1000) * i + (i == 0 ? -5000000 * lag : lag);
     return r;
 }
 

@@ -64,12 +64,13 @@ def write_plots(rows: list[Row], folder: Path) -> None:
 
     figures = {}
     successes = [row for row in rows if not row["error"]]
-    for (app, mode), group in itertools.groupby(successes, lambda row: (row["app"], row["mode"])):
-        words = [*re.findall("[A-Za-z0-9]+", app[:100]), mode]
+    for _, group in itertools.groupby(successes, lambda row: (row["app"], row["mode"])):
+        series = list(group)
+        words = [*re.findall("[A-Za-z0-9]+", series[0]["label"][:100]), series[0]["mode"]]
         name = "-".join(words + ["estimate"] * successes[0]["estimate"])
         while name in figures:
             name += "_"
-        figures[name] = (figure_of, list(group))
+        figures[name] = (figure_of, series)
     if len({row["app"] for row in successes}) > 1:
         figures["efficiency" + "-estimate" * successes[0]["estimate"]] = (comparison_of, successes)
     for name, (draw, its_rows) in figures.items():

@@ -37,6 +37,14 @@ class Case:
         return self.program or describe(self.app)
 
     @property
+    def label(self) -> str:
+        """For plots: a program without its folder."""
+        if not self.program:
+            return self.app
+        path, *arguments = shlex.split(self.app)
+        return " ".join([path.rpartition("/")[2], *arguments])
+
+    @property
     def is_estimate(self) -> bool:
         return self.played_rank is not None
 

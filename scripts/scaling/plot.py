@@ -45,7 +45,8 @@ def scale_values(axes: Axes, formatter: Formatter) -> None:
 def hardware(row: Row) -> str:
     parts = (row["gpu"], f"{row['cores']} cores of {row['processor']}")
     commit = row["commit"][:10] + row["commit"][40:]
-    ran_on = "; ".join(part for part in (*parts, f"commit {commit}") if part)
+    version = "" if commit == "unknown" else f"commit {commit}"
+    ran_on = "; ".join(part for part in (*parts, version) if part)
     return f"The dry runs ran on {ran_on}" if row.get("estimate") else ran_on
 
 
@@ -117,6 +118,10 @@ def with_totals(rows: list[Row]) -> list[Row]:
     ]
 
 
+def label_of(row: Row) -> str:
+    return str(row.get("label", row["app"]))
+
+
 def style_of(number: int) -> Style:
     return {"color": f"C{number}", "marker": MARKERS[number % len(MARKERS)]}
 
@@ -177,22 +182,22 @@ def figure_of(rows: list[Row]) -> Figure:
     for axes in (time, efficiency, moved, memory):
         finish_axis(axes, rows, across)
     command = "" if rows[0].get("is_program") else "cleave "
-    set_title(figure, f"{command}{rows[0]['app']}: {rows[0]['mode']} scaling", rows)
+    set_title(figure, f"{command}{label_of(rows[0])}: {rows[0]['mode']} scaling", rows)
     figure.legend(
         handles=legend, loc="outside lower center", ncols=2, title=hardware(rows[0]), frameon=False
     )
     return figure
 
 
-def draw_comparison(axes: Axes, rows: list[Row]) -> None:
-    """An application's name says enough, unless it has several series."""
-    lines = []
+def draw_comparison(axes: Axes, rows: list[Row], styles: dict[tuple[str, int], Style]) -> None:
+    """An application's name says enough, unless it has several series. `styles` gathers those."""
     for app, its_rows in itertools.groupby(rows, lambda row: row["app"]):
         groups = itertools.groupby(its_rows, lambda row: name_series(row, "total"))
         named = [(name, list(series)) for name, series in groups]
-        lines += [(f"{app}: {name}" if len(named) > 1 else app, series) for name, series in named]
-    for i, (label, series) in enumerate(lines):
-        draw(axes, series, "total", "efficiency", label=label, **style_of(i))
+        for i, (name, series) in enumerate(named):
+            label = label_of(series[0]) + (f": {name}" if len(named) > 1 else "")
+            style = styles.setdefault((app, i), style_of(len(styles)))
+            draw(axes, series, "total", "efficiency", label=label, **style)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2, frameon=False)
 
 
@@ -201,9 +206,10 @@ def comparison_of(rows: list[Row]) -> Figure:
     rows = with_totals(rows)
     modes = list(dict.fromkeys(row["mode"] for row in rows))
     figure = Figure(figsize=(3 + 5 * len(modes), 6.5), layout="constrained")
+    styles: dict[tuple[str, int], Style] = {}
     for axes, mode in zip(figure.subplots(1, len(modes), squeeze=False).flat, modes, strict=True):
         its_rows = [row for row in rows if row["mode"] == mode]
-        draw_comparison(axes, its_rows)
+        draw_comparison(axes, its_rows, styles)
         finish_efficiency(axes, f"{mode.capitalize()} scaling{qualifier(rows)}")
         finish_axis(axes, its_rows, "total")
     set_title(figure, "Efficiency, against the fewest devices", rows)

@@ -78,13 +78,14 @@ def figures_of(stats: Row) -> Row:
 
 
 def describe_case(case: Case) -> Row:
-    """The plots use the last two, which are not columns."""
+    """The plots use the last three, which are not columns."""
     return {name: getattr(case, name) for name in (*OF_CASE, "launcher", "played_rank")} | {
         "size": case.size or None,
         "base_size": case.base_size or None,
         "estimate": case.is_estimate,
         "work_exponent": case.application.work_exponent,
         "data_exponent": case.application.data_exponent,
+        "label": case.label,
         "is_program": case.program is not None,
     }
 

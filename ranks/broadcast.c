@@ -6,6 +6,7 @@
 #include "ranks/message_end.h"
 #include "ranks/tags.h"
 #include "ranks/vote.h"
+#include "scheduler/execute/trace.h"
 
 enum {
     VOTE_READY,
@@ -144,6 +145,7 @@ static cleave_status note_arrival(task *t, const broadcast *b, const broadcast_p
     }
     for (int g = 1; g < machine_of(b)->gpu_count; g++)
         CLEAVE_TRY(store_share(s, b->needs[g].instance, &p->cells));
+    trace_touched(t, s, &p->cells, b->needs[0].device, !is_own(b, p));
     int64_t bytes = region_volume(&p->cells) * s->geometry.cell_size;
     machine_of(b)->stats.bytes_between_devices += bytes * (machine_of(b)->gpu_count - 1);
     message_count(
@@ -159,6 +161,7 @@ static cleave_status take_turns(task *t, const broadcast *b, gpu_work *w) {
     for (const need *n = b->needs; n < end; n++)
         CLEAVE_TRY(instance_note_access(n->instance, n->slice->region, true, t->done));
     w->enqueue = enqueue;
+    trace_started(t, w->turns[0].gpu_stream);
     PIECES_EACH(p, b)
     CLEAVE_TRY(note_arrival(t, b, p));
     return CLEAVE_OK;

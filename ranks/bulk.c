@@ -237,9 +237,15 @@ static void has_offer(letter *l) {
         give_answer(b, false);
 }
 
-static void expect_offer(task *t) {
+static void enter(task *t) {
     bulk *b = bulk_of(t);
     conversation_start(&b->conversation);
+    trace_message_end(t, b->end.is_send, b->end.peer, b->end.tag);
+}
+
+static void expect_offer(task *t) {
+    bulk *b = bulk_of(t);
+    enter(t);
     if (t->runtime->dry_run) {
         b->offered = b->end.stamp;
         has_offer(&b->offer);
@@ -287,10 +293,6 @@ static void after_receiving(task *t) {
     conversation_release(&b->conversation);
 }
 
-static void enter_sender(task *t) {
-    conversation_start(&bulk_of(t)->conversation);
-}
-
 static bulk *bulk_new(cluster *c, const message_end *end, const cleave_task *t) {
     size_t count = (size_t)t->arg_count;
     bulk *b = malloc(sizeof *b + count * (sizeof(piece_place) + sizeof(int64_t) + sizeof(int)));
@@ -329,7 +331,7 @@ cleave_status bulk_submit(cluster *c, const message_end *end, submission s) {
     s.task.params_size = sizeof(bulk *);
     s.hooks = end->is_send ? (task_hooks){prepare_to_send, after_sending}
                            : (task_hooks){prepare_to_receive, after_receiving};
-    s.entered = end->is_send ? enter_sender : expect_offer;
+    s.entered = end->is_send ? enter : expect_offer;
     cleave_status status = end->is_send ? CLEAVE_OK : fence_create(&b->conversation.awaited);
     s.received = b->conversation.awaited;
     if (status == CLEAVE_OK)

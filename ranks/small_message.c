@@ -4,6 +4,7 @@
 #include "ranks/conversation.h"
 #include "ranks/damage.h"
 #include "ranks/tags.h"
+#include "scheduler/execute/trace.h"
 
 enum {
     CHANNEL_VALUES,
@@ -103,6 +104,7 @@ static void after_unpacking(task *t) {
 static void enter(task *t) {
     small_message *m = message_in(t->params);
     conversation_start(&m->conversation);
+    trace_message_end(t, m->end.is_send, m->end.peer, m->end.tag);
     if (m->end.is_send)
         return;
     m->conversation.cluster->awaited_bytes += m->end.bytes;

@@ -15,10 +15,15 @@ bool collect_is_here(const cleave_runtime *rt) {
 
 cleave_status collect(cleave_runtime *rt, const char *what, cleave_status status, const void *bytes,
                       size_t size, collected *all) {
-    (void)what;
     *all = (collected){0};
-    CLEAVE_TRY(agreement_on_status(rt, status));
-    *all = (collected){collect_is_here(rt), malloc(size), calloc(2, sizeof *all->starts)};
+    if (collect_rank_count(rt) > 1) {
+        gathered_bytes got = {0};
+        CLEAVE_TRY(agreement_gather(rt->cluster, what, status, bytes, size, &got));
+        *all = (collected){collect_is_here(rt) ? collect_rank_count(rt) : 0, got.bytes, got.starts};
+        return CLEAVE_OK;
+    }
+    CLEAVE_TRY(status);
+    *all = (collected){1, malloc(size), calloc(2, sizeof *all->starts)};
     if (!all->bytes || !all->starts)
         return out_of_memory();
     memcpy(all->bytes, bytes, size);
@@ -32,6 +37,7 @@ void collected_free(collected *all) {
 }
 
 cleave_status collect_announce(cleave_runtime *rt, cleave_status status, void *bytes, size_t size) {
-    (void)bytes, (void)size;
-    return agreement_on_status(rt, status);
+    if (collect_rank_count(rt) == 1)
+        return status;
+    return agreement_broadcast(rt->cluster, "creating a runtime", status, bytes, size, 0);
 }

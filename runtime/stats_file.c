@@ -43,6 +43,7 @@ static const struct counter {
                 COUNTER(bytes_between_ranks),
                 COUNTER(bytes_within_devices),
                 COUNTER(bytes_staged),
+                COUNTER(messages),
                 COUNTER(broadcasts),
                 COUNTER(evictions),
                 COUNTER(peak_device_bytes),

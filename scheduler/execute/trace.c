@@ -9,6 +9,8 @@
 
 #include <stdio.h>
 
+#define MESSAGE_LANES 64
+
 /* A tag in a history. */
 typedef struct deed {
     map_tag tag;
@@ -27,8 +29,9 @@ typedef struct trace {
     trace_mark since[TRACE_OWNERS]; /* a time of 0 for one that is not tracing */
     int rank;
     coherence_observer observer;
-    int64_t first_event;    /* tasks with a lower number belong to an earlier trace */
-    VECTOR(fence *) fences; /* for each event */
+    int64_t first_event;               /* tasks with a lower number belong to an earlier trace */
+    VECTOR(fence *) fences;            /* for each event */
+    const fence *lanes[MESSAGE_LANES]; /* the latest on each track for messages */
     list deeds;
     deed before;
     int64_t acting;
@@ -61,11 +64,14 @@ static void add_arrow(trace *tr, int64_t from, int64_t to) {
         (void)VECTOR_PUSH(&tr->log.arrows, ((trace_arrow){from, to}));
 }
 
-static void start_event(trace *tr, int64_t number, const device *d, int track, fence *done) {
+/* Without a fence it is an instant. */
+static void start_event(trace *tr, int64_t number, int id, int track, fence *done) {
     trace_event *e = trace_event_at(&tr->log, number);
-    e->device = id_of(d);
+    e->device = id;
     e->track = track;
-    e->start = monotonic_nanoseconds();
+    e->start = e->end = monotonic_nanoseconds();
+    if (!done)
+        return;
     done->is_timed = true;
     tr->fences.items[number - 1] = fence_retain(done);
 }
@@ -143,23 +149,44 @@ void trace_attempt(const task *t) {
     t->runtime->trace->acting = event_of(t->runtime->trace, t);
 }
 
+/* Large messages travel side by side, while the worker that started them goes on. */
+static int take_lane(trace *tr, const fence *done) {
+    int lane = 0;
+    while (lane < MESSAGE_LANES - 1 && tr->lanes[lane] && tr->lanes[lane]->state != FENCE_COMPLETE)
+        lane++;
+    tr->lanes[lane] = done;
+    return TRACK_MESSAGES + lane;
+}
+
+void trace_touched(const task *t, store *s, const region *r, const device *d, bool writes) {
+    trace *tr = t->runtime->trace;
+    int64_t number = tr ? event_of(tr, t) : 0;
+    if (number > 0 && writes)
+        note_deed(tr, s, r, (deed){.kind = WROTE, .event = number});
+    else if (number > 0)
+        follow_history(tr, s, r, d, number);
+}
+
 void trace_started(const task *t, const gpu_stream *gs) {
     trace *tr = t->runtime->trace;
     int64_t number = tr ? event_of(tr, t) : 0;
     if (number == 0)
         return;
-    bool is_on_stream = t->stream && t->stream->device == t->device;
-    start_event(tr, number, t->device,
-                is_on_stream             ? TRACK_STREAMS + t->stream->number
-                : t->action == TASK_HOLD ? TRACK_CALLER
-                                         : track_of(gs),
-                t->done);
+    if (t->action == TASK_MOVE && gs)
+        start_event(tr, number, id_of(gs->device), track_of(gs), t->done);
+    else if (t->action == TASK_MOVE)
+        start_event(tr, number, id_of(t->needs[0].device), take_lane(tr, t->done), t->done);
+    else if (t->stream && t->stream->device == t->device)
+        start_event(tr, number, id_of(t->device), TRACK_STREAMS + t->stream->number, t->done);
+    else
+        start_event(tr, number, id_of(t->device),
+                    t->action == TASK_HOLD ? TRACK_CALLER : track_of(gs), t->done);
     for (const need *n = t->needs; n < t->needs + t->arg_count; n++)
         if (n->reads)
-            follow_history(tr, n->store, n->slice->region, n->device, number);
+            trace_touched(t, n->store, n->slice->region, n->device, false);
     for (const need *n = t->needs; n < t->needs + t->arg_count; n++)
         if (n->writes)
-            note_deed(tr, n->store, n->slice->region, (deed){.kind = WROTE, .event = number});
+            trace_touched(t, n->store, n->slice->region, n->device, true);
 }
 
 /* In the array's own axes, and for a record with its bytes last. */
@@ -172,12 +199,12 @@ static void describe_region(trace *tr, trace_event *e, store *s, const region *r
     e->region = trace_add_text(&tr->log, region_format(&turned).text);
 }
 
-void trace_message_end(const task *t, trace_kind kind, int peer, int64_t tag) {
+void trace_message_end(const task *t, bool is_send, int peer, int64_t tag) {
     trace *tr = t->runtime->trace;
     trace_event *e = tr ? trace_event_at(&tr->log, event_of(tr, t)) : NULL;
     if (!e)
         return;
-    e->kind = kind;
+    e->kind = is_send ? TRACE_SEND : TRACE_RECEIVE;
     e->message = (trace_message){.peer = peer, .pieces = t->arg_count, .tag = tag};
     for (const need *n = t->needs; n < t->needs + t->arg_count; n++) {
         const slice_key *key = n->slice->key;
@@ -205,10 +232,12 @@ void trace_own_copy(const task *t, int index, move_purpose purpose, const device
     trace *tr = t->runtime->trace;
     const need *n = &t->needs[index];
     trace_copy copy = {purpose, id_of(from), id_of(to), .task = event_of(tr, t)};
-    int64_t number =
-        copy.task > 0 && t->done ? add_copy(tr, n->store, n->slice->region, bytes, copy) : 0;
-    if (number > 0)
-        start_event(tr, number, t->device, trace_event_at(&tr->log, copy.task)->track, t->done);
+    int64_t number = copy.task > 0 ? add_copy(tr, n->store, n->slice->region, bytes, copy) : 0;
+    if (number == 0)
+        return;
+    const trace_event *its_task = trace_event_at(&tr->log, copy.task);
+    if (its_task->start > 0)
+        start_event(tr, number, its_task->device, its_task->track, NULL);
 }
 
 static void note_move(coherence_observer *self, const move *m, fence *done) {
@@ -219,7 +248,7 @@ static void note_move(coherence_observer *self, const move *m, fence *done) {
                               (trace_copy){m->purpose, id_of(from), id_of(to), .task = tr->acting});
     if (number == 0)
         return;
-    start_event(tr, number, done->gpu_stream ? done->gpu_stream->device : to,
+    start_event(tr, number, id_of(done->gpu_stream ? done->gpu_stream->device : to),
                 track_of(done->gpu_stream), done);
     follow_history(tr, s, &m->region, from, number);
     note_deed(tr, s, &m->region, (deed){.kind = BROUGHT, .event = number, .device = to});

@@ -10,13 +10,16 @@ void trace_submitted(task *t, task *const *predecessors, int64_t count);
 
 /* After that, with or without a trace: the task is one end of a message that holds its arguments.
  * Both ends give the same tag. */
-void trace_message_end(const task *t, trace_kind kind, int peer, int64_t tag);
+void trace_message_end(const task *t, bool is_send, int peer, int64_t tag);
 
 /* Until the lock is dropped, copies and evictions are this task's doing. */
 void trace_attempt(const task *t);
 
 /* The task's kernel or hold starts, and ends at t->done. `gs` is NULL off a GPU. */
 void trace_started(const task *t, const gpu_stream *gs);
+
+/* With or without a trace: a task that has started reads or writes cells which its needs omit. */
+void trace_touched(const task *t, store *s, const region *r, const device *d, bool writes);
 
 /* The task copies some of an argument by itself. */
 void trace_own_copy(const task *t, int index, move_purpose purpose, const device *from,

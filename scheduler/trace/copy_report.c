@@ -31,7 +31,7 @@ cleave_status trace_write_copies(const trace_log *log, cleave_file *file) {
                      trace_name_task(log, e->copy.task).text,
                      e->copy.purpose == MOVE_WRITE_BACK ? "displaced" : "needed",
                      trace_name_region(log, e).text, e->bytes, trace_name_source(log, e),
-                     trace_name_target(log, e), trace_explain(log, e).text);
+                     trace_name_target(log, e).text, trace_explain(log, e).text);
     if (log->omitted > 0)
         put_line(&out, "%" PRId64 " tasks and copies did not fit in the trace", log->omitted);
     return text_flush(&out);
@@ -137,7 +137,7 @@ static void put_step(text_file *out, const trace_log *log, const trace_event *e)
     put_line(out, "# %14.3f %9.3f  %s%s %s %s", milliseconds(e->start - log->began),
              milliseconds(e->end - e->start), is_copy ? "copy of " : "", what.text,
              is_copy ? "to" : "on",
-             is_copy ? trace_name_target(log, e) : trace_name_device(log, e->device));
+             is_copy ? trace_name_target(log, e).text : trace_name_device(log, e->device));
 }
 
 static void put_critical_path(text_file *out, const trace_analysis *a, table *t) {

@@ -29,8 +29,12 @@ static cleave_status pair_route(trace_log *log, const message_end *ends, int64_t
         sends++;
     for (int64_t i = 0; i < min64(sends, count - sends); i++) {
         trace_arrow a = {ends[i].event, ends[sends + i].event};
-        trace_event_at(log, a.from)->message.partner = a.to;
-        trace_event_at(log, a.to)->message.partner = a.from;
+        trace_event *send = trace_event_at(log, a.from), *receive = trace_event_at(log, a.to);
+        send->message.partner = a.to;
+        receive->message.partner = a.from;
+        /* A sender may learn late that its message has gone, which must not delay the readers. */
+        if (send->start > 0 && receive->end > send->start)
+            send->end = min64(send->end, receive->end);
         CLEAVE_TRY(VECTOR_PUSH(&log->arrows, a));
     }
     return CLEAVE_OK;

@@ -24,8 +24,10 @@ static phrase name_track(int track) {
         snprintf(p.text, sizeof p.text, "%s", roles[track]);
     else if (track < TRACK_WORKERS)
         snprintf(p.text, sizeof p.text, "compute %d", track - STREAM_COMPUTE);
-    else if (track < TRACK_CALLER)
+    else if (track < TRACK_MESSAGES)
         snprintf(p.text, sizeof p.text, "worker %d", track - TRACK_WORKERS);
+    else if (track < TRACK_CALLER)
+        snprintf(p.text, sizeof p.text, "messages %d", track - TRACK_MESSAGES);
     else if (track > TRACK_CALLER)
         snprintf(p.text, sizeof p.text, "stream %d", track - TRACK_STREAMS);
     return p;
@@ -54,7 +56,7 @@ static void put_details(timeline *t, const trace_event *e) {
     if (e->kind == TRACE_COPY) {
         put_data(t, e);
         put_detail(t, "from", trace_name_source(t->log, e));
-        put_detail(t, "to", trace_name_target(t->log, e));
+        put_detail(t, "to", trace_name_target(t->log, e).text);
         put_detail(t, "for", trace_name_task(t->log, e->copy.task).text);
         put_detail(t, "why", trace_explain(t->log, e).text);
         return;

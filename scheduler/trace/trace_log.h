@@ -7,9 +7,10 @@
 
 #include <cleave/trace.h>
 
-/* A device's tracks in the timeline: its own streams by role, then workers, the program's threads
- * and the program's streams. */
+/* A device's tracks in the timeline: its own streams by role, then workers, large messages, the
+ * program's threads and the program's streams. */
 #define TRACK_WORKERS 100
+#define TRACK_MESSAGES 9000
 #define TRACK_CALLER 9999
 #define TRACK_STREAMS 10000
 

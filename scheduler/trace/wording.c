@@ -45,9 +45,14 @@ const char *trace_name_source(const trace_log *log, const trace_event *copy) {
     return name_end(log, copy, copy->copy.from);
 }
 
-const char *trace_name_target(const trace_log *log, const trace_event *copy) {
+phrase trace_name_target(const trace_log *log, const trace_event *copy) {
     const trace_event *receive = receive_of(log, copy);
-    return name_end(log, copy, receive ? receive->device : copy->copy.to);
+    phrase p;
+    if (receive)
+        snprintf(p.text, sizeof p.text, "rank%d", receive->rank);
+    else
+        snprintf(p.text, sizeof p.text, "%s", name_end(log, copy, copy->copy.to));
+    return p;
 }
 
 phrase trace_name_region(const trace_log *log, const trace_event *e) {

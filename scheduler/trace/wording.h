@@ -15,7 +15,7 @@ phrase trace_name_task(const trace_log *log, int64_t number);
 
 /* Of a copy: where it came from, where it went, and "[0:4] of 'x'". */
 const char *trace_name_source(const trace_log *log, const trace_event *copy);
-const char *trace_name_target(const trace_log *log, const trace_event *copy);
+phrase trace_name_target(const trace_log *log, const trace_event *copy);
 phrase trace_name_region(const trace_log *log, const trace_event *e);
 
 /* Why a copy was made: in words that are the same for all of its sort, and in full. */

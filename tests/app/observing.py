@@ -19,10 +19,10 @@ LINE = re.compile(
 
 
 def observe(
-    folder: Path, how: str, launcher: Sequence[str] = (), **variables: str
+    folder: Path, how: str, launcher: Sequence[str] = (), size: int = 1000, **variables: str
 ) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        [*launcher, str(BUILD / "tests/observed"), how],
+        [*launcher, str(BUILD / "tests/observed"), how, str(size)],
         env=os.environ | {"CLEAVE_DEVICES": "emu:2"} | variables,
         cwd=folder,
         capture_output=True,

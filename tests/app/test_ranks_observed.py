@@ -13,19 +13,19 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@pytest.mark.parametrize("how", ["traces", "exits"])
-def test_the_files_cover_every_rank(tmp_path, how):
+@pytest.mark.parametrize(("how", "size"), [("traces", 1000), ("exits", 100_000)])
+def test_the_files_cover_every_rank(tmp_path, how, size):
     # As on a cluster whose launcher keeps the variables from other machines.
     first = ["env", *(f"{name}={path}" for name, path in FILES.items())]
-    launcher = [*MPIRUN, "1", *first, str(BUILD / "tests/observed"), how, ":", "-n", "1"]
-    done = observe(tmp_path, how, launcher)
+    launcher = [*MPIRUN, "1", *first, str(BUILD / "tests/observed"), how, str(size), ":", "-n", "1"]
+    done = observe(tmp_path, how, launcher, size)
     assert done.returncode == 0, done.stderr
     assert set(names_in(tmp_path)) - {"own.txt"} == set(FILES.values())
 
     stats = read_json(tmp_path / "stats.json")
     assert [(r["rank"], r["bytes_between_ranks"]) for r in stats["per_rank"]] == [
-        (0, 12000),
-        (1, 12000),
+        (0, 12 * size),
+        (1, 12 * size),
     ]
     assert stats["messages"] == sum(rank["messages"] for rank in stats["per_rank"])
 
@@ -35,18 +35,18 @@ def test_the_files_cover_every_rank(tmp_path, how):
     assert len(set(names.values())) == len(names)
     messages = [(a, b) for a, b in arrows(events) if names[a["pid"]][:5] != names[b["pid"]][:5]]
     assert len(messages) == stats["messages"]
-    assert sum(send["args"]["bytes"] for send, _ in messages) == 24000
+    assert sum(send["args"]["bytes"] for send, _ in messages) == 24 * size
     for send, receive in messages:
         assert nanoseconds(send["ts"] + send["dur"]) <= nanoseconds(receive["ts"])
         assert all(send["args"][key] == receive["args"][key] for key in ("bytes", "region"))
         assert send["args"]["peer"] == receive["args"]["rank"] and send["args"]["array"] in "ab"
 
     (by_array, by_cause, path), copies = read_report(tmp_path / "copies.txt")
-    assert [row[1] for row in totals(by_array).values()] == [16000, 8000]
-    assert totals(by_cause)["another rank lacked it"][:2] == [24000, 24000]
+    assert [row[1] for row in totals(by_array).values()] == [16 * size, 8 * size]
+    assert totals(by_cause)["another rank lacked it"][:2] == [24 * size, 24 * size]
     why = r"another rank lacked it, for its task \d+ 'mirror'; task \d+ '\w+' had written it on "
     sent = [copy for copy in copies if copy["source"][:5] != copy["target"][:5]]
-    assert sum(int(copy["bytes"]) for copy in sent) == 24000
+    assert sum(int(copy["bytes"]) for copy in sent) == 24 * size
     assert all(re.match(why + copy["source"][:5], copy["why"]) for copy in sent)
     assert any("(waiting for a message)" in line for line in path)
 

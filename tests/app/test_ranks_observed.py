@@ -52,6 +52,8 @@ def test_the_files_cover_every_rank(tmp_path, how, size):
 
 
 def test_a_file_that_rank_0_cannot_write_stops_every_rank(tmp_path):
-    done = observe(tmp_path, "plain", [*MPIRUN, "2"], **FILES | {"CLEAVE_TRACE": "absent/t"})
-    assert done.returncode != 0 and not done.stdout and not names_in(tmp_path)
-    assert "CLEAVE_TRACE: cannot write 'absent/t'" in done.stderr
+    # The launcher would take a second over a rank that fails.
+    launcher = [*MPIRUN, "2", "bash", "-c", '"$@"; echo $?', "-"]
+    done = observe(tmp_path, "plain", launcher, **FILES | {"CLEAVE_TRACE": "absent/t"})
+    assert done.stdout.split() == ["1", "1"] and not names_in(tmp_path)
+    assert done.stderr.count("CLEAVE_TRACE: cannot write 'absent/t'") == 2

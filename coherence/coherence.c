@@ -5,11 +5,11 @@
 #include "device/link.h"
 
 cleave_status coherence_init(coherence *c, machine *m) {
-    *c = (coherence){.machine = m, .heaps = calloc((size_t)m->total, sizeof(heap))};
+    *c = (coherence){.machine = m, .heaps = calloc((size_t)m->here_count, sizeof(heap))};
     if (!c->heaps)
         return out_of_memory();
-    for (int d = 0; d < m->total; d++)
-        heap_init(&c->heaps[d], &m->devices[d]);
+    for (int d = 0; d < m->here_count; d++)
+        heap_init(&c->heaps[d], m->here[d]);
     return CLEAVE_OK;
 }
 
@@ -21,7 +21,7 @@ void coherence_free(coherence *c) {
 }
 
 void coherence_collect(coherence *c) {
-    for (heap *h = c->heaps; h < c->heaps + c->machine->total; h++)
+    for (heap *h = c->heaps; h < c->heaps + c->machine->here_count; h++)
         if (!list_is_empty(&h->dying))
             heap_collect(h);
 }

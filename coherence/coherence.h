@@ -18,7 +18,7 @@ typedef struct coherence {
     machine *machine;
     coherence_observer *observer;     /* or NULL */
     coherence_observer *dry_observer; /* likewise, and is told only of moves */
-    heap *heaps;                      /* one for each device */
+    heap *heaps;                      /* by the devices' places */
     /* Scratch, reused under the lock. */
     transfer_plan plan;
     VECTOR(transfer) transfers;
@@ -67,7 +67,7 @@ cleave_status coherence_init(coherence *c, machine *m);
 void coherence_free(coherence *c);
 
 static inline heap *heap_of(const coherence *c, const device *d) {
-    return &c->heaps[d->index];
+    return &c->heaps[d->place];
 }
 
 /* Frees what was only waiting for fences. Call it after any have completed. */

@@ -145,24 +145,24 @@ static cleave_status add_participant(coherence *c, collective *k, const move *mo
 }
 
 static cleave_status decide_collective(coherence *c, collective *k, const move *moves) {
-    cleave_devices participants = 0;
+    cleave_devices participants = 0; /* by place */
     for (int i = 0; i < k->count; i++) {
         transfer *t = &k->transfers[i];
         move_transfer(&moves[i], t);
         k->pointers[i] = t;
-        participants |= CLEAVE_ON(t->from->index) | CLEAVE_ON(t->to->index);
+        participants |= CLEAVE_ON(t->from->place) | CLEAVE_ON(t->to->place);
     }
     fence *done[CLEAVE_MAX_DEVICES] = {0};
     for (cleave_devices rest = participants; rest; rest &= rest - 1) {
-        CLEAVE_TRY(add_participant(c, k, moves, &c->machine->devices[lowest_bit(rest)]));
+        CLEAVE_TRY(add_participant(c, k, moves, c->machine->here[lowest_bit(rest)]));
         done[lowest_bit(rest)] = k->work.turns[k->work.count - 1].done;
     }
     for (int i = 0; i < k->count; i++)
-        CLEAVE_TRY(note_accesses(&moves[i], done[k->transfers[i].from->index],
-                                 done[k->transfers[i].to->index]));
+        CLEAVE_TRY(note_accesses(&moves[i], done[k->transfers[i].from->place],
+                                 done[k->transfers[i].to->place]));
     k->work.enqueue = enqueue_collective;
     for (int i = 0; i < k->count; i++)
-        CLEAVE_TRY(mark_arrival(c, &moves[i], &k->transfers[i], done[k->transfers[i].to->index]));
+        CLEAVE_TRY(mark_arrival(c, &moves[i], &k->transfers[i], done[k->transfers[i].to->place]));
     return CLEAVE_OK;
 }
 

@@ -53,7 +53,7 @@ static bool wants_same(const need *a, const need *b) {
 
 /* The needs that read one slice on different devices, so that it can go to all in one step. */
 typedef struct audience {
-    instance *members[CLEAVE_MAX_DEVICES + 1];
+    instance *members[MOST_PLACES];
     int count;
 } audience;
 

@@ -94,13 +94,13 @@ static int64_t bytes_still_needed(const need *first, const need *end, const devi
 /* Sets *short_of to a device that has no room now, or to NULL. */
 static cleave_status make_room(coherence *c, const need *needs, int count, obstacle *o,
                                const device **short_of) {
-    cleave_devices done = 0;
+    uint64_t done = 0;
     *short_of = NULL;
     for (const need *n = needs; n < needs + count && !*short_of; n++) {
         if (!is_unreserved(n) || n->device == c->machine->host ||
-            (done & CLEAVE_ON(n->device->index)))
+            (done & device_bit(n->device->index)))
             continue;
-        done |= CLEAVE_ON(n->device->index);
+        done |= device_bit(n->device->index);
         int64_t own_pins = 0;
         for (const need *other = needs; other < needs + count; other++)
             own_pins += other->instance && other->device == n->device;

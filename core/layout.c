@@ -9,17 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static cleave_status choose_devices(partition *p, cleave_devices set, int device_count) {
-    for (int d = 0; d < CLEAVE_MAX_DEVICES; d++) {
-        if (set ? !(set & CLEAVE_ON(d)) : d >= device_count)
-            continue;
-        if (d >= device_count)
-            return FAIL(CLEAVE_ERR_INVALID, "the layout names device %d of %d", d, device_count);
-        p->devices[p->device_count++] = (uint8_t)d;
-    }
-    return CLEAVE_OK;
-}
-
 static axis_split *add_split(partition *p, const geometry *g, int array_axis) {
     axis_split *split = &p->split[p->split_count++];
     split->axis = g->ndim > 0 ? geometry_axis(g, array_axis) : 0;
@@ -65,8 +54,8 @@ static cleave_status split_into_tiles(partition *p, const geometry *g, int axis,
     split_into_blocks(add_split(p, g, axis), tile[0]);
     split_into_blocks(add_split(p, g, axis + 1), tile[1]);
     /* The squarest grid of devices keeps the fewest of them in each row and column of tiles. */
-    for (int columns = 1; columns * columns <= p->device_count; columns++)
-        if (p->device_count % columns == 0)
+    for (int columns = 1; columns * columns <= p->devices.count; columns++)
+        if (p->devices.count % columns == 0)
             p->grid_columns = columns;
     return CLEAVE_OK;
 }
@@ -98,15 +87,38 @@ static cleave_status count_blocks(const cleave_layout *layout, int64_t takers, g
     return r->blocks <= GRID_MOST_BLOCKS ? CLEAVE_OK : too_many_blocks();
 }
 
+static int takers_on(const int *workers, int place) {
+    return workers ? workers[place] : 1;
+}
+
+/* In the order of their places in the grid, the blocks go to the takers in even shares. */
+static cleave_status give_homes(partition *p, const block_grid *grid, const int *workers,
+                                int64_t takers) {
+    const int64_t blocks = partition_count(p);
+    int *home_of_place = malloc((size_t)blocks * sizeof *home_of_place);
+    if (!home_of_place) {
+        partition_free(p);
+        return out_of_memory();
+    }
+    int64_t takers_so_far = takers_on(workers, 0);
+    for (int place = 0, i = 0, home = p->devices.first; place < blocks; place++) {
+        for (; takers_so_far * blocks <= place * takers; home = device_set_next(p->devices, home))
+            takers_so_far += takers_on(workers, ++i);
+        home_of_place[place] = home;
+    }
+    for (int64_t block = 0; block < blocks; block++)
+        p->homes[block] = home_of_place[grid_place(grid, block)];
+    free(home_of_place);
+    return CLEAVE_OK;
+}
+
 static cleave_status split_into_grid(partition *p, const cleave_layout *layout, const geometry *g,
                                      int axis, const int *workers) {
-    int64_t takers_before[CLEAVE_MAX_DEVICES + 1] = {0};
-    for (int i = 0; i < p->device_count; i++)
-        takers_before[i + 1] =
-            takers_before[i] + (layout->parts == CLEAVE_PER_WORKER ? workers[p->devices[i]] : 1);
-    const int64_t takers = takers_before[p->device_count];
+    int64_t takers = 0;
+    for (int i = 0; i < p->devices.count; i++)
+        takers += takers_on(workers, i);
 
-    grid_request request = {.axes = (int)max64(layout->grid_axes, 1), .devices = p->device_count};
+    grid_request request = {.axes = (int)max64(layout->grid_axes, 1), .devices = p->devices.count};
     for (int a = 0; a < request.axes; a++)
         request.length[a] = g->extent[geometry_axis(g, axis + a)];
     CLEAVE_TRY(count_blocks(layout, takers, &request));
@@ -118,14 +130,7 @@ static cleave_status split_into_grid(partition *p, const cleave_layout *layout, 
     for (axis_split *split = p->split; split < p->split + p->split_count; split++)
         for (int64_t i = 0; i <= split->parts; i++)
             split->cuts[i] = grid_cut(split->length, split->parts, i);
-    for (int64_t block = 0; block < request.blocks; block++) {
-        int64_t taker = grid_place(&grid, block) * takers / request.blocks;
-        int i = 0;
-        while (takers_before[i + 1] <= taker)
-            i++;
-        p->homes[block] = p->devices[i];
-    }
-    return CLEAVE_OK;
+    return give_homes(p, &grid, workers, takers);
 }
 
 static bool is_tiled(const cleave_layout *layout) {
@@ -152,10 +157,9 @@ static cleave_status check_kind(const cleave_layout *layout) {
 }
 
 cleave_status partition_init(partition *p, const cleave_layout *layout, const geometry *g,
-                             int device_count, const int *workers) {
-    *p = (partition){0};
+                             const layout_devices *on) {
+    *p = (partition){.devices = on->chosen};
     CLEAVE_TRY(check_kind(layout));
-    CLEAVE_TRY(choose_devices(p, layout->devices, device_count));
     int axis = layout->axis;
     CLEAVE_TRY(shape_resolve_axis((int)max64(g->ndim, 1), &axis));
     if (layout->grid_axes < 0 || layout->grid_axes > g->ndim - axis)
@@ -167,17 +171,17 @@ cleave_status partition_init(partition *p, const cleave_layout *layout, const ge
     if (is_tiled(layout))
         return split_into_tiles(p, g, axis, layout->tile);
     if (is_grid(layout) && g->ndim > 0)
-        return split_into_grid(p, layout, g, axis, workers);
+        return split_into_grid(p, layout, g, axis, on->workers);
 
     axis_split *split = add_split(p, g, axis);
     if (g->ndim == 0)
         split->parts = 1;
     else if (layout->shares)
-        return split_into_shares(p, split, layout, device_count);
+        return split_into_shares(p, split, layout, on->in_job);
     else if (layout->block)
         split_into_blocks(split, layout->block);
     else /* Parts beyond one per position would be empty. */
         split->parts =
-            min64(layout->parts ? layout->parts : p->device_count, max64(split->length, 1));
+            min64(layout->parts ? layout->parts : p->devices.count, max64(split->length, 1));
     return CLEAVE_OK;
 }

@@ -4,10 +4,15 @@
 
 #include "core/partition.h"
 
-/* Checks a layout against the geometry of an array without padding and the runtime's number of
- * devices. `workers` is read only for CLEAVE_PER_WORKER, and has each device's number of them.
- * A layout's `balance` is left to the caller, who may move the cuts of the first split. */
+typedef struct layout_devices {
+    device_set chosen;  /* in place of the layout's own `devices`; not empty */
+    int in_job;         /* shares may name any of these */
+    const int *workers; /* for CLEAVE_PER_WORKER, each chosen device's number of them; else NULL */
+} layout_devices;
+
+/* Checks a layout against the geometry of an array without padding. A layout's `balance` is left
+ * to the caller, who may move the cuts of the first split. */
 cleave_status partition_init(partition *p, const cleave_layout *layout, const geometry *g,
-                             int device_count, const int *workers);
+                             const layout_devices *on);
 
 #endif

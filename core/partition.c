@@ -6,6 +6,7 @@
 #include "core/view.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 cleave_status partition_add_tables(partition *p) {
     p->homes = calloc((size_t)partition_count(p), sizeof *p->homes);
@@ -27,22 +28,63 @@ void partition_free(partition *p) {
     *p = (partition){0};
 }
 
-static int64_t split_cut(const axis_split *split, int64_t i) {
+static bool have_same_items(const void *a, const void *b, int64_t count, size_t size) {
+    return a && b ? memcmp(a, b, (size_t)count * size) == 0 : a == b;
+}
+
+static bool split_equal(const axis_split *a, const axis_split *b) {
+    return a->axis == b->axis && a->length == b->length && a->parts == b->parts &&
+           a->block == b->block && memcmp(&a->sliced, &b->sliced, sizeof a->sliced) == 0 &&
+           have_same_items(a->cuts, b->cuts, a->parts + 1, sizeof *a->cuts);
+}
+
+bool partition_equal(const partition *a, const partition *b) {
+    if (a->split_count != b->split_count || a->padding != b->padding)
+        return false;
+    for (int s = 0; s < a->split_count; s++)
+        if (!split_equal(&a->split[s], &b->split[s]))
+            return false;
+    if (a->homes || b->homes)
+        return have_same_items(a->homes, b->homes, partition_count(a), sizeof *a->homes);
+    return a->grid_columns == b->grid_columns && device_set_equal(a->devices, b->devices);
+}
+
+/* The inverse of even_cut, for a position within the length. */
+static int64_t even_piece(int64_t length, int64_t pieces, int64_t position) {
+    int64_t shorter = length / pieces, longer_ones = length % pieces;
+    return position < longer_ones * (shorter + 1) ? position / (shorter + 1)
+                                                  : (position - longer_ones) / shorter;
+}
+
+static int64_t unsliced_cut(const axis_split *split, int64_t length, int64_t i) {
     if (split->cuts)
         return split->cuts[i];
     if (split->block)
-        return min64(i * split->block, split->length);
-    return even_cut(split->length, split->parts, i);
+        return min64(i * split->block, length);
+    return even_cut(length, split->parts, i);
+}
+
+static int64_t split_cut(const axis_split *split, int64_t i) {
+    if (!split->sliced.step)
+        return unsliced_cut(split, split->length, i);
+    int64_t cut = max64(unsliced_cut(split, split->sliced.length, i) - split->sliced.start, 0);
+    return min64(ceil_div(cut, split->sliced.step), split->length);
 }
 
 /* The last part that starts at or before `position`. */
 static int64_t split_find(const axis_split *split, int64_t position) {
-    int64_t low = 0, high = split->parts - 1;
+    int64_t low = 0, high = split->parts - 1, length = split->length;
+    if (split->sliced.step) {
+        position = split->sliced.start + position * split->sliced.step;
+        length = split->sliced.length;
+    }
     if (split->block)
         return min64(position / split->block, high);
+    if (!split->cuts)
+        return high > 0 && position < length ? even_piece(length, split->parts, position) : high;
     while (low < high) {
         int64_t middle = low + (high - low + 1) / 2;
-        if (split_cut(split, middle) <= position)
+        if (split->cuts[middle] <= position)
             low = middle;
         else
             high = middle - 1;
@@ -99,14 +141,13 @@ int partition_home(const partition *p, int64_t part) {
     if (p->homes)
         return p->homes[part];
     if (p->split_count == 2) {
-        int columns = p->grid_columns, rows = p->device_count / columns;
+        int columns = p->grid_columns, rows = p->devices.count / columns;
         int64_t row = part / p->split[1].parts, column = part % p->split[1].parts;
-        return p->devices[row % rows * columns + column % columns];
+        return device_set_nth(p->devices, row % rows * columns + column % columns);
     }
     if (p->split[0].block)
-        return p->devices[part % p->device_count];
-    axis_split among_devices = {.length = p->split[0].parts, .parts = p->device_count};
-    return p->devices[split_find(&among_devices, part)];
+        return device_set_nth(p->devices, part % p->devices.count);
+    return device_set_nth(p->devices, even_piece(p->split[0].parts, p->devices.count, part));
 }
 
 bool partition_region(const partition *p, const geometry *g, int64_t part, region *box) {
@@ -126,18 +167,24 @@ int64_t partition_find_offset(const partition *p, const geometry *g, int64_t off
     return partition_find(p, cell);
 }
 
-/* How many of `count` cells, a stride apart, lie in the part of the first. It is 0 unless they go
- * forward along one axis of the array. */
-static int64_t run_along_axis(const partition *p, const geometry *g, const int64_t *cell,
-                              int64_t stride, int64_t count) {
+int partition_axis_of_stride(const geometry *g, const int64_t *cell, int64_t stride,
+                             int64_t count) {
     int a = 0;
     while (a < g->axes && g->pitch[a] > stride)
         a++;
     if (a == g->axes || g->pitch[a] == 0 || stride % g->pitch[a] != 0)
+        return -1;
+    return stride / g->pitch[a] * (count - 1) < g->extent[a] - cell[a] ? a : -1;
+}
+
+/* How many of `count` cells, a stride apart, lie in the part of the first. It is 0 unless they go
+ * forward along one axis of the array. */
+static int64_t run_along_axis(const partition *p, const geometry *g, const int64_t *cell,
+                              int64_t stride, int64_t count) {
+    int a = partition_axis_of_stride(g, cell, stride, count);
+    if (a < 0)
         return 0;
     int64_t step = stride / g->pitch[a];
-    if (step * (count - 1) >= g->extent[a] - cell[a])
-        return 0;
     for (const axis_split *split = p->split; split < p->split + p->split_count; split++) {
         if (split->axis != a)
             continue;

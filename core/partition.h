@@ -3,6 +3,7 @@
 #ifndef CLEAVE_CORE_PARTITION_H
 #define CLEAVE_CORE_PARTITION_H
 
+#include "core/device_set.h"
 #include "core/geometry.h"
 
 #include <cleave/array.h>
@@ -15,6 +16,11 @@ typedef struct axis_split {
     int axis;
     int64_t length, parts, block;
     int64_t *cuts; /* parts + 1 positions */
+    /* If `step` is set, those cuts are of a longer axis, of which this is a slice. Parts that the
+     * slice misses are empty. */
+    struct {
+        int64_t length, start, step;
+    } sliced;
 } axis_split;
 
 typedef struct partition {
@@ -22,13 +28,16 @@ typedef struct partition {
     axis_split split[CLEAVE_MAX_DIMS];
     int64_t padding; /* of the geometry, on each side of the array's axes */
     int *homes;      /* one for each part, if the splits have `cuts` */
-    int device_count, grid_columns;
-    uint8_t devices[CLEAVE_MAX_DEVICES];
+    int grid_columns;
+    device_set devices;
 } partition;
 
 /* Gives splits whose numbers of parts are set zeroed cuts and homes. A failure frees `p`. */
 cleave_status partition_add_tables(partition *p);
 void partition_free(partition *p);
+
+/* Whether two partitions are known to have the same parts and homes. */
+bool partition_equal(const partition *a, const partition *b);
 
 /* The number of the part that holds a cell. Parts are numbered in C order. */
 int64_t partition_find(const partition *p, const int64_t *cell);
@@ -45,6 +54,10 @@ bool partition_region(const partition *p, const geometry *g, int64_t part, regio
 
 /* The part that holds the middle of a region. */
 int64_t partition_find_centre(const partition *p, const region *r);
+
+/* The axis along which `count` cells go forward from `cell`, a stride apart; -1 if there is none.
+ */
+int partition_axis_of_stride(const geometry *g, const int64_t *cell, int64_t stride, int64_t count);
 
 /* Where the view, followed along one axis from `begin`, enters another part. */
 int64_t partition_end_of_run(const partition *p, const geometry *g, const cleave_view *view,

@@ -264,8 +264,8 @@ cleave_status block_take_lasting(machine *m, cleave_host_memory kind, int64_t by
 }
 
 void blocks_release_idle(machine *m) {
-    for (device *d = m->devices; d < m->devices + m->total; d++)
-        trim(&d->pool, 0);
+    for (int i = 0; i < m->here_count; i++)
+        trim(&m->here[i]->pool, 0);
 }
 
 /* Without tasks or arrays, what has fallen due can only be freeing something. */

@@ -3,6 +3,7 @@
 #ifndef CLEAVE_DEVICE_DEVICE_H
 #define CLEAVE_DEVICE_DEVICE_H
 
+#include "core/device_range.h"
 #include "core/list.h"
 #include "core/strided.h"
 #include "device/packed_piece.h"
@@ -118,24 +119,30 @@ typedef struct block_pool {
     int64_t idle_bytes, idle_count, live_bytes, peak_bytes;
 } block_pool;
 
+typedef struct link_history {
+    double speed; /* 0 if unknown */
+    uint32_t copies;
+    int samples;
+    bool is_its_own; /* and not borrowed from another link */
+} link_history;
+
+/* A process's listed devices, and its host. */
+#define MOST_PLACES (CLEAVE_MAX_DEVICES + 1)
+
 struct device {
     const device_ops *ops;
     machine *machine;
-    int index;
-    int rank; /* another rank's device is only a description, without `ops` */
+    int index; /* in the job */
+    int place; /* in machine->here */
+    int rank;  /* another rank's device is only a description, without `ops` */
     cleave_device_kind kind;
     int ordinal;
     char name[24], model[96];
     int64_t memory, budget, used;
     int sm_count, architecture; /* of a GPU that is here; 90 means compute capability 9.0 */
     int shared_bytes;           /* the most that one of its thread blocks may be allowed */
-    cleave_devices peers;
-    struct link_history {
-        double speed; /* 0 if unknown */
-        uint32_t copies;
-        int samples;
-        bool is_its_own; /* and not borrowed from another link */
-    } links_from[CLEAVE_MAX_DEVICES + 1];
+    uint64_t peers;             /* the device_bit of each, which are all of its rank */
+    link_history *links_from;   /* by the source's place */
     gpu_stream *streams[STREAM_ROLES];
     list idle_events, idle_timed_events;
     block_pool pool;
@@ -148,6 +155,12 @@ static inline bool device_is_gpu(const device *d) {
 
 static inline bool device_is_here(const device *d) {
     return d->ops != NULL;
+}
+
+/* Whether `d` reaches the memory of another device without the host. */
+static inline bool device_has_peer(const device *d, const device *other) {
+    return d->rank == other->rank && other->kind == d->kind &&
+           (d->peers & device_bit(other->index));
 }
 
 /* The stream that carries a transfer, or NULL if the calling thread must do it with strided_run. */

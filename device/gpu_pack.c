@@ -38,7 +38,7 @@ bool transfer_is_scrappy(const transfer *t) {
 }
 
 static bool are_peers(const device *to, const device *from) {
-    return to == from || (to->peers & CLEAVE_ON(from->index));
+    return to == from || device_has_peer(to, from);
 }
 
 /* Packing must save a few calls, and more if it adds a pass through the staging buffer. */

@@ -71,8 +71,8 @@ void host_device_open(device *d) {
         return;
     }
     int number = 0;
-    for (const device *earlier = d->machine->devices; earlier < d; earlier++)
-        number += earlier->kind == CLEAVE_DEVICE_EMU;
+    for (int earlier = 0; earlier < d->place; earlier++)
+        number += d->machine->here[earlier]->kind == CLEAVE_DEVICE_EMU;
     d->budget = d->memory;
     snprintf(d->name, sizeof d->name, "emu:%d", number);
     snprintf(d->model, sizeof d->model, "emulated on the host CPU");

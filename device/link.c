@@ -27,11 +27,12 @@ double link_nominal_speed(const device *to, const device *from) {
         return 50 * to_host;
     if (to->kind == CLEAVE_DEVICE_HOST || from->kind == CLEAVE_DEVICE_HOST)
         return to_host;
-    return to->peers & CLEAVE_ON(from->index) ? 4 * to_host : to_host / 2;
+    return device_has_peer(to, from) ? 4 * to_host : to_host / 2;
 }
 
 double link_seconds(const device *to, const device *from, int64_t bytes) {
-    double speed = to->links_from[from->index].speed;
+    double speed =
+        device_is_here(to) && device_is_here(from) ? to->links_from[from->place].speed : 0;
     if (speed == 0)
         speed = link_nominal_speed(to, from);
     else if (to != from && !involves_gpu(to, from))
@@ -42,15 +43,16 @@ double link_seconds(const device *to, const device *from, int64_t bytes) {
 bool link_wants_sample(const transfer *t) {
     if (strided_bytes(&t->copy) < SMALLEST_SAMPLE)
         return false;
-    uint32_t copies = t->to->links_from[t->from->index].copies++;
+    uint32_t copies = t->to->links_from[t->from->place].copies++;
     return copies < FIRST_SAMPLES || (copies >= SAMPLING_RESUMES && (copies & (copies - 1)) == 0);
 }
 
 static void share_with_like_links(const device *to, const device *from, double speed) {
-    device *devices = to->machine->devices, *end = devices + to->machine->total;
-    for (device *other_to = devices; other_to < end; other_to++) {
-        for (const device *other_from = devices; other_from < end; other_from++) {
-            struct link_history *link = &other_to->links_from[other_from - devices];
+    const machine *m = to->machine;
+    for (int i = 0; i < m->here_count; i++) {
+        for (int j = 0; j < m->here_count; j++) {
+            const device *other_to = m->here[i], *other_from = m->here[j];
+            link_history *link = &other_to->links_from[j];
             if (!link->is_its_own && other_to->kind == to->kind && other_from->kind == from->kind &&
                 link_nominal_speed(other_to, other_from) == link_nominal_speed(to, from))
                 link->speed = speed;
@@ -59,7 +61,7 @@ static void share_with_like_links(const device *to, const device *from, double s
 }
 
 void link_record(device *to, const device *from, int64_t bytes, double seconds) {
-    struct link_history *link = &to->links_from[from->index];
+    link_history *link = &to->links_from[from->place];
     if (seconds <= 0)
         return;
     link->samples += link->samples < FIRST_SAMPLES;
@@ -69,11 +71,11 @@ void link_record(device *to, const device *from, int64_t bytes, double seconds) 
 }
 
 double link_measured_speed(const device *to, const device *from) {
-    const struct link_history *link = &to->links_from[from->index];
+    const link_history *link = &to->links_from[from->place];
     return link->samples > 0 ? link->speed : 0;
 }
 
 void link_assume(device *to, const device *from, double speed) {
-    to->links_from[from->index].speed = speed;
-    to->links_from[from->index].is_its_own = true;
+    to->links_from[from->place].speed = speed;
+    to->links_from[from->place].is_its_own = true;
 }

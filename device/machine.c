@@ -14,6 +14,9 @@
 static cleave_status open_device(machine *m, int index, cleave_device_kind kind, int ordinal) {
     device *d = &m->devices[index];
     *d = (device){.machine = m, .index = index, .kind = kind, .ordinal = ordinal};
+    d->place = m->here_count++;
+    m->here[d->place] = d;
+    d->links_from = m->links + (ptrdiff_t)d->place * (m->own.range.count + 1);
     list_init(&d->idle_events);
     list_init(&d->idle_timed_events);
     list_init(&d->pool.idle);
@@ -38,16 +41,45 @@ static cleave_status open_device(machine *m, int index, cleave_device_kind kind,
     return CLEAVE_OK;
 }
 
+static const device *find_tightest(const machine *m, device_set set) {
+    const device *tightest = &m->devices[set.first];
+    FOR_EACH_DEVICE (d, set)
+        tightest = m->devices[d].budget < tightest->budget ? &m->devices[d] : tightest;
+    return tightest;
+}
+
+const device *machine_tightest(const machine *m, device_set set) {
+    return set.count == m->count ? m->job.tightest : find_tightest(m, set);
+}
+
+static device_census census_of(const machine *m, cleave_device_range range) {
+    device_census census = {range, find_tightest(m, device_set_of_range(range))};
+    for (const device *d = m->devices + range.first; d < m->devices + range.first + range.count;
+         d++) {
+        census.of_kind[d->kind]++;
+        census.gpu_memory += device_is_gpu(d) ? d->memory : 0;
+    }
+    return census;
+}
+
+void machine_take_census(machine *m) {
+    m->job = census_of(m, (cleave_device_range){0, m->count});
+    m->own = census_of(m, m->own.range);
+}
+
 static cleave_status open_devices(machine *m, const device_list *wanted, int first, int count,
                                   int64_t budget) {
+    const size_t places = (size_t)wanted->count + 1;
     m->devices = calloc((size_t)count + 1, sizeof *m->devices);
-    if (!m->devices)
+    m->links = calloc(places * places, sizeof *m->links);
+    if (!m->devices || !m->links)
         return out_of_memory();
-    m->count = m->total = count;
+    m->count = count;
+    m->own.range = (cleave_device_range){first, wanted->count};
     for (int i = 0; i < wanted->count; i++)
         CLEAVE_TRY(open_device(m, first + i, wanted->items[i].kind, wanted->items[i].ordinal));
     if (!m->host)
-        CLEAVE_TRY(open_device(m, m->total++, CLEAVE_DEVICE_HOST, -1));
+        CLEAVE_TRY(open_device(m, count, CLEAVE_DEVICE_HOST, -1));
     if (m->gpu && !m->phantom)
         CLEAVE_TRY(cuda_devices_connect(m));
     for (device *d = m->devices + first; d < m->devices + first + wanted->count; d++) {
@@ -56,10 +88,11 @@ static cleave_status open_devices(machine *m, const device_list *wanted, int fir
         if (d != m->host && budget > 0)
             d->budget = device_is_gpu(d) ? min64(budget, d->budget) : budget;
         bool reaches_its_kind = d->kind == CLEAVE_DEVICE_EMU || (m->phantom && device_is_gpu(d));
-        for (int i = 0; i < m->count && reaches_its_kind; i++)
+        for (int i = first; i < first + wanted->count && reaches_its_kind; i++)
             if (m->devices[i].kind == d->kind && i != d->index)
-                d->peers |= CLEAVE_ON(i);
+                d->peers |= device_bit(i);
     }
+    machine_take_census(m);
     return CLEAVE_OK;
 }
 
@@ -107,28 +140,25 @@ static void close_gpu(device *d) {
 }
 
 void machine_close(machine *m) {
-    if (!m->devices)
-        return;
-    blocks_close(m);
+    if (m->here_count > 0)
+        blocks_close(m);
     VECTOR_FREE(&m->free_results);
-    for (device *d = m->devices; d < m->devices + m->total; d++)
-        if (device_is_gpu(d) && device_is_here(d))
-            close_gpu(d);
+    for (int i = 0; i < m->here_count; i++)
+        if (device_is_gpu(m->here[i]) && device_is_here(m->here[i]))
+            close_gpu(m->here[i]);
     failure_release(m->lost);
+    free(m->links);
     free(m->devices);
 }
 
 void machine_trim(machine *m) {
-    for (device *d = m->devices; d < m->devices + m->total; d++)
-        if (d->ops && d->ops->trim)
-            d->ops->trim(d);
+    for (int i = 0; i < m->here_count; i++)
+        if (m->here[i]->ops->trim)
+            m->here[i]->ops->trim(m->here[i]);
 }
 
 int64_t machine_capacity(const machine *m) {
-    int64_t bytes = m->host_capacity;
-    for (const device *d = m->devices; d < m->devices + m->count; d++)
-        bytes += device_is_gpu(d) ? d->memory : 0;
-    return bytes;
+    return m->host_capacity + m->job.gpu_memory;
 }
 
 void device_count_used(device *d, int64_t bytes) {

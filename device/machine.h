@@ -2,6 +2,7 @@
 #ifndef CLEAVE_DEVICE_MACHINE_H
 #define CLEAVE_DEVICE_MACHINE_H
 
+#include "core/device_set.h"
 #include "core/error.h"
 #include "core/job_memory.h"
 #include "core/list.h"
@@ -33,10 +34,21 @@ typedef enum collective_support {
     COLLECTIVES_UNAVAILABLE
 } collective_support;
 
+/* What is often asked about a range of devices, so that no task or array has to visit them. */
+typedef struct device_census {
+    cleave_device_range range;
+    const device *tightest; /* the first with the smallest budget */
+    int64_t gpu_memory;
+    int of_kind[CLEAVE_DEVICE_CUDA + 1];
+} device_census;
+
 struct machine {
     device *devices;
-    int count; /* those that were asked for */
-    int total; /* one more if the host is not among them */
+    int count; /* those that were asked for, by all ranks */
+    device_census job, own;
+    device *here[MOST_PLACES]; /* this process's, and then its host if that is not among them */
+    int here_count;
+    link_history *links; /* between each two of those */
     device *host;
     device *gpu;   /* this process's first, or NULL */
     int gpu_count; /* this process's */
@@ -92,6 +104,12 @@ cleave_status machine_open(machine *m, const char *spec, int64_t budget);
  * left zeroed, for the caller to describe. */
 cleave_status machine_open_part(machine *m, const device_list *wanted, int first, int count,
                                 int64_t budget);
+
+/* Once the other ranks' devices have been described. */
+void machine_take_census(machine *m);
+
+/* Of a non-empty set: the first device with the smallest budget. */
+const device *machine_tightest(const machine *m, device_set set);
 
 /* Nothing is outstanding and all memory has been freed. Needs no lock. */
 void machine_close(machine *m);

@@ -29,11 +29,6 @@ static inline spread_task *spread_of(const task *t) {
     return t->annex;
 }
 
-/* For the time that it takes the scheduler to accept ranges. */
-static inline cleave_devices mask_of(cleave_device_range r) {
-    return ~(cleave_devices)0 >> (64 - r.count) << r.first;
-}
-
 struct cluster {
     cleave_runtime *runtime;
     job_position position;

@@ -47,9 +47,9 @@ static cleave_status adopt_settings(cluster *c, const rank_summary *all, int *co
                         its->has_gpu ? rank : 0, its->has_gpu ? 0 : rank);
         if (its->obeys_given_home != all->obeys_given_home)
             return FAIL(CLEAVE_ERR_INVALID, "ranks 0 and %d have different policies", rank);
-        if (*count + its->devices > CLEAVE_MAX_DEVICES)
+        if (*count + its->devices > CLEAVE_MAX_JOB_DEVICES)
             return FAIL(CLEAVE_ERR_UNSUPPORTED, "the ranks have more than the limit of %d devices",
-                        CLEAVE_MAX_DEVICES);
+                        CLEAVE_MAX_JOB_DEVICES);
         c->devices[rank] = (cleave_device_range){*count, its->devices};
         *count += its->devices;
         rt->window = min64(rt->window, its->window);

@@ -2,12 +2,21 @@
 #include "ranks/owner.h"
 
 #include "ranks/directory.h"
+#include "scheduler/graph/admit.h"
 
-static rank_set ranks_with(const cluster *c, cleave_devices devices) {
+static rank_set ranks_with(const cluster *c, device_set set) {
+    const device *devices = c->runtime->machine.devices;
     rank_set ranks = 0;
-    for (; devices; devices &= devices - 1)
-        ranks |= ON_RANK(c->runtime->machine.devices[lowest_bit(devices)].rank);
+    if (set.count > 0 && !set.bits)
+        return ~(rank_set)0 >> (63 - devices[device_set_end(set) - 1].rank) &
+               ~(rank_set)0 << devices[set.first].rank;
+    FOR_EACH_DEVICE (d, set)
+        ranks |= ON_RANK(devices[d].rank);
     return ranks;
+}
+
+static rank_set rank_with(const cluster *c, int number) {
+    return ranks_with(c, device_set_of_range(on_device(number)));
 }
 
 static bool is_single(rank_set ranks) {
@@ -40,19 +49,20 @@ static rank_set holding_most(const cluster *c, const cleave_task *t, rank_set al
 
 /* Its given home; else that of the first argument that it writes, or failing that, of any. */
 static rank_set choose_among(const cluster *c, const cleave_task *t, rank_set allowed) {
-    narrow(&allowed, ranks_with(c, t->home));
+    narrow(&allowed, ranks_with(c, task_home(c->runtime, t)));
     for (int writes = 1; writes >= 0; writes--)
         for (int i = 0; i < t->arg_count && !is_single(allowed); i++)
             if (names_cells(&t->args[i]) && (t->args[i].mode != CLEAVE_IN) == writes)
-                narrow(&allowed, ranks_with(c, cleave_home(t->args[i].view)));
+                narrow(&allowed, rank_with(c, cleave_home_device(t->args[i].view)));
     return is_single(allowed) ? allowed : holding_most(c, t, allowed);
 }
 
 cleave_status owner_choose(const cluster *c, const submission *s, rank_set *runners) {
     const cleave_task *t = &s->task;
-    cleave_devices named = 0;
+    const rank_set allowed = ranks_with(c, task_devices(c->runtime, t));
+    rank_set named = 0;
     for (int i = 0; i < t->arg_count; i++)
-        named |= t->args[i].device;
+        named |= rank_with(c, arg_device(&t->args[i]));
     if (s->action == TASK_EXPORT)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a view cannot be exported across ranks");
     if (s->action != TASK_KERNEL) {
@@ -62,13 +72,13 @@ cleave_status owner_choose(const cluster *c, const submission *s, rank_set *runn
     for (int i = 0; i < t->arg_count; i++)
         if (t->args[i].flags & ARG_FOR_CHILDREN)
             return FAIL(CLEAVE_ERR_UNSUPPORTED, "across ranks, a task cannot have children");
-    *runners = ranks_with(c, named);
+    *runners = named;
     if (!is_single(*runners))
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a task cannot span devices of different ranks");
     if (!*runners && t->stream)
         *runners = ON_RANK(stream_of(t->stream)->device->rank);
     if (!*runners)
-        *runners = choose_among(c, t, t->devices ? ranks_with(c, t->devices) : c->everyone);
+        *runners = choose_among(c, t, allowed ? allowed : c->everyone);
     return CLEAVE_OK;
 }
 
@@ -80,10 +90,13 @@ rank_set owner_of_argument(const cluster *c, const submission *s, const cleave_a
         return 0;
     if (s->action == TASK_KERNEL)
         return runners;
-    cleave_devices target = arg->device;
-    for (int i = 0; i < t->arg_count && !target && !t->on_host; i++)
-        target = t->args[i].device;
-    if (!target && !t->on_host)
-        target = t->devices & -t->devices;
-    return target ? ranks_with(c, target) : c->everyone;
+    const device_set named = task_devices(c->runtime, t);
+    if (s->to_each_device)
+        return ranks_with(c, named);
+    int target = arg_device(arg);
+    for (int i = 0; i < t->arg_count && target < 0 && !t->on_host; i++)
+        target = arg_device(&t->args[i]);
+    if (target < 0 && !t->on_host && named.count > 0)
+        target = named.first;
+    return target >= 0 ? rank_with(c, target) : c->everyone;
 }

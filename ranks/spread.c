@@ -41,6 +41,8 @@ static void add_to_fingerprint(const submission *s) {
                              t->after_count,
                              (int64_t)t->home,
                              (int64_t)t->devices,
+                             (int64_t)t->home_range.first << 32 | t->home_range.count,
+                             (int64_t)t->device_range.first << 32 | t->device_range.count,
                              (int64_t)t->params_size,
                              (int64_t)t->result_size,
                              t->stream ? stream_of(t->stream)->number : 0};
@@ -84,9 +86,14 @@ static cleave_status plan(spreading *p) {
         int64_t planned = p->shipments.count;
         if (arg->mode != CLEAVE_OUT || !is_exact || must_keep_values(p->given))
             CLEAVE_TRY(directory_fetch(c, used.array, &used.cells, used.ranks, &p->shipments));
-        cleave_devices wanted = arg->device ? arg->device : t->home ? t->home : t->devices;
-        for (; planned < p->shipments.count && wanted && !t->on_host; planned++)
-            p->shipments.items[planned].device = lowest_bit(wanted);
+        device_set wanted = arg->device ? device_set_of_range(on_device(arg_device(arg)))
+                                        : task_home(c->runtime, t);
+        wanted = wanted.count > 0 ? wanted : task_devices(c->runtime, t);
+        for (; planned < p->shipments.count && !t->on_host; planned++) {
+            shipment *s = &p->shipments.items[planned];
+            device_set there = device_set_within(wanted, c->devices[s->to]);
+            s->device = there.count > 0 ? there.first : s->device;
+        }
         if (arg->mode != CLEAVE_IN)
             CLEAVE_TRY(VECTOR_PUSH(&p->writes, used));
     }
@@ -148,13 +155,6 @@ static void note_ranks(const spreading *p, task *t) {
         spread_of(owner)->ranks |= spread_of(t)->ranks;
 }
 
-/* Every rank checks and orders the whole task, so that all refuse the same ones. */
-static void keep_this_ranks_part(task *t) {
-    for (need *n = t->needs; n < t->needs + t->arg_count; n++)
-        if (n->device && !device_is_here(n->device))
-            n->reads = n->writes = false;
-}
-
 static cleave_status forget_what_is_overwritten(task *t, obstacle *o) {
     (void)o;
     for (int i = 0; i < t->arg_count; i++) {
@@ -180,8 +180,9 @@ static cleave_status submit_task(spreading *p, task **result) {
     s.task.after_count = p->after.count;
     s.annex_size = sizeof(spread_task);
     s.program_order = c->submissions;
-    s.within = p->runners == c->everyone ? 0 : mask_of(c->devices[lowest_bit(p->runners)]);
-    s.admitted = p->runners & ON_RANK(c->position.rank) ? keep_this_ranks_part : become_stand_in;
+    if (s.action == TASK_KERNEL)
+        s.within = c->devices[lowest_bit(p->runners)];
+    s.admitted = p->runners & ON_RANK(c->position.rank) ? NULL : become_stand_in;
     task *t;
     CLEAVE_TRY(submit_here(c->runtime, &s, &t));
     cleave_status status = CLEAVE_OK;

@@ -69,7 +69,8 @@ static cleave_status create_like(const cleave_view *like, const cleave_dtype *dt
     cleave_array_spec spec =
         CLEAVE_ARRAY(.dtype = dtype ? dtype : like->dtype, .ndim = like->ndim,
                      .layout.replicated = copies || follows,
-                     .layout.devices = copies || follows ? 0 : cleave_home(*like),
+                     .device_range =
+                         on_device(copies || follows ? NO_HOME : cleave_home_device(*like)),
                      .padding = keeps_padding && is_whole ? from->padding : 0);
     memcpy(spec.shape, like->shape, sizeof spec.shape);
     CLEAVE_TRY(array_prepare(source->runtime, &spec, &made));

@@ -11,7 +11,7 @@ static cleave_status submit_and_wait(cleave_runtime *rt, exported *e, const clea
                     .task = CLEAVE_TASK(.args = args, .arg_count = e->count, .params = &e,
                                         .params_size = sizeof(exported *), .priority = INT32_MAX,
                                         .on_host = target == EXPORT_ON_HOST,
-                                        .devices = target < 0 ? 0 : CLEAVE_ON(target))};
+                                        .device_range = on_device(target < 0 ? NO_HOME : target))};
     CLEAVE_TRY(runtime_check_may_wait(s.waiter));
     task *t;
     CLEAVE_TRY(dispatch_submit(rt, &s, &t));

@@ -27,6 +27,7 @@ static void close_devices(cleave_runtime *rt) {
 }
 
 static cleave_status start_on_devices(cleave_runtime *rt) {
+    machine_take_census(&rt->machine);
     cleave_status status = coherence_init(&rt->coherence, &rt->machine);
     if (status == CLEAVE_OK)
         status = placement_start(&rt->placement);

@@ -5,41 +5,50 @@
 
 #include <cleave/transfer.h>
 
-static cleave_status submit_action(const char *name, task_hooks hooks, const cleave_arg *args,
-                                   int count, cleave_devices devices,
+/* `given` has the task's name, its hooks and its devices. */
+static cleave_status submit_action(submission given, cleave_arg arg,
                                    const cleave_options *options) {
     submission s;
     cleave_future **done;
-    CLEAVE_TRY(view_check(&args[0].view));
-    CLEAVE_TRY(submission_from_options(options, name, TASK_MOVE, &s, &done));
-    s.hooks = hooks;
-    s.task.args = args;
-    s.task.arg_count = count;
-    s.task.devices = devices;
+    CLEAVE_TRY(view_check(&arg.view));
+    CLEAVE_TRY(submission_from_options(options, given.name, TASK_MOVE, &s, &done));
+    s.hooks = given.hooks;
+    s.to_each_device = given.to_each_device;
+    s.task.args = &arg;
+    s.task.arg_count = 1;
+    s.task.devices = given.task.devices;
+    s.task.device_range = given.task.device_range;
     s.traits.ignores_poison = true;
-    return dispatch_submit(array_of(&args[0].view)->runtime, &s, done);
+    return dispatch_submit(array_of(&arg.view)->runtime, &s, done);
+}
+
+static cleave_status replicate(const cleave_view *view, cleave_devices mask,
+                               cleave_device_range range, const cleave_options *options) {
+    CLEAVE_TRY(view_check(view));
+    submission s = {.name = "replicate", .to_each_device = true};
+    bool is_all = mask ? mask == CLEAVE_ALL_DEVICES : range.first == 0 && range.count == 0;
+    s.task.devices = is_all ? 0 : mask;
+    s.task.device_range = is_all ? runtime_scope(array_of(view)->runtime) : range;
+    return submit_action(s, cleave_in(*view), options);
 }
 
 cleave_status cleave_replicate(cleave_view view, cleave_devices devices,
                                const cleave_options *options) {
-    CLEAVE_TRY(view_check(&view));
-    cleave_arg args[CLEAVE_MAX_DEVICES];
-    int count = 0;
-    cleave_devices rest = devices ? devices : runtime_listed(array_of(&view)->runtime);
-    do
-        args[count++] = cleave_on(lowest_bit(rest), cleave_in(view));
-    while (rest &= rest - 1);
-    return submit_action("replicate", (task_hooks){0}, args, count, 0, options);
+    return replicate(&view, devices, (cleave_device_range){0}, options);
+}
+
+cleave_status cleave_replicate_on_range(cleave_view view, cleave_device_range devices,
+                                        const cleave_options *options) {
+    return replicate(&view, 0, devices, options);
 }
 
 cleave_status cleave_prefetch(cleave_view view, int index, const cleave_options *options) {
-    cleave_arg arg = cleave_on(index, cleave_in(view));
-    return submit_action("prefetch", (task_hooks){0}, &arg, 1, 0, options);
+    return submit_action((submission){.name = "prefetch"}, cleave_on(index, cleave_in(view)),
+                         options);
 }
 
 cleave_status cleave_update_host(cleave_view view, const cleave_options *options) {
-    cleave_arg arg = cleave_in(view);
-    return submit_action("update_host", (task_hooks){0}, &arg, 1, 0, options);
+    return submit_action((submission){.name = "update_host"}, cleave_in(view), options);
 }
 
 /* After a reshape a view may come back to each part again and again. The region around it, which
@@ -55,29 +64,56 @@ static cleave_view with_few_boxes(const cleave_view *view) {
     return *view;
 }
 
+/* The devices with room are named in ranges, of which there is usually one. */
+static cleave_status replicate_where_it_fits(const cleave_view *view, int64_t bytes,
+                                             const cleave_options *options) {
+    const cleave_runtime *rt = array_of(view)->runtime;
+    const device_set devices =
+        device_set_within(array_of(view)->store.partition.devices, runtime_scope(rt));
+    if (devices.count == 0)
+        return CLEAVE_OK;
+    if (!devices.bits && bytes <= machine_tightest(&rt->machine, devices)->budget)
+        return cleave_replicate_on_range(*view, device_set_range_around(devices), options);
+    cleave_devices first_ones = 0;
+    cleave_device_range run = {0};
+    FOR_EACH_DEVICE (d, devices) {
+        bool fits = bytes <= rt->machine.devices[d].budget;
+        if (fits && device_set_end(devices) <= CLEAVE_MAX_DEVICES) {
+            first_ones |= CLEAVE_ON(d);
+        } else if (fits) {
+            run = (cleave_device_range){d - run.count, run.count + 1};
+        } else if (run.count > 0) {
+            CLEAVE_TRY(cleave_replicate_on_range(*view, run, options));
+            run.count = 0;
+        }
+    }
+    if (run.count > 0)
+        return cleave_replicate_on_range(*view, run, options);
+    return first_ones ? cleave_replicate(*view, first_ones, options) : CLEAVE_OK;
+}
+
 static cleave_status send_parts_home(const cleave_view *given, cleave_group *group) {
     const cleave_view boxed = with_few_boxes(given), *view = &boxed;
     const machine *m = &array_of(view)->runtime->machine;
-    int64_t sent[CLEAVE_MAX_DEVICES] = {0};
-    cleave_devices with_room = 0;
-    for (cleave_part part = {0}; cleave_next_part(*view, &part);) {
+    const geometry *g = &array_of(view)->store.geometry;
+    const cleave_options within = CLEAVE_OPTIONS(.group = group);
+    int64_t *sent = calloc((size_t)m->count, sizeof *sent);
+    cleave_status status = sent ? CLEAVE_OK : out_of_memory();
+    for (cleave_part part = {0}; status == CLEAVE_OK && cleave_next_part(*view, &part);) {
         region footprint;
         bool exact;
-        const geometry *g = &array_of(view)->store.geometry;
-        CLEAVE_TRY(geometry_footprint(g, &part.view, &footprint, &exact));
+        if ((status = geometry_footprint(g, &part.view, &footprint, &exact)) != CLEAVE_OK)
+            break;
         int64_t bytes = region_volume(&footprint) * g->cell_size;
         if (part.device == NO_HOME) {
-            const partition *p = &array_of(view)->store.partition;
-            for (int i = 0; i < p->device_count; i++)
-                with_room |=
-                    bytes <= m->devices[p->devices[i]].budget ? CLEAVE_ON(p->devices[i]) : 0;
+            status = replicate_where_it_fits(view, bytes, &within);
         } else if (bytes <= m->devices[part.device].budget - sent[part.device]) {
             sent[part.device] += bytes;
-            CLEAVE_TRY(cleave_prefetch(part.view, part.device, &CLEAVE_OPTIONS(.group = group)));
+            status = cleave_prefetch(part.view, part.device, &within);
         }
     }
-    return with_room ? cleave_replicate(*view, with_room, &CLEAVE_OPTIONS(.group = group))
-                     : CLEAVE_OK;
+    free(sent);
+    return status;
 }
 
 cleave_status cleave_update_device(cleave_view view, const cleave_options *options) {
@@ -110,8 +146,8 @@ static cleave_status evict(task *t, obstacle *o) {
     region cells;
     region_copy(&cells, n->slice->region);
     add_padding(array_of_store(n->store), &cells);
-    for (cleave_devices rest = t->allowed; rest; rest &= rest - 1) {
-        const device *d = &rt->machine.devices[lowest_bit(rest)];
+    FOR_EACH_DEVICE (number, t->allowed) {
+        const device *d = &rt->machine.devices[number];
         if (d != rt->machine.host && device_is_here(d))
             CLEAVE_TRY(coherence_evict(&rt->coherence, n->store, &cells, d, o));
     }
@@ -144,33 +180,51 @@ static cleave_arg in_program_order(cleave_view view) {
 
 cleave_status cleave_evict(cleave_view view, cleave_devices devices,
                            const cleave_options *options) {
-    cleave_arg arg = in_program_order(view);
-    return submit_action("evict", (task_hooks){.prepare = evict}, &arg, 1, devices, options);
+    submission s = {.name = "evict", .hooks.prepare = evict, .task.devices = devices};
+    return submit_action(s, in_program_order(view), options);
+}
+
+cleave_status cleave_evict_from_range(cleave_view view, cleave_device_range devices,
+                                      const cleave_options *options) {
+    submission s = {.name = "evict", .hooks.prepare = evict, .task.device_range = devices};
+    return submit_action(s, in_program_order(view), options);
 }
 
 cleave_status cleave_clear_failure(cleave_view view, const cleave_options *options) {
-    cleave_arg arg = in_program_order(view);
-    return submit_action("clear_failure", (task_hooks){.prepare = cure}, &arg, 1, 0, options);
+    submission s = {.name = "clear_failure", .hooks.prepare = cure};
+    return submit_action(s, in_program_order(view), options);
 }
 
-cleave_status cleave_locate(cleave_view view, cleave_location *location) {
-    CLEAVE_TRY(view_check(&view));
-    if (!location)
-        return FAIL(CLEAVE_ERR_INVALID, "locating a view needs an output");
-    cleave_runtime *rt = array_of(&view)->runtime;
-    const store *s = &array_of(&view)->store;
-    cleave_location found = {runtime_listed(rt), true};
-    if (cleave_count(view) * cleave_dtype_size(view.dtype) > 0) {
+/* For the 64 devices from `first` on. */
+static cleave_status locate_from(const cleave_view *view, int first, cleave_location *location) {
+    cleave_runtime *rt = array_of(view)->runtime;
+    const machine *m = &rt->machine;
+    const store *s = &array_of(view)->store;
+    cleave_location found = {device_set_bits_from(device_set_of_range(m->job.range), first), true};
+    if (cleave_count(*view) * cleave_dtype_size(view->dtype) > 0) {
         region footprint;
         bool exact;
-        CLEAVE_TRY(geometry_footprint(&s->geometry, &view, &footprint, &exact));
+        CLEAVE_TRY(geometry_footprint(&s->geometry, view, &footprint, &exact));
         runtime_lock(rt);
-        found.host = store_is_valid_on(s, &footprint, rt->machine.host);
-        for (int d = 0; d < rt->machine.count; d++)
-            if (!store_is_valid_on(s, &footprint, &rt->machine.devices[d]))
-                found.devices &= ~CLEAVE_ON(d);
+        found.host = store_is_valid_on(s, &footprint, m->host);
+        for (int i = 0; i < min64(m->count - first, CLEAVE_MAX_DEVICES); i++)
+            if (!device_is_here(&m->devices[first + i]) ||
+                !store_is_valid_on(s, &footprint, &m->devices[first + i]))
+                found.devices &= ~CLEAVE_ON(i);
         runtime_unlock(rt);
     }
     *location = found;
     return CLEAVE_OK;
+}
+
+cleave_status cleave_locate(cleave_view view, cleave_location *location) {
+    return cleave_locate_from(view, 0, location);
+}
+
+cleave_status cleave_locate_from(cleave_view view, int first, cleave_location *location) {
+    CLEAVE_TRY(view_check(&view));
+    if (!location)
+        return FAIL(CLEAVE_ERR_INVALID, "locating a view needs an output");
+    CLEAVE_TRY(runtime_check_device(array_of(&view)->runtime, first));
+    return locate_from(&view, first, location);
 }

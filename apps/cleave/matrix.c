@@ -10,7 +10,7 @@
 app_capacity app_measure(const app *a) {
     app_capacity capacity = {cleave_device_count(a->runtime), INT64_MAX};
     int64_t workers = (int64_t)cleave_worker_count(a->runtime) * cleave_rank_count(a->runtime);
-    if (!cleave_devices_of_kind(a->runtime, CLEAVE_DEVICE_CUDA))
+    if (!cleave_device_count_of_kind(a->runtime, CLEAVE_DEVICE_CUDA))
         capacity.tasks *= (workers + capacity.tasks - 1) / capacity.tasks;
     /* A third leaves room for the next task's data to arrive meanwhile. */
     cleave_device_info device = {.size = sizeof device};

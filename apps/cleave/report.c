@@ -33,11 +33,11 @@ static void print_devices(FILE *out, const cleave_runtime *rt) {
         cleave_device_kind kind;
         const char *noun;
     } kinds[] = {{CLEAVE_DEVICE_EMU, "emulated device"}, {CLEAVE_DEVICE_CUDA, "CUDA device"}};
-    int hosts = __builtin_popcountll(cleave_devices_of_kind(rt, CLEAVE_DEVICE_HOST));
+    int hosts = cleave_device_count_of_kind(rt, CLEAVE_DEVICE_HOST);
     bool is_first = hosts == 0;
     fputs(is_first ? "" : hosts == 1 ? "the host" : "the hosts", out);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        int count = __builtin_popcountll(cleave_devices_of_kind(rt, kinds[i].kind));
+        int count = cleave_device_count_of_kind(rt, kinds[i].kind);
         if (count > 0)
             fprintf(out, "%s%d %s%s", is_first ? "" : " and ", count, kinds[i].noun,
                     count == 1 ? "" : "s");

@@ -26,7 +26,7 @@ typedef struct cuda_device {
     int handle;                   /* a CUdevice */
     void *context;                /* its primary CUcontext */
     cudaMemPool_t pool;           /* NULL if the GPU has none (C31) */
-    cleave_devices enabled_peers; /* those to which Cleave, not the program, opened the way */
+    cleave_devices enabled_peers; /* by place: those that Cleave, not the program, opened */
     int64_t max_pitch;
     staging upload, download;
 } cuda_device;

@@ -42,7 +42,7 @@ typedef struct communicator {
     int rank_count;       /* 0 after an abort */
     ncclComm_t ranks[CLEAVE_MAX_DEVICES];
     device *devices[CLEAVE_MAX_DEVICES];
-    int rank_of_device[CLEAVE_MAX_DEVICES];
+    int rank_of_device[CLEAVE_MAX_DEVICES]; /* by place */
 } communicator;
 
 static void load_library(void) {
@@ -77,12 +77,13 @@ static bool allows_shared_gpus(void) {
 static bool connect_ranks(const machine *m, communicator *c) {
     int ordinals[CLEAVE_MAX_DEVICES], count = 0;
     bool shares_a_gpu = false;
-    for (device *d = m->devices; d < m->devices + m->count; d++) {
-        if (!device_is_gpu(d) || !device_is_here(d))
+    for (int place = 0; place < m->here_count; place++) {
+        device *d = m->here[place];
+        if (!device_is_gpu(d))
             continue;
         for (int rank = 0; rank < count; rank++)
             shares_a_gpu |= ordinals[rank] == d->ordinal;
-        c->rank_of_device[d->index] = count;
+        c->rank_of_device[d->place] = count;
         c->devices[count] = d;
         ordinals[count++] = d->ordinal;
     }
@@ -169,11 +170,11 @@ typedef struct request {
 static ncclResult_t enqueue_broadcast(const communicator *c, const request *r) {
     const transfer *first = r->transfers[0];
     size_t bytes = (size_t)first->copy.width;
-    int root = c->rank_of_device[first->from->index];
+    int root = c->rank_of_device[first->from->place];
     void *targets[CLEAVE_MAX_DEVICES] = {0};
     targets[root] = (void *)first->copy.from; /* in place, so the root writes nothing (N7) */
     for (int i = 0; i < r->count; i++)
-        targets[c->rank_of_device[r->transfers[i]->to->index]] = r->transfers[i]->copy.to;
+        targets[c->rank_of_device[r->transfers[i]->to->place]] = r->transfers[i]->copy.to;
     ncclResult_t result = ncclSuccess;
     for (int rank = 0; rank < c->rank_count && result == ncclSuccess; rank++)
         result =
@@ -197,7 +198,7 @@ static ncclResult_t enqueue_exchange(const communicator *c, const request *r) {
     for (int i = 0; i < r->count && result == ncclSuccess; i++) {
         const transfer *t = r->transfers[i];
         size_t bytes = (size_t)t->copy.width;
-        int sender = c->rank_of_device[t->from->index], receiver = c->rank_of_device[t->to->index];
+        int sender = c->rank_of_device[t->from->place], receiver = c->rank_of_device[t->to->place];
         result = nccl.Send(t->copy.from, bytes, ncclUint8, receiver, c->ranks[sender],
                            stream_of(t->from));
         if (result == ncclSuccess)

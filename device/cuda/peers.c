@@ -6,6 +6,7 @@
 /* Each GPU has a word for every device, and sends its own to its peers. */
 #define PROBE_BYTES ((int64_t)(CLEAVE_MAX_DEVICES * sizeof(uint64_t)))
 
+/* Its sets and tables go by the devices' places. */
 typedef struct probe {
     machine *machine;
     cleave_devices gpus;
@@ -37,73 +38,73 @@ static cleave_status link_peer(device *d, const device *owner, probe *p) {
             return CLEAVE_OK;
         if (error != cudaErrorPeerAccessAlreadyEnabled) {
             CUDA_TRY(d, error, "enabling peer access");
-            cuda_of(d)->enabled_peers |= CLEAVE_ON(owner->index);
+            cuda_of(d)->enabled_peers |= CLEAVE_ON(owner->place);
         }
         CLEAVE_TRY(grant_pool(d, owner, cudaMemAccessFlagsProtReadWrite));
-        p->sources[owner->index] |= CLEAVE_ON(d->index);
+        p->sources[owner->place] |= CLEAVE_ON(d->place);
     }
-    d->peers |= CLEAVE_ON(owner->index);
+    d->peers |= device_bit(owner->index);
     return CLEAVE_OK;
 }
 
 static cleave_status unlink_peer(device *d, const device *owner, probe *p) {
     (void)p;
-    if (d->ordinal == owner->ordinal || !(d->peers & CLEAVE_ON(owner->index)))
+    if (d->ordinal == owner->ordinal || !device_has_peer(d, owner))
         return CLEAVE_OK;
-    d->peers &= ~CLEAVE_ON(owner->index);
-    if (cuda_of(d)->enabled_peers & CLEAVE_ON(owner->index))
+    d->peers &= ~device_bit(owner->index);
+    if (cuda_of(d)->enabled_peers & CLEAVE_ON(owner->place))
         CUDA_TRY(d, cudaDeviceDisablePeerAccess(owner->ordinal), "disabling peer access");
     return grant_pool(d, owner, cudaMemAccessFlagsProtNone);
 }
 
 static cleave_status for_each_pair(probe *p,
                                    cleave_status (*function)(device *, const device *, probe *)) {
-    device *devices = p->machine->devices;
+    device *const *here = p->machine->here;
     cleave_status status = CLEAVE_OK;
     cuda_begin_blocking();
     for (cleave_devices rest = p->gpus; rest; rest &= rest - 1) {
-        device *d = &devices[lowest_bit(rest)];
-        for (cleave_devices owners = p->gpus & ~CLEAVE_ON(d->index); owners && status == CLEAVE_OK;
+        device *d = here[lowest_bit(rest)];
+        for (cleave_devices owners = p->gpus & ~CLEAVE_ON(d->place); owners && status == CLEAVE_OK;
              owners &= owners - 1)
-            CUDA_ON(d, status, function(d, &devices[lowest_bit(owners)], p));
+            CUDA_ON(d, status, function(d, here[lowest_bit(owners)], p));
     }
     cuda_end_exclusion();
     return status;
 }
 
 static uint64_t *words_of(const probe *p, const device *d) {
-    return (uint64_t *)p->on_host + (int64_t)d->index * CLEAVE_MAX_DEVICES;
+    return (uint64_t *)p->on_host + (int64_t)d->place * CLEAVE_MAX_DEVICES;
 }
 
-static uint64_t mark_of(int index) {
-    return scramble((uint64_t)index + 1);
+static uint64_t mark_of(int place) {
+    return scramble((uint64_t)place + 1);
 }
 
 static cleave_status allocate_words(probe *p, device *d) {
-    return cuda_allocate(d, PROBE_BYTES, &p->on_gpu[d->index]);
+    return cuda_allocate(d, PROBE_BYTES, &p->on_gpu[d->place]);
 }
 
 static cleave_status upload_mark(probe *p, device *d) {
     uint64_t *words = memset(words_of(p, d), 0, PROBE_BYTES);
-    words[d->index] = mark_of(d->index);
-    strided_copy up = {.to = p->on_gpu[d->index], .from = (char *)words, .width = PROBE_BYTES};
+    words[d->place] = mark_of(d->place);
+    strided_copy up = {.to = p->on_gpu[d->place], .from = (char *)words, .width = PROBE_BYTES};
     return cuda_copy(&(transfer){up, d, p->machine->host, true});
 }
 
 static cleave_status receive_marks(probe *p, device *d) {
-    for (cleave_devices rest = p->sources[d->index]; rest; rest &= rest - 1) {
+    for (cleave_devices rest = p->sources[d->place]; rest; rest &= rest - 1) {
         int source = lowest_bit(rest);
-        strided_copy across = {.to = (char *)((uint64_t *)p->on_gpu[d->index] + source),
+        strided_copy across = {.to = (char *)((uint64_t *)p->on_gpu[d->place] + source),
                                .from = (char *)((uint64_t *)p->on_gpu[source] + source),
                                .width = sizeof(uint64_t)};
-        CLEAVE_TRY(cuda_copy(&(transfer){across, d, &p->machine->devices[source], true}));
+        CLEAVE_TRY(cuda_copy(&(transfer){across, d, p->machine->here[source], true}));
     }
     return CLEAVE_OK;
 }
 
 static cleave_status download_marks(probe *p, device *d) {
     strided_copy down = {
-        .to = (char *)words_of(p, d), .from = p->on_gpu[d->index], .width = PROBE_BYTES};
+        .to = (char *)words_of(p, d), .from = p->on_gpu[d->place], .width = PROBE_BYTES};
     return cuda_copy(&(transfer){down, p->machine->host, d, true});
 }
 
@@ -112,9 +113,9 @@ static cleave_status run_step(probe *p, cleave_status (*step)(probe *, device *)
                               stream_role role) {
     cleave_status status = CLEAVE_OK;
     for (cleave_devices rest = p->gpus; rest && status == CLEAVE_OK; rest &= rest - 1)
-        status = step(p, &p->machine->devices[lowest_bit(rest)]);
+        status = step(p, p->machine->here[lowest_bit(rest)]);
     for (cleave_devices rest = p->gpus; rest; rest &= rest - 1) {
-        const device *d = &p->machine->devices[lowest_bit(rest)];
+        const device *d = p->machine->here[lowest_bit(rest)];
         cleave_status drained;
         CUDA_ON(d, drained,
                 cuda_check(d, cudaStreamSynchronize(d->streams[role]->native), "checking peers"));
@@ -129,10 +130,10 @@ static cleave_status send_marks(probe *p, const device **deaf) {
     CLEAVE_TRY(run_step(p, receive_marks, STREAM_PEER));
     CLEAVE_TRY(run_step(p, download_marks, STREAM_DOWNLOAD));
     *deaf = NULL;
-    for (const device *d = p->machine->devices; d < p->machine->devices + p->machine->count; d++)
-        for (cleave_devices rest = p->sources[d->index]; rest; rest &= rest - 1)
-            if (words_of(p, d)[lowest_bit(rest)] != mark_of(lowest_bit(rest)))
-                *deaf = d;
+    for (int i = 0; i < p->machine->own.range.count; i++)
+        for (cleave_devices rest = p->sources[i]; rest; rest &= rest - 1)
+            if (words_of(p, p->machine->here[i])[lowest_bit(rest)] != mark_of(lowest_bit(rest)))
+                *deaf = p->machine->here[i];
     return CLEAVE_OK;
 }
 
@@ -141,7 +142,8 @@ static cleave_status send_marks(probe *p, const device **deaf) {
 static cleave_status check_links(probe *p) {
     machine *m = p->machine;
     const device *deaf;
-    CLEAVE_TRY(cuda_allocate_host(m->gpu, CLEAVE_HOST_PINNED, m->count * PROBE_BYTES, &p->on_host));
+    CLEAVE_TRY(cuda_allocate_host(m->gpu, CLEAVE_HOST_PINNED, m->own.range.count * PROBE_BYTES,
+                                  &p->on_host));
     CLEAVE_TRY(run_step(p, allocate_words, STREAM_MEMORY));
     CLEAVE_TRY(send_marks(p, &deaf));
     if (!deaf)
@@ -164,16 +166,16 @@ cleave_status cuda_link_peers(machine *m) {
     if (setting && *setting && strcmp(setting, "1") != 0)
         return FAIL(CLEAVE_ERR_INVALID, "CLEAVE_PEER_ACCESS must be 0 or 1, not '%.40s'", setting);
     probe p = {.machine = m};
-    for (const device *d = m->devices; d < m->devices + m->count; d++)
-        p.gpus |= device_is_gpu(d) ? CLEAVE_ON(d->index) : 0;
+    for (int i = 0; i < m->own.range.count; i++)
+        p.gpus |= device_is_gpu(m->here[i]) ? CLEAVE_ON(i) : 0;
     CLEAVE_TRY(for_each_pair(&p, link_peer));
     cleave_devices linked = 0;
-    for (int i = 0; i < m->count; i++)
+    for (int i = 0; i < m->own.range.count; i++)
         linked |= p.sources[i];
     cleave_status status = linked ? check_links(&p) : CLEAVE_OK;
-    for (int i = 0; i < m->count; i++)
+    for (int i = 0; i < m->own.range.count; i++)
         if (p.on_gpu[i])
-            cuda_free(&m->devices[i], p.on_gpu[i], PROBE_BYTES);
+            cuda_free(m->here[i], p.on_gpu[i], PROBE_BYTES);
     if (p.on_host)
         cuda_free_host(m->gpu, CLEAVE_HOST_PINNED, p.on_host);
     return status;

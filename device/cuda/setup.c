@@ -33,9 +33,9 @@ static void synchronize(void *unused) {
 
 static void cuda_abandon(machine *m) {
     nccl_abort(m);
-    for (device *d = m->devices; d < m->devices + m->count; d++)
-        if (device_is_gpu(d) && device_is_here(d))
-            cuda_clean_up(d, synchronize, NULL);
+    for (int i = 0; i < m->here_count; i++)
+        if (device_is_gpu(m->here[i]))
+            cuda_clean_up(m->here[i], synchronize, NULL);
 }
 
 static void release_resources(void *opened) {
@@ -131,16 +131,16 @@ static cleave_status inspect(device *d) {
     return has_pools ? create_pool(d, &cuda_of(d)->pool) : CLEAVE_OK;
 }
 
-/* How many of the devices before `end` are on the same GPU as `d`. */
-static int count_on_same_gpu(const device *d, const device *end) {
+/* How many of the process's first `places` devices are on the same GPU as `d`. */
+static int count_on_same_gpu(const device *d, int places) {
     int count = 0;
-    for (const device *other = d->machine->devices; other < end; other++)
-        count += device_is_gpu(other) && other->ordinal == d->ordinal;
+    for (device *const *other = d->machine->here; other < d->machine->here + places; other++)
+        count += device_is_gpu(*other) && (*other)->ordinal == d->ordinal;
     return count;
 }
 
 cleave_status cuda_device_open(device *d) {
-    int repeat = count_on_same_gpu(d, d);
+    int repeat = count_on_same_gpu(d, d->place);
     if (repeat == 0)
         snprintf(d->name, sizeof d->name, "cuda:%d", d->ordinal);
     else
@@ -160,9 +160,8 @@ cleave_status cuda_device_open(device *d) {
 }
 
 cleave_status cuda_devices_connect(machine *m) {
-    const device *end = m->devices + m->count;
-    for (device *d = m->devices; d < end; d++)
-        if (device_is_gpu(d))
-            d->budget /= max64(count_on_same_gpu(d, end), 1);
+    for (int i = 0; i < m->here_count; i++)
+        if (device_is_gpu(m->here[i]))
+            m->here[i]->budget /= max64(count_on_same_gpu(m->here[i], m->here_count), 1);
     return cuda_link_peers(m);
 }

@@ -145,7 +145,7 @@ typedef struct cleave_part {
  * The boxes always cover the view exactly. After a reshape one may reach into other partitions. */
 CLEAVE_API bool cleave_next_part(cleave_view view, cleave_part *part);
 
-/* The home of the view's central element, as a set of one device; empty if it has none. */
+/* The home of the view's central element, as CLEAVE_ON gives it; empty if it has none. */
 CLEAVE_API cleave_devices cleave_home(cleave_view view);
 /* The same by its number, or -1. */
 CLEAVE_API int cleave_home_device(cleave_view view);

@@ -27,6 +27,7 @@ typedef struct cleave_export_options {
     /* Such a copy only if the view runs backwards, for consumers such as PyTorch that cannot take
      * negative strides. It is this wide so as to lie past the padding of older programs. */
     int64_t no_negative_strides;
+    cleave_device_range device_range; /* in place of `device`: a range of one, with any number */
 } cleave_export_options;
 
 /* A cleave_export_options with its size and the given members. */

@@ -23,7 +23,7 @@ typedef struct cleave_source {
     cleave_status (*read)(void *context, int64_t first, int64_t count, void *values);
     void *context;
     int64_t chunk_bytes; /* default: 8 MiB, or less to suit the devices' budgets */
-    int64_t buffers;     /* in the ring; default: two for each device, and at least four */
+    int64_t buffers;     /* in the ring; default: two for each device, from 4 to 128 */
 } cleave_source;
 
 /* A cleave_source with its size and the given members. */

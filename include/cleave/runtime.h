@@ -7,9 +7,32 @@
 /* A runtime, which owns arrays and runs tasks on its devices. */
 typedef struct cleave_runtime cleave_runtime;
 
-/* A set of devices, by their position in the runtime's list. The empty set means "any". */
+/* A set of devices, by their position in the runtime's list. The empty set means "any". It can name
+ * devices 0 to 63 only, except that with every bit it has all devices, however many there are. */
 typedef uint64_t cleave_devices;
-#define CLEAVE_ON(device) ((cleave_devices)1 << (device))
+#define CLEAVE_ALL_DEVICES (~(cleave_devices)0)
+
+/* Not part of the API: it lets CLEAVE_ON evaluate its argument once. */
+#ifdef __cplusplus
+constexpr
+#else
+static
+#endif
+    inline CLEAVE_HOST_DEVICE cleave_devices
+    cleave_detail_on(uint64_t device) {
+    return device < CLEAVE_MAX_DEVICES ? (cleave_devices)1 << device : 0;
+}
+
+/* The set of one device. From device 64 on it is empty, so a wish for such a device is dropped;
+ * name those with a cleave_device_range. */
+#ifdef __cplusplus
+#define CLEAVE_ON(device) cleave_detail_on(static_cast<uint64_t>(device))
+#else
+#define CLEAVE_ON(device)                                                                          \
+    (__builtin_constant_p(device)                                                                  \
+         ? (cleave_devices)((uint64_t)(device) < 64) << (uint64_t)(device) % 64                    \
+         : cleave_detail_on((uint64_t)(device)))
+#endif
 
 /* Consecutive devices, by number. Unlike a cleave_devices it can name any device of a large job.
  * A zeroed range is not set. */
@@ -107,9 +130,12 @@ CLEAVE_API int cleave_device_count(const cleave_runtime *runtime);
 /* How many `cpu` kernels can run at once; across ranks, on the one that has the fewest. */
 CLEAVE_API int cleave_worker_count(const cleave_runtime *runtime);
 /* The devices of one kind. If there are none this is the empty set, which other calls take to mean
- * any device. */
+ * any device. With more than 64 devices it is CLEAVE_ALL_DEVICES if all are of that kind, and
+ * otherwise has only those among devices 0 to 62. */
 CLEAVE_API cleave_devices cleave_devices_of_kind(const cleave_runtime *runtime,
                                                  cleave_device_kind kind);
+/* How many devices of one kind there are, on all ranks. Any thread may ask; it does not block. */
+CLEAVE_API int cleave_device_count_of_kind(const cleave_runtime *runtime, cleave_device_kind kind);
 
 /* What cleave_device_describe tells about a device. */
 typedef struct cleave_device_info {
@@ -120,13 +146,17 @@ typedef struct cleave_device_info {
     int ordinal;          /* CUDA's number for the GPU, else -1 */
     int64_t memory;       /* bytes in all */
     int64_t budget;       /* bytes that Cleave may hold there; INT64_MAX for the host */
-    cleave_devices peers; /* devices whose memory it reaches without the host */
+    cleave_devices peers; /* whose memory it reaches without the host, of devices 0 to 63 */
     int rank;             /* that drives it */
 } cleave_device_info;
 
 /* Fills `info`, whose size the caller has set. */
 CLEAVE_API cleave_status cleave_device_describe(const cleave_runtime *runtime, int device,
                                                 cleave_device_info *info);
+
+/* Whether `device` reaches the memory of `other` without the host, which it can only within a rank.
+ * False for a number that is no device. Any thread may ask; it does not block. */
+CLEAVE_API bool cleave_device_has_peer(const cleave_runtime *runtime, int device, int other);
 
 /* What cleave_runtime_describe tells about the libraries and the workers. */
 typedef struct cleave_runtime_info {

@@ -36,8 +36,9 @@
 #define CLEAVE_VERSION_MINOR 1
 #define CLEAVE_VERSION_PATCH 0
 
-#define CLEAVE_MAX_DIMS 16    /* the most dimensions that an array can have */
-#define CLEAVE_MAX_DEVICES 64 /* the most devices that a runtime can have */
+#define CLEAVE_MAX_DIMS 16           /* the most dimensions that an array can have */
+#define CLEAVE_MAX_DEVICES 64        /* the most devices that one process can drive */
+#define CLEAVE_MAX_JOB_DEVICES 65536 /* the most that all ranks can have together */
 
 /* What a call that can fail returns. */
 typedef enum cleave_status {

@@ -10,6 +10,10 @@
 CLEAVE_API cleave_status cleave_replicate(cleave_view view, cleave_devices devices,
                                           const cleave_options *options);
 
+/* The same for a range of devices; a zeroed one means every device. */
+CLEAVE_API cleave_status cleave_replicate_on_range(cleave_view view, cleave_device_range devices,
+                                                   const cleave_options *options);
+
 /* Makes all of `view` valid on one device. */
 CLEAVE_API cleave_status cleave_prefetch(cleave_view view, int device,
                                          const cleave_options *options);
@@ -26,6 +30,10 @@ CLEAVE_API cleave_status cleave_update_host(cleave_view view, const cleave_optio
 CLEAVE_API cleave_status cleave_evict(cleave_view view, cleave_devices devices,
                                       const cleave_options *options);
 
+/* The same for a range of devices; a zeroed one means every device. */
+CLEAVE_API cleave_status cleave_evict_from_range(cleave_view view, cleave_device_range devices,
+                                                 const cleave_options *options);
+
 /* Lifts the poison that failed tasks left on `view`. Its elements are then whatever those tasks
  * left: unchanged if they failed before writing, as a scatter with a bad index does.
  * Nothing is fetched for a task's CLEAVE_OUT argument, so that is undefined if its kernel was
@@ -39,7 +47,11 @@ typedef struct cleave_location {
 } cleave_location;
 
 /* Answers for the tasks issued so far, without waiting for any. Ask about a part or any other
- * view to learn where that region is. */
+ * view to learn where that region is. It covers devices 0 to 63, and of those only this rank's. */
 CLEAVE_API cleave_status cleave_locate(cleave_view view, cleave_location *location);
+
+/* The same for the 64 devices from `first` on: bit i of location->devices is device first + i. With
+ * the first of cleave_rank_devices, that covers all of this rank's. */
+CLEAVE_API cleave_status cleave_locate_from(cleave_view view, int first, cleave_location *location);
 
 #endif

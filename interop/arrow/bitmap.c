@@ -17,7 +17,7 @@ static cleave_status submit_packing(const operation *op, const cleave_part *tile
     cleave_view booleans =
         cleave_rows(*all, 8 * tile->begin[0], min64(8 * tile->end[0], all->shape[0]));
     return operation_submit(op,
-                            CLEAVE_TASK(.kernel = &kernel, .home = tile_home(tile),
+                            CLEAVE_TASK(.kernel = &kernel, .home_range = on_device(tile->device),
                                         CLEAVE_ARGS(cleave_out(tile->view), cleave_in(booleans))));
 }
 
@@ -56,9 +56,9 @@ static cleave_status submit_unpacking(const operation *op, const cleave_part *ti
                                     ceil_div(params.skipped + tile->end[0], per_byte));
     params.skipped = first % per_byte;
     cleave_arg booleans = params.narrows ? cleave_inout(tile->view) : cleave_out(tile->view);
-    return operation_submit(op, CLEAVE_TASK(.kernel = &kernel, .home = tile_home(tile),
-                                            CLEAVE_ARGS(booleans, cleave_in(bytes)),
-                                            CLEAVE_PARAMS(params)));
+    return operation_submit(
+        op, CLEAVE_TASK(.kernel = &kernel, .home_range = on_device(tile->device),
+                        CLEAVE_ARGS(booleans, cleave_in(bytes)), CLEAVE_PARAMS(params)));
 }
 
 cleave_status bitmap_unpack(cleave_view booleans, cleave_view bytes, int64_t first_bit,

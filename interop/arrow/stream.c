@@ -52,9 +52,8 @@ static cleave_view row_heads(cleave_view view) {
 /* A stream has one device type. If any chunk is at home on a GPU, the homeless ones and those at
  * home elsewhere go to that GPU. */
 static int fallback_device(const outgoing *out, cleave_view heads) {
-    cleave_devices gpus = cleave_devices_of_kind(out->runtime, CLEAVE_DEVICE_CUDA);
     for (cleave_part part = {0}; !out->is_device_given && cleave_next_part(heads, &part);)
-        if (part.device >= 0 && (gpus & CLEAVE_ON(part.device)))
+        if (part.device >= 0 && device_is_gpu(&out->runtime->machine.devices[part.device]))
             return part.device;
     return out->device;
 }

@@ -11,10 +11,9 @@
 #include <inttypes.h>
 
 static int gpu_with_ordinal(const machine *m, int64_t ordinal) {
-    for (int d = 0; d < m->count; d++)
-        if (device_is_gpu(&m->devices[d]) && device_is_here(&m->devices[d]) &&
-            m->devices[d].ordinal == ordinal)
-            return d;
+    for (int i = 0; i < m->here_count; i++)
+        if (device_is_gpu(m->here[i]) && m->here[i]->ordinal == ordinal)
+            return m->here[i]->index;
     return -1;
 }
 
@@ -170,8 +169,9 @@ static cleave_status copy_misaligned(foreign *f, const foreign_elements *e, clea
 
 cleave_status foreign_create(const foreign *f, const char *name, const cleave_dtype *dtype,
                              int ndim, const int64_t *shape, cleave_view *array) {
-    cleave_array_spec spec = CLEAVE_ARRAY(.name = name, .dtype = dtype, .ndim = ndim,
-                                          .layout.devices = f->is_on_gpu ? CLEAVE_ON(f->gpu) : 0);
+    cleave_array_spec spec =
+        CLEAVE_ARRAY(.name = name, .dtype = dtype, .ndim = ndim,
+                     .device_range = on_device(f->is_on_gpu ? f->gpu : NO_HOME));
     for (int d = 0; d < ndim; d++)
         spec.shape[d] = shape[d];
     return cleave_array_create(f->runtime, &spec, array);

@@ -14,15 +14,16 @@ cleave_status outgoing_begin(outgoing *out, const cleave_view *view,
     CLEAVE_TRY(options_read(&options, sizeof options, given, "cleave_export_options"));
     CLEAVE_TRY(runtime_check_may_wait("exporting a view"));
     cleave_runtime *rt = cleave_runtime_of(*view);
-    CLEAVE_TRY(runtime_check_devices(rt, options.device));
-    if (__builtin_popcountll(options.device) + options.on_host > 1)
+    CLEAVE_TRY(runtime_check_devices(rt, options.device, options.device_range));
+    device_set named = device_set_named(options.device, options.device_range, runtime_scope(rt));
+    if (named.count + options.on_host > 1)
         return FAIL(CLEAVE_ERR_INVALID, "an export lies in one memory, but several were named");
-    cleave_devices chosen = options.device ? options.device : cleave_home(*view);
+    int chosen = named.count > 0 ? named.first : cleave_home_device(*view);
     *out = (outgoing){.runtime = rt,
-                      .device = options.on_host ? EXPORT_ON_HOST
-                                : chosen        ? lowest_bit(chosen)
-                                                : 0,
-                      .is_device_given = options.on_host || options.device,
+                      .device = options.on_host     ? EXPORT_ON_HOST
+                                : chosen != NO_HOME ? chosen
+                                                    : runtime_scope(rt).first,
+                      .is_device_given = options.on_host || named.count > 0,
                       .must_copy = options.copy,
                       .no_negative_strides = options.no_negative_strides != 0};
     return CLEAVE_OK;
@@ -45,7 +46,7 @@ cleave_status outgoing_temporary(outgoing *out, const cleave_dtype *dtype, int n
     cleave_array_spec spec = CLEAVE_ARRAY(.name = "export", .dtype = dtype, .ndim = ndim);
     memcpy(spec.shape, shape, (size_t)ndim * sizeof *shape);
     if (out->device != EXPORT_ON_HOST)
-        spec.layout.devices = CLEAVE_ON(out->device);
+        spec.device_range = on_device(out->device);
     CLEAVE_TRY(VECTOR_RESERVE(&out->temporaries, 1));
     CLEAVE_TRY(cleave_array_create(out->runtime, &spec, array));
     out->temporaries.items[out->temporaries.count++] = array->array;

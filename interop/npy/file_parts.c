@@ -76,10 +76,10 @@ static cleave_status submit_piece(const operation *op, const cleave_part *tile, 
     return dispatch_submit(
         op->runtime,
         &(submission){.waiter = "using a file",
-                      .task =
-                          CLEAVE_TASK(.kernel = p.mover->mode == CLEAVE_IN ? &writer : &reader,
-                                      .on_host = true, .home = tile_home(tile), .group = op->group,
-                                      CLEAVE_PARAMS(p), CLEAVE_ARGS({tile->view, p.mover->mode}))},
+                      .task = CLEAVE_TASK(.kernel = p.mover->mode == CLEAVE_IN ? &writer : &reader,
+                                          .on_host = true, .home_range = on_device(tile->device),
+                                          .group = op->group, CLEAVE_PARAMS(p),
+                                          CLEAVE_ARGS({tile->view, p.mover->mode}))},
         NULL);
 }
 

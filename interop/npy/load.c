@@ -136,6 +136,7 @@ static cleave_status load(cleave_runtime *rt, cleave_npy *file, const cleave_arr
     cleave_array_spec spec = *cleave_npy_spec(file);
     spec.name = wanted->name ? wanted->name : spec.name;
     spec.layout = wanted->layout;
+    spec.device_range = wanted->device_range;
     spec.host_memory = wanted->host_memory;
     CLEAVE_TRY(npy_name_file(file, operation_check_size(rt, spec.ndim, spec.shape, spec.dtype)));
     cleave_view array;

@@ -138,8 +138,7 @@ static cleave_status create_like(const operation *op, cleave_view like, const cl
     const partition *p = &array_of(&like)->store.partition;
     cleave_array_spec spec = CLEAVE_ARRAY(.dtype = dtype ? dtype : like.dtype, .ndim = like.ndim);
     memcpy(spec.shape, like.shape, sizeof spec.shape);
-    for (int i = 0; i < p->device_count; i++)
-        spec.layout.devices |= CLEAVE_ON(p->devices[i]);
+    spec_set_devices(&spec, p->devices);
     return cleave_array_create(op->runtime, &spec, array);
 }
 
@@ -208,11 +207,7 @@ bool operation_promote(operation *op, cleave_view *out, cleave_view temporary) {
 }
 
 int64_t operation_budget(const operation *op) {
-    const machine *m = &op->runtime->machine;
-    int64_t smallest = INT64_MAX;
-    for (int d = 0; d < m->count; d++)
-        smallest = min64(smallest, m->devices[d].budget);
-    return smallest;
+    return runtime_census(op->runtime)->tightest->budget;
 }
 
 int64_t operation_task_bytes(const operation *op) {
@@ -221,13 +216,14 @@ int64_t operation_task_bytes(const operation *op) {
 
 int operation_concurrency(const operation *op, int device_index) {
     const machine *m = &op->runtime->machine;
-    const device *d = &m->devices[device_index == NO_HOME ? 0 : device_index];
+    const device *d =
+        &m->devices[device_index == NO_HOME ? runtime_scope(op->runtime).first : device_index];
     return device_is_gpu(d) ? 1 : op->runtime->placement.workers;
 }
 
 bool operation_has_one_memory(const operation *op) {
-    return op->runtime->machine.count == 1 &&
-           cleave_devices_of_kind(op->runtime, CLEAVE_DEVICE_HOST) != 0;
+    const device_census *devices = runtime_census(op->runtime);
+    return devices->range.count == 1 && devices->of_kind[CLEAVE_DEVICE_HOST] == 1;
 }
 
 bool views_overlap(const cleave_view *a, const cleave_view *b) {

@@ -2,6 +2,7 @@
 #ifndef CLEAVE_OPS_BASE_OPERATION_H
 #define CLEAVE_OPS_BASE_OPERATION_H
 
+#include "core/device_range.h"
 #include "core/error.h"
 #include "core/options.h"
 #include "core/vector.h"

@@ -69,10 +69,10 @@ static int64_t most_in_a_tile(const operation *op, int64_t elements, int64_t byt
 static bool next_slab(cleave_view view, cleave_part *slab) {
     const partition *p = &array_of(&view)->store.partition;
     int axis = axis_to_cut(&view);
-    int64_t slabs = axis < 0 ? 1 : min64(p->device_count, view.shape[axis]), i = slab->number;
+    int64_t slabs = axis < 0 ? 1 : min64(p->devices.count, view.shape[axis]), i = slab->number;
     if (i == slabs)
         return false;
-    *slab = (cleave_part){.number = i + 1, .device = p->devices[i], .view = view};
+    *slab = (cleave_part){.number = i + 1, .device = device_set_nth(p->devices, i), .view = view};
     memcpy(slab->end, view.shape, sizeof slab->end);
     if (axis >= 0)
         *slab = piece_of_tile(slab, axis, slabs, i);

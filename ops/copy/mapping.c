@@ -21,7 +21,7 @@ static cleave_status submit_tile(const operation *op, const frame *tile, int hom
                       .task =
                           CLEAVE_TASK(.kernel = m->kernel, .args = args, .arg_count = tile->count,
                                       .params = m->params, .params_size = m->params_size,
-                                      .home = home_on(home), .group = op->group)},
+                                      .home_range = on_device(home), .group = op->group)},
         NULL);
 }
 
@@ -35,7 +35,7 @@ cleave_status mapping_submit(const operation *op, mapping *m, int leader) {
     cleave_view *out = m->operands.views;
     CLEAVE_TRY(tile_frame(op, &m->operands, leader, submit_tile, m));
     int64_t bytes = cleave_count(*out) * cleave_dtype_size(out->dtype);
-    if (leader == 0 || bytes / op->runtime->machine.count > operation_task_bytes(op))
+    if (leader == 0 || bytes / runtime_scope(op->runtime).count > operation_task_bytes(op))
         return CLEAVE_OK;
     return tile_frame(op, &(frame){1, out}, 0, send_home, NULL);
 }

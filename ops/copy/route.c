@@ -32,7 +32,7 @@ static const partition *partition_of(const cleave_view *view) {
 
 /* An array that every device keeps whole is fetched once, however little a task uses of it. */
 static bool stays_everywhere(const operation *op, const store *s) {
-    return (op->runtime->machine.count == 1 || s->partition.split_count == 0) &&
+    return (runtime_scope(op->runtime).count == 1 || s->partition.split_count == 0) &&
            geometry_bytes(&s->geometry) <= operation_task_bytes(op);
 }
 
@@ -78,14 +78,15 @@ static int64_t total_waste(const operation *op, const survey *s) {
 }
 
 static int64_t pieces_per_part(const operation *op) {
-    return (int64_t)PIECES_PER_DEVICE * op->runtime->machine.count;
+    return (int64_t)PIECES_PER_DEVICE * runtime_scope(op->runtime).count;
 }
 
 /* What does not fit the devices is mostly on the host, where it is in one piece. */
 static bool may_be_crossed(const operation *op, const frame *f, int i) {
     return partition_count(partition_of(&f->views[0])) > pieces_per_part(op) &&
            partition_count(partition_of(&f->views[i])) > pieces_per_part(op) &&
-           distinct_bytes(&f->views[i]) / op->runtime->machine.count <= operation_task_bytes(op) &&
+           distinct_bytes(&f->views[i]) / runtime_scope(op->runtime).count <=
+               operation_task_bytes(op) &&
            !view_equal(&f->views[i], &f->views[0]);
 }
 
@@ -119,7 +120,8 @@ static int64_t traffic(const operation *op, const frame *f, const survey *s) {
     for (int i = 0; i < f->count; i++) {
         int64_t fetched = s->of[i].wanted + s->of[i].wasted;
         if (view_has_repeats(&f->views[i]))
-            fetched = min64(fetched, distinct_bytes(&f->views[i]) * op->runtime->machine.count);
+            fetched =
+                min64(fetched, distinct_bytes(&f->views[i]) * runtime_scope(op->runtime).count);
         bytes += fetched;
     }
     return bytes;

@@ -100,7 +100,7 @@ static cleave_status submit_tile(const operation *op, const frame *part, int hom
     const cleave_arg args[] = {cleave_out(part->views[0]), cleave_in(g->seed_array)};
     return operation_submit(op, CLEAVE_TASK(.kernel = &kernel, .args = args,
                                             .arg_count = g->seed_array.array ? 2 : 1,
-                                            CLEAVE_PARAMS(g->tile), .home = home_on(home)));
+                                            CLEAVE_PARAMS(g->tile), .home_range = on_device(home)));
 }
 
 /* Gives the option's array as one word, which the tiles cannot overwrite. */

@@ -18,7 +18,7 @@ cleave_status elementwise_create_output(operation *op, cleave_view *out,
         CLEAVE_TRY(broadcast_with(&spec, &operands[k]));
     for (const cleave_view *in = operands; in < operands + count; in++)
         if (!view_is_scalar(in) && shape_equal(in->ndim, in->shape, spec.ndim, spec.shape) &&
-            !view_has_repeats(in) && (!like || !cleave_home(*like)))
+            !view_has_repeats(in) && (!like || cleave_home_device(*like) < 0))
             like = in;
     return operation_output(op, out, &spec, like);
 }

@@ -40,8 +40,9 @@ cleave_status feeder_begin(feeder *f, cleave_runtime *runtime, const cleave_sour
     }
     if (s->chunk_bytes == 0)
         s->chunk_bytes = min64(DEFAULT_CHUNK_BYTES, operation_task_bytes(&f->op));
+    /* Every rank fills every buffer, so their number must not grow with the job. */
     if (s->buffers == 0)
-        s->buffers = max64(2 * (int64_t)cleave_device_count(runtime), 4);
+        s->buffers = max64(2 * min64(cleave_device_count(runtime), CLEAVE_MAX_DEVICES), 4);
     return CLEAVE_OK;
 }
 
@@ -61,18 +62,22 @@ cleave_status source_read_runs(const cleave_source *source, source_runs runs, ch
     return CLEAVE_OK;
 }
 
+static int home_of_latest(const feeder *f) {
+    return (int)((f->loads - 1) % f->source.buffers % cleave_device_count(f->op.runtime));
+}
+
 static cleave_status next_buffer(feeder *f, cleave_view *buffer) {
     int64_t slot = f->loads++ % f->source.buffers;
     if (slot < f->ring.count) {
         *buffer = f->ring.items[slot];
         return CLEAVE_OK;
     }
-    cleave_devices home = CLEAVE_ON(slot % cleave_device_count(f->op.runtime));
-    CLEAVE_TRY(operation_temporary(
-        &f->op,
-        &CLEAVE_ARRAY(.name = f->source.name, .dtype = f->source.dtype, CLEAVE_SHAPE(f->capacity),
-                      .layout = {.parts = 1, .devices = home}, .host_memory = CLEAVE_HOST_PINNED),
-        buffer));
+    CLEAVE_TRY(operation_temporary(&f->op,
+                                   &CLEAVE_ARRAY(.name = f->source.name, .dtype = f->source.dtype,
+                                                 CLEAVE_SHAPE(f->capacity), .layout.parts = 1,
+                                                 .device_range = on_device(home_of_latest(f)),
+                                                 .host_memory = CLEAVE_HOST_PINNED),
+                                   buffer));
     return VECTOR_PUSH(&f->ring, *buffer);
 }
 
@@ -103,8 +108,7 @@ static cleave_status feed(feeder *f, cleave_consumer consume, void *context) {
         stored.shape[0] = min64(rows, length - chunk.first);
         CLEAVE_TRY(feeder_load(f, (source_runs){chunk.first * row, row, stored.shape[0], row},
                                &chunk.view));
-        chunk.device =
-            (int)((f->loads - 1) % f->source.buffers % cleave_device_count(f->op.runtime));
+        chunk.device = home_of_latest(f);
         chunk.view = cleave_reshape(chunk.view, stored.ndim, stored.shape);
         if (f->source.fortran_order)
             chunk.view = cleave_transpose(chunk.view, NULL);

@@ -62,7 +62,7 @@ static cleave_status decide(const operation *op, const index_job *work, bool is_
                                .workers = op->runtime->placement.workers,
                                .spans_ranks = op->runtime->cluster != NULL,
                                .has_gpu = gpus_of(m) != 0,
-                               .is_host_only = m->total == 1,
+                               .is_host_only = m->here_count == 1,
                                .budget = work->budget,
                                .has_peer_access = has_peer_access(op->runtime),
                                .is_emulated = is_emulated(op->runtime),

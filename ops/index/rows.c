@@ -52,8 +52,8 @@ cleave_view first_row_of(cleave_view view, int axes) {
 
 static int follow_homes(const cleave_view *view, row_range *runs, int most) {
     const partition *p = &array_of(view)->store.partition;
-    if (p->split_count > 0 && p->device_count == 1 && !p->homes) {
-        runs[0] = (row_range){0, view->shape[0], p->devices[0]};
+    if (p->split_count > 0 && p->devices.count == 1 && !p->homes) {
+        runs[0] = (row_range){0, view->shape[0], p->devices.first};
         return 1;
     }
     cleave_view column = *view;
@@ -73,7 +73,7 @@ static int follow_homes(const cleave_view *view, row_range *runs, int most) {
 
 static bool has_one_home_across(const cleave_view *view) {
     cleave_part first = {0};
-    return array_of(view)->store.partition.device_count == 1 ||
+    return array_of(view)->store.partition.devices.count == 1 ||
            (cleave_next_part(*view, &first) && (view->ndim == 1 || first.end[1] == view->shape[1]));
 }
 
@@ -131,7 +131,7 @@ table_survey survey_table(const cleave_view *data, int axes, int64_t indices, in
                       .row_bytes = bytes / max64(rows, 1),
                       .indices = indices,
                       .row_pieces = 1,
-                      .is_host_only = m->total == 1};
+                      .is_host_only = m->here_count == 1};
     /* A place is a view, which has no room for the bytes of a record in 16 dimensions. */
     t.is_in_shards = t.is_at_home = array->store.geometry.axes > CLEAVE_MAX_DIMS;
     if (!routing_stays_in_place(&t))

@@ -154,7 +154,7 @@ static int complete_arguments(request *r) {
     }
     for (int i = 0; i < r->count; i++)
         scalars += parameter_reduces(parameter(r, i)) && cleave_count(r->args[i].view) == 1;
-    if (scalars > 0 && cleave_devices_of_kind(cleave_runtime_of(*leader), CLEAVE_DEVICE_CUDA))
+    if (scalars > 0 && cleave_device_count_of_kind(cleave_runtime_of(*leader), CLEAVE_DEVICE_CUDA))
         r->args[count++] = cleave_scratch(
             sweep_scratch_bytes(scalars, shape_count(r->signature->dims, leader->shape)));
     return count;

@@ -4,6 +4,7 @@
 #include "core/shape.h"
 #include "core/view.h"
 #include "ops/base/frame.h"
+#include "scheduler/graph/runtime.h"
 
 /* Every later operation pays for each part, and moving less than this once costs about as much. */
 #define SMALLEST_KEPT_PART (64 * KIB)
@@ -21,11 +22,11 @@ int first_cut_axis(cleave_view view) {
 }
 
 /* Neighbours on one device are one share, which a piece without a home joins too. */
-static cleave_status add_share(share_list *shares, int device, int64_t length) {
+static cleave_status add_share(share_list *shares, int home, int64_t length) {
     cleave_share *last = shares->count > 0 ? &shares->items[shares->count - 1] : NULL;
-    if (!last || (last->device != device && last->device >= 0 && device >= 0))
-        return VECTOR_PUSH(shares, ((cleave_share){device, length, NULL}));
-    last->device = last->device < 0 ? device : last->device;
+    if (!last || (last->device != home && last->device >= 0 && home >= 0))
+        return VECTOR_PUSH(shares, ((cleave_share){home, length, NULL}));
+    last->device = last->device < 0 ? home : last->device;
     last->length += length;
     return CLEAVE_OK;
 }
@@ -85,7 +86,7 @@ cleave_status joined_output(operation *op, cleave_view *out, cleave_array_spec s
     /* Copies of what lies on one device are spread, since that device alone would hold them all. */
     share_list shares = {0};
     int64_t most = max64(bytes / SMALLEST_KEPT_PART,
-                         PARTS_ALWAYS_KEPT_PER_DEVICE * (int64_t)cleave_device_count(op->runtime));
+                         PARTS_ALWAYS_KEPT_PER_DEVICE * (int64_t)runtime_scope(op->runtime).count);
     cleave_status status =
         cut < 0 && pieces.count == 1 ? CLEAVE_OK : list_shares(pieces, most, &shares);
     if (shares.count > 0)

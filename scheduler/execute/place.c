@@ -23,10 +23,12 @@ static placement_request describe_task(task *t) {
 
 static device *choose_device(task *t, placement_request *request) {
     placement *p = &t->runtime->placement;
-    cleave_devices accepted = t->allowed & engine_offer_accepted();
-    request->allowed = placement_choices(p, accepted ? accepted : t->allowed, t->preferred);
-    device *chosen = &p->machine->devices[lowest_bit(request->allowed)];
-    if (request->allowed == CLEAVE_ON(chosen->index))
+    device_set accepted = device_set_common(
+        t->allowed, device_set_of_bits(p->machine->own.range.first, engine_offer_accepted()));
+    request->allowed =
+        placement_choices(p, accepted.count > 0 ? accepted : t->allowed, t->preferred);
+    device *chosen = &p->machine->devices[request->allowed.first];
+    if (request->allowed.count == 1)
         return chosen;
     cleave_candidate candidates[CLEAVE_MAX_DEVICES];
     int count = placement_describe(p, request, candidates);
@@ -58,7 +60,7 @@ static engine_queue *queue_on(const task *t, const device *d) {
     const placement *p = &t->runtime->placement;
     if (d != p->machine->host || !p->machine->gpu ||
         (t->action == TASK_KERNEL && !t->traits.only_plans))
-        return p->queues[d->index];
+        return device_is_here(d) ? p->queues[d->place] : NULL;
     bool is_brief = t->action == TASK_KERNEL || t->arg_count == 0;
     return is_brief ? p->brief_work : p->moves_to_host;
 }
@@ -85,7 +87,7 @@ static void offer_to_stock_policy(task *t) {
     if (t->item.offer)
         return;
     place_task(t);
-    engine_bid bid = {t->device->index, place_queue(t), t->ticket.seconds};
+    engine_bid bid = {t->device->place, place_queue(t), t->ticket.seconds};
     t->item.offer = engine_offer_create(task_name(t), &bid, 1);
 }
 
@@ -94,7 +96,8 @@ void execute_place(engine_item *item) {
     cleave_runtime *rt = t->runtime;
     bool is_offered = t->action == TASK_KERNEL && engine_has_stock_policy();
     /* With one device there is no choice and no backlog, so the lock can be spared. */
-    if (!t->is_placed && t->action == TASK_KERNEL && (is_offered || rt->machine.count > 1)) {
+    if (!t->is_placed && t->action == TASK_KERNEL &&
+        (is_offered || rt->machine.own.range.count > 1)) {
         runtime_lock(rt);
         if (is_offered)
             offer_to_stock_policy(t);
@@ -102,5 +105,5 @@ void execute_place(engine_item *item) {
             place_task(t);
         runtime_unlock(rt);
     }
-    item->queue = queue_on(t, t->device ? t->device : &rt->machine.devices[lowest_bit(t->allowed)]);
+    item->queue = queue_on(t, t->device ? t->device : &rt->machine.devices[t->allowed.first]);
 }

@@ -49,11 +49,11 @@ static device *fixed_device(cleave_runtime *rt, const submission *s) {
     const cleave_task *d = &s->task;
     for (int i = 0; i < d->arg_count && !d->on_host; i++)
         if (d->args[i].device)
-            return &rt->machine.devices[lowest_bit(d->args[i].device)];
-    if (d->on_host || s->action != TASK_KERNEL)
-        return !d->on_host && d->devices ? &rt->machine.devices[lowest_bit(d->devices)]
-                                         : rt->machine.host;
-    return d->stream ? stream_of(d->stream)->device : NULL;
+            return &rt->machine.devices[arg_device(&d->args[i])];
+    if (!d->on_host && s->action == TASK_KERNEL)
+        return d->stream ? stream_of(d->stream)->device : NULL;
+    device_set named = task_devices(rt, d);
+    return !d->on_host && named.count > 0 ? &rt->machine.devices[named.first] : rt->machine.host;
 }
 
 static cleave_status intern_view(cleave_runtime *rt, const cleave_arg *given, need *n,
@@ -93,7 +93,7 @@ static cleave_status add_argument(task *t, const cleave_arg *given, bool receive
     /* Cells of the region that the view skips must keep their values. */
     n->reads = is_brought && (given->mode != CLEAVE_OUT || !n->slice->exact);
     n->in_lent_memory = given->flags & ARG_IN_LENT_MEMORY;
-    n->device = given->device ? &t->runtime->machine.devices[lowest_bit(given->device)] : t->device;
+    n->device = given->device ? &t->runtime->machine.devices[arg_device(given)] : t->device;
     arg->task = t;
     arg->is_declared_read = given->mode != CLEAVE_OUT;
     arg->ignores_poison = given->flags & ARG_IGNORES_POISON;
@@ -203,9 +203,10 @@ static cleave_status prepare(task *t, const submission *s) {
     rt->predecessors.count = 0;
     for (int i = 0; i < s->task.arg_count; i++)
         CLEAVE_TRY(add_argument(t, &s->task.args[i], s->received && !s->receives_new_values));
-    CLEAVE_TRY(admit_devices(t, &s->task, s->within ? s->within : runtime_listed(rt)));
+    CLEAVE_TRY(admit_devices(t, &s->task, s->within.count > 0 ? s->within : rt->machine.own.range));
     if (s->admitted)
         s->admitted(t);
+    CLEAVE_TRY(admit_to_this_rank(t));
     CLEAVE_TRY(add_precedents(t, s));
     if (s->received) {
         fence_release(t->entry);
@@ -328,6 +329,24 @@ static cleave_status build_and_enter(cleave_runtime *rt, const submission *s,
     return status;
 }
 
+/* Only this rank's devices get an argument. The one with the least room goes first wherever it is,
+ * so that every rank refuses the same tasks. */
+static cleave_status enter_for_each_device(cleave_runtime *rt, const submission *s,
+                                           const cleave_kernel *kernel, task **result) {
+    CLEAVE_TRY(admit_description(rt, &s->task));
+    const machine *m = &rt->machine;
+    const device_set all = task_devices(rt, &s->task), own = device_set_within(all, m->own.range);
+    const int first = m->own.range.count < m->count ? machine_tightest(m, all)->index : own.first;
+    cleave_arg args[CLEAVE_MAX_DEVICES + 1];
+    submission each = *s;
+    each.task.args = args;
+    args[0] = cleave_on(first, s->task.args[0]);
+    FOR_EACH_DEVICE (d, own)
+        if (d != first)
+            args[each.task.arg_count++] = cleave_on(d, s->task.args[0]);
+    return build_and_enter(rt, &each, kernel, result);
+}
+
 cleave_status submit_here(cleave_runtime *rt, const submission *s, task **result) {
     cleave_kernel kernel;
     CLEAVE_TRY(options_read(&kernel, sizeof kernel, s->task.kernel, "cleave_kernel"));
@@ -335,7 +354,8 @@ cleave_status submit_here(cleave_runtime *rt, const submission *s, task **result
         kernel.name = s->name ? s->name : UNNAMED_KERNEL;
     if (rt->dry_run)
         dry_task_complete_kernel(&kernel);
-    cleave_status status = build_and_enter(rt, s, &kernel, result);
+    cleave_status status = s->to_each_device ? enter_for_each_device(rt, s, &kernel, result)
+                                             : build_and_enter(rt, s, &kernel, result);
     if (status != CLEAVE_OK && !s->waiter)
         cleave_fail(status, "task '%s': %s", kernel.name, cleave_error_message());
     return status;

@@ -17,6 +17,7 @@ typedef struct submission {
     bool opens_group;   /* its params then begin with a hold, as those of a TASK_HOLD do */
     bool is_trial;      /* it is checked, and then dropped */
     size_t annex_size;
+    bool to_each_device; /* it has no kernel, and brings its one argument to all of its devices */
 
     /* These three are used with the lock. */
     task *const *follows;      /* it starts after that has ended, failed or not */
@@ -24,8 +25,8 @@ typedef struct submission {
     void (*entered)(task *t);  /* called once it can no longer be refused */
 
     /* For a submitter that orders and paces tasks itself. Zero leaves each to the scheduler. */
-    uint64_t program_order; /* if given, the window is not waited for */
-    cleave_devices within;  /* the devices that it may use */
+    uint64_t program_order;     /* if given, the window is not waited for */
+    cleave_device_range within; /* the devices of the rank that runs it; default this one's */
     bool ignores_failed_precedents;
     fence *received;          /* it waits for this, and then receives its arguments */
     bool receives_new_values; /* and not those that the cells have anyway, so it is a write */

@@ -8,9 +8,11 @@
 #include <inttypes.h>
 
 static cleave_status admit_argument(const cleave_runtime *rt, const cleave_arg *arg) {
-    if (arg->flags & ARG_BAD_DEVICE)
+    const bool is_numbered = arg_device(arg) >= CLEAVE_MAX_DEVICES;
+    if ((arg->flags & ARG_BAD_DEVICE) || (is_numbered && arg_device(arg) >= rt->machine.count))
         return FAIL(CLEAVE_ERR_INVALID, "its device is out of range");
-    CLEAVE_TRY(runtime_check_devices(rt, arg->device));
+    if (arg->device && !is_numbered)
+        CLEAVE_TRY(runtime_check_devices(rt, arg->device, (cleave_device_range){0}));
     if (arg->flags & ARG_SCRATCH)
         return CLEAVE_OK;
     CLEAVE_TRY(view_check(&arg->view));
@@ -39,7 +41,8 @@ cleave_status admit_description(const cleave_runtime *rt, const cleave_task *d) 
     if (d->result_size > CLEAVE_MAX_RESULT)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a result of %zu bytes is more than the limit of %d",
                     d->result_size, CLEAVE_MAX_RESULT);
-    CLEAVE_TRY(runtime_check_devices(rt, d->devices | d->home));
+    CLEAVE_TRY(runtime_check_devices(rt, d->devices, d->device_range));
+    CLEAVE_TRY(runtime_check_devices(rt, d->home, d->home_range));
     const stream_object *stream = stream_of(d->stream);
     const task *group = group_of(d->group);
     if (d->stream && !stream)
@@ -115,12 +118,16 @@ static cleave_status check_device(const task *t, const device *d, int64_t bytes)
 }
 
 static cleave_status admit_fixed_devices(task *t) {
-    cleave_devices checked = 0;
+    uint64_t slots = 0;
+    const device *checked[CLEAVE_MAX_DEVICES]; /* in each of those slots */
     CLEAVE_TRY(check_device(t, t->device, bytes_needed_on(t, t->device)));
     for (const need *n = t->needs; n < t->needs + t->arg_count; n++) {
-        if (n->device == t->device || (checked & CLEAVE_ON(n->device->index)))
+        const int number = n->device->index;
+        if (n->device == t->device ||
+            ((slots & device_bit(number)) && checked[device_slot(number)] == n->device))
             continue;
-        checked |= CLEAVE_ON(n->device->index);
+        slots |= device_bit(number);
+        checked[device_slot(number)] = n->device;
         t->spans_devices = true;
         if (t->action == TASK_KERNEL && device_is_gpu(n->device) != device_is_gpu(t->device))
             return FAIL(CLEAVE_ERR_INVALID, "it spans %s and %s, of which only one is a GPU",
@@ -130,12 +137,18 @@ static cleave_status admit_fixed_devices(task *t) {
     return CLEAVE_OK;
 }
 
-cleave_status admit_devices(task *t, const cleave_task *description, cleave_devices within) {
+static cleave_status refuse_other_rank(const device *d) {
+    return FAIL(CLEAVE_ERR_UNSUPPORTED, "it must stay within its rank, but names %s", d->name);
+}
+
+cleave_status admit_devices(task *t, const cleave_task *description, cleave_device_range within) {
     machine *m = &t->runtime->machine;
-    cleave_devices named = description->devices ? description->devices & within : within;
-    t->preferred = description->home;
-    if (t->device && t->action == TASK_KERNEL && description->devices && !description->on_host &&
-        !(description->devices & CLEAVE_ON(t->device->index)))
+    const device_set given = task_devices(t->runtime, description);
+    const device_set named =
+        given.count > 0 ? device_set_within(given, within) : device_set_of_range(within);
+    t->preferred = device_set_within(task_home(t->runtime, description), within);
+    if (t->device && t->action == TASK_KERNEL && given.count > 0 && !description->on_host &&
+        !device_set_has(given, t->device->index))
         return FAIL(CLEAVE_ERR_INVALID,
                     "its stream or arguments put it on %s, which is not among "
                     "its devices",
@@ -144,20 +157,39 @@ cleave_status admit_devices(task *t, const cleave_task *description, cleave_devi
         t->allowed = named;
         return admit_fixed_devices(t);
     }
+    if (named.count == 0)
+        return refuse_other_rank(&m->devices[given.first]);
     int64_t bytes = bytes_needed_on(t, NULL);
     const device *roomiest = NULL;
-    for (cleave_devices rest = named; rest; rest &= rest - 1) {
-        const device *d = &m->devices[lowest_bit(rest)];
+    uint64_t with_room = 0;
+    FOR_EACH_DEVICE (number, named) {
+        const device *d = &m->devices[number];
         if (!can_run(t, d))
             continue;
         roomiest = !roomiest || d->budget > roomiest->budget ? d : roomiest;
-        t->allowed |= bytes <= d->budget ? CLEAVE_ON(d->index) : 0;
+        with_room |= (uint64_t)(bytes <= d->budget) << (number - named.first);
     }
-    if (t->allowed)
-        return fallback_note(t, named & t->preferred ? named & t->preferred : named);
-    if (!roomiest && !description->devices && can_run(t, m->host)) {
+    t->allowed = device_set_of_bits(named.first, with_room);
+    if (with_room) {
+        device_set wanted = device_set_common(named, t->preferred);
+        return fallback_note(t, wanted.count > 0 ? wanted : named);
+    }
+    if (!roomiest && given.count == 0 && can_run(t, m->host)) {
         t->device = m->host;
         return fallback_note(t, named);
     }
-    return check_device(t, roomiest ? roomiest : &m->devices[lowest_bit(named)], bytes);
+    return check_device(t, roomiest ? roomiest : &m->devices[named.first], bytes);
+}
+
+cleave_status admit_to_this_rank(task *t) {
+    if (t->action == TASK_KERNEL && t->device && !device_is_here(t->device))
+        return refuse_other_rank(t->device);
+    for (need *n = t->needs; n < t->needs + t->arg_count; n++) {
+        if (!n->device || device_is_here(n->device))
+            continue;
+        if (t->action == TASK_KERNEL)
+            return refuse_other_rank(n->device);
+        n->reads = n->writes = false;
+    }
+    return CLEAVE_OK;
 }

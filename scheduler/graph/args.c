@@ -31,10 +31,12 @@ cleave_arg cleave_for_children(cleave_arg arg) {
 }
 
 cleave_arg cleave_on(int index, cleave_arg arg) {
-    if (index < 0 || index >= CLEAVE_MAX_DEVICES)
+    if (index < 0)
         arg.flags |= ARG_BAD_DEVICE;
-    else
+    else if (index < CLEAVE_MAX_DEVICES)
         arg.device = CLEAVE_ON(index);
+    else
+        arg.device = ARG_NUMBERED_DEVICE | (cleave_devices)index;
     return arg;
 }
 

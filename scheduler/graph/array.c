@@ -67,32 +67,52 @@ static cleave_status add_padding(cleave_view *outline, int64_t padding) {
 }
 
 /* A rank's CPU workers are shared out among those of its devices that are chosen and no GPUs. */
-static void count_workers(const cleave_runtime *rt, cleave_devices chosen, int *workers) {
-    const machine *m = &rt->machine;
-    for (int d = 0; d < m->count; d++) {
-        int sharers = 1, earlier = 0;
-        for (int other = 0; other < m->count; other++) {
-            bool shares = other != d && (!chosen || (chosen & CLEAVE_ON(other))) &&
-                          m->devices[other].rank == m->devices[d].rank &&
-                          !device_is_gpu(&m->devices[other]);
-            sharers += shares;
-            earlier += shares && other < d;
-        }
-        int64_t own = even_cut(rt->placement.workers, sharers, earlier + 1) -
+static void count_workers(const cleave_runtime *rt, device_set chosen, int *workers) {
+    const device *devices = rt->machine.devices;
+    for (int first = chosen.first, end; first >= 0; first = end) {
+        int sharers = 0, earlier = 0;
+        for (end = first; end >= 0 && devices[end].rank == devices[first].rank;
+             end = device_set_next(chosen, end))
+            sharers += !device_is_gpu(&devices[end]);
+        for (int d = first; d != end; d = device_set_next(chosen, d)) {
+            int64_t own = 1;
+            if (!device_is_gpu(&devices[d])) {
+                own = even_cut(rt->placement.workers, sharers, earlier + 1) -
                       even_cut(rt->placement.workers, sharers, earlier);
-        workers[d] = device_is_gpu(&m->devices[d]) ? 1 : (int)max64(own, 1);
+                earlier++;
+            }
+            *workers++ = (int)max64(own, 1);
+        }
     }
+}
+
+static cleave_status split_over_devices(const cleave_runtime *rt, const cleave_array_spec *spec,
+                                        store *s) {
+    const cleave_layout *layout = &spec->layout;
+    cleave_status status = runtime_check_devices(rt, layout->devices, spec->device_range);
+    if (status != CLEAVE_OK)
+        return FAIL(status, "the layout: %s", cleave_error_message());
+    layout_devices on = {device_set_named(layout->devices, spec->device_range, runtime_scope(rt)),
+                         rt->machine.count};
+    if (on.chosen.count == 0)
+        on.chosen = device_set_of_range(runtime_scope(rt));
+    if (layout->parts != CLEAVE_PER_WORKER)
+        return partition_init(&s->partition, layout, &s->geometry, &on);
+    int *workers = malloc((size_t)on.chosen.count * sizeof *workers);
+    if (!workers)
+        return out_of_memory();
+    count_workers(rt, on.chosen, workers);
+    on.workers = workers;
+    status = partition_init(&s->partition, layout, &s->geometry, &on);
+    free(workers);
+    return status;
 }
 
 /* The parts are those of the array without its padding. */
 static cleave_status lay_out(const cleave_runtime *rt, const cleave_array_spec *spec,
                              cleave_view outline, store *s) {
-    int workers[CLEAVE_MAX_DEVICES];
-    if (spec->layout.parts == CLEAVE_PER_WORKER)
-        count_workers(rt, spec->layout.devices, workers);
     geometry_init(&s->geometry, outline.dtype, outline.ndim, outline.shape, spec->fortran_order);
-    CLEAVE_TRY(
-        partition_init(&s->partition, &spec->layout, &s->geometry, rt->machine.count, workers));
+    CLEAVE_TRY(split_over_devices(rt, spec, s));
     if (spec->padding == 0)
         return CLEAVE_OK;
     CLEAVE_TRY(add_padding(&outline, spec->padding));

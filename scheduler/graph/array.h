@@ -76,6 +76,14 @@ static inline array_object *array_of_store(store *s) {
  * yet and needs no lock. Until then its partition may be changed, which is how it gets balanced. */
 cleave_status array_new(cleave_runtime *rt, const cleave_array_spec *spec, cleave_view *whole);
 
+/* Has a spec name the devices of a partition. */
+static inline void spec_set_devices(cleave_array_spec *spec, device_set devices) {
+    if (devices.bits && device_set_end(devices) <= CLEAVE_MAX_DEVICES)
+        spec->layout.devices = devices.bits << devices.first;
+    else
+        spec->device_range = device_set_range_around(devices);
+}
+
 /* These need the lock. */
 void array_register(array_object *array);
 void array_release(array_object *array);

@@ -24,12 +24,12 @@ static cleave_status warn_once(cleave_runtime *rt, const char *kernel) {
     return CLEAVE_OK;
 }
 
-cleave_status fallback_note(task *t, cleave_devices wanted) {
+cleave_status fallback_note(task *t, device_set wanted) {
     cleave_runtime *rt = t->runtime;
     if (t->kernel.cuda || !t->kernel.cpu || t->traits.only_plans)
         return CLEAVE_OK;
-    for (cleave_devices rest = wanted; rest; rest &= rest - 1)
-        t->traits.is_fallback |= device_is_gpu(&rt->machine.devices[lowest_bit(rest)]);
+    FOR_EACH_DEVICE (d, wanted)
+        t->traits.is_fallback |= device_is_gpu(&rt->machine.devices[d]);
     if (!t->traits.is_fallback || !rt->checks)
         return CLEAVE_OK;
     if (rt->checks_strictly)

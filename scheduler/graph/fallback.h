@@ -6,7 +6,7 @@
 
 /* With the lock, for a task without a fixed device that was meant for one of `wanted`. If it is
  * such a task it gets the trait, and in check mode its kernel gets a warning, or it is refused. */
-cleave_status fallback_note(task *t, cleave_devices wanted);
+cleave_status fallback_note(task *t, device_set wanted);
 
 void fallback_free_warnings(cleave_runtime *rt);
 

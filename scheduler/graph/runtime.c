@@ -4,7 +4,7 @@
 _Thread_local const cleave_runtime *section_runtime;
 
 cleave_devices runtime_listed(const cleave_runtime *rt) {
-    return ~(cleave_devices)0 >> (CLEAVE_MAX_DEVICES - rt->machine.count);
+    return device_set_bits_from(device_set_of_range(rt->machine.job.range), 0);
 }
 
 cleave_status runtime_check_device(const cleave_runtime *rt, int index) {
@@ -14,7 +14,18 @@ cleave_status runtime_check_device(const cleave_runtime *rt, int index) {
     return CLEAVE_OK;
 }
 
-cleave_status runtime_check_devices(const cleave_runtime *rt, cleave_devices set) {
-    cleave_devices unknown = set & ~runtime_listed(rt);
-    return unknown ? runtime_check_device(rt, lowest_bit(unknown)) : CLEAVE_OK;
+cleave_status runtime_check_devices(const cleave_runtime *rt, cleave_devices mask,
+                                    cleave_device_range range) {
+    if (range.first == 0 && range.count == 0) {
+        cleave_devices unknown =
+            mask && mask != CLEAVE_ALL_DEVICES ? mask & ~runtime_listed(rt) : 0;
+        return unknown ? runtime_check_device(rt, lowest_bit(unknown)) : CLEAVE_OK;
+    }
+    if (mask)
+        return FAIL(CLEAVE_ERR_INVALID, "devices are named by both a set and a range");
+    if (range.first < 0 || range.count < 1 || range.count > CLEAVE_MAX_JOB_DEVICES)
+        return FAIL(CLEAVE_ERR_INVALID, "%d devices from number %d on are no range", range.count,
+                    range.first);
+    CLEAVE_TRY(runtime_check_device(rt, range.first));
+    return runtime_check_device(rt, range.first + range.count - 1);
 }

@@ -92,6 +92,16 @@ static inline cleave_device_range runtime_scope(const cleave_runtime *rt) {
                                                    : (cleave_device_range){0, rt->machine.count};
 }
 
+/* Of the devices in runtime_scope. */
+static inline const device_census *runtime_census(const cleave_runtime *rt) {
+    return runtime_spans_ranks(rt) ? &rt->machine.job : &rt->machine.own;
+}
+
+/* Either every rank has some, or none has. */
+static inline bool runtime_has_gpus(const cleave_runtime *rt) {
+    return rt->machine.gpu != NULL;
+}
+
 /* Whether this thread is between runtime_lock and runtime_unlock. */
 extern _Thread_local bool thread_holds_lock;
 
@@ -132,10 +142,12 @@ void runtime_sleep(cleave_runtime *rt, runtime_condition holds, const void *cont
 bool runtime_may_wait(void);
 cleave_status runtime_check_may_wait(const char *what);
 
-/* The devices that were asked for, as a set. */
+/* The devices that were asked for, as a set: all of them. */
 cleave_devices runtime_listed(const cleave_runtime *rt);
 
-cleave_status runtime_check_devices(const cleave_runtime *rt, cleave_devices set);
+/* That a caller names devices that exist, and not by both a mask and a range. */
+cleave_status runtime_check_devices(const cleave_runtime *rt, cleave_devices mask,
+                                    cleave_device_range range);
 cleave_status runtime_check_device(const cleave_runtime *rt, int index);
 
 #endif

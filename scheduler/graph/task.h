@@ -35,6 +35,17 @@ enum {
     ARG_OVERWRITES = 512 /* accumulates with a built-in operator, and overlaps no other argument */
 };
 
+/* cleave_arg.device has a bit for each of the first devices. For a later one it has these, which
+ * no single device gives, and the number below them. */
+#define ARG_NUMBERED_DEVICE ((cleave_devices)UINT32_MAX << 32)
+
+/* The device that the argument names, or -1. */
+static inline int arg_device(const cleave_arg *arg) {
+    if ((arg->device & (ARG_NUMBERED_DEVICE | 1U << 31)) == ARG_NUMBERED_DEVICE)
+        return (int)(arg->device & INT32_MAX);
+    return arg->device ? lowest_bit(arg->device) : -1;
+}
+
 typedef enum access_class {
     ACCESS_READ,
     ACCESS_WRITE,
@@ -143,8 +154,8 @@ struct cleave_future {
     size_t result_size;
     void *result, *gpu_result;
 
-    cleave_devices allowed, preferred;
-    device *device; /* NULL until placed */
+    device_set allowed, preferred; /* of one rank's */
+    device *device;                /* NULL until placed */
     bool spans_devices;
     task_traits traits;
     stream_object *stream;

@@ -30,9 +30,9 @@ cleave_status placement_init(placement *p, machine *m, const cleave_config *conf
 
 cleave_status placement_start(placement *p) {
     timings_open(&p->timings, p->machine);
-    for (const device *d = p->machine->devices; d < p->machine->devices + p->machine->count; d++)
-        if (device_is_gpu(d) && device_is_here(d))
-            CLEAVE_TRY(engine_queue_open(&p->queues[d->index]));
+    for (int i = 0; i < p->machine->here_count; i++)
+        if (device_is_gpu(p->machine->here[i]))
+            CLEAVE_TRY(engine_queue_open(&p->queues[i]));
     if (!p->machine->gpu)
         return CLEAVE_OK;
     CLEAVE_TRY(engine_queue_open(&p->brief_work));
@@ -65,9 +65,9 @@ int64_t placement_bytes(const need *needs, int count) {
     return bytes;
 }
 
-cleave_devices placement_choices(const placement *p, cleave_devices allowed,
-                                 cleave_devices preferred) {
-    return p->policy.obeys_given_home && (preferred & allowed) ? preferred & allowed : allowed;
+device_set placement_choices(const placement *p, device_set allowed, device_set preferred) {
+    device_set both = device_set_common(allowed, preferred);
+    return p->policy.obeys_given_home && both.count > 0 ? both : allowed;
 }
 
 static int home_of(const need *n) {
@@ -106,11 +106,11 @@ static void add_transfers(const placement *p, const placement_request *request, 
 
 int placement_describe(const placement *p, const placement_request *request,
                        cleave_candidate *candidates) {
-    int home = request->preferred ? lowest_bit(request->preferred) : default_home(request);
+    int home = request->preferred.count > 0 ? request->preferred.first : default_home(request);
     int count = 0;
-    for (cleave_devices rest = request->allowed; rest; rest &= rest - 1) {
-        const device *d = &p->machine->devices[lowest_bit(rest)];
-        const struct device_load *load = &p->loads[d->index];
+    FOR_EACH_DEVICE (number, request->allowed) {
+        const device *d = &p->machine->devices[number];
+        const struct device_load *load = &p->loads[d->place];
         cleave_candidate *c = &candidates[count++];
         *c = (cleave_candidate){.device = d->index,
                                 .is_home = d->index == home,
@@ -156,7 +156,7 @@ engine_offer *placement_offer(const placement *p, const placement_request *reque
         const device *d = &p->machine->devices[candidates[i].device];
         double backlog = device_is_gpu(d) ? candidates[i].queued_seconds : 0;
         bids[i] =
-            (engine_bid){d->index, p->queues[d->index],
+            (engine_bid){d->place, p->queues[d->place],
                          backlog + candidates[i].transfer_seconds + expected_seconds(request, d)};
     }
     return engine_offer_create(request->kernel->name, bids, count);
@@ -169,12 +169,12 @@ void placement_enqueue(placement *p, const placement_request *request, const dev
         ticket->sampling = timing_count_run(request->timing, d);
         ticket->is_timed = ticket->sampling != RUN_UNTIMED;
     }
-    if (!p->policy.weighs_transfers || p->machine->count == 1)
+    if (!p->policy.weighs_transfers || p->machine->own.range.count == 1)
         return;
     ticket->queued = true;
     ticket->seconds = expected_seconds(request, d);
-    p->loads[d->index].seconds += ticket->seconds;
-    p->loads[d->index].tasks++;
+    p->loads[d->place].seconds += ticket->seconds;
+    p->loads[d->place].tasks++;
 }
 
 void placement_finish(placement *p, placement_ticket *ticket, const device *d) {
@@ -185,6 +185,6 @@ void placement_finish(placement *p, placement_ticket *ticket, const device *d) {
         timing_record(ticket->timing, d, ticket->sampling, ticket->measured_seconds);
     if (!ticket->queued)
         return;
-    struct device_load *load = &p->loads[d->index];
+    struct device_load *load = &p->loads[d->place];
     load->seconds = --load->tasks == 0 ? 0 : load->seconds - ticket->seconds;
 }

@@ -16,13 +16,13 @@ typedef struct placement {
     bool has_users_placer;
     pthread_mutex_t placer_lock; /* the user's placer is called with this, and not the runtime's */
     int workers;
-    engine_queue *queues[CLEAVE_MAX_DEVICES + 1]; /* NULL for all but this process's GPUs */
-    engine_queue *brief_work, *moves_to_host;     /* NULL without GPUs */
+    engine_queue *queues[MOST_PLACES];        /* NULL for all but GPUs */
+    engine_queue *brief_work, *moves_to_host; /* NULL without GPUs */
     timing_table timings;
     struct device_load {
         double seconds;
         int64_t tasks;
-    } loads[CLEAVE_MAX_DEVICES + 1];
+    } loads[MOST_PLACES];
 } placement;
 
 /* A task's part in its device's backlog. */
@@ -38,9 +38,9 @@ typedef struct placement_request {
     const cleave_kernel *kernel;
     const need *needs;
     int count;
-    cleave_devices allowed, preferred;
-    int64_t bytes;         /* placement_bytes */
-    kernel_timing *timing; /* may be NULL */
+    device_set allowed, preferred; /* of this process's */
+    int64_t bytes;                 /* placement_bytes */
+    kernel_timing *timing;         /* may be NULL */
 } placement_request;
 
 /* Gives the name of the stock StarPU policy that `config` asks for, or NULL. */
@@ -56,8 +56,7 @@ void placement_stop(placement *p);
 int64_t placement_bytes(const need *needs, int count);
 
 /* The devices among which the policy must choose. If there is one, it need not be asked. */
-cleave_devices placement_choices(const placement *p, cleave_devices allowed,
-                                 cleave_devices preferred);
+device_set placement_choices(const placement *p, device_set allowed, device_set preferred);
 
 /* Fills in a candidate for each allowed device, and returns their number. */
 int placement_describe(const placement *p, const placement_request *request,

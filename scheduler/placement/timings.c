@@ -39,7 +39,7 @@ struct kernel_timing {
     struct {
         double seconds;
         uint64_t runs;
-    } on[]; /* each device */
+    } on[]; /* by the devices' places */
 };
 
 /* Four to each doubling, so that the times within a class are not outliers to one another. */
@@ -112,16 +112,17 @@ kernel_timing *timings_add(timing_table *table, const cleave_kernel *kernel, int
     kernel_timing *timing = timings_find(table, kernel, bytes);
     if (timing || !its_model)
         return timing;
-    timing = calloc(1, sizeof *timing + (size_t)m->total * sizeof *timing->on);
+    timing = calloc(1, sizeof *timing + (size_t)m->here_count * sizeof *timing->on);
     if (!timing)
         return NULL;
     timing->key = key_of(kernel, bytes);
     timing->model = its_model;
     timing->bytes = bytes;
-    for (const device *d = m->devices; d < m->devices + m->total; d++) {
-        model_estimate kept = device_is_here(d) ? look_up(timing, d) : (model_estimate){0};
+    for (int place = 0; place < m->here_count; place++) {
+        const device *d = m->here[place];
+        model_estimate kept = look_up(timing, d);
         /* A GPU's only sample may be a cold one. */
-        timing->on[d->index].seconds = kept.samples > device_is_gpu(d) ? kept.seconds : 0;
+        timing->on[d->place].seconds = kept.samples > device_is_gpu(d) ? kept.seconds : 0;
     }
     HASH_ADD(hh, table->timings, key, sizeof timing->key, timing);
     if (HASH_WAS_ADDED(timing))
@@ -131,21 +132,20 @@ kernel_timing *timings_add(timing_table *table, const cleave_kernel *kernel, int
 }
 
 double timing_seconds(const kernel_timing *timing, const device *d) {
-    if (!timing || timing->on[d->index].seconds > 0)
-        return timing ? timing->on[d->index].seconds : 0;
+    if (!timing || timing->on[d->place].seconds > 0)
+        return timing ? timing->on[d->place].seconds : 0;
     /* The fastest, so that a device that has not been tried looks worth trying. */
     double seconds = 0;
-    for (int i = 0; i < d->machine->total; i++) {
+    for (int i = 0; i < d->machine->here_count; i++) {
         double there = timing->on[i].seconds;
-        if (d->machine->devices[i].kind == d->kind && there > 0 &&
-            (seconds == 0 || there < seconds))
+        if (d->machine->here[i]->kind == d->kind && there > 0 && (seconds == 0 || there < seconds))
             seconds = there;
     }
     return seconds;
 }
 
 run_sampling timing_count_run(kernel_timing *timing, const device *d) {
-    uint64_t run = timing->on[d->index].runs++;
+    uint64_t run = timing->on[d->place].runs++;
     if (device_is_gpu(d) && run == 0)
         return RUN_TIMED_COLD;
     bool is_due = device_is_gpu(d) ? run >= GPU_SAMPLING_RESUMES && (run & (run - 1)) == 0
@@ -156,7 +156,7 @@ run_sampling timing_count_run(kernel_timing *timing, const device *d) {
 /* If an earlier run's figure was far off here, it may be so on a device that it would now keep from
  * ever being tried. */
 static void forget_untried_devices(kernel_timing *timing, const machine *m) {
-    for (int i = 0; i < m->total; i++)
+    for (int i = 0; i < m->here_count; i++)
         if (timing->on[i].runs == 0)
             timing->on[i].seconds = 0;
 }
@@ -169,8 +169,8 @@ void timing_record(kernel_timing *timing, const device *d, run_sampling run, dou
     model_record(timing->model, d, footprint_of_size(timing), timing->bytes, seconds);
     if (run == RUN_TIMED_COLD)
         return;
-    timing->on[d->index].seconds = look_up(timing, d).seconds;
-    if (timing->on[d->index].seconds * FAR_OFF < known.seconds)
+    timing->on[d->place].seconds = look_up(timing, d).seconds;
+    if (timing->on[d->place].seconds * FAR_OFF < known.seconds)
         forget_untried_devices(timing, d->machine);
 }
 
@@ -178,7 +178,7 @@ void timing_record(kernel_timing *timing, const device *d, run_sampling run, dou
 static uint32_t footprint_of_source(const device *from) {
     if (from->kind == CLEAVE_DEVICE_HOST)
         return FOOTPRINT_VERSION;
-    int source = device_is_gpu(from) ? 0x100 + from->ordinal : 0x200 + from->index;
+    int source = device_is_gpu(from) ? 0x100 + from->ordinal : 0x200 + from->place;
     return FOOTPRINT_VERSION + (uint32_t)source;
 }
 
@@ -197,16 +197,15 @@ static void keep_link(model *links, device *to, const device *from) {
 
 static void for_each_link(const timing_table *table,
                           void (*visit)(model *, device *, const device *)) {
-    device *devices = table->machine->devices, *end = devices + table->machine->total;
-    for (device *to = devices; table->links && to < end; to++)
-        for (const device *from = devices; device_is_here(to) && from < end; from++)
-            if (device_is_here(from))
-                visit(table->links, to, from);
+    const machine *m = table->machine;
+    for (int to = 0; table->links && to < m->here_count; to++)
+        for (int from = 0; from < m->here_count; from++)
+            visit(table->links, m->here[to], m->here[from]);
 }
 
 void timings_open(timing_table *table, machine *m) {
     *table = (timing_table){.machine = m, .models_lock = PTHREAD_MUTEX_INITIALIZER};
-    table->links = m->total > 1 ? model_open(m, LINKS_SYMBOL) : NULL;
+    table->links = m->here_count > 1 ? model_open(m, LINKS_SYMBOL) : NULL;
     for_each_link(table, restore_link);
 }
 

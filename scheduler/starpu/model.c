@@ -26,7 +26,7 @@ struct model {
     const machine *machine;
     bool is_kept;
     int count;
-    uint8_t history_of[CLEAVE_MAX_DEVICES + 1];
+    uint8_t history_of[MOST_PLACES];
     history histories[];
 };
 
@@ -52,7 +52,7 @@ static struct starpu_perfmodel_device describe(const device *d) {
 static struct starpu_perfmodel_history_list *entries_on(model *self, const device *d) {
     struct starpu_perfmodel_device described = describe(d);
     const struct starpu_perfmodel_per_arch *on_device =
-        starpu_perfmodel_get_model_per_arch(&self->histories[self->history_of[d->index]].perfmodel,
+        starpu_perfmodel_get_model_per_arch(&self->histories[self->history_of[d->place]].perfmodel,
                                             &(struct starpu_perfmodel_arch){1, &described}, 0);
     return on_device ? on_device->list : NULL;
 }
@@ -65,7 +65,7 @@ static history_entry *find_entry(model *self, const device *d, uint32_t footprin
 }
 
 static void update_history(model *self, const device *d, sample what, double microseconds) {
-    history *h = &self->histories[self->history_of[d->index]];
+    history *h = &self->histories[self->history_of[d->place]];
     struct starpu_perfmodel_device described = describe(d);
     struct starpu_task task;
     starpu_task_init(&task);
@@ -104,11 +104,11 @@ void model_record(model *self, const device *d, uint32_t footprint, int64_t byte
     }
     entry->nerror = 0;
     update_history(self, d, what, microseconds);
-    self->histories[self->history_of[d->index]].has_changed = true;
+    self->histories[self->history_of[d->place]].has_changed = true;
 }
 
 static bool is_row_of(const model *self, const history *h, const device *d, const model_row *row) {
-    return device_is_here(d) && h == &self->histories[self->history_of[d->index]] &&
+    return h == &self->histories[self->history_of[d->place]] &&
            describe(d).type == row->device.type && describe(d).devid == row->device.devid;
 }
 
@@ -117,9 +117,9 @@ static void load(model *self, const history *h) {
     model_rows rows = {0};
     model_file_read(h->symbol, m->phantom ? m->phantom->models_from : NULL, &rows);
     for (const model_row *row = rows.items; row < rows.items + rows.count; row++)
-        for (const device *d = m->devices; d < m->devices + m->total; d++)
-            if (is_row_of(self, h, d, row))
-                *make_entry(self, d, (sample){row->entry.footprint, row->entry.size}) = row->entry;
+        for (device *const *d = m->here; d < m->here + m->here_count; d++)
+            if (is_row_of(self, h, *d, row))
+                *make_entry(self, *d, (sample){row->entry.footprint, row->entry.size}) = row->entry;
     VECTOR_FREE(&rows);
 }
 
@@ -139,8 +139,9 @@ static void save(model *self, const history *h) {
     const machine *m = self->machine;
     model_rows rows = {0};
     model_file_read(h->symbol, NULL, &rows);
-    for (const device *d = m->devices; d < m->devices + m->total; d++) {
-        if (!device_is_here(d) || h != &self->histories[self->history_of[d->index]])
+    for (int place = 0; place < m->here_count; place++) {
+        const device *d = m->here[place];
+        if (h != &self->histories[self->history_of[d->place]])
             continue;
         for (struct starpu_perfmodel_history_list *l = entries_on(self, d); l; l = l->next)
             put_row(self, h, d, l->entry, &rows);
@@ -169,14 +170,13 @@ static void open_history(model *self, const char *symbol, int number) {
 
 model *model_open(const machine *m, const char *symbol) {
     model shape = {.machine = m, .is_kept = *symbol != '\0', .count = 1};
-    for (const device *d = m->devices; d < m->devices + m->total; d++) {
-        if (!device_is_here(d))
-            continue;
+    for (int place = 0; place < m->here_count; place++) {
+        const device *d = m->here[place];
         /* StarPU overruns a model's tables for a device that it learns of after making them. */
         struct starpu_perfmodel_device described = describe(d);
         starpu_perfmodel_arch_comb_add(1, &described);
         if (d->kind == CLEAVE_DEVICE_EMU)
-            shape.history_of[d->index] = (uint8_t)shape.count++;
+            shape.history_of[d->place] = (uint8_t)shape.count++;
     }
     model *self = calloc(1, sizeof *self + (size_t)shape.count * sizeof(history));
     if (!self)

@@ -106,7 +106,7 @@ static struct starpu_codelet *codelet_named(const char *name) {
 static void add_bid(engine_offer *offer, int place, const engine_bid *bid) {
     struct share *share = &offer->shares[place];
     share->seconds = share->devices ? fmin(share->seconds, bid->seconds) : bid->seconds;
-    share->devices |= CLEAVE_ON(bid->device);
+    share->devices |= CLEAVE_ON(bid->place);
     worker_set_add(&offer->workers, roster.ids[place]);
 }
 

@@ -9,7 +9,7 @@ typedef struct engine_offer engine_offer;
 
 /* What a task would cost on one device. */
 typedef struct engine_bid {
-    int device;
+    int place; /* of the device, among those that the process has listed */
     engine_queue *queue;
     double seconds; /* beyond the wait for the StarPU tasks that are ahead of it */
 } engine_bid;
@@ -18,7 +18,7 @@ typedef struct engine_bid {
  * of a queue that no StarPU worker serves. */
 engine_offer *engine_offer_create(const char *kernel, const engine_bid *bids, int count);
 
-/* While an item that had an offer runs: the devices that its worker stands for. Else none. */
+/* While an item that had an offer runs: the places that its worker stands for. Else none. */
 cleave_devices engine_offer_accepted(void);
 
 /* Submits the item as a StarPU task, of a codelet that has its kernel's name. */

@@ -61,6 +61,11 @@ static void the_special_values_are_kept(void **state) {
     (void)state;
     assert_int_equal((intptr_t)CLEAVE_NO_STREAM, -1); // NOLINT(performance-no-int-to-ptr)
     assert_int_equal(CLEAVE_ON(63), UINT64_C(1) << 63);
+    KEPT(CLEAVE_ON(3) == 8, "CLEAVE_ON as a constant expression")
+    int device = 63;
+    assert_int_equal(CLEAVE_ON(device++), UINT64_C(1) << 63);
+    assert_int_equal(CLEAVE_ON(device++), 0);
+    assert_int_equal(device, 65);
 }
 
 #if __has_builtin(__builtin_clear_padding)

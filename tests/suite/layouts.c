@@ -129,6 +129,8 @@ static void bad_offsets_are_refused(void **state) {
     cleave_view good = INTEGERS(rt, 1, 4, 4, 4);
     OK(create_balanced(good, 2));
     OK(create_balanced(cleave_rows(good, 0, 1), 0));
+    FAILS(cleave_view_check(CLEAVE_NEW(rt, CLEAVE_INT8, .layout.devices = CLEAVE_ON(63))),
+          CLEAVE_ERR_INVALID, "the layout: there is no device 63");
     FAILS(create_balanced(good, 3), CLEAVE_ERR_INVALID, "3 rows need 4 integers, not int64 of");
     FAILS(create_balanced(make_vector(rt, CLEAVE_FLOAT32, 3, 1, NULL), 2), CLEAVE_ERR_INVALID,
           "float32");

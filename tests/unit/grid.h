@@ -4,6 +4,7 @@
 
 #include "core/geometry.h"
 #include "core/handle.h"
+#include "core/layout.h"
 #include "core/shape.h"
 #include "tests/support/harness.h"
 
@@ -15,6 +16,8 @@
 #define SLICE(start, stop, step) span_make(start, step, ceil_div((stop) - (start), step))
 #define LINE(start, stop, step) (&(region){1, {SLICE(start, stop, step)}})
 #define BOX(top, bottom, left, right) (&(region){2, {SLICE(top, bottom, 1), SLICE(left, right, 1)}})
+
+#define FIRST_DEVICES(count) (&(layout_devices){{0, count}, count})
 
 #define IS_REGION(r, expected) assert_string_equal(region_format(r).text, expected)
 

@@ -1,5 +1,6 @@
 /* Cutting arrays into parts. */
-#include "core/layout.h"
+#include "core/partition_like.h"
+#include "core/view.h"
 #include "tests/unit/grid.h"
 
 #include <stdio.h>
@@ -10,7 +11,10 @@ static void check_boxes(int64_t rows, int64_t columns, cleave_layout layout, int
     geometry g;
     partition p;
     geometry_init(&g, CLEAVE_INT8, columns > 0 ? 2 : 1, (int64_t[]){rows, columns}, false);
-    OK(partition_init(&p, &layout, &g, devices, NULL));
+    layout_devices *on = FIRST_DEVICES(devices);
+    if (layout.devices)
+        on->chosen = device_set_of_bits(0, layout.devices);
+    OK(partition_init(&p, &layout, &g, on));
     cleave_view whole = whole_view(&g, CLEAVE_INT8);
     char text[400] = "";
     for (cleave_part part = {0}; partition_next_box(&p, &g, &whole, &part);) {
@@ -53,7 +57,7 @@ static void check_grid(const int64_t *shape, cleave_layout layout, int devices,
     partition p;
     int64_t blocks[3] = {1, 1, 1};
     geometry_init(&g, CLEAVE_INT8, 3, shape, false);
-    OK(partition_init(&p, &layout, &g, devices, NULL));
+    OK(partition_init(&p, &layout, &g, FIRST_DEVICES(devices)));
     for (int s = 0; s < p.split_count; s++)
         blocks[p.split[s].axis] = p.split[s].parts;
     partition_free(&p);
@@ -117,7 +121,7 @@ static void the_surface_between_devices_is_the_least_of_any_grid(void **state) {
         geometry_init(&g, CLEAVE_INT8, 3, shape, false);
         OK(partition_init(&p,
                           &LAYOUT(.grid_axes = 3, .parts = devices * random_between(&source, 1, 4)),
-                          &g, devices, NULL));
+                          &g, FIRST_DEVICES(devices)));
         assert_int_equal(count_faces(&p, shape), least);
         partition_free(&p);
     }
@@ -136,9 +140,9 @@ static void a_coarse_cell_is_at_home_with_the_fine_one_at_its_corner(void **stat
         geometry g;
         partition coarse, fine;
         geometry_init(&g, CLEAVE_INT8, 3, shape, false);
-        OK(partition_init(&coarse, &layout, &g, devices, NULL));
+        OK(partition_init(&coarse, &layout, &g, FIRST_DEVICES(devices)));
         geometry_init(&g, CLEAVE_INT8, 3, finer, false);
-        OK(partition_init(&fine, &layout, &g, devices, NULL));
+        OK(partition_init(&fine, &layout, &g, FIRST_DEVICES(devices)));
         for (int64_t i = 0; i < shape[0]; i++)
             for (int64_t j = 0; j < shape[1]; j++)
                 for (int64_t k = 0; k < shape[2]; k++)
@@ -156,7 +160,7 @@ static void padding_belongs_to_the_outermost_parts_that_have_cells(void **state)
     geometry g;
     partition p;
     geometry_init(&g, CLEAVE_INT8, 1, (int64_t[]){5}, false);
-    OK(partition_init(&p, &LAYOUT(.parts = 5, .shares = shares), &g, 2, NULL));
+    OK(partition_init(&p, &LAYOUT(.parts = 5, .shares = shares), &g, FIRST_DEVICES(2)));
     geometry_init(&g, CLEAVE_INT8, 1, (int64_t[]){11}, false);
     p.padding = 3;
     for (int64_t part = 0; part < COUNT_OF(shares); part++) {
@@ -182,7 +186,6 @@ static void bad_layouts_are_refused(void **state) {
         {{.axis = 2}, "axis 2"},
         {{.axis = 1, .tile = {2, 2}}, "tiles of (2, 2)"},
         {{.tile = {2, 0}}, "tiles of (2, 0)"},
-        {{.devices = CLEAVE_ON(2)}, "device 2 of 2"},
         {{.parts = 1, .shares = (cleave_share[]){{2, 12}}}, "share 0 names device 2"},
         {{.parts = 2, .shares = (cleave_share[]){{0, 13}, {0, -1}}}, "share 1 has length -1"},
         {{.parts = 2, .shares = (cleave_share[]){{0, 1}, {0, INT64_MAX}}}, "share 1"},
@@ -199,14 +202,14 @@ static void bad_layouts_are_refused(void **state) {
     };
     geometry g = grid_with_axes(2);
     for (int i = 0; i < COUNT_OF(cases); i++)
-        FAILS(partition_init(&(partition){0}, &cases[i].layout, &g, 2, NULL), CLEAVE_ERR_INVALID,
-              cases[i].message);
+        FAILS(partition_init(&(partition){0}, &cases[i].layout, &g, FIRST_DEVICES(2)),
+              CLEAVE_ERR_INVALID, cases[i].message);
     const cleave_layout too_fine[] = {{.grid_axes = 2, .parts = INT64_MAX},
                                       {CLEAVE_GRID(1 << 20, 2)},
                                       {CLEAVE_GRID(2, INT64_MAX)}};
     for (int i = 0; i < COUNT_OF(too_fine); i++)
-        FAILS(partition_init(&(partition){0}, &too_fine[i], &g, 2, NULL), CLEAVE_ERR_UNSUPPORTED,
-              "limit of 1048576");
+        FAILS(partition_init(&(partition){0}, &too_fine[i], &g, FIRST_DEVICES(2)),
+              CLEAVE_ERR_UNSUPPORTED, "limit of 1048576");
 }
 
 /* Sets `owners` to the part of each cell, after checking that the parts tile the grid. */
@@ -232,6 +235,7 @@ static void random_partition(random_source *source, const geometry *g, partition
     int axis = (int)random_between(source, 0, g->ndim - 1);
     int64_t length = g->extent[geometry_axis(g, axis)], cut = random_between(source, 0, length);
     const cleave_share shares[] = {{1, 0}, {2, cut}, {0, 0}, {1, length - cut}, {0, 0}};
+    const int devices = (int)random_between(source, 3, 6);
     const cleave_layout layouts[] = {
         {axis, .parts = random_between(source, 0, 15)},
         {axis, .block = random_between(source, length / 12 + 1, length)},
@@ -239,7 +243,7 @@ static void random_partition(random_source *source, const geometry *g, partition
         {axis, .parts = random_between(source, 0, 30), .grid_axes = g->ndim - axis},
         {axis, .tile = {random_between(source, 2, 7), random_between(source, 2, 7)}}};
     OK(partition_init(p, &layouts[random_between(source, 0, axis + 1 < g->ndim ? 4 : 3)], g,
-                      (int)random_between(source, 3, 6), NULL));
+                      FIRST_DEVICES(devices)));
 }
 
 static void boxes_cover_a_view_once_and_lie_in_one_part(void **state) {
@@ -275,7 +279,59 @@ static void boxes_cover_a_view_once_and_lie_in_one_part(void **state) {
     }
 }
 
-UNIT_MAIN(cmocka_unit_test(each_kind_of_layout_cuts_as_documented),
+/* Twice over, since a slice of a slice keeps the first array's cuts. */
+static void an_array_like_a_view_has_each_element_at_the_same_home(void **state) {
+    (void)state;
+    random_source source = {2};
+    int kept_all_parts = 0;
+    for (int trial = 0; trial < 3000; trial++) {
+        geometry g = grid_with_axes(1 + trial % 3), its;
+        partition p;
+        random_partition(&source, &g, &p);
+        for (int round = 0; round < 2; round++) {
+            cleave_view view = random_view(&source, whole_view(&g, CLEAVE_INT16), false);
+            if (view.ndim == 0 || cleave_count(view) == 0)
+                break;
+            partition like = {0};
+            OK(partition_follow(&like, &p, &g, &view));
+            geometry_init(&its, CLEAVE_INT16, view.ndim, view.shape, false);
+            kept_all_parts += like.split[0].sliced.step != 0;
+            for (int64_t at = 0; at < cleave_count(view); at++) {
+                int64_t part = partition_find_offset(&like, &its, at * its.cell_size);
+                int64_t original = partition_find_offset(&p, &g, element_offset(&view, at));
+                region box;
+                assert_int_equal(partition_home(&like, part), partition_home(&p, original));
+                assert_true(partition_region(&like, &its, part, &box) && has_cell(&its, &box, at));
+            }
+            partition_free(&p);
+            p = like;
+            g = its;
+        }
+        partition_free(&p);
+    }
+    assert_true(kept_all_parts > 100);
+}
+
+static void a_large_job_s_even_parts_and_their_slices_need_no_tables(void **state) {
+    (void)state;
+    geometry g;
+    partition p, like = {0}, again = {0};
+    geometry_init(&g, CLEAVE_INT16, 1, (int64_t[]){(int64_t)1 << 40}, false);
+    OK(partition_init(&p, &LAYOUT(.axis = 0), &g, FIRST_DEVICES(65536)));
+    cleave_view inside = whole_view(&g, CLEAVE_INT16);
+    view_narrow(&inside, 0, 1, inside.shape[0] - 1);
+    OK(partition_follow(&like, &p, &g, &inside));
+    OK(partition_follow(&again, &p, &g, &inside));
+    assert_true(!p.homes && !like.homes);
+    assert_true(partition_equal(&like, &again) && !partition_equal(&like, &p));
+    const int64_t edge = ((int64_t)40000 << 24) - 1;
+    assert_int_equal(partition_home(&like, partition_find(&like, (int64_t[]){edge - 1})), 39999);
+    assert_int_equal(partition_home(&like, partition_find(&like, (int64_t[]){edge})), 40000);
+}
+
+UNIT_MAIN(cmocka_unit_test(an_array_like_a_view_has_each_element_at_the_same_home),
+          cmocka_unit_test(a_large_job_s_even_parts_and_their_slices_need_no_tables),
+          cmocka_unit_test(each_kind_of_layout_cuts_as_documented),
           cmocka_unit_test(grids_are_as_documented),
           cmocka_unit_test(the_surface_between_devices_is_the_least_of_any_grid),
           cmocka_unit_test(a_coarse_cell_is_at_home_with_the_fine_one_at_its_corner),

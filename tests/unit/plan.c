@@ -43,7 +43,7 @@ static bench *with_grid(void **state, geometry g) {
     store_clear(&b->store);
     store_init(&b->store);
     b->store.geometry = g;
-    OK(partition_init(&b->store.partition, &(cleave_layout){0}, &g, EMUS, NULL));
+    OK(partition_init(&b->store.partition, &(cleave_layout){0}, &g, FIRST_DEVICES(EMUS)));
     return b;
 }
 

@@ -78,7 +78,8 @@ static int64_t choose_side(const app *a, int64_t n, int64_t item_size) {
     if (a->layout.parts > 0)
         return (n + (n == 0) - 1) / a->layout.parts + 1;
     app_capacity capacity = app_measure(a);
-    int64_t side = cleave_devices_of_kind(a->runtime, CLEAVE_DEVICE_CUDA) ? GPU_TILE : CPU_TILE;
+    int64_t side =
+        cleave_device_count_of_kind(a->runtime, CLEAVE_DEVICE_CUDA) ? GPU_TILE : CPU_TILE;
     while (side > SMALLEST_GOOD_TILE && n / side * (n / side) < 16 * (capacity.tasks - 1))
         side /= 2;
     while (side > 1 && 3 * side * side * item_size > capacity.task_bytes)

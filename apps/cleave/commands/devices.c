@@ -11,14 +11,15 @@ static cleave_status print_device(app *a, int device) {
     CLEAVE_TRY(describe(a, device, &info));
     app_print(a, "%-14s %10s %10s  %s", info.name, app_bytes(info.memory).text,
               info.budget == INT64_MAX ? "-" : app_bytes(info.budget).text, info.model);
-    cleave_devices peers = info.peers & ~CLEAVE_ON(device);
-    app_print(a, "%s", peers ? "; peer links:" : "; no peer links");
-    for (int other = 0; other < cleave_device_count(a->runtime); other++) {
+    const cleave_device_range nearby = cleave_rank_devices(a->runtime, info.rank);
+    int peers = 0;
+    for (int other = nearby.first; other < nearby.first + nearby.count; other++) {
+        if (!cleave_device_has_peer(a->runtime, device, other))
+            continue;
         CLEAVE_TRY(describe(a, other, &peer));
-        if (peers & CLEAVE_ON(other))
-            app_print(a, " %s", peer.name);
+        app_print(a, "%s %s", peers++ == 0 ? "; peer links:" : "", peer.name);
     }
-    app_print(a, "\n");
+    app_print(a, "%s\n", peers == 0 ? "; no peer links" : "");
     return CLEAVE_OK;
 }
 
@@ -47,7 +48,7 @@ static cleave_status run(app *a) {
     for (int device = 0; device < cleave_device_count(a->runtime); device++)
         CLEAVE_TRY(print_device(a, device));
     print_versions(a, &info);
-    if (cleave_devices_of_kind(a->runtime, CLEAVE_DEVICE_EMU))
+    if (cleave_device_count_of_kind(a->runtime, CLEAVE_DEVICE_EMU))
         app_print(a, "\nEmulated devices share the host's cores and memory: more of them show how "
                      "data moves,\nbut add no speed.\n");
     if (info.worker_limit < info.cores)

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_DEVICES_IN_JOB 65536
-
 static bool accept_number(const char **cursor, int *number) {
     if (!isdigit((unsigned char)**cursor))
         return false;
@@ -36,10 +34,10 @@ cleave_status dry_setting_parse(const char *text, dry_setting *setting) {
                     "CLEAVE_DRY_RUN is '%.40s': expected ranks and devices for each, such as "
                     "128x8, or 128x8:37 to play rank 37",
                     text);
-    if (s.devices > CLEAVE_MAX_DEVICES || (int64_t)s.ranks * s.devices > MOST_DEVICES_IN_JOB)
+    if (s.devices > CLEAVE_MAX_DEVICES || (int64_t)s.ranks * s.devices > CLEAVE_MAX_JOB_DEVICES)
         return FAIL(CLEAVE_ERR_INVALID,
                     "CLEAVE_DRY_RUN is '%.40s', but a rank has at most %d devices and a job %d",
-                    text, CLEAVE_MAX_DEVICES, MOST_DEVICES_IN_JOB);
+                    text, CLEAVE_MAX_DEVICES, CLEAVE_MAX_JOB_DEVICES);
     if (s.rank >= s.ranks)
         return FAIL(CLEAVE_ERR_INVALID, "CLEAVE_DRY_RUN is '%.40s', but the last rank is %d", text,
                     s.ranks - 1);

@@ -68,7 +68,7 @@ static cleave_status run_chains(app *a, chains *c) {
         CLEAVE_TRY(cleave_array_create(a->runtime,
                                        &CLEAVE_ARRAY(.name = "counts", .dtype = CLEAVE_INT64,
                                                      CLEAVE_SHAPE(length),
-                                                     .layout.devices = CLEAVE_ON(i % devices)),
+                                                     .device_range = {(int)(i % devices), 1}),
                                        &c->counts[i]));
     }
     CLEAVE_TRY(clear(a, c));

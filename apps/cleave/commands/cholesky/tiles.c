@@ -113,12 +113,12 @@ static cleave_status load_lapack(void) {
 
 cleave_status tiles_load_libraries(const cleave_runtime *runtime) {
     cleave_status (*load_cuda)(void) = IF_CUDA(tiles_load_cuda);
-    if (cleave_devices_of_kind(runtime, CLEAVE_DEVICE_CUDA))
+    if (cleave_device_count_of_kind(runtime, CLEAVE_DEVICE_CUDA))
         CLEAVE_TRY(load_cuda ? load_cuda()
                              : cleave_fail(CLEAVE_ERR_UNSUPPORTED,
                                            "cholesky was built without cuBLAS and cuSOLVER"));
-    bool uses_cpu = cleave_devices_of_kind(runtime, CLEAVE_DEVICE_HOST) ||
-                    cleave_devices_of_kind(runtime, CLEAVE_DEVICE_EMU);
+    bool uses_cpu = cleave_device_count_of_kind(runtime, CLEAVE_DEVICE_HOST) ||
+                    cleave_device_count_of_kind(runtime, CLEAVE_DEVICE_EMU);
     if (!uses_cpu)
         return CLEAVE_OK;
     CLEAVE_TRY(load_lapack());

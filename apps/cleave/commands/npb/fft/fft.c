@@ -42,7 +42,7 @@ static cleave_status transform_cuda(const cleave_call *call) {
 #endif
 
 cleave_status fft_prepare(const cleave_runtime *runtime, const int64_t shape[3]) {
-    int gpus = __builtin_popcountll(cleave_devices_of_kind(runtime, CLEAVE_DEVICE_CUDA));
+    int gpus = cleave_device_count_of_kind(runtime, CLEAVE_DEVICE_CUDA);
     if (gpus > 0)
         CLEAVE_TRY(fft_prepare_cuda());
     return gpus < cleave_device_count(runtime) ? fft_prepare_cpu(shape) : CLEAVE_OK;

@@ -48,10 +48,11 @@ static cleave_status submit_end(cluster *c, const envelope *e, message_end end, 
                     (uint64_t)message_piece_bytes(view);
     }
     end.devices = devices;
-    end.tag =
-        end.is_send ? tags_for_send(end.peer, end.bytes) : tags_for_receive(end.peer, end.bytes);
+    bool is_large = end.bytes > c->transport.eager_limit;
+    int64_t size = is_large ? ANY_LARGE_SIZE : end.bytes;
+    end.tag = end.is_send ? tags_for_send(end.peer, size) : tags_for_receive(end.peer, size);
     submission s = describe_task(c, e, &end, args);
-    if (end.bytes > LARGEST_SMALL_MESSAGE)
+    if (is_large)
         return bulk_submit(c, &end, s);
     return small_message_submit(c, &end, s, end.is_send ? NULL : received);
 }

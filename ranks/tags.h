@@ -15,6 +15,7 @@
 
 /* Beyond this, two copies cost more than asking the receiver first. */
 #define LARGEST_SMALL_MESSAGE (64 * KIB)
+#define ANY_LARGE_SIZE (LARGEST_SMALL_MESSAGE + 1)
 
 #define TAG_CHANNELS 16
 

@@ -1,6 +1,8 @@
 /* Opens and closes a runtime's transport, and finds out what memory MPI can take. */
 #include "ranks/transport.h"
 
+#include "ranks/tags.h"
+
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,11 +31,25 @@ static cleave_status mpi_takes_gpu_memory(bool *takes) {
     return CLEAVE_OK;
 }
 
+static cleave_status read_eager_limit(int64_t *limit) {
+    const char *setting = getenv("CLEAVE_EAGER_LIMIT");
+    *limit = LARGEST_SMALL_MESSAGE;
+    if (!setting || !*setting)
+        return CLEAVE_OK;
+    char *rest;
+    *limit = strtoll(setting, &rest, 10);
+    if (*rest == '\0' && *limit >= 0 && *limit <= LARGEST_SMALL_MESSAGE)
+        return CLEAVE_OK;
+    return FAIL(CLEAVE_ERR_INVALID, "bad CLEAVE_EAGER_LIMIT '%.40s': expected 0 to %d bytes", setting,
+                (int)LARGEST_SMALL_MESSAGE);
+}
+
 cleave_status transport_open(transport *t) {
     *t = (transport){0};
     list_init(&t->conversations);
     staging_pool_init(&t->receivers_staging);
     staging_pool_init(&t->senders_staging);
+    CLEAVE_TRY(read_eager_limit(&t->eager_limit));
     return mpi_takes_gpu_memory(&t->takes_gpu_memory);
 }
 

@@ -7,6 +7,7 @@
 
 typedef struct transport {
     bool takes_gpu_memory; /* this rank's MPI does */
+    int64_t eager_limit;   /* of a small message; the same on all ranks */
 
     /* For the submitting thread alone. */
     collective_support nccl; /* among all ranks' GPUs */

@@ -53,6 +53,9 @@ foreach(job shm:1 shm:2 shm:3 tcp:2 tcp:3)
   string(REPLACE ":" ";" job ${job})
   math(EXPR seed "${seed} + 10000")
   set(settings MODEL_SEED=${seed} CLEAVE_RANKS=all)
+  if(job STREQUAL "tcp;2") # its arrays are small, and here go as large messages do
+    list(APPEND settings CLEAVE_EAGER_LIMIT=8)
+  endif()
   cleave_add_ranks_test(model-emu ${model_program} ${job} ${settings} MODEL_DIVISOR=20
                         CLEAVE_DEVICES=emu)
   if(CLEAVE_WITH_CUDA)
@@ -65,3 +68,11 @@ add_executable(ranks_transport ${ranks_folder}/transport.c)
 target_link_libraries(ranks_transport PRIVATE cleave_for_tests)
 add_dependencies(ranks_transport cleave-mpi)
 cleave_add_ranks_test(transport ranks_transport tcp 3 CLEAVE_DEVICES=emu:2)
+if(CLEAVE_WITH_CUDA)
+  cleave_add_program_on_double(ranks_transport-on-double ${ranks_folder}/transport.c
+                               ${ranks_folder}/gpu_aware_mpi.c)
+  target_link_libraries(ranks_transport-on-double PRIVATE cleave_for_tests_on_double MPI::MPI_C)
+  add_dependencies(ranks_transport-on-double cleave-mpi)
+  cleave_add_ranks_test(transport-double ranks_transport-on-double shm 3 CLEAVE_DEVICES=cuda
+                        CUDA_DOUBLE_GPUS=6)
+endif()

@@ -237,9 +237,14 @@ static void finish_parcel(void *finished) {
     p->done(p);
 }
 
+/* starpu_variable_data_register would read the first and last byte, which may be a GPU's. */
 static starpu_data_handle_t register_bytes(parcel *p) {
+    struct starpu_variable_interface bytes = {.id = STARPU_VARIABLE_INTERFACE_ID,
+                                              .ptr = (uintptr_t)p->bytes,
+                                              .dev_handle = (uintptr_t)p->bytes,
+                                              .elemsize = p->size};
     starpu_data_handle_t handle;
-    starpu_variable_data_register(&handle, STARPU_MAIN_RAM, (uintptr_t)p->bytes, p->size);
+    starpu_data_register(&handle, STARPU_MAIN_RAM, &bytes, &starpu_interface_variable_ops);
     starpu_data_set_sequential_consistency_flag(handle, 0);
     p->handle = handle;
     HAPPENS_BEFORE(p);

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from benchmarks.bench import ROOT, Bench
 from benchmarks.gpu import gpus
+from benchmarks.messages import messages
 from benchmarks.npb import nas_benchmarks
 from benchmarks.race import BenchError, Server, race
 from benchmarks.runtime import half_efficient
@@ -70,6 +71,13 @@ def test_a_wrong_result_is_caught(bench, name):
 def test_the_nas_benchmarks_race_in_a_class_that_suits_the_size(bench):
     row = next(nas_benchmarks(bench))
     assert row.work == "IS, class S" and row.ratio > 0 and row.goal == 0.91
+
+
+def test_messages_race_plain_mpi(bench):
+    if not (BUILD / "bench/cleave-bench-messages").exists():
+        pytest.skip("Cleave was built without MPI")
+    row = next(messages(bench))
+    assert row.work.startswith("8 bytes") and row.peer == "plain MPI" and row.ratio > 0
 
 
 def test_a_turn_ends_with_the_check(bench):

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 typedef struct rank_summary {
-    int64_t window;
+    int64_t window, eager_limit;
     int devices, workers;
     bool has_gpu, checks, checks_strictly, prints_warnings, obeys_given_home;
 } rank_summary;
@@ -53,6 +53,7 @@ static cleave_status adopt_settings(cluster *c, const rank_summary *all, int *co
         c->devices[rank] = (cleave_device_range){*count, its->devices};
         *count += its->devices;
         rt->window = min64(rt->window, its->window);
+        c->transport.eager_limit = min64(c->transport.eager_limit, its->eager_limit);
         rt->placement.workers = (int)min64(rt->placement.workers, its->workers);
         rt->checks |= its->checks;
         rt->checks_strictly |= its->checks_strictly;
@@ -71,6 +72,7 @@ static cleave_status number_devices(cluster *c, const device_list *wanted, cleav
         return agreement_all_gather(c, what, out_of_memory(), NULL, sizeof *all);
     rank_summary *own = &all[c->position.rank];
     own->window = rt->window;
+    own->eager_limit = c->transport.eager_limit;
     own->devices = wanted->count;
     own->workers = rt->placement.workers;
     own->checks = rt->checks;

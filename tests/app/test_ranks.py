@@ -221,6 +221,13 @@ def test_jobs_that_end_badly_say_why(name, says):
 
 
 @needs_mpi
+def test_differing_programs_exchange_no_large_message():
+    status, lines = ending("differs-alike", CLEAVE_EAGER_LIMIT="0")
+    assert status != 0 and len(lines) == 3
+    assert all("the ranks have submitted different programs" in line for line in lines)
+
+
+@needs_mpi
 def test_a_killed_rank_ends_the_job():
     assert ending("killed") == (9 if IS_MPICH else 128 + 9, [])
 

@@ -35,7 +35,7 @@ cleave_dry_run_stats dry_stats_so_far(cleave_runtime *rt) {
     cleave_dry_run_stats now = {.host_seconds = (double)host_time_inside() * 1e-9,
                                 .program_seconds = (double)host_time_outside() * 1e-9,
                                 .tasks = counts->tasks,
-                                .messages = 0,
+                                .messages = counts->messages,
                                 .bytes_sent = counts->bytes_between_ranks,
                                 .peak_device_bytes = counts->peak_device_bytes,
                                 .machine = dry->machine.name};

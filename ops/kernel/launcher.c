@@ -7,6 +7,7 @@
 #include "ops/kernel/sweep.h"
 #include "ops/lowering/cut.h"
 #include "runtime/group.h"
+#include "core/host_time.h"
 
 #include <cleave/kernel.h>
 
@@ -202,6 +203,7 @@ static cleave_status launch_request(request *r, const cleave_kernel *kernel, con
 cleave_status cleave_kernel_launch_(const cleave_signature_ *signature, const cleave_kernel *kernel,
                                     const cleave_given_ *given, const void *values,
                                     const cleave_options *options) {
+    COUNT_HOST_TIME();
     request r = {signature, given};
     cleave_status status = launch_request(&r, kernel, values, options);
     return status == CLEAVE_OK ? status : explain(&r, status);

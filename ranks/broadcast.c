@@ -7,6 +7,8 @@
 #include "ranks/tags.h"
 #include "ranks/vote.h"
 #include "scheduler/execute/trace.h"
+#include "scheduler/graph/dry/log.h"
+#include "scheduler/graph/dry/values.h"
 
 enum {
     VOTE_READY,
@@ -175,6 +177,10 @@ static cleave_status launch(task *t, broadcast *b) {
         return out_of_memory();
     w->work.is_collective = w->work.is_joint = w->work.errand.is_long = true;
     describe_calls(b, w);
+    if (t->runtime->dry_run) {
+        dry_values_forget(t->runtime, b->needs, 1);
+        dry_log_broadcast(t, b->needs, machine_of(b)->gpu_count, VOTE_LAUNCHED);
+    }
     cleave_status status = take_turns(t, b, &w->work);
     b->is_launched = w->work.enqueue != NULL;
     gpu_work_post(&w->work);

@@ -107,6 +107,12 @@ static void take_summary(machine *m, device *d, int rank, const device_summary *
     memcpy(d->model, s->model, sizeof d->model);
 }
 
+/* In a dry run every rank has described this one's devices, whose peers have other numbers. */
+static void move_peers(device *d, int distance) {
+    unsigned bits = (unsigned)distance % CLEAVE_MAX_DEVICES;
+    d->peers = d->peers << bits | d->peers >> (-bits % CLEAVE_MAX_DEVICES);
+}
+
 /* Every rank has as many slots as the one with the most devices needs. */
 static cleave_status describe_devices(cluster *c) {
     machine *m = &c->runtime->machine;
@@ -127,6 +133,8 @@ static cleave_status describe_devices(cluster *c) {
         cleave_device_range its = c->devices[rank];
         for (int n = 0; n < its.count; n++)
             take_summary(m, &m->devices[its.first + n], rank, all + (size_t)rank * slots + n);
+        for (int n = 0; n < its.count && m->phantom; n++)
+            move_peers(&m->devices[its.first + n], its.first - own.first);
     }
     free(all);
     return status;
@@ -191,7 +199,7 @@ cleave_status cluster_open(cleave_runtime *rt, const job_position *position, con
     device_list wanted = {0};
     status = device_spec_parse(spec, machine_count_gpus, &wanted);
     if (status == CLEAVE_OK)
-        status = transport_open(&c->transport);
+        status = transport_open(&c->transport, rt);
     job_position sharers = sharers_of_machine(position);
     device_list_share(&wanted, sharers.rank_on_machine, sharers.count_on_machine);
     status = open_machine(c, &wanted, status, budget);

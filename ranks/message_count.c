@@ -2,12 +2,15 @@
 #include "ranks/message_end.h"
 #include "scheduler/execute/own_copy.h"
 #include "scheduler/graph/dry/log.h"
+#include "scheduler/graph/dry/values.h"
 
 void message_count(task *t, const message_facts *facts) {
     cleave_stats *stats = &t->runtime->machine.stats;
     stats->bytes_staged += facts->staged_bytes;
     if (t->runtime->dry_run && facts->path != MESSAGE_BROADCAST)
         dry_log_message(t, facts->is_send, facts->path == MESSAGE_STAGED, facts->bytes);
+    if (t->runtime->dry_run)
+        dry_values_forget(t->runtime, t->needs, t->arg_count);
     if (!facts->is_send)
         return;
     stats->messages++;

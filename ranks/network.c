@@ -1,6 +1,7 @@
 /* Joins and leaves the other ranks, and carries bytes to them. */
 #include "ranks/network.h"
 
+#include "ranks/null_network.h"
 #include "scheduler/starpu/startup.h"
 
 #include <dlfcn.h>
@@ -11,7 +12,7 @@
 #include <string.h>
 
 static struct {
-    const mpi_module *module;
+    const mpi_module *loaded, *module; /* the second is the null network in a dry run */
     int references;
     atomic_bool is_broken, has_lost_parcel;
 } network;
@@ -43,6 +44,9 @@ static const struct launcher *find_launcher(void) {
 }
 
 job_position network_launched(void) {
+    const job_position played = null_network_position();
+    if (played.count > 0)
+        return played;
     const struct launcher *l = find_launcher();
     int count = l ? number_from(l->count, 1) : 1;
     if (count <= 1)
@@ -69,16 +73,16 @@ static cleave_status load_module(void) {
     if (!dladdr(&network, &self) || !realpath(self.dli_fname, found))
         (void)!realpath("/proc/self/exe", found);
     const char *slash = strrchr(found, '/'), *const folders[] = {"", "../lib/"};
-    for (int i = 0; i < COUNT_OF(folders) && !network.module; i++) {
+    for (int i = 0; i < COUNT_OF(folders) && !network.loaded; i++) {
         snprintf(path, sizeof path, "%.*s%s" MPI_MODULE_FILE, slash ? (int)(slash + 1 - found) : 0,
                  found, folders[i]);
         /* Open MPI's own plug-ins look for its symbols among the global ones. */
         void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-        network.module = library ? dlsym(library, MPI_MODULE_SYMBOL) : NULL;
-        if (!network.module && i == 0)
+        network.loaded = library ? dlsym(library, MPI_MODULE_SYMBOL) : NULL;
+        if (!network.loaded && i == 0)
             snprintf(problem, sizeof problem, "%s", dlerror());
     }
-    if (network.module)
+    if (network.loaded)
         return CLEAVE_OK;
     return FAIL(CLEAVE_ERR_UNSUPPORTED,
                 "running across ranks needs a Cleave that was built with MPI (%s); with "
@@ -112,11 +116,25 @@ static cleave_status check_launcher(int in_world) {
                 count, l->count, in_world);
 }
 
+static cleave_status choose_module(void) {
+    const bool is_dry = null_network_position().count > 0;
+    if (!is_dry && !network.loaded)
+        CLEAVE_TRY(load_module());
+    const mpi_module *wanted = is_dry ? &null_network : network.loaded;
+    if (network.references > 0 && wanted != network.module)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "a dry run and a real one cannot span ranks at once");
+    network.module = wanted;
+    return CLEAVE_OK;
+}
+
+static cleave_status run_first(startup_function function, void *context) {
+    return network.module == &null_network ? function(context) : startup_run_mpi(function, context);
+}
+
 cleave_status network_join(const void *communicator, job_position *position) {
     joining j = {communicator, position};
-    if (!network.module)
-        CLEAVE_TRY(load_module());
-    CLEAVE_TRY(network.references == 0 ? startup_run_mpi(join, &j) : join(&j));
+    CLEAVE_TRY(choose_module());
+    CLEAVE_TRY(network.references == 0 ? run_first(join, &j) : join(&j));
     return communicator ? CLEAVE_OK : check_launcher(position->count);
 }
 
@@ -127,7 +145,7 @@ static cleave_status start(void *unused) {
 
 cleave_status network_open(void) {
     if (network.references == 0)
-        CLEAVE_TRY(startup_run_mpi(start, NULL));
+        CLEAVE_TRY(run_first(start, NULL));
     network.references++;
     return CLEAVE_OK;
 }
@@ -149,12 +167,14 @@ void network_leave(void) {
     if (network.references > 0)
         warn(network.module->stop());
     network.references = 0;
-    warn(network.module->leave(false));
+    if (network.loaded)
+        warn(network.loaded->leave(false));
 }
 
 void network_leave_after_failure(void) {
     (void)fflush(NULL); /* the launcher may kill this process before exit gets to that */
-    (void)network.module->leave(true);
+    if (network.loaded)
+        (void)network.loaded->leave(true);
 }
 
 void network_break(void) {

@@ -2,6 +2,7 @@
 #include "ranks/transport.h"
 
 #include "ranks/tags.h"
+#include "scheduler/graph/dry/state.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -19,10 +20,10 @@ static bool ask_mpi(void) {
     return in_mpich && in_mpich(MPIX_GPU_SUPPORT_CUDA, &is_supported) == 0 && is_supported;
 }
 
-static cleave_status mpi_takes_gpu_memory(bool *takes) {
+static cleave_status mpi_takes_gpu_memory(const cleave_runtime *rt, bool *takes) {
     const char *setting = getenv("CLEAVE_GPU_AWARE_MPI");
     if (!setting || !*setting || strcmp(setting, "auto") == 0)
-        *takes = ask_mpi();
+        *takes = rt->dry_run ? rt->dry_run->machine.mpi_takes_gpu_memory : ask_mpi();
     else if (strcmp(setting, "0") == 0 || strcmp(setting, "1") == 0)
         *takes = *setting == '1';
     else
@@ -44,13 +45,13 @@ static cleave_status read_eager_limit(int64_t *limit) {
                 (int)LARGEST_SMALL_MESSAGE);
 }
 
-cleave_status transport_open(transport *t) {
+cleave_status transport_open(transport *t, const cleave_runtime *rt) {
     *t = (transport){0};
     list_init(&t->conversations);
     staging_pool_init(&t->receivers_staging);
     staging_pool_init(&t->senders_staging);
     CLEAVE_TRY(read_eager_limit(&t->eager_limit));
-    return mpi_takes_gpu_memory(&t->takes_gpu_memory);
+    return mpi_takes_gpu_memory(rt, &t->takes_gpu_memory);
 }
 
 void transport_close(transport *t, machine *m) {

@@ -19,7 +19,7 @@ typedef struct transport {
 } transport;
 
 /* Once MPI has started. Closing is harmless on a zeroed one, and comes before the machine's. */
-cleave_status transport_open(transport *t);
+cleave_status transport_open(transport *t, const cleave_runtime *rt);
 void transport_close(transport *t, machine *m);
 
 #endif

@@ -62,8 +62,6 @@ cleave_status dry_run_open(cleave_runtime *rt, cleave_config *config) {
     CLEAVE_TRY(dry_setting_parse(getenv("CLEAVE_DRY_RUN"), &setting));
     if (setting.ranks == 0)
         return CLEAVE_OK;
-    if (setting.ranks > 1)
-        return FAIL(CLEAVE_ERR_UNSUPPORTED, "a dry run plays only one process so far");
     dry_run *dry = rt->dry_run = calloc(1, sizeof *dry);
     if (!dry)
         return out_of_memory();

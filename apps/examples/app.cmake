@@ -28,7 +28,8 @@ cleave_add_example(heat1_serial heat1_serial.c)
 cleave_add_example(heat2_kernel heat2_kernel.c)
 cleave_add_example(heat3_split KERNELS heat3_split.c)
 cleave_add_example(manual manual/main.c manual/arrays.c manual/tasks.c manual/indexing.c
-                   manual/launch.c manual/sorting.c manual/by_hand.c manual/by_hand.cu
+                   manual/launch.c manual/sorting.c manual/dry_run.c
+                   manual/by_hand.c manual/by_hand.cu
                    KERNELS manual/kernels.c)
 if(CLEAVE_WITH_CUDA)
   cleave_add_example(manual_cxx manual/cxx.cu)

@@ -1,4 +1,5 @@
 /* The launcher of a kernel that kernel.h has defined: checks the views, and makes one launch. */
+#include "core/host_time.h"
 #include "core/options.h"
 #include "core/shape.h"
 #include "core/view.h"
@@ -7,7 +8,6 @@
 #include "ops/kernel/sweep.h"
 #include "ops/lowering/cut.h"
 #include "runtime/group.h"
-#include "core/host_time.h"
 
 #include <cleave/kernel.h>
 

@@ -31,8 +31,8 @@ const char default_description[] = "version = " VERSION "\n"
                                    "message_time = 5 us\n"
                                    "gpus_per_card = 1\n"
                                    "mpi_takes_gpu_memory = yes\n"
-"kernel ep_tally = 300 M/s\n"
-"kernel is_count_keys = 13 G/s\n";
+                                   "kernel ep_tally = 300 M/s\n"
+                                   "kernel is_count_keys = 13 G/s\n";
 
 /* What may follow an amount, after one of the prefixes. */
 typedef struct unit {

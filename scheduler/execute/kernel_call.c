@@ -126,7 +126,7 @@ static cleave_status commit(task *t, call_frame *frame) {
     if (t->position)
         position_describe(t->position, frame->windows, &frame->call);
     if (rt->dry_run) {
-        dry_values_forget(t);
+        dry_values_forget(rt, t->needs, t->arg_count);
         dry_log_kernel(t, &frame->call);
     }
     return CLEAVE_OK;

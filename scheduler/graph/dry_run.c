@@ -99,3 +99,11 @@ bool dry_run_is_live(const cleave_runtime *rt) {
     pthread_mutex_unlock(&lock);
     return is_live;
 }
+
+cleave_runtime *dry_run_newest(void) {
+    pthread_mutex_lock(&lock);
+    cleave_runtime *rt =
+        list_is_empty(&live) ? NULL : CONTAINER_OF(live.previous, dry_run, link)->runtime;
+    pthread_mutex_unlock(&lock);
+    return rt;
+}

@@ -25,5 +25,6 @@ const char *dry_run_assumption(const cleave_runtime *rt, int64_t number);
 void dry_run_enrol(const cleave_runtime *rt);
 void dry_run_withdraw(const cleave_runtime *rt);
 bool dry_run_is_live(const cleave_runtime *rt);
+cleave_runtime *dry_run_newest(void); /* or NULL */
 
 #endif

@@ -127,6 +127,7 @@ def test_the_excerpts_do_what_the_manual_says(target):
         "places: 2 0 2 1",
         "labels: 2 4 7",
         "sums by label: 2 4 4",
+        "stepped: 3 3 3 3",
         "picked: 30 10 30 40",
         "added: 20 20 90 80",
         "large: 90 80",

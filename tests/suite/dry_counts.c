@@ -5,11 +5,11 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 static cleave_view grid(cleave_runtime *rt, int64_t rows, int64_t columns, cleave_layout layout) {
     cleave_view made = CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(rows, columns), .layout = layout);
-    OK(cleave_launch(rt, &CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(cleave_out(made))), NULL));
+    OK(cleave_launch(rt, &CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(cleave_out(made))),
+                     NULL));
     OK(cleave_wait(rt));
     return made;
 }
@@ -44,13 +44,14 @@ static void shared_input(cleave_runtime *rt) {
 }
 
 static void sum(cleave_runtime *rt) {
-    cleave_view data = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(30000)), total = {0};
+    const int64_t count = 16384 * (int64_t)cleave_device_count(rt);
+    cleave_view data = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(count)), total = {0};
     double value;
     OK(CLEAVE_FILL(data, 1, NULL));
     OK(cleave_wait(rt));
     OK(cleave_reduce(&total, data, CLEAVE_SUM, CLEAVE_ALL_AXES, NULL));
     OK(cleave_read(total, &value, sizeof value));
-    assert_true(value == (cleave_is_dry_run(rt) ? 0 : 30000));
+    assert_true(value == (cleave_is_dry_run(rt) ? 0 : (double)count));
 }
 
 /* The budget holds two of the three arrays. */
@@ -77,7 +78,9 @@ static outcome run(void (*program)(cleave_runtime *), int64_t budget) {
         exit(77); /* ctest's code for a skip */
     OK(status);
     program(rt);
-    outcome o = {settled_stats(rt), cleave_rank(rt), cleave_rank_count(rt)};
+    outcome o = {{.size = sizeof o.stats}, cleave_rank(rt), cleave_rank_count(rt)};
+    OK(cleave_wait(rt));
+    OK(cleave_runtime_stats(rt, &o.stats));
     o.devices = cleave_device_count(rt) / o.ranks;
     cleave_device_info info = {.size = sizeof info};
     OK(cleave_device_describe(rt, 0, &info));
@@ -108,7 +111,11 @@ static void compare(void (*program)(cleave_runtime *), int64_t budget) {
     SAME(bytes_staged);
     SAME(broadcasts);
     SAME(evictions);
-    SAME(peak_device_bytes);
+    /* How long an allocation outlives the larger one that replaces it depends on timing. */
+    if (real.stats.bytes_within_devices == 0)
+        SAME(peak_device_bytes);
+    assert_in_range(dry.stats.peak_device_bytes, real.stats.peak_device_bytes / 2,
+                    real.stats.peak_device_bytes * 2);
 }
 
 #define COMPARISON(program, budget)                                                                \
@@ -128,11 +135,7 @@ int main(void) {
         cmocka_unit_test(same_counts_for_stencils), cmocka_unit_test(same_counts_for_transpose),
         cmocka_unit_test(same_counts_for_shared_input), cmocka_unit_test(same_counts_for_sum),
         cmocka_unit_test(same_counts_for_evictions)};
-    /* As the real runs' MPI is. */
-    char path[32];
-    int fd = memfd_create("machine", 0);
-    dprintf(fd, "version = 1\nmpi_takes_gpu_memory = no\n");
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    setenv("CLEAVE_DRY_RUN_MACHINE", path, 1);
+    /* Otherwise the real runs would ask MPI, and the dry ones the machine's description. */
+    setenv("CLEAVE_GPU_AWARE_MPI", "0", 0);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,6 +22,7 @@ static cleave_status run_pages(cleave_runtime *rt) {
     CLEAVE_TRY(kernels_page(rt));
     CLEAVE_TRY(launch_page(rt));
     CLEAVE_TRY(sorting_page(rt));
+    CLEAVE_TRY(dry_run_page(rt));
     return indexing_page(rt);
 }
 

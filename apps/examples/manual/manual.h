@@ -11,6 +11,7 @@ cleave_status kernels_page(cleave_runtime *rt);
 cleave_status by_hand_section(cleave_runtime *rt);
 cleave_status launch_page(cleave_runtime *rt);
 cleave_status sorting_page(cleave_runtime *rt);
+cleave_status dry_run_page(cleave_runtime *rt);
 cleave_status indexing_page(cleave_runtime *rt);
 
 /* Prints the label and the elements of a small view of numbers, in C order. */

@@ -237,6 +237,31 @@ void dry_log_message(task *t, bool is_send, bool is_staged, int64_t bytes) {
                         is_send, bytes);
 }
 
+/* Each GPU's card brings in a share, and its link to the others all the rest. A vote goes up a tree
+ * and down again. */
+void dry_log_broadcast(task *t, const need *needs, int count, int votes) {
+    USE_STANDARD_FLOAT_MODE();
+    const dry_run *dry = t->runtime->dry_run;
+    dry_log *log = log_holding(t);
+    const int64_t bytes = region_volume(needs->slice->region) * needs->store->geometry.cell_size;
+    step_work voting = work_of_collective(dry, 0);
+    voting.latency *= 2 * votes + 1;
+    step_number start = add_after(log, step_of(log, t, BEGINNING), voting);
+    step_number end = simulation_add(&log->simulation, (step_work){0});
+    for (const need *n = needs; n < needs + count; n++) {
+        const dry_access access = {n->store, n->slice->region, n->device, true};
+        work_pair work = {work_on_wire(dry, n->device, bytes / count, false)};
+        if (count > 1)
+            work.second = work_of_copy(dry, n->device, needs[n == needs].device,
+                                       bytes - bytes / count, true, true)
+                              .first;
+        history_follow(log, access, step_of(log, t, BEGINNING));
+        add_pair(log, work, start, end);
+        history_note(log, access, end);
+    }
+    order(log, end, step_of(log, t, END));
+}
+
 static void thread_follows(dry_log *log, step_number step, step_work work) {
     log->thread = add_after(log, log->thread, work);
     order(log, step, log->thread);

@@ -20,6 +20,10 @@ void dry_log_kernel(task *t, const cleave_call *call);
  * passes through pinned memory between the GPU and the network. */
 void dry_log_message(task *t, bool is_send, bool is_staged, int64_t bytes);
 
+/* NCCL gives every GPU of the job the region that these needs write, one on each of the rank's. It
+ * starts after so many votes among the ranks. */
+void dry_log_broadcast(task *t, const need *needs, int count, int votes);
+
 /* The program's thread has waited for a view and been given it, has given it back, or has waited
  * for a task to end. */
 void dry_log_granted(task *t);

@@ -23,14 +23,14 @@ static void mark(array_object *array, const region *r, bool is_unknown) {
         array->runtime->dry_run->log.simulation.lacks_memory = true;
 }
 
-void dry_values_forget(const task *t) {
-    for (const need *n = t->needs; n < t->needs + t->arg_count; n++) {
+void dry_values_forget(const cleave_runtime *rt, const need *needs, int count) {
+    for (const need *n = needs; n < needs + count; n++) {
         array_object *array = array_of_store(n->store);
         if (!n->writes || !dry_array_of(array))
             continue;
         if (array->lender && !array->dry->has_unknown)
-            dry_run_assume(t->runtime, "Arrays in the program's own memory keep their values, "
-                                       "whatever kernels write to them.");
+            dry_run_assume(rt, "Arrays in the program's own memory keep their values, "
+                               "whatever kernels write to them.");
         array->dry->has_unknown = true;
         if (has_values(array))
             mark(array, n->slice->region, true);

@@ -8,8 +8,8 @@
 
 #define LARGEST_KEPT_ARRAY (16 * MIB)
 
-/* With the lock: what the task writes is unknown from now on. */
-void dry_values_forget(const task *t);
+/* With the lock: what these needs write is unknown from now on. */
+void dry_values_forget(const cleave_runtime *rt, const need *needs, int count);
 
 /* With the lock: whether any of the array's values are unknown. */
 bool dry_values_are_unknown(const array_object *array);

@@ -88,6 +88,12 @@ void model_create(model *m, model_array *array) {
         spec.shape[d] = random_one_in(r, 40) ? 0 : random_between(r, 1, longest[spec.ndim]);
     cleave_share shares[MODEL_MOST_SHARES];
     spec.layout = model_layout(m, spec.ndim, spec.shape, shares);
+    /* These arrays are too small to reach the later ranks of a large job by themselves. */
+    if (m->device_count > CLEAVE_MAX_DEVICES && random_one_in(r, 2)) {
+        spec.device_range.first = (int)random_between(r, 0, m->device_count - 1);
+        spec.device_range.count =
+            (int)random_between(r, 1, m->device_count - spec.device_range.first);
+    }
     bool is_bound = random_one_in(r, 4);
     spec.padding = !is_bound && random_one_in(r, 5) ? random_between(r, 1, 2) : 0;
 

@@ -38,9 +38,17 @@ MODEL_STEP(destroy_in_use_and_replace, 3) {
 
 MODEL_STEP(move_by_hand, 10) {
     cleave_view view = model_view(m);
-    cleave_devices devices = model_devices(m);
+    const int device = model_device(m);
+    const cleave_devices devices = CLEAVE_ON(device);
+    const cleave_device_range rest = {(int)max64(device, 0),
+                                      m->device_count - (int)max64(device, 0)};
     int64_t kind = random_between(&m->random, 0, 4);
     const cleave_options *options = MODEL_OPTIONS(m);
+    if (device % 3 == 1 && (kind == 1 || kind == 4)) {
+        (void)model_accepted(m, kind == 1 ? cleave_replicate_on_range(view, rest, options)
+                                          : cleave_evict_from_range(view, rest, options));
+        return;
+    }
     (void)model_accepted(m, kind == 0   ? cleave_replicate(view, 0, options)
                             : kind == 1 ? cleave_replicate(view, devices | 1, options)
                             : kind == 2 ? cleave_update_device(view, options)

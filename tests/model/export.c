@@ -23,7 +23,9 @@ static bool crowds_a_device(const model *m, const cleave_export_options *options
 
 static cleave_export_options random_options(model *m, cleave_view view) {
     cleave_export_options options = CLEAVE_EXPORT(.on_host = random_one_in(&m->random, 3));
-    options.device = options.on_host ? 0 : model_devices(m);
+    const int device = options.on_host ? -1 : model_device(m);
+    options.device = device % 2 ? 0 : CLEAVE_ON(device);
+    options.device_range = on_device(options.device ? -1 : device);
     /* Later writes show in an export of bound memory. */
     options.copy = array_of(m, view)->bound || random_one_in(&m->random, 8);
     if (crowds_a_device(m, &options))

@@ -30,7 +30,7 @@ static cleave_status submit_skipped(model *m, cleave_view poisoned, cleave_futur
         return cleave_reduce(&to, cleave_new_axis(to, 0), CLEAVE_MAX, 0, after);
     default:
         return cleave_submit(m->runtime,
-                             &CLEAVE_TASK(.kernel = &mix_kernel, .devices = model_devices(m),
+                             &CLEAVE_TASK(.kernel = &mix_kernel, .device_range = model_devices(m),
                                           CLEAVE_PARAMS(params), CLEAVE_AFTER(failed),
                                           CLEAVE_ARGS(cleave_inout(to))),
                              NULL);
@@ -64,7 +64,7 @@ MODEL_STEP(failing_kernel_and_recovery, 3) {
     if (cleave_count(view) == 0)
         return;
     cleave_task description =
-        CLEAVE_TASK(.kernel = &failing_kernel, .devices = model_devices(m),
+        CLEAVE_TASK(.kernel = &failing_kernel, .device_range = model_devices(m),
                     CLEAVE_PARAMS("injected"), CLEAVE_ARGS(cleave_inout(view)));
     if (model_accepted(m, cleave_submit(m->runtime, &description, &failed)))
         model_recover(m, view, failed, CLEAVE_ERR_TASK, "injected");

@@ -32,9 +32,12 @@ void model_register(const char *name, int weight, int where, model_step step) {
     total_weight += weight;
 }
 
-cleave_devices model_devices(model *m) {
-    int64_t device = random_between(&m->random, -1, m->device_count - 1);
-    return device < 0 ? 0 : CLEAVE_ON(device);
+int model_device(model *m) {
+    return (int)random_between(&m->random, -1, m->device_count - 1);
+}
+
+cleave_device_range model_devices(model *m) {
+    return on_device(model_device(m));
 }
 
 cleave_stream *model_stream(model *m) {
@@ -67,7 +70,7 @@ static int64_t program_count(void) {
 static void choose_devices(model *m, char *spec, size_t capacity) {
     const char *given = getenv("CLEAVE_DEVICES");
     const char *host = random_one_in(&m->random, 4) ? "host+" : "";
-    int count = (int)random_between(&m->random, 1, 5);
+    int count = (int)(random_between(&m->random, 1, 5) + setting("MODEL_MORE_DEVICES", 0));
     if (!given || strncmp(given, "emu", 3) == 0)
         snprintf(spec, capacity, "%semu:%d", host, count);
     else if (strncmp(given, "cuda", 4) == 0 && count <= 2)

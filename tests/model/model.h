@@ -5,6 +5,7 @@
 #ifndef CLEAVE_TESTS_MODEL_H
 #define CLEAVE_TESTS_MODEL_H
 
+#include "core/device_range.h"
 #include "tests/support/harness.h"
 
 #define MODEL_ARRAYS 4
@@ -84,8 +85,9 @@ void model_add(void *total, const void *term, int64_t size);
 /* Reads the view from Cleave and compares. */
 void model_check(model *m, cleave_view view);
 
-/* A random device, or sometimes none; a random stream, or mostly none. */
-cleave_devices model_devices(model *m);
+/* A random device, or sometimes none (-1, or no range); a random stream, or mostly none. */
+int model_device(model *m);
+cleave_device_range model_devices(model *m);
 cleave_stream *model_stream(model *m);
 
 /* Options with a random stream and priority. */

@@ -38,7 +38,7 @@ static void apply_passes(const loop *l, int64_t passes) {
 static void disturb(model *m) {
     model_write_random(m, model_view(m));
     cleave_view view = model_view(m);
-    OK(cleave_evict(view, model_devices(m), NULL));
+    OK(cleave_evict_from_range(view, model_devices(m), NULL));
 }
 
 MODEL_STEP_FOR(IN_ONE_PROCESS, record_and_replay, 4) {

@@ -43,7 +43,10 @@ MODEL_STEP(task, 40) {
     mix_task t = random_mix(m, model_view(m), NULL);
     cleave_task description = describe(&t);
     description.stream = model_stream(m);
-    description.devices = description.stream ? 0 : model_devices(m);
+    const int device = description.stream ? -1 : model_device(m);
+    description.devices = CLEAVE_ON(device);
+    if (!description.devices)
+        description.device_range = on_device(device);
     description.on_host = random_one_in(&m->random, 12);
     description.priority = (int)random_between(&m->random, -1, 1);
     cleave_future *done;
@@ -55,22 +58,27 @@ MODEL_STEP(task, 40) {
     cleave_future_release(done);
 }
 
+static bool is_gpu(const model *m, int device) {
+    cleave_device_info info = {.size = sizeof info};
+    OK(cleave_device_describe(m->runtime, device, &info));
+    return info.kind == CLEAVE_DEVICE_CUDA;
+}
+
 /* The kernel runs on the output's device, and the other devices only have to be kept in step. */
 MODEL_STEP(task_over_several_devices, 3) {
     cleave_view out = model_view(m), bystander = model_view(m);
-    cleave_devices first = model_devices(m), second = model_devices(m);
-    cleave_devices gpus = cleave_devices_of_kind(m->runtime, CLEAVE_DEVICE_CUDA);
-    if (!first || !second || !(first & gpus) != !(second & gpus) || views_overlap(&out, &bystander))
+    const int first = model_device(m), second = model_device(m);
+    if (first < 0 || second < 0 || is_gpu(m, first) != is_gpu(m, second) ||
+        views_overlap(&out, &bystander))
         return;
-    if (rank_of(m->runtime, lowest_bit(first)) != rank_of(m->runtime, lowest_bit(second)))
+    if (rank_of(m->runtime, first) != rank_of(m->runtime, second))
         return;
     (void)model_accepted(
-        m, cleave_submit(
-               m->runtime,
-               &CLEAVE_TASK(.kernel = &idle_kernel,
-                            CLEAVE_ARGS(cleave_on(lowest_bit(first), cleave_inout(out)),
-                                        cleave_on(lowest_bit(second), cleave_inout(bystander)))),
-               NULL));
+        m, cleave_submit(m->runtime,
+                         &CLEAVE_TASK(.kernel = &idle_kernel,
+                                      CLEAVE_ARGS(cleave_on(first, cleave_inout(out)),
+                                                  cleave_on(second, cleave_inout(bystander)))),
+                         NULL));
 }
 
 MODEL_STEP(launch_with_halo_and_shared_input, 6) {

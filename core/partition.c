@@ -64,15 +64,14 @@ static int64_t unsliced_cut(const axis_split *split, int64_t length, int64_t i) 
     return even_cut(length, split->parts, i);
 }
 
-static int64_t split_cut(const axis_split *split, int64_t i) {
+int64_t axis_split_cut(const axis_split *split, int64_t i) {
     if (!split->sliced.step)
         return unsliced_cut(split, split->length, i);
     int64_t cut = max64(unsliced_cut(split, split->sliced.length, i) - split->sliced.start, 0);
     return min64(ceil_div(cut, split->sliced.step), split->length);
 }
 
-/* The last part that starts at or before `position`. */
-static int64_t split_find(const axis_split *split, int64_t position) {
+int64_t axis_split_find(const axis_split *split, int64_t position) {
     int64_t low = 0, high = split->parts - 1, length = split->length;
     if (split->sliced.step) {
         position = split->sliced.start + position * split->sliced.step;
@@ -94,14 +93,14 @@ static int64_t split_find(const axis_split *split, int64_t position) {
 
 /* These two count the padding, which belongs to the outermost parts that have cells. */
 static int64_t padded_cut(const partition *p, const axis_split *split, int64_t i) {
-    int64_t cut = split_cut(split, i);
+    int64_t cut = axis_split_cut(split, i);
     if (i == split->parts || (cut == split->length && cut > 0))
         return cut + 2 * p->padding;
     return cut > 0 ? cut + p->padding : 0;
 }
 
 static int64_t padded_find(const partition *p, const axis_split *split, int64_t position) {
-    return split_find(split, max64(min64(position - p->padding, split->length - 1), 0));
+    return axis_split_find(split, max64(min64(position - p->padding, split->length - 1), 0));
 }
 
 int64_t partition_find(const partition *p, const int64_t *cell) {

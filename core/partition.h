@@ -23,6 +23,10 @@ typedef struct axis_split {
     } sliced;
 } axis_split;
 
+/* Where part i starts; and the last part that starts at or before `position`. */
+int64_t axis_split_cut(const axis_split *split, int64_t i);
+int64_t axis_split_find(const axis_split *split, int64_t position);
+
 typedef struct partition {
     int split_count; /* none for an array without homes */
     axis_split split[CLEAVE_MAX_DIMS];

@@ -30,8 +30,7 @@ static struct {
     pthread_t thread;
     uint64_t fingerprint;
     uint64_t serials, earlier_serials; /* the latter may have been on other communicators */
-    uint64_t last_message; /* where this is the same on all ranks, so is every message before it */
-    uint64_t unmatched;    /* a sum over messages, which the two ends of each cancel in */
+    uint64_t unmatched; /* a sum over messages, which the two ends of each cancel in */
     packed_error refusal;
     record record;
 } state = {.clusters = {&state.clusters, &state.clusters}};
@@ -42,7 +41,6 @@ cleave_status agreement_enrol(cluster *c) {
         state.thread = pthread_self();
         state.fingerprint = 0;
         state.earlier_serials = state.serials;
-        state.last_message = 0;
         state.unmatched = 0;
         state.refusal.status = CLEAVE_OK;
     }
@@ -100,11 +98,6 @@ void agreement_note_message(int from, int to, int64_t size, bool is_sender) {
     state.unmatched += is_sender ? hash : -hash;
 }
 
-uint64_t fingerprint_message(void) {
-    state.last_message = state.fingerprint;
-    return state.last_message;
-}
-
 /* Some messages may never come, so every task that is left fails. */
 static void abandon(cluster *c) {
     machine *m = &c->runtime->machine;
@@ -130,12 +123,10 @@ static cleave_status close_after(cleave_status status) {
 }
 
 static cleave_status break_if_messages_differ(void) {
-    int64_t words[] = {(int64_t)state.last_message, (int64_t)~state.last_message};
-    CLEAVE_TRY(network_all_reduce(words, COUNT_OF(words), WORDS_OR));
     const int64_t modulus = INT64_C(1) << 40; /* so that the ranks' sum does not overflow */
     int64_t unmatched = (int64_t)(state.unmatched % (uint64_t)modulus);
     CLEAVE_TRY(network_all_reduce(&unmatched, 1, WORDS_SUM));
-    if (unmatched % modulus != 0 || (words[0] & words[1]))
+    if (unmatched % modulus != 0)
         network_break();
     return CLEAVE_OK;
 }

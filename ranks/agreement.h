@@ -34,9 +34,6 @@ uint64_t fingerprint_now(void);
 /* For each end of a message. When programs have differed, this tells whether any is unmatched. */
 void agreement_note_message(int from, int to, int64_t size, bool is_sender);
 
-/* Identifies the message that was last added to the fingerprint, and the program before it. */
-uint64_t fingerprint_message(void);
-
 /* Blocks until every rank is here. Returns the earliest failure that any brings as `status`.
  * `what` names the call. Unless something is wrong, that is one all-reduce of 64 bytes. */
 cleave_status agreement_exchange(const cluster *c, const char *what, cleave_status status);

@@ -159,7 +159,6 @@ static cleave_status open_machine(cluster *c, const device_list *wanted, cleave_
 static void free_cluster(cluster *c) {
     free(c->devices);
     free(c->task_names);
-    free(c->inbound_bytes);
     free(c->holder_tags);
     free(c);
 }
@@ -168,7 +167,6 @@ static bool add_tables(cluster *c) {
     size_t ranks = (size_t)c->position.count;
     c->devices = calloc(ranks, sizeof *c->devices);
     c->task_names = calloc(ranks, sizeof *c->task_names);
-    c->inbound_bytes = calloc(ranks, sizeof *c->inbound_bytes);
     c->holder_tags = calloc(ranks + 2 + CLEAVE_MAX_DEVICES, sizeof *c->holder_tags);
     for (int rank = 0; c->task_names && rank < c->position.count; rank++) {
         struct message_names *names = &c->task_names[rank];
@@ -176,7 +174,7 @@ static bool add_tables(cluster *c) {
         snprintf(names->receive, sizeof names->receive, "receive from rank %hu",
                  (unsigned short)rank);
     }
-    return c->devices && c->task_names && c->inbound_bytes && c->holder_tags;
+    return c->devices && c->task_names && c->holder_tags;
 }
 
 cleave_status cluster_open(cleave_runtime *rt, const job_position *position, const char *spec,
@@ -184,9 +182,7 @@ cleave_status cluster_open(cleave_runtime *rt, const job_position *position, con
     cluster *c = malloc(sizeof *c);
     if (!c)
         return out_of_memory();
-    *c = (cluster){.runtime = rt,
-                   .position = *position,
-                   .everyone = ~(rank_set)0 >> max64(64 - position->count, 0)};
+    *c = (cluster){.runtime = rt, .position = *position};
     list_init(&c->link);
     cleave_status status = add_tables(c) ? agreement_enrol(c) : out_of_memory();
     if (status == CLEAVE_OK)

@@ -62,21 +62,16 @@ static cleave_status submit_own_end(cluster *c, const envelope *e, task **receiv
     end.peer = end.is_send ? e->to : e->from;
     for (int i = 0; i < e->count; i++)
         end.bytes += message_piece_bytes(view_in(e, i));
-    fingerprint_add(end.bytes);
-    fingerprint_add((int64_t)e->from * MOST_RANKS + e->to);
-    end.stamp = fingerprint_message();
-    c->inbound_bytes[e->to] += end.bytes;
-    c->is_agreement_due |= c->inbound_bytes[e->to] > MOST_AWAITED_BYTES;
+    end.stamp = fingerprint_now();
     if (!end.is_send && e->to != c->position.rank)
         return CLEAVE_OK;
     cleave_arg *args = malloc((size_t)e->count * sizeof *args + 1);
     cleave_status status = args ? submit_end(c, e, end, args, received) : out_of_memory();
     free(args);
     if (status == CLEAVE_OK)
-        return CLEAVE_OK;
-    /* The next agreement check must see that this rank's messages are not the others'. */
-    fingerprint_add(status);
-    (void)fingerprint_message();
+        agreement_note_message(e->from, e->to, end.bytes, end.is_send);
+    else /* The next agreement check must see that this rank has left the others' program. */
+        fingerprint_add(status);
     return status;
 }
 

@@ -30,9 +30,9 @@ cleave_status outcome_await(task *t) {
         return CLEAVE_ERR_DEADLOCK;
     cleave_status status = task_await_outcome(t, WAITING_FOR_FUTURE);
     bool has_retired = t->retired;
-    rank_set sources = spread_of(t)->result_ranks;
+    int source = spread_of(t)->result_rank;
     status = agreement_broadcast(c, "the end of a wait", status, t->result,
-                                 sources ? t->result_size : 0, sources ? lowest_bit(sources) : 0);
+                                 source >= 0 ? t->result_size : 0, source >= 0 ? source : 0);
     if (!has_retired)
         return status;
     packed_error agreed;

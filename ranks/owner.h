@@ -7,10 +7,14 @@
 
 /* The one rank that runs a kernel; or everyone, for what only concerns their own copies. The
  * description has been admitted. Needs the lock. Fails for a task that cannot cross ranks. */
-cleave_status owner_choose(const cluster *c, const submission *s, rank_set *runners);
+cleave_status owner_choose(const cluster *c, const submission *s, rank_range *runners);
 
-/* Where such a task uses an argument. */
-rank_set owner_of_argument(const cluster *c, const submission *s, const cleave_arg *arg,
-                           rank_set runners);
+/* The devices that such a task may use an argument on. Empty if it names no cells. */
+device_set owner_of_argument(const cluster *c, const submission *s, const cleave_arg *arg,
+                             rank_range runners);
+
+/* The one of those on which the cells are likely to be wanted, or -1 for the host. */
+int owner_likely_device(const cluster *c, const submission *s, const cleave_arg *arg,
+                        device_set devices);
 
 #endif

@@ -10,7 +10,7 @@
 #ifndef CLEAVE_RANKS_SECTION_H
 #define CLEAVE_RANKS_SECTION_H
 
-#include "core/window.h"
+#include "core/part_walk.h"
 #include "scheduler/execute/submit.h"
 
 /* Which cells of a view a rank uses: by default, the windows of the leader's parts that are at
@@ -30,31 +30,46 @@ typedef struct section_plan {
     const cleave_view *leader; /* may be NULL */
     const section_use *uses;
     int use_count;
+    bool is_on_host;    /* its tasks are, so cells are not brought to the parts' homes */
     bool fills_padding; /* what it writes does not count as a write to the arrays */
+    /* Its tasks are alike, and nothing is kept of them but the tasks themselves. A rank without
+     * parts then tries one, without running it, and so is refused what the others are. */
+    bool is_uniform;
 } section_plan;
 
 typedef struct section {
     cleave_runtime *runtime;
     cluster *cluster; /* NULL if it does nothing */
     section_plan plan;
-    VECTOR(struct numbered_box) parts; /* this rank's */
-    int64_t next_part;
+    box_list parts;     /* this rank's */
+    int64_t part_count; /* of all ranks */
+    uint64_t order;     /* in the program, before its first part */
 } section;
+
+/* Whether ranks can write boxes of a view side by side. After a reshape they may not: the regions
+ * around two boxes can overlap. */
+bool section_can_write(const cleave_view *view);
 
 /* Collective, but does not wait for the other ranks. After a failure there is nothing to end. */
 cleave_status section_begin(section *s, cleave_runtime *rt, const section_plan *plan);
 
+/* One that does nothing, and so gives all of a leader's parts. Every rank then sees every task. */
+static inline section section_of_all(const cleave_view *leader) {
+    return (section){.plan.leader = leader};
+}
+
 /* As cleave_next_part on the leader, for this rank's parts alone. They keep their numbers. */
-bool section_next_part(section *s, cleave_part *part);
+bool section_next_part(const section *s, cleave_part *part);
 
 /* `status` is the outcome of submitting its tasks, and is returned. */
 cleave_status section_end(section *s, cleave_status status);
 
 /* Tasks that carry views of one array to another rank, with their poison. The calls at the two ends
- * pair up in order, and their views in size. `device` is where the values are wanted, or -1. */
+ * pair up in order, and their views in size. `wanted_on` is the device where the values are wanted,
+ * or -1. */
 cleave_status section_send(section *s, const cleave_view *views, int count, int peer);
 cleave_status section_receive(section *s, const cleave_view *views, int count, int peer,
-                              int device);
+                              int wanted_on);
 
 /* Collective and blocking: `size` bytes of `out` go to each rank, and as many of `in` come from
  * each. It is an agreement check too, and gives every rank the earliest failure. */

@@ -73,7 +73,6 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, acquire_purpose
     cleave_runtime *rt = array_of(&view)->runtime;
     task *t;
     CLEAVE_TRY(dispatch_submit(rt, &s, &t));
-    (void)agreement_check(rt, s.waiter); /* its failure lasts, and has made it safe to wait */
     runtime_lock(rt);
     runtime_sleep(rt, is_answered, t, 0);
     cleave_status status = failure_report(t->failure);

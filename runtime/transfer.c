@@ -1,5 +1,6 @@
 /* Manual transfers, as tasks without a kernel. */
 #include "core/view.h"
+#include "ranks/section.h"
 #include "runtime/dispatch.h"
 #include "scheduler/graph/array.h"
 
@@ -57,10 +58,10 @@ static cleave_view with_few_boxes(const cleave_view *view) {
     const store *s = &array_of(view)->store;
     region footprint;
     bool exact;
-    for (cleave_part part = {0}; cleave_next_part(*view, &part);)
-        if (part.number > partition_count(&s->partition) && s->geometry.axes <= CLEAVE_MAX_DIMS &&
-            geometry_footprint(&s->geometry, view, &footprint, &exact) == CLEAVE_OK)
-            return array_region_view(array_of(view), &footprint);
+    if (cleave_count(*view) > 0 && s->geometry.axes <= CLEAVE_MAX_DIMS &&
+        partition_count_boxes(&s->partition, &s->geometry, view) > partition_count(&s->partition) &&
+        geometry_footprint(&s->geometry, view, &footprint, &exact) == CLEAVE_OK)
+        return array_region_view(array_of(view), &footprint);
     return *view;
 }
 
@@ -92,14 +93,14 @@ static cleave_status replicate_where_it_fits(const cleave_view *view, int64_t by
     return first_ones ? cleave_replicate(*view, first_ones, options) : CLEAVE_OK;
 }
 
-static cleave_status send_parts_home(const cleave_view *given, cleave_group *group) {
-    const cleave_view boxed = with_few_boxes(given), *view = &boxed;
+static cleave_status send_own_parts_home(const section *s, cleave_group *group) {
+    const cleave_view *view = s->plan.leader;
     const machine *m = &array_of(view)->runtime->machine;
     const geometry *g = &array_of(view)->store.geometry;
     const cleave_options within = CLEAVE_OPTIONS(.group = group);
     int64_t *sent = calloc((size_t)m->count, sizeof *sent);
     cleave_status status = sent ? CLEAVE_OK : out_of_memory();
-    for (cleave_part part = {0}; status == CLEAVE_OK && cleave_next_part(*view, &part);) {
+    for (cleave_part part = {0}; status == CLEAVE_OK && section_next_part(s, &part);) {
         region footprint;
         bool exact;
         if ((status = geometry_footprint(g, &part.view, &footprint, &exact)) != CLEAVE_OK)
@@ -114,6 +115,16 @@ static cleave_status send_parts_home(const cleave_view *given, cleave_group *gro
     }
     free(sent);
     return status;
+}
+
+static cleave_status send_parts_home(const cleave_view *given, cleave_group *group) {
+    const cleave_view view = with_few_boxes(given);
+    const section_use use = {view, CLEAVE_IN};
+    const section_plan plan = {"prefetch", group, &view, &use, 1};
+    section s = section_of_all(&view);
+    if (array_of(&view)->store.partition.split_count > 0)
+        CLEAVE_TRY(section_begin(&s, array_of(&view)->runtime, &plan));
+    return section_end(&s, send_own_parts_home(&s, group));
 }
 
 cleave_status cleave_update_device(cleave_view view, const cleave_options *options) {

@@ -33,9 +33,13 @@ cleave_status runtime_lock_when_quiet(cleave_runtime *rt, const char *what) {
     if (!rt)
         return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
     CLEAVE_TRY(runtime_check_may_wait(what));
-    CLEAVE_TRY(agreement_check(rt, what));
     runtime_lock(rt);
     cleave_status status = runtime_check_not_held(rt, hold_set_of_all_tasks(&rt->holds), what);
+    if (runtime_spans_ranks(rt)) { /* a task may be held up on some ranks alone */
+        runtime_unlock(rt);
+        status = agreement_exchange(rt->cluster, what, status);
+        runtime_lock(rt);
+    }
     if (status == CLEAVE_OK)
         runtime_await_quiet(rt);
     else

@@ -2,6 +2,7 @@
 #include "ops/base/tiling.h"
 
 #include "core/view.h"
+#include "ranks/section.h"
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
 
@@ -119,6 +120,23 @@ cleave_devices homes_of(const cleave_view *view) {
     return homes;
 }
 
+device_set section_homes(const section *s) {
+    int lowest = INT32_MAX, highest = -1;
+    uint64_t slots = 0;
+    for (cleave_part part = {0}; section_next_part(s, &part);) {
+        if (part.device == NO_HOME)
+            continue;
+        lowest = (int)min64(lowest, part.device);
+        highest = (int)max64(highest, part.device);
+        slots |= device_bit(part.device);
+    }
+    if (highest < 0 || highest - lowest >= CLEAVE_MAX_DEVICES)
+        return device_set_of_range(
+            (cleave_device_range){lowest, highest < 0 ? 0 : highest - lowest + 1});
+    const int turn = device_slot(lowest);
+    return device_set_of_bits(lowest, turn == 0 ? slots : slots >> turn | slots << (64 - turn));
+}
+
 static bool extend_run(cleave_part *run, const cleave_part *next, int64_t most) {
     int axis = 0, differing = 0;
     for (int d = 0; d < run->view.ndim; d++)
@@ -134,9 +152,13 @@ static bool extend_run(cleave_part *run, const cleave_part *next, int64_t most) 
     return true;
 }
 
+static bool look_ahead(const cleave_view *view, part_run *r) {
+    return r->section ? section_next_part(r->section, &r->next) : cleave_next_part(*view, &r->next);
+}
+
 bool part_run_next(const cleave_view *view, int64_t most, part_run *r) {
     if (r->parts == 0)
-        r->has_next = cleave_next_part(*view, &r->next);
+        r->has_next = look_ahead(view, r);
     if (!r->has_next)
         return false;
     int64_t devices = array_of(view)->runtime->machine.count;
@@ -145,7 +167,7 @@ bool part_run_next(const cleave_view *view, int64_t most, part_run *r) {
     r->parts = 0;
     do {
         r->parts++;
-        r->has_next = cleave_next_part(*view, &r->next);
+        r->has_next = look_ahead(view, r);
     } while (r->has_next && extend_run(&r->run, &r->next, most));
     return true;
 }
@@ -155,17 +177,18 @@ typedef struct frame_tiler {
     int leader;
     frame_tile_visitor visit;
     void *context;
+    const tile_access *access; /* NULL if every rank is to visit every tile */
     int64_t bytes_per_element, elements;
     bool keeps_parts; /* an operand lies in the caller's own buffers, one for each part */
-    const frame *box;
+    const frame *piece;
 } frame_tiler;
 
 static cleave_status visit_operands(const operation *op, const cleave_part *tile, void *context) {
     const frame_tiler *t = context;
-    cleave_view views[t->box->count];
-    const frame cut = {t->box->count, views};
+    cleave_view views[t->piece->count];
+    const frame cut = {t->piece->count, views};
     for (int i = 0; i < cut.count; i++)
-        cut.views[i] = tile_of(t->box->views[i], tile);
+        cut.views[i] = tile_of(t->piece->views[i], tile);
     return t->visit(op, &cut, tile->device, t->context);
 }
 
@@ -174,29 +197,69 @@ static cleave_status cut_part(frame_tiler *t, const cleave_part *part) {
                          most_in_a_tile(t->op, t->elements, t->bytes_per_element, part->device));
 }
 
-static cleave_status cut_into_slabs(frame_tiler *t, const frame *box) {
-    t->box = box;
-    for (cleave_part slab = {0}; next_slab(box->views[t->leader], &slab);)
+static cleave_status cut_into_slabs(frame_tiler *t, const frame *piece) {
+    t->piece = piece;
+    for (cleave_part slab = {0}; next_slab(piece->views[t->leader], &slab);)
         CLEAVE_TRY(cut_part(t, &slab));
     return CLEAVE_OK;
 }
 
-static cleave_status cut_along_parts(const frame *box, void *context) {
-    frame_tiler *t = context;
-    const cleave_view *lead = &box->views[t->leader];
-    if (view_is_in_shreds(lead))
-        return cut_into_slabs(t, box);
+/* Tiles are halved until they fit, which a rank can do by itself if that is sure to succeed. */
+static bool goes_by_rank(const frame_tiler *t, const frame *piece) {
+    if (!t->access || !runtime_spans_ranks(t->op->runtime) ||
+        array_of(&piece->views[t->leader])->store.partition.split_count == 0 ||
+        t->bytes_per_element > operation_task_bytes(t->op))
+        return false;
+    for (const cleave_view *v = piece->views; v < piece->views + piece->count; v++)
+        if (v->array && !section_can_write(v))
+            return false;
+    return true;
+}
+
+static cleave_status cut_runs(frame_tiler *t, const section *s) {
     int64_t most = t->keeps_parts ? 0 : operation_task_bytes(t->op) / t->bytes_per_element;
-    t->box = box;
-    for (part_run r = {0}; part_run_next(lead, most, &r);)
+    for (part_run r = {s}; part_run_next(s->plan.leader, most, &r);)
         CLEAVE_TRY(cut_part(t, &r.run));
     return CLEAVE_OK;
 }
 
+static cleave_status cut_own_runs(frame_tiler *t, const frame *piece) {
+    static const window_rule whole = {CUT_WHOLE};
+    section_use uses[piece->count + 1];
+    int count = 0;
+    for (int i = 0; i < piece->count; i++)
+        if (piece->views[i].array)
+            uses[count++] = (section_use){piece->views[i], i == 0 ? t->access->first : CLEAVE_IN};
+    if (t->access->shared)
+        uses[count++] = (section_use){*t->access->shared, CLEAVE_IN, &whole};
+    section s;
+    CLEAVE_TRY(
+        section_begin(&s, t->op->runtime,
+                      &(section_plan){t->access->name, t->op->group, &piece->views[t->leader], uses,
+                                      count, .is_uniform = true}));
+    return section_end(&s, cut_runs(t, &s));
+}
+
+static cleave_status cut_along_parts(const frame *piece, void *context) {
+    frame_tiler *t = context;
+    const cleave_view *lead = &piece->views[t->leader];
+    if (view_is_in_shreds(lead))
+        return cut_into_slabs(t, piece);
+    t->piece = piece;
+    const section all = section_of_all(lead);
+    return goes_by_rank(t, piece) ? cut_own_runs(t, piece) : cut_runs(t, &all);
+}
+
 cleave_status tile_frame(const operation *op, const frame *f, int leader, frame_tile_visitor visit,
                          void *context) {
+    return tile_frame_by_rank(op, f, leader, NULL, visit, context);
+}
+
+cleave_status tile_frame_by_rank(const operation *op, const frame *f, int leader,
+                                 const tile_access *access, frame_tile_visitor visit,
+                                 void *context) {
     CLEAVE_TRY(operation_check_view_size(op, &f->views[0]));
-    frame_tiler t = {op, leader == LED_BY_SLABS ? 0 : leader, visit, context};
+    frame_tiler t = {op, leader == LED_BY_SLABS ? 0 : leader, visit, context, access};
     t.elements = cleave_count(f->views[0]);
     for (const cleave_view *v = f->views; v < f->views + f->count; v++) {
         t.bytes_per_element += v->array ? cleave_dtype_size(v->dtype) : 0;

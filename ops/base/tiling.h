@@ -3,8 +3,11 @@
 #ifndef CLEAVE_OPS_BASE_TILING_H
 #define CLEAVE_OPS_BASE_TILING_H
 
+#include "core/device_set.h"
 #include "ops/base/frame.h"
 #include "ops/base/operation.h"
+
+struct section;
 
 /* Submits the task for one tile. If it is refused with CLEAVE_ERR_MEMORY, halves are tried. */
 typedef cleave_status (*tile_visitor)(const operation *op, const cleave_part *tile, void *context);
@@ -32,9 +35,14 @@ static inline cleave_devices tile_home(const cleave_part *tile) {
 /* The homes of all the parts that a view touches. */
 cleave_devices homes_of(const cleave_view *view);
 
+/* The homes of a section's parts on this rank. Those that lie far apart give the range around them.
+ */
+device_set section_homes(const struct section *s);
+
 /* Steps like cleave_next_part, but joins parts that follow one another on a device, up to `most`
  * elements and so that each device keeps a few. Zero the struct to start. */
 typedef struct part_run {
+    const struct section *section; /* if set, only its parts are taken */
     cleave_part run, next;
     int64_t parts; /* in the run */
     bool has_next;
@@ -53,5 +61,18 @@ typedef cleave_status (*frame_tile_visitor)(const operation *op, const frame *ti
  * small parts that follow one another on a device go together. */
 cleave_status tile_frame(const operation *op, const frame *f, int leader, frame_tile_visitor visit,
                          void *context);
+
+/* What each tile's task does with the operands. */
+typedef struct tile_access {
+    const char *name;
+    cleave_mode first;         /* the others are read */
+    const cleave_view *shared; /* is read whole by all; may be NULL */
+} tile_access;
+
+/* As tile_frame, for a visitor that only submits such a task, at the tile's home. Across ranks,
+ * each then visits its own tiles alone wherever it can. */
+cleave_status tile_frame_by_rank(const operation *op, const frame *f, int leader,
+                                 const tile_access *access, frame_tile_visitor visit,
+                                 void *context);
 
 #endif

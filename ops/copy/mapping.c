@@ -33,9 +33,11 @@ static cleave_status send_home(const operation *op, const frame *tile, int home,
 /* An output that the devices have no room for would only pass through its homes. */
 cleave_status mapping_submit(const operation *op, mapping *m, int leader) {
     cleave_view *out = m->operands.views;
-    CLEAVE_TRY(tile_frame(op, &m->operands, leader, submit_tile, m));
+    CLEAVE_TRY(tile_frame_by_rank(op, &m->operands, leader,
+                                  &(tile_access){m->kernel->name, CLEAVE_OUT}, submit_tile, m));
     int64_t bytes = cleave_count(*out) * cleave_dtype_size(out->dtype);
     if (leader == 0 || bytes / runtime_scope(op->runtime).count > operation_task_bytes(op))
         return CLEAVE_OK;
-    return tile_frame(op, &(frame){1, out}, 0, send_home, NULL);
+    return tile_frame_by_rank(op, &(frame){1, out}, 0, &(tile_access){"prefetch", CLEAVE_IN},
+                              send_home, NULL);
 }

@@ -127,7 +127,8 @@ static cleave_status submit_tiles(operation *op, cleave_view out, const generato
     cleave_view positions = {.ndim = out.ndim};
     memcpy(positions.shape, out.shape, sizeof positions.shape);
     shape_dense_strides(out.ndim, out.shape, 1, positions.strides);
-    return tile_frame(op, &FRAME(out, positions), 0, submit_tile, &g);
+    const tile_access access = {"generate", CLEAVE_OUT, g.seed_array.array ? &g.seed_array : NULL};
+    return tile_frame_by_rank(op, &FRAME(out, positions), 0, &access, submit_tile, &g);
 }
 
 cleave_status generate(cleave_view out, const generator *values, const cleave_options *options,

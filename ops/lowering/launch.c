@@ -1,7 +1,7 @@
 /* One task for each partition. */
 #include "ops/base/tiling.h"
 #include "ops/lowering/accumulate.h"
-#include "ops/lowering/launch_plan.h"
+#include "ops/lowering/launch_section.h"
 #include "ops/lowering/periodic.h"
 #include "ops/lowering/ragged.h"
 #include "ops/lowering/submit.h"
@@ -26,6 +26,8 @@ typedef struct launch {
     operation *op;
     const submission *whole;
     launch_plan plan;
+    section section; /* gives the parts that this rank submits */
+    section_use *uses;
     argument_state *states;
     fresh_total *fresh;
     cleave_arg *args; /* these two are room for one task */
@@ -66,28 +68,38 @@ static cleave_status fill_paddings(const launch *l) {
     return CLEAVE_OK;
 }
 
+static bool has_home(const launch *l) {
+    return task_home(l->op->runtime, &l->whole->task).count > 0;
+}
+
 /* The homes are known now, so what all the tasks read can go out once. It is only a shortcut:
  * where it does not fit, the tasks themselves say so. Readers have no order among themselves, so
  * the tasks start after the last broadcast, or they might each fetch a copy first. */
 static cleave_status broadcast_shared(launch *l) {
     const cleave_task *t = &l->whole->task;
     cleave_runtime *rt = l->op->runtime;
-    if (t->on_host || t->home || !rt->placement.policy.obeys_given_home || rt->machine.count == 1)
+    if (t->on_host || has_home(l) || !rt->placement.policy.obeys_given_home ||
+        runtime_scope(rt).count == 1)
         return CLEAVE_OK;
-    cleave_devices homes = 0;
+    device_set homes = {0};
     for (int i = 0; i < l->plan.count; i++) {
         const cleave_arg *arg = &l->plan.cuts[i].arg;
         if (arg->flags != ARG_SHARED || arg->mode != CLEAVE_IN)
             continue;
-        if (!homes)
-            homes = homes_of(l->plan.leader) & (t->devices ? t->devices : runtime_listed(rt));
-        if ((homes & (homes - 1)) == 0)
+        if (homes.count == 0)
+            homes = device_set_within(section_homes(&l->section), runtime_scope(rt));
+        if (task_devices(rt, t).count > 0)
+            homes = device_set_common(homes, task_devices(rt, t));
+        if (homes.count < 2)
             break;
         cleave_future *done = NULL;
+        const cleave_options options =
+            CLEAVE_OPTIONS(.group = l->op->group, .after = &l->broadcast,
+                           .after_count = l->broadcast != NULL, .done = &done);
         cleave_status status =
-            cleave_replicate(arg->view, homes,
-                             &CLEAVE_OPTIONS(.group = l->op->group, .after = &l->broadcast,
-                                             .after_count = l->broadcast != NULL, .done = &done));
+            homes.bits && device_set_end(homes) <= CLEAVE_MAX_DEVICES
+                ? cleave_replicate(arg->view, device_set_bits_from(homes, 0), &options)
+                : cleave_replicate_on_range(arg->view, device_set_range_around(homes), &options);
         if (done) {
             cleave_future_release(l->broadcast);
             l->broadcast = done;
@@ -100,7 +112,7 @@ static cleave_status broadcast_shared(launch *l) {
 
 static bool stays_home(const launch *l) {
     const cleave_task *t = &l->whole->task;
-    return !t->on_host && !t->home && !t->devices &&
+    return !t->on_host && !has_home(l) && task_devices(l->op->runtime, t).count == 0 &&
            l->op->runtime->placement.policy.obeys_given_home;
 }
 
@@ -176,7 +188,7 @@ static cleave_status fetch_for_run(const launch *l, const cleave_part *run,
                                       .traits.ignores_poison = true,
                                       .task = CLEAVE_TASK(.args = l->args, .arg_count = count,
                                                           .group = l->op->group,
-                                                          .devices = CLEAVE_ON(run->device))},
+                                                          .device_range = on_device(run->device))},
                         fetched);
     return status == CLEAVE_ERR_MEMORY && admit_refused_for_size() ? CLEAVE_OK : status;
 }
@@ -235,7 +247,8 @@ static cleave_status submit_part(const launch *l, const cleave_part *part, cleav
     if (fetched)
         after[s.task.after_count++] = fetched;
     s.part = part->number - 1;
-    s.task.home = s.task.home ? s.task.home : tile_home(part);
+    if (!has_home(l))
+        s.task.home_range = on_device(part->device);
     cleave_status status = cut_and_submit(l, &b, part->device, &s);
     for (argument_state *state = l->states; state < l->states + l->plan.count; state++) {
         if (state->copy)
@@ -248,12 +261,13 @@ static cleave_status submit_part(const launch *l, const cleave_part *part, cleav
 static cleave_status submit_runs(const launch *l, int64_t longest) {
     cleave_part part = {0};
     cleave_status status = CLEAVE_OK;
-    for (part_run r = {0}; status == CLEAVE_OK && part_run_next(l->plan.leader, longest, &r);) {
+    for (part_run r = {.section = &l->section};
+         status == CLEAVE_OK && part_run_next(l->plan.leader, longest, &r);) {
         cleave_future *fetched = NULL;
         if (r.parts > 1)
             status = fetch_for_run(l, &r.run, &fetched);
         for (int64_t i = 0; i < r.parts && status == CLEAVE_OK; i++) {
-            cleave_next_part(*l->plan.leader, &part);
+            section_next_part(&l->section, &part);
             status = submit_part(l, &part, fetched);
         }
         cleave_future_release(fetched);
@@ -262,11 +276,16 @@ static cleave_status submit_runs(const launch *l, int64_t longest) {
 }
 
 static cleave_status submit_each_part(const launch *l) {
-    cleave_part part = l->plan.first;
-    do
+    for (cleave_part part = {0}; section_next_part(&l->section, &part);)
         CLEAVE_TRY(submit_part(l, &part, NULL));
-    while (cleave_next_part(*l->plan.leader, &part));
     return CLEAVE_OK;
+}
+
+static cleave_status submit_own_parts(launch *l) {
+    CLEAVE_TRY(broadcast_shared(l));
+    CLEAVE_TRY(begin_totals(l));
+    int64_t longest = longest_run(l);
+    return longest > 0 ? submit_runs(l, longest) : submit_each_part(l);
 }
 
 static cleave_status submit_parts(launch *l) {
@@ -274,10 +293,10 @@ static cleave_status submit_parts(launch *l) {
         return CLEAVE_OK;
     CLEAVE_TRY(read_offsets(l));
     CLEAVE_TRY(fill_paddings(l));
-    CLEAVE_TRY(broadcast_shared(l));
-    CLEAVE_TRY(begin_totals(l));
-    int64_t longest = longest_run(l);
-    return longest > 0 ? submit_runs(l, longest) : submit_each_part(l);
+    l->section = section_of_all(l->plan.leader);
+    if (launch_is_one_section(l->op, &l->whole->task, &l->plan))
+        CLEAVE_TRY(launch_begin_section(l->op, l->whole, &l->plan, l->uses, &l->section));
+    return section_end(&l->section, submit_own_parts(l));
 }
 
 static cleave_status end_totals(const launch *l) {
@@ -298,14 +317,15 @@ static cleave_status launch_parts(operation *op, const submission *s) {
     const size_t entry_size = (size_t)position_entry_words(CLEAVE_MAX_DIMS) * sizeof(int64_t);
     argument_cut *cuts =
         malloc(count * (sizeof *cuts + sizeof(cleave_arg) + sizeof(argument_state) +
-                        sizeof(fresh_total) + entry_size) +
+                        sizeof(fresh_total) + sizeof(section_use) + entry_size) +
                entry_size);
     if (!cuts)
         return out_of_memory();
     launch l = {op, s, .args = (cleave_arg *)(void *)(cuts + count)};
     l.states = memset(l.args + count, 0, count * sizeof *l.states);
     l.fresh = memset(l.states + count, 0, count * sizeof *l.fresh);
-    l.position = (int64_t *)(void *)(l.fresh + count);
+    l.uses = (section_use *)(void *)(l.fresh + count);
+    l.position = (int64_t *)(void *)(l.uses + count);
     cleave_status status = launch_plan_make(&s->task, cuts, &l.plan);
     if (status == CLEAVE_OK)
         status = submit_parts(&l);

@@ -6,6 +6,7 @@
 
 #include "core/view.h"
 #include "ops/base/tiling.h"
+#include "ops/lowering/launch_section.h"
 #include "ops/lowering/wrap_kernel.h"
 #include "runtime/dispatch.h"
 #include "scheduler/execute/own_copy.h"
@@ -125,20 +126,62 @@ static cleave_status add_mirrors(wrap_task *w, const cleave_part *part, int d, b
     return CLEAVE_OK;
 }
 
+/* A task that runs where `t` would on a part with that home. */
+static cleave_task placed_like(const cleave_task *t, int home) {
+    bool has_home = t->home || t->home_range.count > 0;
+    return CLEAVE_TASK(.on_host = t->on_host, .devices = t->devices,
+                       .device_range = t->device_range, .home = t->home,
+                       .home_range = has_home ? t->home_range : on_device(home));
+}
+
 /* Later launches rely on these tasks too, so they stay out of this one's group: what it waits for
  * must not hold them up, or fail them. */
-static cleave_status fill_from_parts(const operation *op, const cleave_task *t, wrap_task *w) {
-    for (cleave_part part = {0}; cleave_next_part(w->cut->arg.view, &part);) {
+static cleave_status fill_from_parts(const operation *op, const cleave_task *t, const section *s,
+                                     wrap_task *w) {
+    for (cleave_part part = {0}; section_next_part(s, &part);) {
         w->args.count = w->pieces.count = 0;
         CLEAVE_TRY(add_mirrors(w, &part, 0, false));
+        cleave_task where = placed_like(t, part.device);
+        where.priority = group_of(op->group)->item.priority;
         if (w->pieces.count > 0)
-            CLEAVE_TRY(submit_wrap(op->runtime, w,
-                                   CLEAVE_TASK(.on_host = t->on_host, .devices = t->devices,
-                                               .home = t->home ? t->home : tile_home(&part),
-                                               .priority = group_of(op->group)->item.priority),
-                                   true));
+            CLEAVE_TRY(submit_wrap(op->runtime, w, where, true));
     }
     return CLEAVE_OK;
+}
+
+/* Lists the view, which is read, and the slabs of padding on each side of it. */
+static int list_uses(const argument_cut *c, const filled_padding *widths, section_use *uses) {
+    const cleave_view *view = &c->arg.view;
+    box padded;
+    int count = 0;
+    uses[count++] = (section_use){*view, CLEAVE_IN};
+    for (int d = 0; d < view->ndim; d++) {
+        padded.begin[d] = -widths->before[d];
+        padded.end[d] = view->shape[d] + widths->after[d];
+    }
+    for (int d = 0; d < view->ndim; d++) {
+        box before = padded, after = padded;
+        padded.begin[d] = before.end[d] = 0;
+        padded.end[d] = after.begin[d] = view->shape[d];
+        uses[count++] = (section_use){view_of_box(view, &before), CLEAVE_OUT, .is_at_home = true};
+        uses[count++] = (section_use){view_of_box(view, &after), CLEAVE_OUT, .is_at_home = true};
+    }
+    return count;
+}
+
+static cleave_status fill(const operation *op, const cleave_task *t, const argument_cut *c,
+                          const filled_padding *widths) {
+    const cleave_view *view = &c->arg.view;
+    section s = section_of_all(view);
+    section_use uses[1 + 2 * view->ndim];
+    if (runtime_spans_ranks(op->runtime) && launch_follows_homes(op->runtime, t, view) &&
+        section_can_write(view))
+        CLEAVE_TRY(section_begin(&s, op->runtime,
+                                 &(section_plan){wrap_kernel.name, NULL, view, uses,
+                                                 list_uses(c, widths, uses),
+                                                 .is_on_host = t->on_host, .fills_padding = true}));
+    wrap_task w = {.cut = c};
+    return section_end(&s, finish(&w, fill_from_parts(op, t, &s, &w)));
 }
 
 static bool covers(const filled_padding *filled, const filled_padding *wanted, int ndim) {
@@ -173,8 +216,7 @@ cleave_status periodic_fill_padding(const operation *op, const cleave_task *t,
     runtime_unlock(op->runtime);
     if (is_filled && !current_task && !current_recording)
         return CLEAVE_OK;
-    wrap_task w = {.cut = c};
-    CLEAVE_TRY(finish(&w, fill_from_parts(op, t, &w)));
+    CLEAVE_TRY(fill(op, t, c, &wanted));
     runtime_lock(op->runtime);
     if (!current_task)
         array->filled = wanted;
@@ -213,10 +255,9 @@ static cleave_status copy_window(const operation *op, const cleave_task *t, wrap
                                  const box *window, cleave_view copy) {
     CLEAVE_TRY(VECTOR_PUSH(&w->args, cleave_out(copy)));
     CLEAVE_TRY(add_stretches(w, window, 0));
-    return submit_wrap(op->runtime, w,
-                       CLEAVE_TASK(.on_host = t->on_host, .devices = t->devices, .home = t->home,
-                                   .group = op->group),
-                       false);
+    cleave_task where = placed_like(t, NO_HOME);
+    where.group = op->group;
+    return submit_wrap(op->runtime, w, where, false);
 }
 
 cleave_status periodic_copy(const operation *op, const cleave_task *t, const argument_cut *c,

@@ -3,29 +3,32 @@
 
 #include "device/gpu_pack.h"
 
-/* Its pages are never touched, unless a sender fails. */
-static char zeros[LARGEST_PARCEL];
+_Static_assert(LARGEST_PARCEL <= MOST_ZEROS, "a sender that has failed sends zeros");
 
 static machine *machine_of(const pipeline *p) {
     return &p->conversation->cluster->runtime->machine;
 }
 
-/* NULL if the parcel must be staged. */
-static char *straight_address(const pipeline *p, const parcel_cut *cut) {
+static bool is_staged(const pipeline *p, const parcel_cut *cut) {
     if (!p->places)
-        return zeros;
+        return false;
     const piece_place *place = &p->places[cut->first];
-    bool is_takeable =
-        !device_is_gpu(place->device) || p->conversation->cluster->transport.takes_gpu_memory;
-    return cut->count == 1 && place->cells.depth == 0 && is_takeable ? place->cells.to + cut->offset
-                                                                     : NULL;
+    return cut->count > 1 || place->cells.depth > 0 ||
+           (device_is_gpu(place->device) && !p->conversation->cluster->transport.takes_gpu_memory);
+}
+
+static char *address_of(const pipeline_lane *lane) {
+    const pipeline *p = lane->pipeline;
+    if (is_staged(p, &lane->cut))
+        return lane->buffer;
+    return p->places ? p->places[lane->cut.first].cells.to + lane->cut.offset : NULL;
 }
 
 staging_demand pipeline_demand(const pipeline *p) {
     staging_demand demand = {0};
     int64_t parcels = 0;
     for (parcel_cut cut = {0}; parcel_next(&p->plan, &cut); parcels++) {
-        int64_t staged = straight_address(p, &cut) ? 0 : cut.bytes;
+        int64_t staged = is_staged(p, &cut) ? cut.bytes : 0;
         demand.staged_bytes += staged;
         demand.lane_bytes = max64(demand.lane_bytes, round_up(staged, CACHE_LINE));
     }
@@ -117,7 +120,6 @@ static cleave_status post_gpu_copies(pipeline_lane *lane) {
 }
 
 static void begin_parcel(pipeline_lane *lane, int steps);
-
 static void after_copying(pipeline_lane *lane);
 
 static void watch_gpus(job *self) {
@@ -151,7 +153,7 @@ static void begin_copying(pipeline_lane *lane) {
 
 static void has_travelled(letter *l) {
     pipeline_lane *lane = CONTAINER_OF(l, pipeline_lane, letter);
-    if (!lane->pipeline->is_send && l->parcel.bytes == lane->buffer)
+    if (!lane->pipeline->is_send && is_staged(lane->pipeline, &lane->cut))
         begin_copying(lane);
     else
         begin_parcel(lane, LANES);
@@ -192,13 +194,12 @@ static void begin_parcel(pipeline_lane *lane, int steps) {
             p->finished(p);
         return;
     }
-    char *straight = straight_address(p, &lane->cut);
-    letter_address(&lane->letter, p->conversation, p->peer, channel_of(lane),
-                   straight ? straight : lane->buffer, (size_t)lane->cut.bytes);
+    letter_address(&lane->letter, p->conversation, p->peer, channel_of(lane), address_of(lane),
+                   (size_t)lane->cut.bytes);
     lane->letter.parcel.is_synchronous = p->is_send;
     if (!p->is_send)
         letter_receive(&lane->letter, has_travelled);
-    else if (straight)
+    else if (!is_staged(p, &lane->cut))
         letter_send(&lane->letter, has_travelled);
     else
         begin_copying(lane);

@@ -239,9 +239,11 @@ static void finish_parcel(void *finished) {
 
 /* starpu_variable_data_register would read the first and last byte, which may be a GPU's. */
 static starpu_data_handle_t register_bytes(parcel *p) {
+    static char zeros[MOST_ZEROS];
+    uintptr_t address = (uintptr_t)(p->bytes ? p->bytes : zeros);
     struct starpu_variable_interface bytes = {.id = STARPU_VARIABLE_INTERFACE_ID,
-                                              .ptr = (uintptr_t)p->bytes,
-                                              .dev_handle = (uintptr_t)p->bytes,
+                                              .ptr = address,
+                                              .dev_handle = address,
                                               .elemsize = p->size};
     starpu_data_handle_t handle;
     starpu_data_register(&handle, STARPU_MAIN_RAM, &bytes, &starpu_interface_variable_ops);

@@ -19,8 +19,10 @@ typedef struct job_position {
 /* Tags from here on are the module's own. */
 #define PARCEL_TAGS ((int64_t)1 << 62)
 
+#define MOST_ZEROS (16 << 20)
+
 typedef struct parcel {
-    void *bytes;
+    void *bytes; /* NULL sends zeros, up to MOST_ZEROS */
     size_t size; /* the same on both sides */
     int peer;
     int64_t tag; /* not negative */

@@ -42,7 +42,7 @@ static bool is_own(const broadcast *b, const broadcast_piece *p) {
 }
 
 #define PIECES_EACH(p, b)                                                                          \
-    for (const broadcast_piece *p = (b)->pieces; (p) < (b)->pieces + (b)->piece_count; (p)++)
+    for (const broadcast_piece *(p) = (b)->pieces; (p) < (b)->pieces + (b)->piece_count; (p)++)
 
 /* After one there are no more votes. */
 static const packed_error *veto_of(const broadcast *b) {

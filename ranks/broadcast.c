@@ -282,6 +282,7 @@ cleave_status broadcast_submit(cluster *c, array_object *array, const region *ce
         conversation_discard(&b->conversation);
         return status;
     }
+    vote_note_messages(c);
     task_release(c->transport.last_broadcast);
     c->transport.last_broadcast = t;
     return CLEAVE_OK;

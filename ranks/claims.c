@@ -217,6 +217,8 @@ static cleave_status fetch(usage *u, const section *s) {
     bool is_shared = !u->leader;
     if (u->leader)
         CLEAVE_TRY(find_sharers(u, &is_shared));
+    if (is_shared && u->all.ranks.count > 1 && s->parts.count > 0 && !s->plan.is_on_host)
+        u->all.device = s->parts.items->device;
     return is_shared ? directory_fetch(c, &u->all, u->shipments) : fetch_windows(u, s);
 }
 

@@ -113,7 +113,10 @@ cleave_status directory_fetch(cluster *c, const claim *wanted, shipment_list *sh
     if (directory_is_held(c, array, &wanted->cells, false))
         return CLEAVE_OK;
     if (wanted->ranks.count == c->position.count) {
+        int64_t planned = shipments->count;
         CLEAVE_TRY(route_to_all(c, array, &wanted->cells, shipments));
+        while (planned < shipments->count)
+            shipments->items[planned++].device = wanted->device;
         return is_tracked(array, &wanted->cells)
                    ? map_assign(&array->holders, &wanted->cells, tag_of_everyone(c))
                    : CLEAVE_OK;

@@ -17,7 +17,7 @@ typedef struct claim {
     array_object *array;
     region cells;
     rank_range ranks;
-    int device; /* of a single rank, if it is known; else -1 */
+    int device; /* where the receiver wants them, if it knows; else -1 */
 } claim;
 
 /* Every rank calls this. It plans the messages that give the ranks the cells that they lack, and

@@ -7,6 +7,7 @@
 #include "ranks/directory.h"
 #include "ranks/message.h"
 #include "ranks/pace.h"
+#include "ranks/replicas.h"
 #include "ranks/same_values.h"
 #include "ranks/spread.h"
 #include "ranks/transcript.h"
@@ -87,6 +88,17 @@ static bool is_fetched(const section *s, const section_use *use) {
            (spread_keeps_values(s->plan.group) && !s->plan.fills_padding);
 }
 
+/* What each of a launch's tasks reads whole is a replica. */
+static cleave_status broadcast_whole_inputs(const section *s) {
+    if (!s->plan.is_uniform || s->plan.is_on_host || s->part_count < s->runtime->machine.count ||
+        !replicas_may_broadcast(s->cluster, array_of(s->plan.leader)->store.partition.devices))
+        return CLEAVE_OK;
+    for (const section_use *use = s->plan.uses; use < s->plan.uses + s->plan.use_count; use++)
+        if (use->mode == CLEAVE_IN && use->rule && use->rule->kind == CUT_WHOLE)
+            CLEAVE_TRY(replicas_broadcast(s->cluster, &use->view));
+    return CLEAVE_OK;
+}
+
 static cleave_status fetch_uses(section *s) {
     shipment_list shipments = {0};
     runtime_lock(s->runtime);
@@ -118,6 +130,7 @@ static cleave_status enter(section *s) {
     if (s->runtime->checks)
         CLEAVE_TRY(check_bound_inputs(s));
     s->order = ++c->submissions;
+    CLEAVE_TRY(broadcast_whole_inputs(s));
     CLEAVE_TRY(fetch_uses(s));
     c->section_has_kernels = false;
     c->section_only_tries = s->plan.is_uniform && s->parts.count == 0 && s->part_count > 0;

@@ -8,6 +8,7 @@
 #include "ranks/news.h"
 #include "ranks/owner.h"
 #include "ranks/pace.h"
+#include "ranks/replicas.h"
 #include "ranks/same_values.h"
 #include "ranks/stand_in.h"
 #include "scheduler/graph/admit.h"
@@ -95,6 +96,9 @@ static cleave_status plan(spreading *p) {
         used.array = array_of(&arg->view);
         used.ranks = ranks_of_devices(c, devices);
         used.device = used.ranks.count == 1 ? owner_likely_device(c, s, arg, devices) : -1;
+        const device_set own = device_set_within(devices, c->devices[c->position.rank]);
+        if (s->to_each_device && own.count > 0)
+            used.device = own.first;
         if (arg->mode != CLEAVE_OUT || !is_exact || keeps_values)
             CLEAVE_TRY(fetch(p, used, devices));
         if (arg->mode != CLEAVE_IN)
@@ -192,6 +196,8 @@ static cleave_status submit_task(spreading *p, task **result) {
 }
 
 static cleave_status spread(cluster *c, const submission *s, task **result) {
+    if (s->to_each_device && replicas_may_broadcast(c, task_devices(c->runtime, &s->task)))
+        CLEAVE_TRY(replicas_broadcast(c, &s->task.args->view));
     spreading p = {.cluster = c, .given = s};
     runtime_lock(c->runtime);
     cleave_status status = plan(&p);

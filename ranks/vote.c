@@ -1,6 +1,8 @@
 /* Ballots go up the tree, merged on the way, and the result comes down. */
 #include "ranks/vote.h"
 
+#include "ranks/agreement.h"
+
 static int child_count(const job_position *p) {
     return (int)min64(max64(p->count - (2 * (int64_t)p->rank + 1), 0), 2);
 }
@@ -54,6 +56,14 @@ static void has_left_ballot(letter *l) {
 
 static void has_right_ballot(letter *l) {
     count_in(CONTAINER_OF(l, vote, from_child[1]));
+}
+
+void vote_note_messages(const cluster *c) {
+    const int own = c->position.rank, no_size = -1;
+    if (own > 0)
+        agreement_note_message(own, (own - 1) / 2, no_size, true);
+    for (int i = 0; i < child_count(&c->position); i++)
+        agreement_note_message(2 * own + 1 + i, own, no_size, false);
 }
 
 void vote_cast(vote *v, conversation *within, int channel) {

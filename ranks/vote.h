@@ -23,6 +23,9 @@ typedef struct vote {
     letter up, down, from_child[2], to_child[2];
 } vote;
 
+/* Without the lock: tells the agreement check of one conversation's votes, as of its messages. */
+void vote_note_messages(const cluster *c);
+
 /* For a vote whose first two members are set. It uses one of the conversation's channels. */
 void vote_cast(vote *v, conversation *within, int channel);
 

@@ -73,7 +73,7 @@ endforeach()
 add_executable(ranks_transport ${ranks_folder}/transport.c)
 target_link_libraries(ranks_transport PRIVATE cleave_for_tests)
 add_dependencies(ranks_transport cleave-mpi)
-cleave_add_ranks_test(transport ranks_transport tcp 3 CLEAVE_DEVICES=emu:2)
+cleave_add_ranks_test(transport ranks_transport shm 3 CLEAVE_DEVICES=emu:2)
 if(CLEAVE_WITH_CUDA)
   cleave_add_program_on_double(ranks_transport-on-double ${ranks_folder}/transport.c
                                ${ranks_folder}/gpu_aware_mpi.c)

@@ -89,8 +89,8 @@ def introduce(cases: list[Case], options: argparse.Namespace, hosts: tuple[str, 
         say(f"{note}.")
     programs = [case for case in cases if case.program]
     if programs:
-        unless = "" if options.estimate else ", unless it sets the statistic 'seconds'"
-        say(f"A program is timed from the start of its runtime to the end{unless}.")
+        unless = "marks its steps" if options.estimate else "sets the statistic 'seconds'"
+        say(f"A program is timed from the start of its runtime to the end, unless it {unless}.")
     if any(case.size for case in programs):
         sizes = (
             "" if options.sizes else f" {{size}} starts at {programs[0].application.default_size};"

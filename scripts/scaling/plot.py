@@ -38,7 +38,7 @@ def scale_values(axes: Axes, formatter: Formatter) -> None:
     if top > 100 * axes.dataLim.minposy:
         axes.set_yscale("log", nonpositive="mask")
     else:
-        axes.set_ylim(0, 1.1 * top if top > 0 else 1)
+        axes.set_ylim(0, 1.1 * top if top > 0 else 5)
     axes.yaxis.set_major_formatter(formatter)
 
 
@@ -47,7 +47,8 @@ def hardware(row: Row) -> str:
     commit = row["commit"][:10] + row["commit"][40:]
     version = "" if commit == "unknown" else f"commit {commit}"
     ran_on = "; ".join(part for part in (*parts, version) if part)
-    return f"The dry runs ran on {ran_on}" if row.get("estimate") else ran_on
+    machine = row.get("estimated_machine") or "a described machine"
+    return f"Estimated for {machine}, on {ran_on}" if row.get("estimate") else ran_on
 
 
 def explain_bytes(moved: Axes, has_bound: bool, *others: Line2D) -> None:

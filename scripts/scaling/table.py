@@ -30,6 +30,7 @@ OF_DRY_RUN = ("host_seconds", "messages", "bytes_sent", "peak_device_bytes")
 COLUMNS = (
     *(*OF_CASE, *OF_STATS, *DERIVED, *OF_RANKS, "note", *OF_RUN, "launcher", *OF_MACHINE),
     *("work_exponent", "estimate", "played_rank", "host_seconds", "messages", "bytes_sent"),
+    *("limited_by", "estimated_machine", "assumptions"),
 )
 
 
@@ -74,7 +75,13 @@ def figures_of(stats: Row) -> Row:
     """A dry run's own times and totals say nothing of the job that it plays."""
     if "dry_run" not in stats:
         return {name: stats.get(name) for name in (*OF_STATS, "messages")}
-    return {name: stats["dry_run"][name] for name in OF_DRY_RUN} | {"seconds": seconds_of(stats)}
+    dry = stats["dry_run"]
+    return {name: dry[name] for name in OF_DRY_RUN} | {
+        "seconds": seconds_of(stats),
+        "limited_by": dry.get("bound"),
+        "estimated_machine": dry.get("machine"),
+        "assumptions": " ".join(dry.get("assumptions", [])),
+    }
 
 
 def describe_case(case: Case) -> Row:

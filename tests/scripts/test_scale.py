@@ -367,6 +367,19 @@ def test_estimates_are_marked_and_need_no_launcher(scale, program, tmp_path, mon
     assert "it was a dry run" in scale(*arguments, "--counts=1").stderr
 
 
+def test_estimates_of_the_real_command(scale, tmp_path):
+    arguments = ["--estimate", "--ranks=1,4", "--counts=2", "--modes=weak", "--play=last"]
+    done = scale("jacobi --steps 2", "npb ep", *arguments, cleave=CLEAVE)
+    assert done.returncode == 0, done.stderr
+    rows = results(tmp_path)
+    assert [(row["mode"], row["played_rank"]) for row in rows[1::2]] == [
+        ("weak", "3"),
+        ("strong", "3"),
+    ]
+    assert [sent > 0 for sent in column(rows, "bytes_sent")] == [False, True] * 2
+    assert all(row["limited_by"] and row["assumptions"] and row["efficiency"] for row in rows)
+
+
 def test_the_commands_of_an_estimate(scale):
     done = scale("npb mg", "sort", "--estimate", "--dry-run", "--ranks=8", "--play=middle")
     start, rest = "env CLEAVE_DRY_RUN=8x8:4 cleave", "--policy locality --repeat 1"

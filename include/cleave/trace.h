@@ -5,7 +5,7 @@
 #include <cleave/file.h>
 #include <cleave/runtime.h>
 
-/* A trace holds this many tasks and copies, at about 250 bytes each, and counts the rest. */
+/* A trace holds this many tasks and copies, at 250 to 500 bytes each, and counts the rest. */
 #define CLEAVE_MAX_TRACE_EVENTS 2000000
 
 /* Starts tracing the tasks that are submitted from now on. A runtime has one trace at a time. */

@@ -326,10 +326,12 @@ cleave_status trace_stop(cleave_runtime *rt, trace_owner owner, int64_t limit, t
         if (done)
             tr->log.events.items[i].end = done->state == FENCE_COMPLETE ? done->completed : now;
     }
-    cleave_status status = trace_log_append(log, &tr->log, tr->since[owner], limit);
+    trace_mark since = tr->since[owner];
     tr->since[owner].time = 0;
-    if (tr->since[TRACE_FOR_PROGRAM].time == 0 && tr->since[TRACE_FOR_ENVIRONMENT].time == 0)
-        trace_discard(rt);
+    if (tr->since[TRACE_FOR_PROGRAM].time != 0 || tr->since[TRACE_FOR_ENVIRONMENT].time != 0)
+        return trace_log_append(log, &tr->log, since, limit);
+    cleave_status status = trace_log_take(log, &tr->log, since, limit);
+    trace_discard(rt);
     return status;
 }
 
@@ -339,7 +341,7 @@ void trace_discard(cleave_runtime *rt) {
         return;
     rt->trace = NULL;
     rt->coherence.observer = NULL;
-    rt->last_event += tr->log.events.count;
+    rt->last_event += tr->fences.count;
     LIST_EACH (array_object, array, &rt->arrays, link)
         map_clear(&array->history);
     LIST_EACH (deed, d, &tr->deeds, link)

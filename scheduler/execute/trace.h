@@ -35,7 +35,7 @@ typedef enum trace_owner {
 /* These two can fail. */
 cleave_status trace_start(cleave_runtime *rt, trace_owner owner);
 
-/* Stops even if it fails, and adds up to `limit` events to `log`. */
+/* Stops even if it fails, and puts up to `limit` events in an empty `log`. */
 cleave_status trace_stop(cleave_runtime *rt, trace_owner owner, int64_t limit, trace_log *log);
 
 /* Drops whatever is being traced. */

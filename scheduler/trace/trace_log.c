@@ -69,6 +69,15 @@ cleave_status trace_log_append(trace_log *log, const trace_log *from, trace_mark
     return CLEAVE_OK;
 }
 
+cleave_status trace_log_take(trace_log *log, trace_log *from, trace_mark since, int64_t limit) {
+    if (since.events > 0 || from->events.count > limit)
+        return trace_log_append(log, from, since, limit);
+    *log = *from;
+    *from = (trace_log){0};
+    log->began = since.time;
+    return CLEAVE_OK;
+}
+
 void trace_log_shift(trace_log *log, int64_t nanoseconds) {
     log->began += nanoseconds;
     TRACE_EACH (e, log) {

@@ -105,6 +105,9 @@ trace_mark trace_mark_now(const trace_log *log);
 cleave_status trace_log_append(trace_log *log, const trace_log *from, trace_mark since,
                                int64_t limit);
 
+/* The same into an empty log, from one that is then only freed. A whole log is not copied. */
+cleave_status trace_log_take(trace_log *log, trace_log *from, trace_mark since, int64_t limit);
+
 /* Moves every time by that many nanoseconds. */
 void trace_log_shift(trace_log *log, int64_t nanoseconds);
 

@@ -111,6 +111,10 @@ void ranks_close(cleave_runtime *rt) {
     rt->cluster = NULL;
 }
 
+int ranks_launched_as(void) {
+    return network_launched().rank;
+}
+
 bool ranks_are_cut_off(void) {
     return network_is_broken();
 }

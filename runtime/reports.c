@@ -5,8 +5,8 @@
 #include "core/fork.h"
 #include "device/gpu_work.h"
 #include "ranks/agreement.h"
-#include "ranks/network.h"
 #include "runtime/collect.h"
+#include "runtime/ranks.h"
 #include "runtime/trace.h"
 
 #include <cleave/statistics.h>
@@ -77,7 +77,7 @@ static cleave_status blame(int report, cleave_status status) {
 }
 
 static cleave_status begin_files(reports *r) {
-    int rank = r->runtime->cluster ? 0 : network_launched().rank, number = ++process.count;
+    int rank = r->runtime->cluster ? 0 : ranks_launched_as(), number = ++process.count;
     for (int i = 0; i < REPORTS; i++) {
         r->is_wanted[i] = path_for(i) != NULL;
         if (r->is_wanted[i])

@@ -113,6 +113,10 @@ void task_builders_set_every_member(void **) {
     const cleave_task *t = task;
     assert_true(t->size == sizeof *t && t->kernel == &shift && t->priority == 1 && t->on_host);
     assert_true(t->result_size == 2 && t->devices == 3 && t->home == 4 && t->params_size == 2);
+    task.device_range({70, 5}).home_range({71, 1});
+    assert_true(t->device_range.first == 70 && t->device_range.count == 5);
+    assert_true(t->home_range.first == 71 && t->home_range.count == 1);
+    static_assert(CLEAVE_ON(3) == 8 && CLEAVE_ON(64) == 0);
     assert_true(t->stream == stream && t->group == group && t->arg_count == 4);
     assert_true(t->after_count == 2 && t->after[1] == future);
     const cleave_arg *a = t->args;

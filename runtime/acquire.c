@@ -29,7 +29,7 @@ static held_view *held_view_of(const cleave_buffer *buffer) {
 static cleave_status decide_on_comparison(const cleave_runtime *rt, cleave_mode mode,
                                           held_view *held) {
     int odd_rank = 0;
-    if (!rt->cluster || !rt->checks || mode == CLEAVE_IN)
+    if (!runtime_spans_ranks(rt) || !rt->checks || mode == CLEAVE_IN)
         return CLEAVE_OK;
     if (mode != CLEAVE_OUT)
         CLEAVE_TRY(same_values_find_odd_rank(rt->cluster, &held->buffer, &odd_rank));

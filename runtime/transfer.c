@@ -98,23 +98,22 @@ static cleave_status send_own_parts_home(const section *s, cleave_group *group) 
     const machine *m = &array_of(view)->runtime->machine;
     const geometry *g = &array_of(view)->store.geometry;
     const cleave_options within = CLEAVE_OPTIONS(.group = group);
-    int64_t *sent = calloc((size_t)m->count, sizeof *sent);
-    cleave_status status = sent ? CLEAVE_OK : out_of_memory();
-    for (cleave_part part = {0}; status == CLEAVE_OK && section_next_part(s, &part);) {
+    int64_t sent[CLEAVE_MAX_DEVICES] = {0};
+    for (cleave_part part = {0}; section_next_part(s, &part);) {
         region footprint;
         bool exact;
-        if ((status = geometry_footprint(g, &part.view, &footprint, &exact)) != CLEAVE_OK)
-            break;
+        CLEAVE_TRY(geometry_footprint(g, &part.view, &footprint, &exact));
         int64_t bytes = region_volume(&footprint) * g->cell_size;
-        if (part.device == NO_HOME) {
-            status = replicate_where_it_fits(view, bytes, &within);
-        } else if (bytes <= m->devices[part.device].budget - sent[part.device]) {
-            sent[part.device] += bytes;
-            status = cleave_prefetch(part.view, part.device, &within);
+        if (part.device == NO_HOME)
+            return replicate_where_it_fits(view, bytes, &within);
+        const device *home = &m->devices[part.device];
+        int64_t *there = &sent[device_slot(part.device)];
+        if (device_is_here(home) && bytes <= home->budget - *there) {
+            *there += bytes;
+            CLEAVE_TRY(cleave_prefetch(part.view, part.device, &within));
         }
     }
-    free(sent);
-    return status;
+    return CLEAVE_OK;
 }
 
 static cleave_status send_parts_home(const cleave_view *given, cleave_group *group) {

@@ -62,7 +62,7 @@ cleave_status operation_wait(operation *op) {
 }
 
 void operation_note(const operation *op, const void *object, size_t size) {
-    for (size_t at = 0; at < size && op->runtime->cluster; at++)
+    for (size_t at = 0; at < size && runtime_spans_ranks(op->runtime); at++)
         fingerprint_add(((const unsigned char *)object)[at]);
 }
 

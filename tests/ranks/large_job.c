@@ -1,5 +1,5 @@
-/* A permutation, a sum, a sort, a stencil and a file, each over every device of a large job, against
- * serial loops. The sizes follow the number of devices. */
+/* A permutation, a sum, a sort, a stencil and a file, each over every device of a large job,
+ * against serial loops. The sizes follow the number of devices. */
 #include "tests/support/harness.h"
 
 #include <cleave/npy.h>
@@ -22,7 +22,8 @@ static void check_same(cleave_view view, const void *expected) {
 }
 
 static int compare_integers(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 static void check_permutation(cleave_view data, const int64_t *values) {

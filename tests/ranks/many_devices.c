@@ -1,7 +1,12 @@
 /* How devices are named in a job with more than a set can hold. It needs two or three ranks of
  * emu:50, so that a rank's devices lie on both sides of number 64. */
+#include "scheduler/graph/runtime.h"
 #include "tests/support/harness.h"
-#include "tests/support/kernels.h"
+
+#include <cleave/npy.h>
+
+#include <stdio.h>
+#include <stdlib.h>
 
 #define EACH 50
 
@@ -14,13 +19,13 @@ static const cleave_kernel teller = CLEAVE_KERNEL(.name = "tell", .cpu = tell_de
 
 static int device_for(cleave_runtime *rt, cleave_task description) {
     cleave_future *future;
-    int device;
+    int number;
     description.kernel = &teller;
-    description.result_size = sizeof device;
+    description.result_size = sizeof number;
     OK(cleave_submit(rt, &description, &future));
-    OK(cleave_future_get(future, &device, sizeof device));
+    OK(cleave_future_get(future, &number, sizeof number));
     cleave_future_release(future);
-    return device;
+    return number;
 }
 
 #define DEVICE_FOR(...) device_for(rt, CLEAVE_TASK(__VA_ARGS__))
@@ -149,11 +154,34 @@ static void questions_cover_every_device(cleave_runtime *rt) {
                  cleave_device_has_peer(rt, 70, -1) || cleave_device_has_peer(rt, 1000, 70));
 }
 
+/* The hold stops the second rank's pieces alone. */
+static void a_rank_moves_only_its_own_parts(cleave_runtime *rt) {
+    char path[400];
+    snprintf(path, sizeof path, "%s/parts.npy", getenv("TMPDIR"));
+    cleave_view a = counting(rt, CLEAVE_ARRAY(CLEAVE_SHAPE(cleave_device_count(rt), 3))), loaded;
+    const cleave_buffer *held;
+    OK(cleave_acquire(cleave_at(a, 0, 70), CLEAVE_INOUT, &held));
+    FAILS(cleave_npy_save(path, a), CLEAVE_ERR_DEADLOCK, "using a file");
+    cleave_release(held);
+
+    const cleave_stats before = settled_stats(rt);
+    const uint64_t submitted = rt->last_order;
+    OK(cleave_npy_save(path, a));
+    OK(cleave_npy_load(rt, path, NULL, &loaded));
+    OK(cleave_update_device(loaded, NULL));
+    const cleave_stats after = settled_stats(rt);
+    assert_int_equal(after.bytes_between_ranks, before.bytes_between_ranks);
+    assert_in_range(rt->last_order - submitted, 3 * EACH, 3 * EACH + 10);
+    check_valid_on(cleave_at(loaded, 0, 70), (cleave_device_range){70, 1});
+    HOLDS(cleave_at(loaded, 0, 70), int64_t, 210, 211, 212);
+}
+
 static void devices_are_named_by_the_rules(void **state) {
     sets_name_the_first_devices_and_ranges_any(*state);
     arrays_are_at_home_on_any_devices(*state);
     transfers_reach_any_devices(*state);
     questions_cover_every_device(*state);
+    a_rank_moves_only_its_own_parts(*state);
 }
 
 /* Only the last rank is short of room, and it has the host beside its emulated devices. */

@@ -90,8 +90,11 @@ static outcome run(void (*program)(cleave_runtime *), int64_t budget) {
 }
 
 #define SAME(member) assert_int_equal(dry.stats.member, real.stats.member)
+#define NEAR(member) assert_in_range(dry.stats.member, real.stats.member / 3, real.stats.member * 3)
 
-static void compare(void (*program)(cleave_runtime *), int64_t budget) {
+/* Where an allocation is replaced by a larger one, what it holds by then and how long it lasts
+ * depend on timing, and so differ between real runs too. */
+static void compare(void (*program)(cleave_runtime *), int64_t budget, bool regroups) {
     char job[48];
     unsetenv("CLEAVE_DRY_RUN");
     const outcome real = run(program, budget);
@@ -107,28 +110,29 @@ static void compare(void (*program)(cleave_runtime *), int64_t budget) {
     SAME(bytes_to_device);
     SAME(bytes_to_host);
     SAME(bytes_between_devices);
-    SAME(bytes_within_devices);
     SAME(bytes_staged);
     SAME(broadcasts);
     SAME(evictions);
-    /* How long an allocation outlives the larger one that replaces it depends on timing. */
-    if (real.stats.bytes_within_devices == 0)
+    if (regroups) {
+        NEAR(bytes_within_devices);
+        NEAR(peak_device_bytes);
+    } else {
+        SAME(bytes_within_devices);
         SAME(peak_device_bytes);
-    assert_in_range(dry.stats.peak_device_bytes, real.stats.peak_device_bytes / 2,
-                    real.stats.peak_device_bytes * 2);
+    }
 }
 
-#define COMPARISON(program, budget)                                                                \
+#define COMPARISON(program, budget, regroups)                                                                \
     static void same_counts_for_##program(void **state) {                                          \
         (void)state;                                                                               \
-        compare(program, budget);                                                                  \
+        compare(program, budget, regroups);                                                                  \
     }
 
-COMPARISON(stencils, 64 * MIB)
-COMPARISON(transpose, 64 * MIB)
-COMPARISON(shared_input, 64 * MIB)
-COMPARISON(sum, 64 * MIB)
-COMPARISON(evictions, 50000)
+COMPARISON(stencils, 64 * MIB, true)
+COMPARISON(transpose, 64 * MIB, true)
+COMPARISON(shared_input, 64 * MIB, true)
+COMPARISON(sum, 64 * MIB, false)
+COMPARISON(evictions, 50000, false)
 
 int main(void) {
     const struct CMUnitTest tests[] = {

@@ -42,6 +42,8 @@ static cleave_status transform_cuda(const cleave_call *call) {
 #endif
 
 cleave_status fft_prepare(const cleave_runtime *runtime, const int64_t shape[3]) {
+    if (cleave_is_dry_run(runtime))
+        return CLEAVE_OK;
     int gpus = cleave_device_count_of_kind(runtime, CLEAVE_DEVICE_CUDA);
     if (gpus > 0)
         CLEAVE_TRY(fft_prepare_cuda());

@@ -1,5 +1,5 @@
 /* Each program runs for real and then dry, and must give the same counts. Under mpirun every rank
- * plays itself, so no runtime is kept alive between them. */
+ * plays itself, so no runtime that spans ranks stays alive between them. */
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 
@@ -122,10 +122,10 @@ static void compare(void (*program)(cleave_runtime *), int64_t budget, bool regr
     }
 }
 
-#define COMPARISON(program, budget, regroups)                                                                \
+#define COMPARISON(program, budget, regroups)                                                      \
     static void same_counts_for_##program(void **state) {                                          \
         (void)state;                                                                               \
-        compare(program, budget, regroups);                                                                  \
+        compare(program, budget, regroups);                                                        \
     }
 
 COMPARISON(stencils, 64 * MIB, true)
@@ -141,5 +141,9 @@ int main(void) {
         cmocka_unit_test(same_counts_for_evictions)};
     /* Otherwise the real runs would ask MPI, and the dry ones the machine's description. */
     setenv("CLEAVE_GPU_AWARE_MPI", "0", 0);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    cleave_runtime *keeps_starpu;
+    OK(cleave_runtime_create(&CLEAVE_CONFIG(.devices = "host", .ranks = "alone"), &keeps_starpu));
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    OK(cleave_runtime_destroy(keeps_starpu));
+    return failures;
 }

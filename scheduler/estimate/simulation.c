@@ -49,7 +49,7 @@ step_number simulation_add(simulation *s, step_work work) {
 }
 
 void simulation_order(simulation *s, step_number earlier, step_number later, edge_kind kind) {
-    if (earlier < 0 || later < 0 || earlier == later)
+    if (earlier < 0 || later < 0 || earlier == later || s->lacks_memory)
         return;
     simulated_step *from = &s->steps.items[earlier];
     if (from->first_edge != NO_EDGE && s->edges.items[from->first_edge].later == later &&

@@ -175,6 +175,45 @@ static void every_later_malloc_fails_too(void **state) {
     fail_each_malloc(true);
 }
 
+static cleave_status run_dry_step(cleave_runtime *rt) {
+    cleave_view from, to;
+    CLEAVE_TRY(try_counting(rt, 8, &from));
+    CLEAVE_TRY(cleave_array_create_like(from, NULL, &to));
+    CLEAVE_TRY(cleave_dry_run_begin_step(rt));
+    CLEAVE_TRY(cleave_launch(
+        rt, &CLEAVE_TASK(.kernel = &idle_kernel, CLEAVE_ARGS(cleave_out(to), cleave_in(from))),
+        NULL));
+    CLEAVE_TRY(cleave_dry_run_end_step(rt));
+    TRY_HOLDS(cleave_at(from, 0, 3), int64_t, 3);
+    TRY_HOLDS(cleave_at(to, 0, 3), int64_t, 0);
+    cleave_dry_run_stats stats = {.size = sizeof stats};
+    CLEAVE_TRY(cleave_dry_run_describe(rt, &stats));
+    assert_true(stats.estimated_seconds > 0 && stats.tasks == SCENARIO_PARTS);
+    return CLEAVE_OK;
+}
+
+/* The failures start before the runtime does. */
+static void a_malloc_fails_in_a_dry_run(void **state) {
+    (void)state;
+    int64_t blocks = malloc_live_blocks();
+    setenv("CLEAVE_DRY_RUN", "1x2", 1);
+    for (bool has_failed = true; has_failed;) {
+        cleave_runtime *rt = NULL;
+        malloc_start_failing(repeats(), false);
+        cleave_status status = keep_first(CLEAVE_OK, cleave_runtime_create(NULL, &rt));
+        if (status == CLEAVE_OK)
+            status = keep_first(status, run_dry_step(rt));
+        status = keep_first(status, cleave_runtime_destroy(rt));
+        has_failed = malloc_stop_failing();
+        EVENTUALLY(malloc_live_blocks() == blocks);
+        if (!has_failed)
+            OK(status);
+        else if (status != CLEAVE_OK)
+            check_error(status, CLEAVE_ERR_MEMORY, "memory");
+    }
+    unsetenv("CLEAVE_DRY_RUN");
+}
+
 static int report_attempt(void **state) {
     (void)state;
     malloc_stop_failing();
@@ -207,7 +246,8 @@ int main(void) {
         INJECTION(RUNNING_KERNEL, 1, CLEAVE_ERR_DEVICE, "illegal memory access"),
         INJECTION(RUNNING_COLLECTIVE, 1, CLEAVE_ERR_DEVICE, "NCCL"),
         cmocka_unit_test_teardown(one_malloc_fails, report_attempt),
-        cmocka_unit_test_teardown(every_later_malloc_fails_too, report_attempt)};
+        cmocka_unit_test_teardown(every_later_malloc_fails_too, report_attempt),
+        cmocka_unit_test_teardown(a_malloc_fails_in_a_dry_run, report_attempt)};
     suite_begin();
     if (atexit(report_attempt_at_exit) != 0)
         return 1;

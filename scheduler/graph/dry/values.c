@@ -57,8 +57,10 @@ static cleave_status take_zeros(const need *n, int64_t bytes, void **to_free, ch
     array_object *array = array_of_store(n->store);
     int64_t most =
         min64(array->runtime->machine.host_memory.usable / 2, address_room() - ROOM_BEHIND_BLOCKS);
-    *to_free = bytes <= most ? calloc((size_t)bytes + CACHE_LINE, 1) : NULL;
-    if (*to_free) {
+    if (bytes <= max64(most, LARGEST_REAL_BLOCK)) {
+        *to_free = calloc((size_t)bytes + CACHE_LINE, 1);
+        if (!*to_free)
+            return out_of_memory();
         *aligned = (char *)*to_free + -(uintptr_t)*to_free % CACHE_LINE;
         return CLEAVE_OK;
     }

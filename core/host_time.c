@@ -10,7 +10,7 @@ static _Atomic int64_t inside;
 static _Thread_local struct {
     int depth;
     int32_t calls;
-    int64_t mark, outside;
+    int64_t mark, outside, since_asked;
 } own;
 
 /* The thread's time since the last such call. */
@@ -23,10 +23,12 @@ static int64_t lap(void) {
 }
 
 static void settle(void) {
+    int64_t spent = lap();
+    own.since_asked += spent;
     if (own.depth > 0)
-        inside += lap();
+        inside += spent;
     else
-        own.outside += lap();
+        own.outside += spent;
 }
 
 void host_time_enter(void) {
@@ -59,6 +61,13 @@ int64_t host_time_inside(void) {
 int64_t host_time_outside(void) {
     settle();
     return own.outside;
+}
+
+int64_t host_time_since_asked(void) {
+    settle();
+    int64_t spent = own.since_asked;
+    own.since_asked = 0;
+    return spent;
 }
 
 int32_t host_time_call_number(void) {

@@ -38,6 +38,9 @@ void host_time_resume(void);
 int64_t host_time_inside(void);
 int64_t host_time_outside(void);
 
+/* All of this thread's nanoseconds since it last asked. */
+int64_t host_time_since_asked(void);
+
 /* Numbers this thread's outermost pairs, and so tells one call of the program's from the next. */
 int32_t host_time_call_number(void);
 

@@ -26,6 +26,7 @@ const char default_description[] = "version = " VERSION "\n"
                                    "host_cores = 112\n"
                                    "core_bandwidth = 10 GB/s\n"
                                    "task_time = 5 us\n"
+                                   "measures_submission = no\n"
                                    "network_bandwidth = 50 GB/s\n"
                                    "network_latency = 5 us\n"
                                    "message_time = 5 us\n"
@@ -117,6 +118,13 @@ static cleave_status read_name(const char *key, const char *text, char *name) {
     return CLEAVE_OK;
 }
 
+static cleave_status read_choice(const char *key, const char *text, bool *is_yes) {
+    *is_yes = strcmp(text, "yes") == 0;
+    if (!*is_yes && strcmp(text, "no") != 0)
+        return FAIL(CLEAVE_ERR_INVALID, "%s is '%.40s': expected yes or no", key, text);
+    return CLEAVE_OK;
+}
+
 static cleave_status read_kernel(machine_description *d, const char *name, const char *value) {
     kernel_rate rate = {0};
     CLEAVE_TRY(read_name("a kernel", name, rate.name));
@@ -148,12 +156,11 @@ static cleave_status read_setting(machine_description *d, char *key, const char 
         return FAIL(CLEAVE_ERR_INVALID, "%s needs a host's name, not a path", key);
     if (strcmp(key, "models_from") == 0)
         return read_name(key, value, d->models_from);
-    if (strcmp(key, "mpi_takes_gpu_memory") != 0)
-        return FAIL(CLEAVE_ERR_INVALID, "there is no setting '%.40s'", key);
-    d->mpi_takes_gpu_memory = strcmp(value, "yes") == 0;
-    if (!d->mpi_takes_gpu_memory && strcmp(value, "no") != 0)
-        return FAIL(CLEAVE_ERR_INVALID, "%s is '%.40s': expected yes or no", key, value);
-    return CLEAVE_OK;
+    if (strcmp(key, "measures_submission") == 0)
+        return read_choice(key, value, &d->measures_submission);
+    if (strcmp(key, "mpi_takes_gpu_memory") == 0)
+        return read_choice(key, value, &d->mpi_takes_gpu_memory);
+    return FAIL(CLEAVE_ERR_INVALID, "there is no setting '%.40s'", key);
 }
 
 static cleave_status read_line(machine_description *d, char *line, bool *has_version) {

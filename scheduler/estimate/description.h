@@ -23,6 +23,7 @@ typedef struct machine_description {
     double peer_bandwidth, host_link_bandwidth;
     double host_memory, host_cores, core_bandwidth;
     double task_time;
+    bool measures_submission; /* on this machine, in place of `task_time` */
     double network_bandwidth, network_latency, message_time, gpus_per_card;
     bool mpi_takes_gpu_memory;
     VECTOR(kernel_rate) kernels;

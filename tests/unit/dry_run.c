@@ -285,13 +285,17 @@ static double thread_seconds(void) {
 
 static void the_programs_own_time_is_not_the_runtimes(void **state) {
     (void)state;
-    cleave_runtime *rt = start("1x1", NULL);
-    OK(compute(bytes(rt, 8)));
-    for (double end = thread_seconds() + 0.02; thread_seconds() < end;)
-        continue;
-    cleave_dry_run_stats stats = figures(rt);
-    assert_true(stats.program_seconds >= 0.02 && stats.host_seconds > 0);
-    OK(cleave_runtime_destroy(rt));
+    for (int measures = 0; measures <= 1; measures++) {
+        cleave_runtime *rt =
+            start("1x1", measures ? "version = 1\nmeasures_submission = yes" : NULL);
+        for (double end = thread_seconds() + 0.02; thread_seconds() < end;)
+            continue;
+        OK(compute(bytes(rt, 8)));
+        cleave_dry_run_stats stats = figures(rt);
+        assert_true(stats.program_seconds >= 0.02 && stats.host_seconds > 0);
+        assert_int_equal(stats.estimated_seconds >= 0.02, measures);
+        OK(cleave_runtime_destroy(rt));
+    }
 }
 
 static void a_rate_in_the_description_goes_before_a_model(void **state) {

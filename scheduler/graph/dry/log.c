@@ -69,13 +69,16 @@ static void follow_senders_kernel(dry_log *log, task *t) {
 }
 
 void dry_log_submitted(task *t) {
+    USE_STANDARD_FLOAT_MODE();
     dry_run *dry = t->runtime->dry_run;
     dry_log *log = &dry->log;
     if (log->simulation.steps.count >= MOST_STEPS)
         dry_log_settle(t->runtime);
     const task *submitter = t->driver ? t->owner : t->parent;
-    add_task(log, t, submitter ? step_of(log, submitter, BEGINNING) : log->thread,
-             work_of_submission(dry));
+    step_work submission = work_of_submission(dry);
+    if (dry->machine.measures_submission && !submitter)
+        submission.seconds = (double)host_time_since_asked() * 1e-9;
+    add_task(log, t, submitter ? step_of(log, submitter, BEGINNING) : log->thread, submission);
     if (!submitter)
         log->thread = step_of(log, t, SUBMISSION);
     for (int64_t i = 0; i < t->after.count; i++)
@@ -262,15 +265,17 @@ void dry_log_broadcast(task *t, const need *needs, int count, int votes) {
     order(log, end, step_of(log, t, END));
 }
 
-static void thread_follows(dry_log *log, step_number step, step_work work) {
-    log->thread = add_after(log, log->thread, work);
+/* What the thread has done while it waited is no part of the next submission. */
+static void thread_has_awaited(dry_log *log, step_number step) {
+    log->thread = add_after(log, log->thread, (step_work){0});
     order(log, step, log->thread);
+    (void)host_time_since_asked();
 }
 
 void dry_log_granted(task *t) {
     dry_log *log = log_holding(t);
     log_accesses(log, t, step_of(log, t, END));
-    thread_follows(log, step_of(log, t, BEGINNING), (step_work){0});
+    thread_has_awaited(log, step_of(log, t, BEGINNING));
 }
 
 void dry_log_released(task *t) {
@@ -280,13 +285,14 @@ void dry_log_released(task *t) {
 
 void dry_log_awaited(const task *t) {
     dry_log *log = log_of(t);
-    thread_follows(log, step_of(log, t, END), (step_work){0});
+    thread_has_awaited(log, step_of(log, t, END));
 }
 
 void dry_log_collective(cleave_runtime *rt, int64_t bytes) {
     USE_STANDARD_FLOAT_MODE();
     runtime_lock(rt);
-    thread_follows(&rt->dry_run->log, NO_SIMULATED_STEP, work_of_collective(rt->dry_run, bytes));
+    dry_log *log = &rt->dry_run->log;
+    log->thread = add_after(log, log->thread, work_of_collective(rt->dry_run, bytes));
     runtime_unlock(rt);
 }
 
@@ -299,4 +305,5 @@ void dry_log_settle(cleave_runtime *rt) {
     log->thread = NO_SIMULATED_STEP;
     simulation_run(&log->simulation, log->seconds);
     host_time_resume();
+    (void)host_time_since_asked();
 }

@@ -1,9 +1,11 @@
 /* Accumulating arguments: their constructors and partial results. */
 #include "ops/lowering/accumulate.h"
 
+#include "core/device_range.h"
 #include "core/options.h"
 #include "ops/operator/fold.h"
 #include "scheduler/execute/own_copy.h"
+#include "scheduler/graph/admit.h"
 
 #include <cleave/accumulate.h>
 
@@ -62,7 +64,10 @@ static cleave_status check_built_in(const cleave_arg *arg) {
     return CLEAVE_OK;
 }
 
-/* Gives the program's operator, or NULL for one that is built in. */
+static int64_t bytes_of(const cleave_arg *arg) {
+    return cleave_count(arg->view) * cleave_dtype_size(arg->view.dtype);
+}
+
 static cleave_status check_accumulator(const operation *op, const cleave_arg *arg,
                                        const defined_operator **own) {
     cleave_reduction value = (cleave_reduction)arg->reduction;
@@ -74,6 +79,16 @@ static cleave_status check_accumulator(const operation *op, const cleave_arg *ar
     return CLEAVE_OK;
 }
 
+cleave_status accumulate_check(const operation *op, const cleave_arg *arg,
+                               const defined_operator **own) {
+    CLEAVE_TRY(check_accumulator(op, arg, own));
+    if (bytes_of(arg) > operation_budget(op) / (*own ? 4 : 2))
+        return FAIL(CLEAVE_ERR_MEMORY, "array '%s' and a partial result exceed the budget",
+                    cleave_name_of(arg->view));
+    operation_note(op, &arg->reduction, sizeof arg->reduction);
+    return CLEAVE_OK;
+}
+
 /* For a built-in operator the task itself sets the identity. Any other needs a fill before it. */
 static cleave_status create_partial(operation *op, const defined_operator *own,
                                     const cleave_task *t, int index, cleave_arg *partial) {
@@ -81,16 +96,16 @@ static cleave_status create_partial(operation *op, const defined_operator *own,
     cleave_array_spec spec = CLEAVE_ARRAY(.name = "partial result", .dtype = target->view.dtype,
                                           .ndim = target->view.ndim, .layout.replicated = true);
     memcpy(spec.shape, target->view.shape, sizeof spec.shape);
-    cleave_devices home = (target->device ? target->device : t->home) & runtime_listed(op->runtime);
-    if (own && home && spec.ndim > 0)
-        spec.layout = (cleave_layout){.parts = 1, .devices = home};
+    const device_set homes = task_home(op->runtime, t);
+    const int home = target->device    ? arg_device(target)
+                     : homes.count > 0 ? device_set_nth(homes, 0)
+                                       : NO_HOME;
+    if (own && range_has(runtime_scope(op->runtime), home) && spec.ndim > 0) {
+        spec.layout = (cleave_layout){.parts = 1};
+        spec.device_range = on_device(home);
+    }
     *partial = (cleave_arg){.mode = own ? CLEAVE_INOUT : CLEAVE_OUT, .device = target->device};
-    CLEAVE_TRY(operation_temporary(op, &spec, &partial->view));
-    return own ? operator_fill_with_identity(op, own, partial->view) : CLEAVE_OK;
-}
-
-static int64_t bytes_of(const cleave_arg *arg) {
-    return cleave_count(arg->view) * cleave_dtype_size(arg->view.dtype);
+    return operation_temporary(op, &spec, &partial->view);
 }
 
 static cleave_status submit_update(const operation *op, const defined_operator *own,
@@ -99,14 +114,15 @@ static cleave_status submit_update(const operation *op, const defined_operator *
     if (bytes_of(target) == 0)
         return CLEAVE_OK;
     return operation_submit(
-        op, CLEAVE_TASK(.kernel = &kernel, .home = cleave_home(target->view), .params = &own,
-                        .params_size = sizeof(void *),
-                        CLEAVE_ARGS({target->view, own->commutes ? target->mode : CLEAVE_INOUT},
-                                    cleave_in(partial), cleave_scratch(2 * bytes_of(target)))));
+        op,
+        CLEAVE_TASK(.kernel = &kernel, .home_range = on_device(cleave_home_device(target->view)),
+                    .params = &own, .params_size = sizeof(void *),
+                    CLEAVE_ARGS({target->view, own->commutes ? target->mode : CLEAVE_INOUT},
+                                cleave_in(partial), cleave_scratch(2 * bytes_of(target)))));
 }
 
-static cleave_status submit_combine(const operation *op, const cleave_arg *target,
-                                    cleave_view partial) {
+cleave_status accumulate_combine(const operation *op, const cleave_arg *target,
+                                 cleave_view partial) {
     const defined_operator *own;
     CLEAVE_TRY(check_accumulator(op, target, &own));
     if (own)
@@ -123,14 +139,12 @@ static cleave_status submit_wrapped(operation *op, const submission *s, cleave_a
         if (args[i].reduction == 0)
             continue;
         const defined_operator *own;
-        CLEAVE_TRY(check_accumulator(op, &args[i], &own));
-        if (bytes_of(&args[i]) > operation_budget(op) / (own ? 4 : 2))
-            return FAIL(CLEAVE_ERR_MEMORY, "array '%s' and a partial result exceed the budget",
-                        cleave_name_of(args[i].view));
-        operation_note(op, &args[i].reduction, sizeof args[i].reduction);
+        CLEAVE_TRY(accumulate_check(op, &args[i], &own));
         if (!own)
             wrapped->arguments[i] = accumulation_of(&args[i]);
         CLEAVE_TRY(create_partial(op, own, t, i, &args[i]));
+        if (own && !(fresh && fresh[i].is_only_tried))
+            CLEAVE_TRY(operator_fill_with_identity(op, own, args[i].view));
     }
     cleave_kernel kernel;
     CLEAVE_TRY(options_read(&kernel, sizeof kernel, t->kernel, "cleave_kernel"));
@@ -145,10 +159,10 @@ static cleave_status submit_wrapped(operation *op, const submission *s, cleave_a
     lowered.task.params_size = wrapped_size;
     CLEAVE_TRY(dispatch_submit(op->runtime, &lowered, NULL));
     for (int i = 0; i < t->arg_count; i++) {
-        if (fresh && t->args[i].flags & ARG_OVERWRITES)
+        if (fresh && (t->args[i].flags & ARG_OVERWRITES || fresh[i].is_deferred))
             CLEAVE_TRY(fresh_total_add(op, &fresh[i], &t->args[i], args[i].view));
         else if (t->args[i].reduction != 0)
-            CLEAVE_TRY(submit_combine(op, &t->args[i], args[i].view));
+            CLEAVE_TRY(accumulate_combine(op, &t->args[i], args[i].view));
     }
     return CLEAVE_OK;
 }
@@ -174,12 +188,13 @@ cleave_status accumulate_submit(operation *op, const submission *s, fresh_total 
 
 /* NCCL has only the first four operators. Its minimum and maximum say nothing about NaN, so floats
  * take the ordinary way for those. */
-bool accumulate_wants_all_reduce(cleave_runtime *rt, const cleave_arg *arg, cleave_devices homes) {
-    machine *m = &rt->machine;
-    if (arg->reduction == 0 || arg->mode != CLEAVE_COMMUTE || arg->index || m->count < 2 ||
-        m->gpu_count != m->count || homes != runtime_listed(rt) || cleave_count(arg->view) == 0 ||
-        arg->reduction > CLEAVE_MAX || arg->flags & ARG_FOR_CHILDREN ||
-        check_built_in(arg) != CLEAVE_OK)
+bool accumulate_wants_all_reduce(cleave_runtime *rt, const cleave_arg *arg, device_set homes) {
+    const int devices = rt->machine.own.range.count;
+    if (arg->reduction == 0 || arg->mode != CLEAVE_COMMUTE || arg->index || devices < 2 ||
+        runtime_scope(rt).count != devices ||
+        rt->machine.own.of_kind[CLEAVE_DEVICE_CUDA] != devices || homes.count != devices ||
+        cleave_count(arg->view) == 0 || arg->reduction > CLEAVE_MAX ||
+        arg->flags & ARG_FOR_CHILDREN || check_built_in(arg) != CLEAVE_OK)
         return false;
     cleave_kind kind = cleave_dtype_kind(arg->view.dtype);
     bool is_integer = kind == CLEAVE_KIND_INT || kind == CLEAVE_KIND_UINT;
@@ -192,13 +207,13 @@ bool accumulate_wants_all_reduce(cleave_runtime *rt, const cleave_arg *arg, clea
 
 cleave_status device_totals_begin(operation *op, const cleave_arg *arg, device_totals *t) {
     t->target = *arg;
-    for (int d = 0; d < cleave_device_count(op->runtime); d++) {
-        cleave_array_spec spec =
-            CLEAVE_ARRAY(.name = "device total", .dtype = arg->view.dtype, .ndim = arg->view.ndim,
-                         .layout.devices = CLEAVE_ON(d));
+    const cleave_device_range scope = runtime_scope(op->runtime);
+    for (int d = scope.first; d < scope.first + scope.count; d++) {
+        cleave_array_spec spec = CLEAVE_ARRAY(.name = "device total", .dtype = arg->view.dtype,
+                                              .ndim = arg->view.ndim, .device_range = on_device(d));
         memcpy(spec.shape, arg->view.shape, sizeof spec.shape);
-        CLEAVE_TRY(operation_temporary(op, &spec, &t->totals[d]));
-        CLEAVE_TRY(combine_submit_start(op, t->totals[d], d, accumulation_of(arg)));
+        CLEAVE_TRY(operation_temporary(op, &spec, &t->totals[device_slot(d)]));
+        CLEAVE_TRY(combine_submit_start(op, t->totals[device_slot(d)], d, accumulation_of(arg)));
     }
     return CLEAVE_OK;
 }
@@ -218,9 +233,10 @@ cleave_status device_totals_end(const operation *op, const device_totals *t) {
     static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "all-reduce", .cuda = all_reduce);
     accumulation a = accumulation_of(&t->target);
     cleave_arg args[CLEAVE_MAX_DEVICES];
-    int count = cleave_device_count(op->runtime);
-    for (int d = 0; d < count; d++)
-        args[d] = cleave_on(d, cleave_inout(t->totals[d]));
+    const cleave_device_range scope = runtime_scope(op->runtime);
+    const int count = scope.count;
+    for (int d = scope.first; d < scope.first + count; d++)
+        args[d - scope.first] = cleave_on(d, cleave_inout(t->totals[device_slot(d)]));
     CLEAVE_TRY(dispatch_submit(
         op->runtime,
         &(submission){.traits.is_collective = true,
@@ -228,6 +244,7 @@ cleave_status device_totals_end(const operation *op, const device_totals *t) {
                       .task = CLEAVE_TASK(.kernel = &kernel, .args = args, .arg_count = count,
                                           .group = op->group, CLEAVE_PARAMS(a))},
         NULL));
-    cleave_devices home = cleave_home(t->target.view);
-    return submit_combine(op, &t->target, t->totals[home ? lowest_bit(home) : 0]);
+    const int home = cleave_home_device(t->target.view);
+    return accumulate_combine(op, &t->target,
+                              t->totals[device_slot(range_has(scope, home) ? home : scope.first)]);
 }

@@ -1,7 +1,7 @@
 /* One task for each partition. */
 #include "ops/base/tiling.h"
-#include "ops/lowering/accumulate.h"
 #include "ops/lowering/launch_section.h"
+#include "ops/lowering/launch_totals.h"
 #include "ops/lowering/periodic.h"
 #include "ops/lowering/ragged.h"
 #include "ops/lowering/submit.h"
@@ -16,7 +16,6 @@
 
 /* What a launch holds for one argument. Any pointer may be NULL. */
 typedef struct argument_state {
-    device_totals *totals;
     index_plan *offsets;
     cleave_array *copy; /* of the window of the part at hand */
     bool copies_wrapped_windows, is_crossed;
@@ -29,7 +28,7 @@ typedef struct launch {
     section section; /* gives the parts that this rank submits */
     section_use *uses;
     argument_state *states;
-    fresh_total *fresh;
+    launch_totals totals;
     cleave_arg *args; /* these two are room for one task */
     int64_t *position;
     VECTOR(int64_t) edge_rows;
@@ -116,18 +115,6 @@ static bool stays_home(const launch *l) {
            l->op->runtime->placement.policy.obeys_given_home;
 }
 
-static cleave_status begin_totals(const launch *l) {
-    for (int i = 0; i < l->plan.count && stays_home(l) && l->op->runtime->machine.gpu; i++) {
-        const cleave_arg *arg = &l->plan.cuts[i].arg;
-        if (arg->reduction == 0 ||
-            !accumulate_wants_all_reduce(l->op->runtime, arg, homes_of(l->plan.leader)))
-            continue;
-        device_totals *totals = l->states[i].totals = malloc(sizeof *totals);
-        CLEAVE_TRY(totals ? device_totals_begin(l->op, arg, totals) : out_of_memory());
-    }
-    return CLEAVE_OK;
-}
-
 /* For an argument whose windows need no copy. */
 static cleave_view share_of(const launch *l, int index, const cleave_part *part) {
     box b, window;
@@ -200,10 +187,9 @@ static cleave_status cut_argument(const launch *l, int index, const box *window,
     argument_state *state = &l->states[index];
     cleave_arg *arg = &l->args[index];
     *arg = c->arg;
-    if (state->totals) {
-        arg->view = state->totals->totals[home];
-        arg->flags &= ~(uint32_t)ARG_OVERWRITES;
-    } else if (c->rule.kind == CUT_OVER) {
+    if (launch_totals_redirect(&l->totals, index, home, arg))
+        return CLEAVE_OK;
+    if (c->rule.kind == CUT_OVER) {
         *arg = cleave_in((cleave_view){c->arg.view.array, c->arg.view.dtype, .ndim = 1});
     } else if (state->copies_wrapped_windows && periodic_wraps(c, window)) {
         arg->view.array = NULL;
@@ -228,7 +214,7 @@ static cleave_status cut_and_submit(const launch *l, const box *part, int home, 
     }
     s->position = l->position;
     s->position_size = (size_t)(at - l->position) * sizeof *at;
-    return submit_member(l->op, s, l->fresh);
+    return submit_member(l->op, s, l->totals.fresh);
 }
 
 /* Copies go as soon as their task has done with them, or a budget would have to evict them. */
@@ -283,31 +269,26 @@ static cleave_status submit_each_part(const launch *l) {
 
 static cleave_status submit_own_parts(launch *l) {
     CLEAVE_TRY(broadcast_shared(l));
-    CLEAVE_TRY(begin_totals(l));
+    CLEAVE_TRY(launch_totals_begin(&l->totals, &l->section, stays_home(l)));
     int64_t longest = longest_run(l);
-    return longest > 0 ? submit_runs(l, longest) : submit_each_part(l);
+    CLEAVE_TRY(longest > 0 ? submit_runs(l, longest) : submit_each_part(l));
+    return launch_totals_end(&l->totals);
 }
 
 static cleave_status submit_parts(launch *l) {
-    if (l->plan.first.number == 0)
-        return CLEAVE_OK;
+    if (l->plan.first.number == 0) {
+        CLEAVE_TRY(launch_totals_plan(&l->totals, l->op, &l->plan, false));
+        return launch_totals_end(&l->totals);
+    }
     CLEAVE_TRY(read_offsets(l));
     CLEAVE_TRY(fill_paddings(l));
     l->section = section_of_all(l->plan.leader);
-    if (launch_is_one_section(l->op, &l->whole->task, &l->plan))
+    const bool is_one_section = launch_is_one_section(l->op, &l->whole->task, &l->plan);
+    CLEAVE_TRY(launch_totals_plan(&l->totals, l->op, &l->plan, is_one_section));
+    if (is_one_section)
         CLEAVE_TRY(launch_begin_section(l->op, l->whole, &l->plan, l->uses, &l->section));
-    return section_end(&l->section, submit_own_parts(l));
-}
-
-static cleave_status end_totals(const launch *l) {
-    for (int i = 0; i < l->plan.count; i++) {
-        const cleave_arg *arg = &l->plan.cuts[i].arg;
-        if (l->states[i].totals)
-            CLEAVE_TRY(device_totals_end(l->op, l->states[i].totals));
-        else if (arg->flags & ARG_OVERWRITES)
-            CLEAVE_TRY(fresh_total_end(l->op, &l->fresh[i], arg));
-    }
-    return CLEAVE_OK;
+    CLEAVE_TRY(section_end(&l->section, submit_own_parts(l)));
+    return launch_totals_join_ranks(&l->totals);
 }
 
 static cleave_status launch_parts(operation *op, const submission *s) {
@@ -317,26 +298,21 @@ static cleave_status launch_parts(operation *op, const submission *s) {
     const size_t entry_size = (size_t)position_entry_words(CLEAVE_MAX_DIMS) * sizeof(int64_t);
     argument_cut *cuts =
         malloc(count * (sizeof *cuts + sizeof(cleave_arg) + sizeof(argument_state) +
-                        sizeof(fresh_total) + sizeof(section_use) + entry_size) +
+                        sizeof(section_use) + entry_size) +
                entry_size);
     if (!cuts)
         return out_of_memory();
     launch l = {op, s, .args = (cleave_arg *)(void *)(cuts + count)};
     l.states = memset(l.args + count, 0, count * sizeof *l.states);
-    l.fresh = memset(l.states + count, 0, count * sizeof *l.fresh);
-    l.uses = (section_use *)(void *)(l.fresh + count);
+    l.uses = (section_use *)(void *)(l.states + count);
     l.position = (int64_t *)(void *)(l.uses + count);
     cleave_status status = launch_plan_make(&s->task, cuts, &l.plan);
     if (status == CLEAVE_OK)
         status = submit_parts(&l);
-    if (status == CLEAVE_OK)
-        status = end_totals(&l);
-    for (const argument_state *state = l.states; state < l.states + count; state++) {
-        free(state->totals);
-        free(l.fresh[state - l.states].partials.items);
+    launch_totals_free(&l.totals);
+    for (const argument_state *state = l.states; state < l.states + count; state++)
         if (state->offsets)
             plan_release(state->offsets);
-    }
     cleave_future_release(l.broadcast);
     VECTOR_FREE(&l.edge_rows);
     free(cuts);

@@ -17,9 +17,18 @@ static bool names_cells(const argument_cut *c) {
     return !(c->arg.flags & ARG_SCRATCH) && c->rule.kind != CUT_OVER;
 }
 
+/* Its partial results are stacked along one more axis. */
+static bool can_have_rank_total(const cleave_view *target) {
+    return target->ndim < CLEAVE_MAX_DIMS &&
+           cleave_count(*target) * cleave_dtype_size(target->dtype) > 0 &&
+           section_can_write(target);
+}
+
 static bool can_be_in_section(const argument_cut *c) {
-    if (c->arg.device || c->arg.reduction != 0 || (c->arg.flags & ARG_FOR_CHILDREN))
+    if (c->arg.device || (c->arg.flags & ARG_FOR_CHILDREN))
         return false;
+    if (c->arg.reduction != 0)
+        return can_have_rank_total(&c->arg.view);
     if (c->is_periodic)
         return periodic_fits_padding(c);
     return !names_cells(c) || c->arg.mode == CLEAVE_IN ||
@@ -90,7 +99,7 @@ cleave_status launch_begin_section(const operation *op, const submission *whole,
                                    const launch_plan *plan, section_use *uses, section *s) {
     int count = 0;
     for (const argument_cut *c = plan->cuts; c < plan->cuts + plan->count; c++)
-        if (names_cells(c))
+        if (names_cells(c) && c->arg.reduction == 0)
             uses[count++] = (section_use){c->arg.view, c->arg.mode, &c->rule};
     spread_fingerprint_task(whole);
     const char *name = whole->task.kernel ? whole->task.kernel->name : NULL;

@@ -122,9 +122,10 @@ static cut cut_in_half(const fold *f) {
 }
 
 static bool suits_a_task(const planner *p, const fold *f) {
-    cleave_devices gpus = cleave_devices_of_kind(p->op->runtime, CLEAVE_DEVICE_CUDA);
-    cleave_devices home = cleave_home(f->in);
-    bool is_for_gpu = p->by->combine.cuda && (home ? home & gpus : gpus);
+    const cleave_runtime *rt = p->op->runtime;
+    const int home = cleave_home_device(f->in);
+    bool is_for_gpu = p->by->combine.cuda &&
+                      (home < 0 ? runtime_has_gpus(rt) : device_is_gpu(&rt->machine.devices[home]));
     int64_t scratch = operator_fold_scratch_bytes(&f->out, &f->in);
     return bytes_of(&f->in) + bytes_of(&f->out) + scratch <= operation_task_bytes(p->op) &&
            scratch <= p->most_scratch && (is_for_gpu || bytes_of(&f->in) <= CPU_TASK_BYTES);
@@ -135,14 +136,15 @@ static cleave_status submit_task(const planner *p, const fold *f) {
     cleave_kernel kernel = operator_kernel(p->by, operator_fold);
     int64_t scratch = operator_fold_scratch_bytes(&f->out, &f->in);
     cleave_arg args[] = {cleave_out(f->out), cleave_in(f->in), cleave_scratch(scratch)};
-    cleave_task description = CLEAVE_TASK(.kernel = &kernel, .home = cleave_home(f->in),
-                                          .args = args, .arg_count = scratch > 0 ? 3 : 2,
-                                          .params = &p->by, .params_size = sizeof(void *));
+    cleave_task description =
+        CLEAVE_TASK(.kernel = &kernel, .home_range = on_device(cleave_home_device(f->in)),
+                    .args = args, .arg_count = scratch > 0 ? 3 : 2, .params = &p->by,
+                    .params_size = sizeof(void *));
     cleave_status status = operation_submit(p->op, description);
     if (status != CLEAVE_ERR_MEMORY || !admit_refused_for_size() || !kernel.cpu)
         return status;
     description.on_host = true;
-    description.home = 0;
+    description.home_range = on_device(NO_HOME);
     return operation_submit(p->op, description);
 }
 

@@ -34,6 +34,7 @@ typedef struct level {
     reduce_step step;
     const terms *terms;
     cleave_view in, values; /* `in` leads the terms */
+    int64_t origin, stop;   /* of a whole: the position of `in`, and the end of the last block */
 } level;
 
 static const cleave_kernel reduce_kernel =
@@ -54,7 +55,7 @@ static cleave_status submit_anywhere(const operation *op, cleave_task descriptio
     if (status != CLEAVE_ERR_MEMORY || !admit_refused_for_size())
         return status;
     description.on_host = true;
-    description.home = 0;
+    description.home_range = on_device(NO_HOME);
     return operation_submit(op, description);
 }
 
@@ -66,7 +67,7 @@ static int64_t gpu_staging_bytes(const operation *op, const term_task *params, c
 }
 
 static cleave_status submit_computed(const operation *op, const reduce_step *step, const terms *in,
-                                     cleave_view values, cleave_devices home) {
+                                     cleave_view values, int home) {
     term_task params = {*step,          in->count,
                         1 + in->leader, number_type_of(in->views[0].dtype),
                         in->centres,    .has_program = in->program != NULL};
@@ -79,19 +80,20 @@ static cleave_status submit_computed(const operation *op, const reduce_step *ste
     args[count++] = cleave_out(values);
     for (int k = 0; k < in->count; k++)
         args[count++] = cleave_in(in->views[k]);
-    if (cleave_devices_of_kind(op->runtime, CLEAVE_DEVICE_CUDA))
+    if (runtime_has_gpus(op->runtime))
         args[count++] = cleave_scratch(gpu_staging_bytes(op, &params, in));
-    return submit_anywhere(op, CLEAVE_TASK(.kernel = &terms_kernel, .home = home, .args = args,
-                                           .arg_count = count, .params = &params,
+    return submit_anywhere(op, CLEAVE_TASK(.kernel = &terms_kernel, .home_range = on_device(home),
+                                           .args = args, .arg_count = count, .params = &params,
                                            .params_size = term_task_size(&params)));
 }
 
 static cleave_status submit_task(const level *l, const reduce_step *step, const terms *in,
-                                 cleave_view values, cleave_devices home) {
+                                 cleave_view values, int home) {
     if (are_computed(in))
         return submit_computed(l->op, step, in, values, home);
     return submit_anywhere(l->op,
-                           CLEAVE_TASK(.kernel = &reduce_kernel, .home = home, CLEAVE_PARAMS(*step),
+                           CLEAVE_TASK(.kernel = &reduce_kernel, .home_range = on_device(home),
+                                       CLEAVE_PARAMS(*step),
                                        CLEAVE_ARGS(cleave_in(in->views[0]), cleave_out(values))));
 }
 
@@ -149,7 +151,7 @@ __attribute__((noinline)) static cleave_status submit_values(const level *l,
         step.first_index += begin * step.index_strides[d];
         step.length *= step_runs_along(&step, d) ? end - begin : 1;
     }
-    return submit_task(l, &step, &in, tile_of(l->values, box), tile_home(box));
+    return submit_task(l, &step, &in, tile_of(l->values, box), box->device);
 }
 
 /* `box` is one of the values. It is halved, outermost in memory first, until it is small enough. */
@@ -192,10 +194,9 @@ static cleave_status submit_along_axis(const level *l) {
     return CLEAVE_OK;
 }
 
-/* Assigns positions from `begin` on, in C order, to all of the vector `to`. They go box by box,
- * since one view of them would take in whole rows. */
-static cleave_status assign_positions(operation *op, cleave_view to, cleave_view from,
-                                      int64_t begin) {
+/* They go box by box, since one view of them would take in whole rows. */
+cleave_status level_assign_positions(operation *op, cleave_view to, cleave_view from,
+                                     int64_t begin) {
     int64_t row = cleave_count(from) / from.shape[0];
     for (int64_t at = 0, count; at < to.shape[0]; at += count) {
         int64_t first = (begin + at) / row, skip = (begin + at) % row;
@@ -206,7 +207,7 @@ static cleave_status assign_positions(operation *op, cleave_view to, cleave_view
             cleave_view box = cleave_rows(from, first, first + rows);
             CLEAVE_TRY(cleave_assign(cleave_reshape(piece, box.ndim, box.shape), box, WITHIN(op)));
         } else {
-            CLEAVE_TRY(assign_positions(op, piece, cleave_at(from, 0, first), skip));
+            CLEAVE_TRY(level_assign_positions(op, piece, cleave_at(from, 0, first), skip));
         }
     }
     return CLEAVE_OK;
@@ -214,24 +215,25 @@ static cleave_status assign_positions(operation *op, cleave_view to, cleave_view
 
 /* Reduces blocks [first, end) of the whole, out of a box that starts at position `start`. */
 static cleave_status submit_blocks(const level *l, const terms *box, int64_t start, int64_t first,
-                                   int64_t end, cleave_devices home) {
+                                   int64_t end, int home) {
     reduce_step step = l->step;
     step.skip = first * step.block - start;
-    step.length = min64(end * step.block, cleave_count(l->in)) - first * step.block;
+    step.length = min64(end * step.block, l->stop) - first * step.block;
     step.first_index += first * step.block;
-    return submit_task(l, &step, box, cleave_rows(l->values, first, end), home);
+    const int64_t before = ceil_div(l->origin, step.block);
+    return submit_task(l, &step, box, cleave_rows(l->values, first - before, end - before), home);
 }
 
 /* Replaces *view by a new vector of its positions from `start` on, unless that fails. */
 static cleave_status collect_seam(const level *l, cleave_view *view, int64_t start, int64_t length,
-                                  cleave_devices home) {
+                                  int home) {
     cleave_view seam;
     CLEAVE_TRY(cleave_array_create(l->op->runtime,
                                    &CLEAVE_ARRAY(.name = "seam", .dtype = view->dtype,
-                                                 CLEAVE_SHAPE(length),
-                                                 .layout = {.parts = 1, .devices = home}),
+                                                 CLEAVE_SHAPE(length), .layout.parts = 1,
+                                                 .device_range = on_device(home)),
                                    &seam));
-    cleave_status status = assign_positions(l->op, seam, *view, start);
+    cleave_status status = level_assign_positions(l->op, seam, *view, start - l->origin);
     if (status == CLEAVE_OK)
         *view = seam;
     else
@@ -239,13 +241,13 @@ static cleave_status collect_seam(const level *l, cleave_view *view, int64_t sta
     return status;
 }
 
-static cleave_status submit_seam(const level *l, int64_t block, cleave_devices home) {
+static cleave_status submit_seam(const level *l, int64_t block, int home) {
     int64_t start = block * l->step.block;
-    int64_t length = min64(l->step.block, cleave_count(l->in) - start);
+    int64_t length = min64(l->step.block, l->stop - start);
     terms seam;
     terms_copy(&seam, l->terms);
     if (l->in.ndim == 1) {
-        terms_narrow(&seam, 0, start, start + length);
+        terms_narrow(&seam, 0, start - l->origin, start - l->origin + length);
         return submit_blocks(l, &seam, start, block, block + 1, home);
     }
     cleave_status status = CLEAVE_OK;
@@ -261,14 +263,13 @@ static cleave_status submit_seam(const level *l, int64_t block, cleave_devices h
 }
 
 /* The blocks that begin in a box of consecutive positions. */
-static cleave_status submit_run(const level *l, cleave_view box, int64_t start,
-                                cleave_devices home) {
-    int64_t block = l->step.block, stop = start + cleave_count(box);
+static cleave_status submit_run(const level *l, cleave_view box, int64_t start, int home) {
+    int64_t block = l->step.block, stop = min64(start + cleave_count(box), l->stop);
     int64_t first = ceil_div(start, block), end = ceil_div(stop, block);
-    int64_t seam = stop == cleave_count(l->in) ? end : stop / block;
+    int64_t seam = stop == l->stop ? end : stop / block;
     terms in;
     terms_copy(&in, l->terms);
-    terms_narrow_from(&in, EVERY_AXIS, start, &box);
+    terms_narrow_from(&in, EVERY_AXIS, start - l->origin, &box);
     if (first < seam)
         CLEAVE_TRY(submit_blocks(l, &in, start, first, seam, home));
     return first <= seam && seam < end ? submit_seam(l, seam, home) : CLEAVE_OK;
@@ -276,7 +277,7 @@ static cleave_status submit_run(const level *l, cleave_view box, int64_t start,
 
 /* Cuts rows [begin, end) of `view` to size, where possible at the start of a block. */
 static cleave_status submit_rows(const level *l, cleave_view view, int64_t start, int64_t begin,
-                                 int64_t end, int64_t most, cleave_devices home) {
+                                 int64_t end, int64_t most, int home) {
     int64_t row = cleave_count(view) / view.shape[0], block = l->step.block;
     int64_t length = end - begin, pieces = ceil_div(length, max64(most / row, 1));
     int64_t grain = block / gcd64(block, row); /* rows from one such place to the next */
@@ -323,23 +324,32 @@ static cleave_status submit_whole(const level *l, cleave_view view, int64_t star
         bool is_in_one_part = row_in_part == row && begin == part.begin[0];
         most = most_positions(l, view, part.device);
         CLEAVE_TRY(submit_rows(l, view, start, begin, part.end[0], most,
-                               is_in_one_part ? tile_home(&part) : 0));
+                               is_in_one_part ? part.device : NO_HOME));
         begin = part.end[0];
     }
     return CLEAVE_OK;
 }
 
+cleave_status level_submit_slab(operation *op, const reduce_step *step, const terms *slab,
+                                int64_t origin, cleave_view values) {
+    level l = {op, *step, slab, *leader_of(slab), values, origin};
+    l.stop = min64(origin + cleave_count(l.in),
+                   (ceil_div(origin, step->block) + values.shape[0]) * step->block);
+    return submit_whole(&l, l.in, origin);
+}
+
 cleave_status level_submit(operation *op, const reduce_step *step, const terms *in,
                            cleave_view values) {
-    level l = {op, *step, in, *leader_of(in), values};
-    return step->axis == CLEAVE_ALL_AXES ? submit_whole(&l, l.in, 0) : submit_along_axis(&l);
+    if (step->axis == CLEAVE_ALL_AXES)
+        return level_submit_slab(op, step, in, 0, values);
+    return submit_along_axis(&(level){op, *step, in, *leader_of(in), values});
 }
 
 cleave_status level_submit_at(operation *op, const reduce_step *step, const terms *in,
                               cleave_view values, int home) {
-    level l = {op, *step, in, *leader_of(in), values};
+    level l = {op, *step, in, *leader_of(in), values, .stop = cleave_count(*leader_of(in))};
     cleave_part box = whole_part(values, home);
     if (step->axis == CLEAVE_ALL_AXES)
-        return submit_blocks(&l, in, 0, 0, values.shape[0], tile_home(&box));
+        return submit_blocks(&l, in, 0, 0, values.shape[0], home);
     return submit_box(&l, &box, most_elements(&l, home));
 }

@@ -26,7 +26,16 @@ typedef struct reduction {
 cleave_status level_submit(operation *op, const reduce_step *step, const terms *in,
                            cleave_view values);
 
-/* The same in one task, or along an axis in as many as it takes, at `home` (-1 for none) and
+/* The same for a whole, of which `slab` holds the positions from `origin` on. The values are those
+ * of the blocks that begin there, as many as `values` takes, and none reaches beyond the slab. */
+cleave_status level_submit_slab(operation *op, const reduce_step *step, const terms *slab,
+                                int64_t origin, cleave_view values);
+
+/* Assigns positions from `begin` on, in C order, to all of the vector `to`. */
+cleave_status level_assign_positions(operation *op, cleave_view to, cleave_view from,
+                                     int64_t begin);
+
+/* level_submit in one task, or along an axis in as many as it takes, at `home` (-1 for none) and
  * without regard to partitions. */
 cleave_status level_submit_at(operation *op, const reduce_step *step, const terms *in,
                               cleave_view values, int home);

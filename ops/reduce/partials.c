@@ -40,6 +40,8 @@ typedef struct cell {
     const reduction *reduction;
     reduce_step first;
     const terms *terms;
+    section *section; /* if only this rank's parts are wanted */
+    bool starts_shuffled, stays_partial;
     cleave_part results;    /* the cell, as a box of the axes that are kept */
     cleave_view whole, out; /* all of the leader; the cell's results, as one row */
     VECTOR(piece) pieces;
@@ -53,22 +55,23 @@ static int64_t distance_along(const cleave_view *view, int axis) {
     return view->strides[axis] == 0 ? INT64_MAX : abs64(view->strides[axis]);
 }
 
-static int outermost_axis(const cleave_view *box) {
+static int outermost_axis(const cleave_view *view) {
     int axis = -1;
-    for (int d = 0; d < box->ndim; d++)
-        if (box->shape[d] > 1 && (axis < 0 || distance_along(box, d) > distance_along(box, axis)))
+    for (int d = 0; d < view->ndim; d++)
+        if (view->shape[d] > 1 &&
+            (axis < 0 || distance_along(view, d) > distance_along(view, axis)))
             axis = d;
     return axis;
 }
 
-static bool strays(const cell *c, const cleave_view *box) {
-    const store *s = &array_of(box)->store;
+static bool strays(const cell *c, const cleave_view *view) {
+    const store *s = &array_of(view)->store;
     region cells;
     bool is_exact;
     int64_t first[REGION_MAX_AXES], last[REGION_MAX_AXES];
-    if (operation_has_one_memory(c->op) || view_has_repeats(box) ||
-        cleave_count(*box) * cleave_dtype_size(box->dtype) <= SMALLEST_CUT_BYTES ||
-        geometry_footprint(&s->geometry, box, &cells, &is_exact) != CLEAVE_OK)
+    if (operation_has_one_memory(c->op) || view_has_repeats(view) ||
+        cleave_count(*view) * cleave_dtype_size(view->dtype) <= SMALLEST_CUT_BYTES ||
+        geometry_footprint(&s->geometry, view, &cells, &is_exact) != CLEAVE_OK)
         return false;
     for (int a = 0; a < cells.axes; a++) {
         first[a] = cells.axis[a].start;
@@ -85,8 +88,7 @@ bool partials_would_fetch_all(cleave_view in) {
     return bytes <= 0 && !view_has_repeats(&in);
 }
 
-/* Rearranges the terms, so that the leader's come in the order of their addresses. */
-static void put_in_memory_order(terms *t) {
+void partials_put_in_memory_order(terms *t) {
     const cleave_view leader = *leader_of(t);
     int axes[CLEAVE_MAX_DIMS];
     for (int d = 0; d < leader.ndim; d++) {
@@ -105,23 +107,24 @@ static void put_in_memory_order(terms *t) {
  * Otherwise it is read along one axis. A GPU reads across its memory as fast as along it, so it
  * takes the last, which keeps the values in order. */
 static void choose_axis(const cell *c, piece *p) {
-    const cleave_view *box = &p->in;
+    const cleave_view *view = &p->in;
     int innermost = -1, longest = 0, last = -1;
     bool skips = false;
-    for (int d = 0; d < box->ndim; d++) {
-        skips |= last >= 0 && box->shape[d] < c->whole.shape[d];
-        if (box->shape[d] == 1)
+    for (int d = 0; d < view->ndim; d++) {
+        skips |= last >= 0 && view->shape[d] < c->whole.shape[d];
+        if (view->shape[d] == 1)
             continue;
-        if (innermost < 0 || distance_along(box, d) <= distance_along(box, innermost))
+        if (innermost < 0 || distance_along(view, d) <= distance_along(view, innermost))
             innermost = d;
-        longest = box->shape[d] >= box->shape[longest] ? d : longest;
+        longest = view->shape[d] >= view->shape[longest] ? d : longest;
         last = d;
     }
     if (!skips && innermost == last)
         return;
-    int best = cleave_devices_of_kind(c->op->runtime, CLEAVE_DEVICE_CUDA) ? last : innermost;
-    p->axis = box->shape[best] >= SHORTEST_SEQUENCE ? best : longest;
-    p->rows = cleave_count(*box) / box->shape[p->axis] * ceil_div(box->shape[p->axis], SHORT_BLOCK);
+    int best = runtime_has_gpus(c->op->runtime) ? last : innermost;
+    p->axis = view->shape[best] >= SHORTEST_SEQUENCE ? best : longest;
+    p->rows =
+        cleave_count(*view) / view->shape[p->axis] * ceil_div(view->shape[p->axis], SHORT_BLOCK);
     p->is_shuffled = skips || p->axis != last;
 }
 
@@ -140,43 +143,48 @@ static cleave_status add_piece(cell *c, piece p, int home) {
 }
 
 /* Halves a box of a whole, outermost in memory first, until each piece makes one task. */
-static cleave_status add_box(cell *c, cleave_view box, int64_t first_index, int home) {
-    int64_t count = cleave_count(box);
+static cleave_status add_box(cell *c, cleave_view view, int64_t first_index, int home) {
+    int64_t count = cleave_count(view);
     if (count <= max64(level_task_elements(c->op, c->terms, 0, home), SHORT_BLOCK)) {
-        piece p = {box, .axis = CLEAVE_ALL_AXES, first_index, ceil_div(count, LONG_BLOCK)};
+        piece p = {view, .axis = CLEAVE_ALL_AXES, first_index, ceil_div(count, LONG_BLOCK)};
         if (c->reduction->order == ORDER_BREAKS_TIES)
             choose_axis(c, &p);
         return add_piece(c, p, home);
     }
-    int cut = outermost_axis(&box);
-    int64_t length = box.shape[cut], grain = LONG_BLOCK / gcd64(LONG_BLOCK, count / length);
+    int cut = outermost_axis(&view);
+    int64_t length = view.shape[cut], grain = LONG_BLOCK / gcd64(LONG_BLOCK, count / length);
     int64_t half = length / 2 < grain ? length / 2 : round_up(length / 2, grain);
-    CLEAVE_TRY(add_box(c, cleave_range(box, cut, 0, half), first_index, home));
-    return add_box(c, cleave_range(box, cut, half, length),
+    CLEAVE_TRY(add_box(c, cleave_range(view, cut, 0, half), first_index, home));
+    return add_box(c, cleave_range(view, cut, half, length),
                    first_index + half * c->first.index_strides[cut], home);
 }
 
 /* One of the elements behind each result of a box. */
-static cleave_view one_for_each_result(const cell *c, cleave_view box) {
-    for (int d = 0; d < box.ndim; d++)
-        box.shape[d] = c->reduction->axes >> d & 1 ? 1 : box.shape[d];
-    return box;
+static cleave_view one_for_each_result(const cell *c, cleave_view view) {
+    for (int d = 0; d < view.ndim; d++)
+        view.shape[d] = c->reduction->axes >> d & 1 ? 1 : view.shape[d];
+    return view;
 }
 
 /* Along axes. A piece is shuffled if it skips positions, which other pieces then have. */
-static piece piece_of(const cell *c, cleave_view box, int64_t first_index) {
+static piece piece_of(const cell *c, cleave_view view, int64_t first_index) {
     reduce_step step = c->first;
-    step_choose_blocks(&step, c->reduction->axes, box.shape);
-    piece p = {box, .first_index = first_index, .rows = 1};
+    step_choose_blocks(&step, c->reduction->axes, view.shape);
+    piece p = {view, .first_index = first_index, .rows = 1};
     int64_t positions = 1;
-    for (int d = 0; d < box.ndim; d++) {
+    for (int d = 0; d < view.ndim; d++) {
         if (!(c->reduction->axes >> d & 1))
             continue;
-        p.is_shuffled |= positions > 1 && box.shape[d] < c->whole.shape[d];
-        p.rows *= ceil_div(box.shape[d], step_block_extent(&step, box.shape, d));
-        positions *= box.shape[d];
+        p.is_shuffled |= positions > 1 && view.shape[d] < c->whole.shape[d];
+        p.rows *= ceil_div(view.shape[d], step_block_extent(&step, view.shape, d));
+        positions *= view.shape[d];
     }
     return p;
+}
+
+static bool next_part(const cell *c, cleave_view followed, cleave_part *part) {
+    return c->section ? section_next_part(c->section, part)
+                      : level_next_part(c->op, followed, part);
 }
 
 /* The pieces of a cell span it, so only the reduced axes are followed. */
@@ -185,63 +193,86 @@ static cleave_status find_pieces(cell *c, cleave_view in, int64_t first_index) {
     cleave_view followed = in;
     for (int d = 0; d < in.ndim; d++)
         followed.shape[d] = axes >> d & 1 ? in.shape[d] : 1;
-    for (cleave_part part = {0}; c->axis_to_cut < 0 && level_next_part(c->op, followed, &part);) {
-        cleave_view box = in;
+    for (cleave_part part = {0}; c->axis_to_cut < 0 && next_part(c, followed, &part);) {
+        cleave_view view = in;
         int64_t index = first_index, positions = cleave_count(part.view);
         for (int d = 0; d < in.ndim; d++) {
             if (axes >> d & 1)
-                view_narrow(&box, d, part.begin[d], part.end[d]);
+                view_narrow(&view, d, part.begin[d], part.end[d]);
             index += part.begin[d] * c->first.index_strides[d];
         }
-        int cut = strays(c, &box) ? outermost_axis(&box) : -1;
+        int cut = strays(c, &view) ? outermost_axis(&view) : -1;
         if (cut >= 0 && axes >> cut & 1) {
-            int64_t half = box.shape[cut] / 2;
-            CLEAVE_TRY(find_pieces(c, cleave_range(box, cut, 0, half), index));
-            CLEAVE_TRY(find_pieces(c, cleave_range(box, cut, half, box.shape[cut]),
+            int64_t half = view.shape[cut] / 2;
+            CLEAVE_TRY(find_pieces(c, cleave_range(view, cut, 0, half), index));
+            CLEAVE_TRY(find_pieces(c, cleave_range(view, cut, half, view.shape[cut]),
                                    index + half * c->first.index_strides[cut]));
         } else if (c->first.axis == CLEAVE_ALL_AXES) {
-            CLEAVE_TRY(add_box(c, box, index, part.device));
+            CLEAVE_TRY(add_box(c, view, index, part.device));
         } else {
             /* A single row is no larger than its partial results. */
             c->axis_to_cut = positions > 1 ? cut : -1;
-            CLEAVE_TRY(add_piece(c, piece_of(c, box, index), part.device));
+            CLEAVE_TRY(add_piece(c, piece_of(c, view, index), part.device));
         }
     }
     return CLEAVE_OK;
 }
 
 /* Shuffled extremes take their indices along, to tell which is the first. */
-static bool goes_by_index(const cell *c) {
-    return c->is_shuffled && c->reduction->order == ORDER_BREAKS_TIES;
+static bool goes_by_index(const reduction *r, bool is_shuffled) {
+    return is_shuffled && r->order == ORDER_BREAKS_TIES;
 }
 
-static reduce_step step_of(const cell *c, bool is_first, bool is_last) {
-    reduce_step step = is_first ? c->first : step_after(&c->first);
+static reduce_step along_rows(reduce_step step, bool by_index, bool is_last) {
     step.is_last = is_last;
     step.axis = 0;
     step.inner_axes = 0;
-    step.by_index = goes_by_index(c) && !is_first;
-    if (goes_by_index(c) && !is_last && !gives_index(step.op))
+    step.by_index = by_index && !step.is_first;
+    if (by_index && !is_last && !gives_index(step.op))
         step.op = step.op == CLEAVE_MIN ? CLEAVE_ARGMIN : CLEAVE_ARGMAX;
     return step;
 }
 
-static const cleave_dtype *dtype_of_rows(const cell *c) {
-    return goes_by_index(c) ? c->reduction->indexed : c->reduction->partial;
+reduce_step partials_step(const reduction *r, bool is_shuffled, bool is_last) {
+    return along_rows(step_after(&r->first), goes_by_index(r, is_shuffled), is_last);
 }
 
-static cleave_status create_rows(const cell *c, int64_t rows, cleave_layout layout,
-                                 cleave_view *values) {
-    cleave_array_spec spec = CLEAVE_ARRAY(.name = "partial results", .dtype = dtype_of_rows(c),
-                                          .ndim = c->out.ndim, .layout = layout);
+static reduce_step step_of(const cell *c, bool is_first, bool is_last) {
+    return along_rows(is_first ? c->first : step_after(&c->first),
+                      goes_by_index(c->reduction, c->is_shuffled), is_last && !c->stays_partial);
+}
+
+const cleave_dtype *partials_dtype(const reduction *r, bool is_shuffled) {
+    return goes_by_index(r, is_shuffled) ? r->indexed : r->partial;
+}
+
+static cleave_array_spec spec_of_rows(const cell *c, int64_t rows) {
+    cleave_array_spec spec =
+        CLEAVE_ARRAY(.name = "partial results",
+                     .dtype = partials_dtype(c->reduction, c->is_shuffled), .ndim = c->out.ndim);
     memcpy(spec.shape, c->out.shape, sizeof spec.shape);
     spec.shape[0] = rows;
+    return spec;
+}
+
+static cleave_status create_rows(const cell *c, int64_t rows, int home, cleave_view *values) {
+    cleave_array_spec spec = spec_of_rows(c, rows);
+    spec.layout = home < 0 ? (cleave_layout){.replicated = true} : (cleave_layout){.parts = 1};
+    spec.device_range = on_device(home);
     return operation_temporary(c->op, &spec, values);
 }
 
-static cleave_layout layout_at(int home) {
-    return home < 0 ? (cleave_layout){.replicated = true}
-                    : (cleave_layout){.parts = 1, .devices = CLEAVE_ON(home)};
+static cleave_status create_row_for_each_holder(const cell *c, cleave_view *partials) {
+    cleave_array_spec spec = spec_of_rows(c, c->holders.count);
+    cleave_share *shares = malloc((size_t)c->holders.count * sizeof *shares);
+    if (!shares)
+        return out_of_memory();
+    for (int64_t i = 0; i < c->holders.count; i++)
+        shares[i] = (cleave_share){c->holders.items[i].home, 1};
+    spec.layout = (cleave_layout){.parts = c->holders.count, .shares = shares};
+    cleave_status status = operation_temporary(c->op, &spec, partials);
+    free(shares);
+    return status;
 }
 
 /* Gives rows of values the shape of `like`, by spreading their first axis over a set of its. */
@@ -260,7 +291,7 @@ static cleave_status reduce_rows(const cell *c, cleave_view rows, cleave_view to
     reduce_step step = step_of(c, false, false);
     terms in;
     for (terms_of_view(&in, rows); rows.shape[0] > step.block; terms_of_view(&in, rows)) {
-        CLEAVE_TRY(create_rows(c, ceil_div(rows.shape[0], step.block), layout_at(home), &rows));
+        CLEAVE_TRY(create_rows(c, ceil_div(rows.shape[0], step.block), home, &rows));
         CLEAVE_TRY(level_submit_at(c->op, &step, &in, rows, home));
     }
     step = step_of(c, false, is_last);
@@ -268,15 +299,16 @@ static cleave_status reduce_rows(const cell *c, cleave_view rows, cleave_view to
 }
 
 static int64_t rows_in_hand(const cell *c) {
-    int64_t row_bytes = cleave_count(c->out) * cleave_dtype_size(dtype_of_rows(c));
+    int64_t row_bytes =
+        cleave_count(c->out) * cleave_dtype_size(partials_dtype(c->reduction, c->is_shuffled));
     return min64(MOST_VALUE_BYTES, operation_task_bytes(c->op) / 2) / row_bytes;
 }
 
 static cleave_status create_values(const cell *c, holder *h) {
     int64_t rows = min64(h->rows, 1 + max64(rows_in_hand(c), 2 * h->most_rows));
     if (rows < h->rows)
-        CLEAVE_TRY(create_rows(c, rows, layout_at(h->home), &h->spare));
-    return create_rows(c, rows, layout_at(h->home), &h->values);
+        CLEAVE_TRY(create_rows(c, rows, h->home, &h->spare));
+    return create_rows(c, rows, h->home, &h->values);
 }
 
 static cleave_status reduce_piece(const cell *c, const piece *p) {
@@ -316,17 +348,12 @@ static cleave_status reduce_piece(const cell *c, const piece *p) {
 __attribute__((noinline)) static cleave_status reduce_pieces(cell *c) {
     holder *holders = c->holders.items;
     int64_t count = c->holders.count;
-    cleave_share shares[CLEAVE_MAX_DEVICES];
-    int final_home = NO_HOME;
-    for (int64_t i = 0; count > 1 && i < count; i++) {
-        shares[i] = (cleave_share){holders[i].home, 1};
-        if (i == 0 || cleave_home(c->out) == CLEAVE_ON(holders[i].home))
-            final_home = holders[i].home;
-    }
+    int final_home = holders[0].home;
+    for (int64_t i = 1, wish = cleave_home_device(c->out); i < count; i++)
+        final_home = holders[i].home == wish ? holders[i].home : final_home;
     cleave_view partials = c->out;
     if (count > 1)
-        CLEAVE_TRY(
-            create_rows(c, count, (cleave_layout){.parts = count, .shares = shares}, &partials));
+        CLEAVE_TRY(create_row_for_each_holder(c, &partials));
     for (holder *h = holders; h < holders + count; h++) {
         h->values = h->partial = cleave_rows(partials, h - holders, h - holders + 1);
         if (h->rows > 1)
@@ -350,7 +377,7 @@ static cleave_status reduce_cell(cell *c, cleave_part results, cleave_view out) 
     c->results = results;
     c->out = cleave_new_axis(without_axes(tile_of(out, &results), c->reduction->axes), 0);
     c->pieces.count = c->holders.count = 0;
-    c->is_shuffled = false;
+    c->is_shuffled = c->starts_shuffled;
     c->axis_to_cut = -1;
     CLEAVE_TRY(find_pieces(c, in, 0));
     int cut = c->axis_to_cut;
@@ -367,22 +394,31 @@ static cleave_status reduce_cell(cell *c, cleave_part results, cleave_view out) 
     return reduce_cell(c, second, out);
 }
 
-cleave_status reduce_by_partials(operation *op, const reduction *r, const terms *in,
-                                 cleave_view out) {
-    terms all;
-    terms_copy(&all, in);
-    if (r->first.axis == CLEAVE_ALL_AXES && r->order == ORDER_IS_FREE)
-        put_in_memory_order(&all);
-    cell c = {op, r, r->first, &all, .whole = *leader_of(&all)};
-    for (int64_t d = c.whole.ndim - 1, positions = 1; d >= 0; d--) {
-        c.first.index_strides[d] = r->axes >> d & 1 ? positions : 0;
-        positions *= r->axes >> d & 1 ? c.whole.shape[d] : 1;
+static cleave_status reduce_cells(cell *c, cleave_view out) {
+    const unsigned axes = c->reduction->axes;
+    c->whole = *leader_of(c->terms);
+    for (int64_t d = c->whole.ndim - 1, positions = 1; d >= 0; d--) {
+        c->first.index_strides[d] = axes >> d & 1 ? positions : 0;
+        positions *= axes >> d & 1 ? c->whole.shape[d] : 1;
     }
     cleave_status status = CLEAVE_OK;
-    cleave_view followed = one_for_each_result(&c, c.whole);
-    for (cleave_part part = {0}; status == CLEAVE_OK && level_next_part(op, followed, &part);)
-        status = reduce_cell(&c, part, with_axes(out, r->axes));
-    VECTOR_FREE(&c.pieces);
-    VECTOR_FREE(&c.holders);
+    cleave_view followed = one_for_each_result(c, c->whole);
+    for (cleave_part part = {0}; status == CLEAVE_OK && level_next_part(c->op, followed, &part);)
+        status = reduce_cell(c, part, with_axes(out, axes));
+    VECTOR_FREE(&c->pieces);
+    VECTOR_FREE(&c->holders);
     return status;
+}
+
+cleave_status reduce_by_partials(operation *op, const reduction *r, const terms *in,
+                                 cleave_view out) {
+    return reduce_cells(&(cell){op, r, r->first, in}, out);
+}
+
+/* A minimum or maximum that needs no index between the ranks is its own partial result. */
+cleave_status partials_of_rank(operation *op, const reduction *r, const terms *in, section *s,
+                               bool ranks_interleave, cleave_view row) {
+    const bool drops_index =
+        r->order == ORDER_BREAKS_TIES && !ranks_interleave && !gives_index(r->first.op);
+    return reduce_cells(&(cell){op, r, r->first, in, s, ranks_interleave, !drops_index}, row);
 }

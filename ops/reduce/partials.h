@@ -3,11 +3,25 @@
 #define CLEAVE_OPS_REDUCE_PARTIALS_H
 
 #include "ops/reduce/level.h"
+#include "ranks/section.h"
 
 /* Each device reduces what it holds of `in`, and sends one partial result for each result. `in` is
  * not empty, has an axis, and does not overlap `out`. */
 cleave_status reduce_by_partials(operation *op, const reduction *r, const terms *in,
                                  cleave_view out);
+
+/* The same for this rank's parts of a section's leader, which is cut along reduced axes only.
+ * `row` gets one partial result for each result. `ranks_interleave` unless their elements come in
+ * the order of the ranks. */
+cleave_status partials_of_rank(operation *op, const reduction *r, const terms *in, section *s,
+                               bool ranks_interleave, cleave_view row);
+
+/* The dtype of such rows, and the step that reduces them along axis 0. */
+const cleave_dtype *partials_dtype(const reduction *r, bool is_shuffled);
+reduce_step partials_step(const reduction *r, bool is_shuffled, bool is_last);
+
+/* Rearranges the terms of a whole, so that the leader's come in the order of their addresses. */
+void partials_put_in_memory_order(terms *t);
 
 /* Whether a reshape changes home so often that cutting along partitions spares no transfer. */
 bool partials_would_fetch_all(cleave_view in);

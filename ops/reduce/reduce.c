@@ -4,7 +4,7 @@
 
 #include "ops/base/frame.h"
 #include "ops/copy/copy.h"
-#include "ops/operator/reduce.h"
+#include "ops/operator/ranks.h"
 #include "ops/reduce/chain.h"
 #include "ops/reduce/subject.h"
 
@@ -89,7 +89,8 @@ static cleave_status reduce_by_own_operator(operation *op, reduction_request req
     cleave_view to = *out;
     if (views_overlap(&in, out) || is_unalignable(out))
         CLEAVE_TRY(operation_temporary_like(op, *out, NULL, &to));
-    CLEAVE_TRY(operator_reduce(op, request.own, with_axes(to, r.keeps_dims ? 0 : r.axes), in));
+    CLEAVE_TRY(
+        operator_reduce_on_ranks(op, request.own, with_axes(to, r.keeps_dims ? 0 : r.axes), in));
     return cleave_assign(*out, to, WITHIN(op));
 }
 

@@ -32,8 +32,8 @@ static int64_t distinct_count(const cleave_view *view) {
 static bool leads_better(const cleave_view *a, const cleave_view *b) {
     if (distinct_count(a) != distinct_count(b))
         return distinct_count(a) > distinct_count(b);
-    if (!cleave_home(*a) != !cleave_home(*b))
-        return cleave_home(*a) != 0;
+    if ((cleave_home_device(*a) < 0) != (cleave_home_device(*b) < 0))
+        return cleave_home_device(*a) >= 0;
     return cleave_dtype_size(a->dtype) > cleave_dtype_size(b->dtype);
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/cache_size.h"
 #include "core/view.h"
+#include "ops/base/holders.h"
 #include "ops/base/tiling.h"
 
 /* Columns are not cut into narrower strips than this, unless the budget demands it. */
@@ -22,22 +23,33 @@ static const cleave_kernel totals_kernel =
 static const cleave_kernel skip_kernel =
     CLEAVE_KERNEL(.name = "scan carry", .cpu = skip_spans_cpu, .cuda = IF_CUDA(skip_spans_cuda));
 
+/* This rank's slab of sequences that ranks share. Carries come from one rank and go on to another.
+ */
+typedef struct relay {
+    section *section;
+    int64_t begin, end;
+    int before, after; /* or -1 */
+} relay;
+
 /* A box of sequences that partitions cut along the axis only. */
-typedef struct section {
+typedef struct bundle {
     const operation *op;
     scan_step step;
     stretch_list stretches;
-    int64_t longest; /* stretch */
-    int64_t most;    /* elements in a task */
-    int64_t count;   /* elements of the whole input */
+    const relay *relay; /* or NULL; the stretches are then those of its slab */
+    /* These decide the strips, so ranks that share a bundle have the same. */
+    int64_t longest;          /* stretch, or with a relay their mean */
+    int64_t most, task_bytes; /* elements in a task, and its bytes */
+    int64_t count;            /* elements of the whole input */
     int devices, cores;
-} section;
+} bundle;
 
 typedef struct chain {
-    const section *section;
+    const bundle *bundle;
     cleave_view in, out, carry;
     int64_t sequences, link_length;
-    bool skips;
+    int64_t position; /* of its first element */
+    bool skips, is_continuation, is_continued;
     /* Room for totals, which links take in turn. That keeps the totals from running ahead, so the
      * elements are still in the cache for their scan. */
     cleave_view ring;
@@ -45,24 +57,24 @@ typedef struct chain {
 } chain;
 
 static cleave_view along(const chain *c, cleave_view view, int64_t begin, int64_t end) {
-    view_narrow(&view, c->section->step.axis, begin, end);
+    view_narrow(&view, c->bundle->step.axis, begin, end);
     return view;
 }
 
 static cleave_status create_words(const chain *c, const char *name, int64_t words, int home,
                                   cleave_view *array) {
     cleave_array_spec spec = CLEAVE_ARRAY(.name = name, .dtype = CLEAVE_UINT64, .ndim = c->in.ndim,
-                                          .layout = {.parts = 1, .devices = home_on(home)});
+                                          .layout.parts = 1, .device_range = on_device(home));
     memcpy(spec.shape, c->in.shape, sizeof spec.shape);
-    spec.shape[c->section->step.axis] = words;
-    return cleave_array_create(c->section->op->runtime, &spec, array);
+    spec.shape[c->bundle->step.axis] = words;
+    return cleave_array_create(c->bundle->op->runtime, &spec, array);
 }
 
 static scan_step step_of(const chain *c, const stretch *link) {
-    scan_step step = c->section->step;
-    step.position += link->begin;
-    step.reads_carry = link->begin > 0;
-    step.writes_carry = link->end < c->in.shape[step.axis];
+    scan_step step = c->bundle->step;
+    step.position = c->position + link->begin;
+    step.reads_carry = link->begin > 0 || c->is_continuation;
+    step.writes_carry = link->end < c->in.shape[step.axis] || c->is_continued;
     return step;
 }
 
@@ -82,7 +94,7 @@ static cleave_status submit_scan(const chain *c, const stretch *link, scan_step 
         step.output = GIVES_NOTHING;
     else
         arguments.of[SCAN_OUT] = cleave_out(c->out);
-    return scan_submit(c->section->op, &scan_kernel, step, &arguments, link->home);
+    return scan_submit(c->bundle->op, &scan_kernel, step, &arguments, link->home);
 }
 
 static cleave_status submit_plain_link(const chain *c, stretch link) {
@@ -92,14 +104,14 @@ static cleave_status submit_plain_link(const chain *c, stretch link) {
 }
 
 static int64_t words_for(const chain *c, int64_t length) {
-    scan_rule r = c->section->step.rule;
+    scan_rule r = c->bundle->step.rule;
     return state_words(r) + length / SCAN_SPAN * value_words(r);
 }
 
 /* `words` receives the carry before the link's spans, and their totals. */
 static cleave_status submit_spans(const chain *c, const stretch *link, cleave_view words) {
-    const operation *op = c->section->op;
-    scan_step step = step_of(c, link), totals = c->section->step;
+    const operation *op = c->bundle->op;
+    scan_step step = step_of(c, link), totals = c->bundle->step;
     totals.output = GIVES_SPAN_TOTALS;
     totals.position = 0;
     CLEAVE_TRY(scan_submit(
@@ -133,10 +145,10 @@ static cleave_status submit_skipped_link(chain *c, stretch link) {
 
 /* Nothing waits for the last link, unless it is the last result that is wanted. */
 static cleave_status submit_link(chain *c, stretch link) {
-    const scan_step *step = &c->section->step;
-    int64_t begin = round_up(step->position + link.begin, SCAN_SPAN) - step->position;
-    bool is_last = link.end == c->in.shape[step->axis];
-    int64_t end = (step->position + link.end - is_last) / SCAN_SPAN * SCAN_SPAN - step->position;
+    const scan_step *step = &c->bundle->step;
+    int64_t begin = round_up(c->position + link.begin, SCAN_SPAN) - c->position;
+    bool is_last = link.end == c->in.shape[step->axis] && !c->is_continued;
+    int64_t end = (c->position + link.end - is_last) / SCAN_SPAN * SCAN_SPAN - c->position;
     if (!c->skips || begin >= end || (is_last && step->output != GIVES_LAST))
         return submit_plain_link(c, link);
     CLEAVE_TRY(submit_plain_link(c, (stretch){link.begin, begin, link.home}));
@@ -145,8 +157,8 @@ static cleave_status submit_link(chain *c, stretch link) {
 }
 
 static cleave_status submit_links(chain *c) {
-    const section *s = c->section;
-    if (s->stretches.count > 1 || s->longest > c->link_length)
+    const bundle *s = c->bundle;
+    if (s->relay || s->stretches.count > 1 || s->longest > c->link_length)
         CLEAVE_TRY(
             create_words(c, "scan carry", words_for(c, 0), s->stretches.items[0].home, &c->carry));
     if (c->skips && s->devices == 1 && s->step.output != GIVES_LAST) {
@@ -154,25 +166,39 @@ static cleave_status submit_links(chain *c) {
         CLEAVE_TRY(create_words(c, "scan totals", c->ring_length * words_for(c, c->link_length),
                                 s->stretches.items[0].home, &c->ring));
     }
+    if (c->is_continuation)
+        CLEAVE_TRY(section_receive(s->relay->section, &c->carry, 1, s->relay->before,
+                                   s->stretches.items[0].home));
     for (const stretch *whole = s->stretches.items; whole < s->stretches.items + s->stretches.count;
          whole++) {
         for (stretch link = *whole; link.begin < whole->end; link.begin = link.end) {
             link.end = min64(link.begin + c->link_length, whole->end);
             if (link.end < whole->end && c->link_length >= SCAN_SPAN)
-                link.end -= (s->step.position + link.end) % SCAN_SPAN;
+                link.end -= (c->position + link.end) % SCAN_SPAN;
             CLEAVE_TRY(submit_link(c, link));
         }
     }
-    return CLEAVE_OK;
+    return c->is_continued ? section_send(s->relay->section, &c->carry, 1, s->relay->after)
+                           : CLEAVE_OK;
+}
+
+static void narrow_to_slab(chain *c, const relay *r) {
+    c->in = along(c, c->in, r->begin, r->end);
+    c->out = along(c, c->out, r->begin, r->end);
+    c->position += r->begin;
+    c->is_continuation = r->before >= 0;
+    c->is_continued = r->after >= 0;
 }
 
 /* Totals cost a second read, which is from a CPU's cache if the links are short. Elements that do
  * not fit their device would have to go there twice. */
-static cleave_status submit_chain(const section *s, cleave_view in, cleave_view out) {
-    chain c = {s, in, out, .sequences = cleave_count(in) / in.shape[s->step.axis]};
+static cleave_status submit_chain(const bundle *s, cleave_view in, cleave_view out) {
+    chain c = {s, in, out, .sequences = cleave_count(in) / in.shape[s->step.axis],
+               .position = s->step.position};
+    if (s->relay)
+        narrow_to_slab(&c, s->relay);
     int64_t row_bytes = c.sequences * number_size(s->step.in_type);
-    int64_t room =
-        operation_task_bytes(s->op) / (row_bytes + c.sequences * number_size(s->step.out_type));
+    int64_t room = s->task_bytes / (row_bytes + c.sequences * number_size(s->step.out_type));
     bool is_lonely = cleave_count(in) * s->cores > s->count && cleave_count(in) > s->most;
     c.skips = (s->devices > 1 || is_lonely) && min64(s->longest, room) >= SCAN_SPAN &&
               (s->step.output == GIVES_LAST || s->devices == 1 ||
@@ -192,7 +218,7 @@ static cleave_status submit_chain(const section *s, cleave_view in, cleave_view 
 }
 
 /* The outermost axis across which a box should be halved, or -1. */
-static int axis_to_halve(const section *s, const cleave_view *in) {
+static int axis_to_halve(const bundle *s, const cleave_view *in) {
     const scan_step *step = &s->step;
     int64_t sequences = cleave_count(*in) / in->shape[step->axis], axis = 0;
     while (axis < in->ndim && (axis == step->axis || in->shape[axis] == 1))
@@ -202,7 +228,7 @@ static int axis_to_halve(const section *s, const cleave_view *in) {
     int64_t row_bytes = sequences * number_size(step->in_type);
     int64_t column_bytes =
         SCAN_RUN * number_size(step->out_type) + state_words(step->rule) * WORD_BYTES;
-    if (sequences * column_bytes > operation_task_bytes(s->op))
+    if (sequences * column_bytes > s->task_bytes)
         return (int)axis;
     if (axis > step->axis && row_bytes < 2 * NARROWEST_STRIP_BYTES)
         return -1;
@@ -213,7 +239,7 @@ static int axis_to_halve(const section *s, const cleave_view *in) {
     return devices_wait || (sequences * s->longest > s->most && !is_enough) ? (int)axis : -1;
 }
 
-static cleave_status submit_box(const section *s, cleave_view in, cleave_view out) {
+static cleave_status submit_box(const bundle *s, cleave_view in, cleave_view out) {
     int axis = axis_to_halve(s, &in);
     if (axis < 0)
         return submit_chain(s, in, out);
@@ -225,35 +251,98 @@ static cleave_status submit_box(const section *s, cleave_view in, cleave_view ou
     return CLEAVE_OK;
 }
 
-static cleave_status find_stretches(section *s, cleave_view leader) {
+static cleave_status find_stretches(bundle *s, cleave_view leader) {
     CLEAVE_TRY(scan_find_stretches(s->op, leader, s->step.axis, &s->stretches));
-    cleave_devices homes = 0;
+    const int first_home = s->stretches.items[0].home;
+    int lowest = first_home, highest = first_home;
+    cleave_devices slots = 0;
     s->longest = 0;
     for (int64_t i = 0; i < s->stretches.count; i++) {
         s->longest = max64(s->longest, s->stretches.items[i].end - s->stretches.items[i].begin);
-        homes |= home_on(s->stretches.items[i].home);
+        lowest = (int)min64(lowest, s->stretches.items[i].home);
+        highest = (int)max64(highest, s->stretches.items[i].home);
+        slots |= first_home == NO_HOME ? 1 : device_bit(s->stretches.items[i].home);
     }
-    s->devices = (int)max64(__builtin_popcountll(homes), 1);
+    /* Of homes that lie too far apart for a set, an upper bound will do. */
+    s->devices = highest - lowest < CLEAVE_MAX_DEVICES
+                     ? __builtin_popcountll(slots)
+                     : (int)min64(highest - lowest + 1, s->stretches.count);
     return CLEAVE_OK;
 }
 
-static cleave_status submit_sections(section *s, cleave_view in, cleave_view out) {
+static cleave_status submit_bundles(bundle *s, cleave_view in, cleave_view out) {
     int axis = s->step.axis;
     cleave_view leader = s->step.output == GIVES_LAST ? in : out;
-    for (cleave_part part = {0}; scan_next_section(s->op, leader, axis, &part);) {
-        CLEAVE_TRY(find_stretches(s, section_of(leader, &part, axis)));
+    for (cleave_part part = {0}; scan_next_bundle(s->op, leader, axis, &part);) {
+        CLEAVE_TRY(find_stretches(s, bundle_of(leader, &part, axis)));
         s->cores = operation_concurrency(s->op, part.device);
         s->most = scan_task_elements(s->op, &s->step, &in, part.device);
-        CLEAVE_TRY(submit_box(s, section_of(in, &part, axis), section_of(out, &part, axis)));
+        CLEAVE_TRY(submit_box(s, bundle_of(in, &part, axis), bundle_of(out, &part, axis)));
     }
     return CLEAVE_OK;
+}
+
+static cleave_status submit_own_sequences(bundle *s, section *own, const holders *h, cleave_view in,
+                                          cleave_view out) {
+    for (cleave_part part = {0}; holders_next_box(h, own, &out, &part);)
+        CLEAVE_TRY(submit_bundles(s, tile_of(in, &part), part.view));
+    return CLEAVE_OK;
+}
+
+static cleave_status submit_own_slab(bundle *s, section *own, const holders *h, cleave_view in,
+                                     cleave_view out) {
+    const int axis = s->step.axis;
+    cleave_part slab;
+    const int64_t run = holders_own_slab(h, &out, &slab);
+    if (run < 0)
+        return CLEAVE_OK;
+    CLEAVE_TRY(scan_find_stretches(s->op, slab.view, axis, &s->stretches));
+    bundle shared = *s;
+    shared.relay =
+        &(relay){own, slab.begin[axis], slab.end[axis], run > 0 ? h->runs.items[run - 1].rank : -1,
+                 run + 1 < h->runs.count ? h->runs.items[run + 1].rank : -1};
+    return submit_box(&shared, in, out);
+}
+
+/* Outside the section, where all ranks get the same answers. */
+static void describe_relay(bundle *s, const holders *h, const cleave_view *in) {
+    const int first_home = h->runs.items[0].device;
+    s->devices = (int)min64(h->parts, cleave_device_count(s->op->runtime));
+    s->longest = ceil_div(in->shape[s->step.axis], s->devices);
+    s->cores = operation_concurrency(s->op, first_home);
+    s->most = scan_task_elements(s->op, &s->step, in, first_home);
+}
+
+/* Sections serve where no sequence leaves a rank, or all go through the ranks in order. */
+static cleave_status submit_on_ranks(bundle *s, holders *h, cleave_view in, cleave_view out) {
+    CLEAVE_TRY(holders_find(h, &out));
+    const bool is_relay = holders_slab_axis(h) == s->step.axis;
+    if (h->runs.count < 2 || (!is_relay && h->cut_axes >> s->step.axis & 1))
+        return submit_bundles(s, in, out);
+    if (is_relay)
+        describe_relay(s, h, &in);
+    const section_use uses[] = {{in, CLEAVE_IN}, {out, CLEAVE_OUT}};
+    section own;
+    CLEAVE_TRY(section_begin(&own, s->op->runtime,
+                             &(section_plan){.name = "scan",
+                                             .group = s->op->group,
+                                             .leader = &out,
+                                             .uses = uses,
+                                             .use_count = COUNT_OF(uses)}));
+    return section_end(&own, is_relay ? submit_own_slab(s, &own, h, in, out)
+                                      : submit_own_sequences(s, &own, h, in, out));
 }
 
 cleave_status chains_submit(const operation *op, const scan_step *step, cleave_view in,
                             cleave_view out) {
-    section s = {op, *step, .count = cleave_count(in)};
+    bundle s = {op, *step, .task_bytes = operation_task_bytes(op), .count = cleave_count(in)};
     s.step.streams = cleave_count(out) * number_size(step->out_type) > max64(cache_size(), MIB) / 2;
-    cleave_status status = submit_sections(&s, in, out);
+    holders h = {0};
+    const bool takes_section =
+        runtime_spans_ranks(op->runtime) && step->output != GIVES_LAST && section_can_write(&out);
+    cleave_status status =
+        takes_section ? submit_on_ranks(&s, &h, in, out) : submit_bundles(&s, in, out);
+    holders_free(&h);
     VECTOR_FREE(&s.stretches);
     return status;
 }

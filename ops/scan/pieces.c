@@ -42,9 +42,9 @@ static cleave_status submit_inner(const operation *op, const segmentation *s, in
     cleave_view in = cleave_range(s->in, step.axis, begin, end);
     cleave_view out = cleave_range(s->out, step.axis, first, stop);
     cleave_view leader = begin < end ? in : out;
-    for (cleave_part part = {0}; scan_next_section(op, leader, step.axis, &part);)
-        CLEAVE_TRY(submit_box(op, &step, section_of(in, &part, step.axis),
-                              section_of(out, &part, step.axis),
+    for (cleave_part part = {0}; scan_next_bundle(op, leader, step.axis, &part);)
+        CLEAVE_TRY(submit_box(op, &step, bundle_of(in, &part, step.axis),
+                              bundle_of(out, &part, step.axis),
                               cleave_rows(s->offsets, first, stop + 1), part.device,
                               max64(scan_task_elements(op, &step, &s->in, part.device),
                                     scan_task_elements(op, &step, &s->out, part.device))));

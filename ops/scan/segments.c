@@ -62,7 +62,8 @@ static cleave_status submit_planner(const operation *op, const segmentation *hea
 /* Tiles follow the offsets' parts, unless those are many. Each takes in the offset before it. */
 static cleave_status find_survey_tiles(const operation *op, cleave_view offsets,
                                        stretch_list *tiles) {
-    const int64_t count = offsets.shape[0], devices = cleave_device_count(op->runtime);
+    const cleave_device_range scope = runtime_scope(op->runtime);
+    const int64_t count = offsets.shape[0], devices = scope.count;
     CLEAVE_TRY(scan_find_stretches(op, offsets, 0, tiles));
     if (!operation_has_one_memory(op) && tiles->count <= SURVEY_TILES_PER_DEVICE * devices)
         return CLEAVE_OK;
@@ -73,7 +74,7 @@ static cleave_status find_survey_tiles(const operation *op, cleave_view offsets,
     for (int64_t i = 0; i < parts; i++)
         CLEAVE_TRY(
             VECTOR_PUSH(tiles, ((stretch){even_cut(count, parts, i), even_cut(count, parts, i + 1),
-                                          (int)(i % devices)})));
+                                          scope.first + (int)(i % devices)})));
     return CLEAVE_OK;
 }
 
@@ -87,8 +88,8 @@ static cleave_status submit_survey(const operation *op, cleave_view offsets, cut
                     operation_task_bytes(op);
         CLEAVE_TRY(operation_submit(
             op, CLEAVE_TASK(.kernel = &survey_kernel, .on_host = !fits,
-                            .home = fits ? home_on(tiles->items[i].home) : 0, .params = cuts,
-                            .params_size = cut_list_size(cuts),
+                            .home_range = on_device(fits ? tiles->items[i].home : NO_HOME),
+                            .params = cuts, .params_size = cut_list_size(cuts),
                             CLEAVE_ARGS(cleave_in(tile), cleave_out(cleave_at(table, 0, i))))));
     }
     return CLEAVE_OK;

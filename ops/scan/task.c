@@ -100,7 +100,7 @@ void scan_sort_axes(scan_step *step, cleave_view *leader, cleave_view *other) {
             step->axis = d;
 }
 
-bool scan_next_section(const operation *op, cleave_view view, int axis, cleave_part *part) {
+bool scan_next_bundle(const operation *op, cleave_view view, int axis, cleave_part *part) {
     view.shape[axis] = 1;
     if (!operation_has_one_memory(op))
         return cleave_next_part(view, part);
@@ -111,7 +111,7 @@ bool scan_next_section(const operation *op, cleave_view view, int axis, cleave_p
     return true;
 }
 
-cleave_view section_of(cleave_view view, const cleave_part *part, int axis) {
+cleave_view bundle_of(cleave_view view, const cleave_part *part, int axis) {
     for (int d = 0; d < view.ndim; d++)
         if (d != axis)
             view_narrow(&view, d, part->begin[d], part->end[d]);
@@ -173,12 +173,12 @@ cleave_status scan_submit(const operation *op, const cleave_kernel *kernel, scan
             args[count++] = arguments->of[k];
     }
     int64_t scratch = scratch_bytes(&step, in);
-    if (scratch > 0 && cleave_devices_of_kind(op->runtime, CLEAVE_DEVICE_CUDA)) {
+    if (scratch > 0 && runtime_has_gpus(op->runtime)) {
         step.argument[SCAN_SCRATCH] = (int8_t)count;
         args[count++] = cleave_scratch(scratch);
     }
-    cleave_task description = CLEAVE_TASK(.kernel = kernel, .home = home_on(home), .args = args,
-                                          .arg_count = count, CLEAVE_PARAMS(step));
+    cleave_task description = CLEAVE_TASK(.kernel = kernel, .home_range = on_device(home),
+                                          .args = args, .arg_count = count, CLEAVE_PARAMS(step));
     cleave_status status = operation_submit(op, description);
     if (status != CLEAVE_ERR_MEMORY || !admit_refused_for_size())
         return status;
@@ -186,7 +186,7 @@ cleave_status scan_submit(const operation *op, const cleave_kernel *kernel, scan
         if (d != step.axis && in->shape[d] > 1)
             return submit_halves(op, kernel, &step, arguments, home, d);
     description.on_host = true;
-    description.home = 0;
+    description.home_range = on_device(NO_HOME);
     return operation_submit(op, description);
 }
 

@@ -19,12 +19,12 @@ cleave_status scan_choose_axis(operation *op, scan_step *step, cleave_view *view
 /* Orders the axes of both views as the first lies in memory, and finds the step's among them. */
 void scan_sort_axes(scan_step *step, cleave_view *leader, cleave_view *other);
 
-/* Steps like cleave_next_part through the *sections* of a view that is not empty: boxes of whole
+/* Steps like cleave_next_part through the *bundles* of a view that is not empty: boxes of whole
  * sequences, which partitions cut along the axis only. In one memory there is one. */
-bool scan_next_section(const operation *op, cleave_view view, int axis, cleave_part *part);
+bool scan_next_bundle(const operation *op, cleave_view view, int axis, cleave_part *part);
 
-/* That section of any view that has the same sequences. */
-cleave_view section_of(cleave_view view, const cleave_part *part, int axis);
+/* That bundle of any view that has the same sequences. */
+cleave_view bundle_of(cleave_view view, const cleave_part *part, int axis);
 
 /* Positions along the axis that have one home. */
 typedef struct stretch {

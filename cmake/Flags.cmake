@@ -32,6 +32,7 @@ endif()
 
 if(CLEAVE_SANITIZE)
   set(sanitize -fsanitize=${CLEAVE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
+  set(is_sanitized "$<NOT:$<BOOL:$<TARGET_PROPERTY:CLEAVE_NEVER_SANITIZED>>>")
+  add_compile_options("$<$<AND:$<COMPILE_LANGUAGE:C,CXX>,${is_sanitized}>:${sanitize}>")
   add_link_options(-fsanitize=${CLEAVE_SANITIZE})
 endif()

@@ -3,7 +3,8 @@
 
 #include "core/base.h"
 #include "ops/base/operation.h"
-#include "scheduler/graph/task.h"
+#include "scheduler/graph/admit.h"
+#include "scheduler/graph/array.h"
 
 cleave_status blame_argument(int index, cleave_status status) {
     return status == CLEAVE_OK ? status
@@ -75,6 +76,13 @@ cleave_status launch_plan_make(const cleave_task *t, argument_cut *cuts, launch_
         cut_raise_steps(&cuts[i], leader, plan->steps);
     }
     return check_overlaps(plan);
+}
+
+bool launch_follows_homes(const cleave_runtime *rt, const cleave_task *t,
+                          const cleave_view *leader) {
+    const int allowed = task_devices(rt, t).count;
+    return array_of(leader)->store.partition.split_count > 0 && task_home(rt, t).count == 0 &&
+           (allowed == 0 || allowed == rt->machine.count);
 }
 
 bool launch_plan_box(const launch_plan *plan, const cleave_part *part, box *b) {

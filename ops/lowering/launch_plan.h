@@ -15,6 +15,10 @@ typedef struct launch_plan {
 /* For a task that has passed admit_description. `cuts` has room for its arguments. */
 cleave_status launch_plan_make(const cleave_task *t, argument_cut *cuts, launch_plan *plan);
 
+/* Whether each of a launch's tasks runs on the rank of its part. */
+bool launch_follows_homes(const cleave_runtime *rt, const cleave_task *t,
+                          const cleave_view *leader);
+
 /* The box of the task for a part of the leader, or for a run of them. False if it is empty. */
 bool launch_plan_box(const launch_plan *plan, const cleave_part *part, box *b);
 

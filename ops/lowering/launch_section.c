@@ -6,13 +6,6 @@
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
 
-bool launch_follows_homes(const cleave_runtime *rt, const cleave_task *t,
-                          const cleave_view *leader) {
-    const int allowed = task_devices(rt, t).count;
-    return array_of(leader)->store.partition.split_count > 0 && task_home(rt, t).count == 0 &&
-           (allowed == 0 || allowed == rt->machine.count);
-}
-
 static bool names_cells(const argument_cut *c) {
     return !(c->arg.flags & ARG_SCRATCH) && c->rule.kind != CUT_OVER;
 }

@@ -6,10 +6,6 @@
 #include "ops/lowering/launch_plan.h"
 #include "ranks/section.h"
 
-/* Whether each of a launch's tasks runs on the rank of its part. */
-bool launch_follows_homes(const cleave_runtime *rt, const cleave_task *t,
-                          const cleave_view *leader);
-
 /* Whether ranks can each submit their own parts and no others. That takes parts that follow their
  * homes, that write apart, and that surely fit the budgets, since all ranks must refuse the same
  * calls. Periodic halos must come from padding. */

@@ -6,8 +6,9 @@
 
 #include "core/view.h"
 #include "ops/base/tiling.h"
-#include "ops/lowering/launch_section.h"
+#include "ops/lowering/launch_plan.h"
 #include "ops/lowering/wrap_kernel.h"
+#include "ranks/section.h"
 #include "runtime/dispatch.h"
 #include "scheduler/execute/own_copy.h"
 #include "scheduler/graph/admit.h"

@@ -244,9 +244,9 @@ configure_tests() {
     need_python test
     local options=(-DCLEAVE_TESTS=ON -DCLEAVE_PYTHON="$venv/bin/python")
     if [[ $1 != default ]]; then
-        # These presets give nvcc the same command lines, so only the first to be built runs it.
+        # These presets compile kernels and their interpreter alike, so only the first does.
         need_packages ccache
-        options+=(-DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
+        options+=(-DCMAKE_CUDA_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
     fi
     if [[ $1 != default && $1 != strict ]]; then
         # Each test links the whole library, which takes the default linker twice as long. And a

@@ -41,11 +41,7 @@ file(GLOB double_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c
 add_library(cuda_double OBJECT ${double_sources})
 target_link_libraries(cuda_double PRIVATE double_headers)
 
-# The interpreter checks every access itself, and the tests' time depends on its speed.
-file(GLOB ptx_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/ptx/*.cc)
-add_library(ptx_interpreter OBJECT ${ptx_sources})
-target_include_directories(ptx_interpreter PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_options(ptx_interpreter PRIVATE -O3 -fno-sanitize=all -frounding-math -fno-math-errno)
+add_subdirectory(${CMAKE_CURRENT_LIST_DIR}/ptx)
 
 file(GLOB standins CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/standins/*.c
                                      ${CMAKE_CURRENT_LIST_DIR}/standins/*.cc)

@@ -74,11 +74,8 @@ cleave_status owner_choose(const cluster *c, const submission *s, rank_range *ru
         return CLEAVE_OK;
     }
     *runners = (rank_range){0};
-    for (int i = 0; i < t->arg_count; i++) {
-        if (t->args[i].flags & ARG_FOR_CHILDREN)
-            return FAIL(CLEAVE_ERR_UNSUPPORTED, "across ranks, a task cannot have children");
+    for (int i = 0; i < t->arg_count; i++)
         *runners = ranks_around(*runners, ranks_of_devices(c, only(arg_device(&t->args[i]))));
-    }
     if (runners->count > 1)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a task cannot span devices of different ranks");
     if (runners->count == 0 && t->stream)
@@ -103,7 +100,7 @@ static int fixed_device(const cluster *c, const submission *s, const cleave_arg 
 
 device_set owner_of_argument(const cluster *c, const submission *s, const cleave_arg *arg,
                              rank_range runners) {
-    if (!names_cells(arg) || (arg->flags & ARG_FOR_CHILDREN))
+    if (!names_cells(arg) || ((arg->flags & ARG_FOR_CHILDREN) && s->action != TASK_KERNEL))
         return (device_set){0};
     if (s->to_each_device)
         return task_devices(c->runtime, &s->task);
@@ -114,6 +111,8 @@ device_set owner_of_argument(const cluster *c, const submission *s, const cleave
 int owner_likely_device(const cluster *c, const submission *s, const cleave_arg *arg,
                         device_set devices) {
     const cleave_task *t = &s->task;
+    if (arg->flags & ARG_FOR_CHILDREN)
+        return -1;
     if (t->on_host || s->action != TASK_KERNEL)
         return s->to_each_device ? devices.first : fixed_device(c, s, arg);
     if (t->stream)

@@ -32,7 +32,8 @@ cleave_status pace_keep(cluster *c, const char *name, int64_t tasks) {
     c->since_agreement = 0;
     char what[100];
     snprintf(what, sizeof what, "task '%.80s'", name);
-    CLEAVE_TRY(runtime_check_may_wait(what));
+    if (!runtime_may_wait()) /* a recorded body may, since this is no wait for a task */
+        return runtime_check_may_wait(what);
     runtime_lock(rt);
     int64_t is_held_up = hold_set_blocks_me(&rt->holds, hold_set_of_all_tasks(&rt->holds));
     runtime_unlock(rt);

@@ -3,6 +3,7 @@
 
 #include "core/host_time.h"
 #include "ranks/agreement.h"
+#include "ranks/children.h"
 #include "ranks/claims.h"
 #include "ranks/directory.h"
 #include "ranks/message.h"
@@ -123,6 +124,8 @@ static cleave_status enter(section *s) {
             return FAIL(CLEAVE_ERR_UNSUPPORTED,
                         "across ranks, '%s' cannot write a reshaped view of array '%s'",
                         s->plan.name, array_of(&use->view)->name);
+    for (int i = 0; i < s->plan.use_count; i++)
+        CLEAVE_TRY(children_check_is_shared(&s->plan.uses[i].view));
     numbered_box middle = {0};
     CLEAVE_TRY(find_middle_part(s, &middle));
     fingerprint_plan(s, &middle);
@@ -174,8 +177,12 @@ bool section_next_part(const section *s, cleave_part *part) {
     memcpy(part->begin, next->box.begin, sizeof part->begin);
     memcpy(part->end, next->box.end, sizeof part->end);
     part->view = view_of_box(s->plan.leader, &next->box);
-    s->cluster->submissions = s->order + (uint64_t)next->number;
+    section_resume_part(s, next->number);
     return true;
+}
+
+void section_resume_part(const section *s, int64_t number) {
+    s->cluster->submissions = s->order + (uint64_t)number;
 }
 
 static cleave_status record_write(const section *s, const section_use *use) {

@@ -61,6 +61,9 @@ static inline section section_of_all(const cleave_view *leader) {
 /* As cleave_next_part on the leader, for this rank's parts alone. They keep their numbers. */
 bool section_next_part(const section *s, cleave_part *part);
 
+/* For a replay, which has the tasks already: those that follow are the part's of that number. */
+void section_resume_part(const section *s, int64_t number);
+
 /* `status` is the outcome of submitting its tasks, and is returned. */
 cleave_status section_end(section *s, cleave_status status);
 

@@ -2,6 +2,7 @@
 #include "ranks/spread.h"
 
 #include "ranks/agreement.h"
+#include "ranks/children.h"
 #include "ranks/directory.h"
 #include "ranks/message.h"
 #include "ranks/network.h"
@@ -99,7 +100,8 @@ static cleave_status plan(spreading *p) {
         const device_set own = device_set_within(devices, c->devices[c->position.rank]);
         if (s->to_each_device && own.count > 0)
             used.device = own.first;
-        if (arg->mode != CLEAVE_OUT || !is_exact || keeps_values)
+        /* Children may leave some of a parent's output as it is. */
+        if (arg->mode != CLEAVE_OUT || !is_exact || keeps_values || (arg->flags & ARG_FOR_CHILDREN))
             CLEAVE_TRY(fetch(p, used, devices));
         if (arg->mode != CLEAVE_IN)
             CLEAVE_TRY(VECTOR_PUSH(&p->writes, used));
@@ -236,11 +238,13 @@ static int64_t tasks_for(const cluster *c, const cleave_task *t) {
 
 cleave_status spread_submit(cluster *c, const submission *s, task **result) {
     if (current_task)
-        return FAIL(CLEAVE_ERR_UNSUPPORTED, "across ranks, a task cannot have children");
+        return children_submit(c->runtime, s, result);
     if (!runtime_spans_ranks(c->runtime))
         return submit_in_section(c, s, result);
     CLEAVE_TRY(agreement_may_join("submitting"));
     cleave_status status = admit_description(c->runtime, &s->task);
+    for (int i = 0; i < s->task.arg_count && status == CLEAVE_OK; i++)
+        status = children_check_is_shared(&s->task.args[i].view);
     if (status != CLEAVE_OK)
         return FAIL(status, "task '%s': %s", name_of(s), cleave_error_message());
     spread_fingerprint_task(s);

@@ -175,6 +175,8 @@ static cleave_status note_task(transcript *t, const submission *s, task *made,
             CLEAVE_TRY(VECTOR_PUSH(&t->outermost, made));
             task_retain(made);
         }
+    } else {
+        call->part = (int64_t)(made->runtime->cluster->submissions - t->section_order);
     }
     return VECTOR_PUSH(&t->tasks, ((struct kept_task){made->item.order, t->calls.count - 1}));
 }
@@ -206,7 +208,7 @@ static cleave_status keep_use(transcript *t, const cleave_runtime *rt, kept_call
     CLEAVE_TRY(keep_block(call, &use->rank_rows,
                           (size_t)(rt->cluster->position.count + 1) * sizeof *use->rank_rows));
     CLEAVE_TRY(keep_block(call, &use->rule, sizeof *use->rule));
-    if (!use->rule)
+    if (!use->rule || use->rule->kind != CUT_RAGGED)
         return CLEAVE_OK;
     const ragged_edges *edges = &use->rule->edges;
     CLEAVE_TRY(keep_block(call, &edges->rows, (size_t)edges->count * sizeof *edges->rows));
@@ -217,6 +219,7 @@ static cleave_status note_section(transcript *t, const cleave_runtime *rt,
                                   const section_plan *given) {
     kept_call *call;
     CLEAVE_TRY(add_call(t, CALL_SECTION, &call));
+    t->section_order = rt->cluster->submissions;
     call->plan = *given;
     section_plan *plan = &call->plan;
     call->group = call_of(t, rt, group_of(plan->group));

@@ -32,6 +32,7 @@ typedef struct kept_call {
     int64_t group;
     VECTOR(int64_t) after;
     int64_t last_on_stream;
+    int64_t part;          /* in a section: the number of the leader's part that it is for, or 0 */
     bool is_followed;      /* by a later call, in one of those two ways */
     VECTOR(void *) blocks; /* what the members below point to */
     union {
@@ -62,7 +63,8 @@ typedef struct transcript {
      * This is the same on every rank. */
     bool orders_passes;
     int64_t open_groups;
-    packed_error error; /* the first that noting has met */
+    uint64_t section_order; /* of the latest section */
+    packed_error error;     /* the first that noting has met */
 } transcript;
 
 cleave_status transcript_begin(recording_object *r);

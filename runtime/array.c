@@ -11,6 +11,10 @@ cleave_status cleave_array_destroy(cleave_view view) {
     if (!array)
         return FAIL(CLEAVE_ERR_INVALID, "the view's array has been destroyed already");
     cleave_runtime *rt = array->runtime;
+    if (rt->cluster && current_task && !array->is_local)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                    "all ranks have array '%s', so a kernel on one of them cannot destroy it",
+                    array->name);
     bool may_go;
     cleave_status status = borrow_hand_back(array, &may_go);
     if (!may_go)

@@ -8,7 +8,6 @@
 #include "core/scope.h"
 #include "core/view.h"
 #include "runtime/balance.h"
-#include "runtime/ranks.h"
 
 static cleave_status discard_if_failed(const cleave_view *array, cleave_status status) {
     if (status == CLEAVE_OK)
@@ -22,7 +21,6 @@ static cleave_status discard_if_failed(const cleave_view *array, cleave_status s
 
 cleave_status array_prepare(cleave_runtime *rt, const cleave_array_spec *spec, cleave_view *array) {
     COUNT_HOST_TIME();
-    CLEAVE_TRY(ranks_check_array_creation(rt));
     CLEAVE_TRY(scope_make_room());
     CLEAVE_TRY(array_new(rt, spec, array));
     scope_own(array->array);

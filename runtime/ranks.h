@@ -25,9 +25,4 @@ static inline cleave_status ranks_refuse(const cleave_runtime *rt, const char *m
     return rt->cluster ? FAIL(CLEAVE_ERR_UNSUPPORTED, "%s", message) : CLEAVE_OK;
 }
 
-static inline cleave_status ranks_check_array_creation(const cleave_runtime *rt) {
-    return current_task ? ranks_refuse(rt, "across ranks, a kernel cannot create arrays")
-                        : CLEAVE_OK;
-}
-
 #endif

@@ -1,10 +1,11 @@
 /* The public calls for recording a loop body and replaying it. */
 #include "core/fork.h"
 #include "core/view.h"
+#include "ranks/agreement.h"
 #include "runtime/dispatch.h"
 #include "runtime/premise.h"
-#include "runtime/ranks.h"
 #include "runtime/replayer.h"
+#include "runtime/transcript_player.h"
 #include "scheduler/graph/array.h"
 
 #include <inttypes.h>
@@ -33,7 +34,8 @@ cleave_status cleave_record(cleave_runtime *rt, cleave_loop_body body, void *con
         return FAIL(CLEAVE_ERR_INVALID, "recording needs a runtime, a body and an output");
     if (!runtime_may_wait() || current_recording)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a kernel or a recorded body cannot record");
-    CLEAVE_TRY(ranks_refuse(rt, "a loop cannot be recorded across ranks"));
+    if (rt->cluster)
+        CLEAVE_TRY(agreement_may_join("recording"));
     recording_object *r = malloc(sizeof *r);
     cleave_recording *handle = r ? handle_open(r) : NULL;
     if (!handle) {
@@ -44,15 +46,17 @@ cleave_status cleave_record(cleave_runtime *rt, cleave_loop_body body, void *con
     runtime_lock(rt);
     r->last_older_array = rt->last_array_id;
     runtime_unlock(rt);
+    cleave_status status = rt->cluster ? transcript_begin(r) : CLEAVE_OK;
     current_recording = r;
-    cleave_status status = body(context);
+    if (status == CLEAVE_OK)
+        status = body(context);
     current_recording = NULL;
     runtime_lock(rt);
     list_append(&rt->recordings, &r->link);
     if (status == CLEAVE_OK)
-        status = recording_finish(r);
+        status = rt->cluster ? transcript_finish(r) : recording_finish(r);
     runtime_unlock(rt);
-    if (status == CLEAVE_OK)
+    if (status == CLEAVE_OK && !rt->cluster)
         status = mark_recorded_pass(r);
     if (status == CLEAVE_OK)
         *result = r->handle;
@@ -84,7 +88,11 @@ cleave_status cleave_replay(cleave_recording *handle, int64_t times,
         if (!view_is_live(&r->arrays.items[i].view))
             return FAIL(CLEAVE_ERR_INVALID, "the recording's array '%s' has been destroyed",
                         array_of(&r->arrays.items[i].view)->name);
+    if (r->annex && current_recording)
+        return FAIL(CLEAVE_ERR_UNSUPPORTED, "a replay cannot be recorded");
     CLEAVE_TRY(premises_check(r));
+    if (r->annex)
+        return transcript_play(r, times, options);
     submission s;
     cleave_future **done;
     CLEAVE_TRY(submission_from_options(options, "replay", TASK_MOVE, &s, &done));
@@ -100,6 +108,16 @@ cleave_status cleave_replay(cleave_recording *handle, int64_t times,
     return dispatch_submit(r->runtime, &s, done);
 }
 
+/* A blocking call may have kept a plan for an index that the body had destroyed long before. */
+static void forget_plans_of_temporaries(const cleave_runtime *rt, const transcript *t) {
+    runtime_extension *plans = rt->extension;
+    for (int64_t i = 0; plans && i < t->arrays.count; i++) {
+        const array_object *array = array_of(&t->arrays.items[i].view);
+        if (array_is_destroyed(array) && !array->is_local)
+            plans->array_destroyed(plans, array->id);
+    }
+}
+
 void cleave_recording_destroy(cleave_recording *handle) {
     if (forked_from_live_runtime)
         return;
@@ -107,6 +125,8 @@ void cleave_recording_destroy(cleave_recording *handle) {
         return;
     recording_object *r = handle_object(handle);
     cleave_runtime *rt = r->runtime;
+    if (r->annex)
+        forget_plans_of_temporaries(rt, transcript_of(r));
     runtime_lock(rt);
     recording_release(r);
     runtime_unlock(rt);
@@ -117,7 +137,7 @@ cleave_status cleave_iterate(cleave_runtime *rt, cleave_loop_body body, void *co
     CLEAVE_TRY(fork_check());
     if (!rt || !body || times < 0)
         return FAIL(CLEAVE_ERR_INVALID, "a loop needs a runtime, a body and 0 or more passes");
-    if (times < 2 || rt->cluster || !runtime_may_wait() || current_recording) {
+    if (times < 2 || !runtime_may_wait() || current_recording) {
         for (int64_t pass = 0; pass < times; pass++)
             CLEAVE_TRY(body(context));
         return CLEAVE_OK;

@@ -24,7 +24,8 @@ CLEAVE_API cleave_status cleave_record(cleave_runtime *runtime, cleave_loop_body
 /* Submits `times` passes, after the recorded pass and earlier replays, as a use of the whole of
  * each array. It blocks and fails as cleave_submit does, and waits to check the offsets of a ragged
  * launch if they were written. It is refused if those cut elsewhere, or an array was destroyed. The
- * body's streams and futures order only its own tasks: `options` ties the replay to other work. */
+ * body's streams and futures order only its own tasks: `options` ties the replay to other work.
+ * Across ranks it submits each pass itself, and blocks wherever the body's calls would. */
 CLEAVE_API cleave_status cleave_replay(cleave_recording *recording, int64_t times,
                                        const cleave_options *options);
 
@@ -35,7 +36,7 @@ CLEAVE_API void cleave_recording_destroy(cleave_recording *recording);
 
 /* Submits `times` passes of a body that could be recorded, and that submits the same tasks in each.
  * It records the first and replays the rest, and blocks and fails as those calls do. Where nothing
- * can be recorded, as across ranks, in a kernel or in a recorded body, it calls `body` for each. */
+ * can be recorded, as in a kernel or in a recorded body, it calls `body` for each. */
 CLEAVE_API cleave_status cleave_iterate(cleave_runtime *runtime, cleave_loop_body body,
                                         void *context, int64_t times);
 

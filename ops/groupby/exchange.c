@@ -4,6 +4,7 @@
 
 #include "ops/base/planner.h"
 #include "scheduler/graph/admit.h"
+#include "scheduler/graph/dry_run.h"
 
 #include <stdlib.h>
 
@@ -36,7 +37,7 @@ cleave_status submit_as_planned(cleave_runtime *rt, const group_plan *plan,
             return status;
     }
     description.on_host = true;
-    description.home = 0;
+    description.home_range = on_device(NO_HOME);
     return submit_plain(rt, &description, NULL);
 }
 
@@ -103,10 +104,10 @@ static cleave_status submit_range(const settlement *s, int64_t begin, int64_t en
     s->args[SETTLE_SCRATCH] = cleave_scratch(max64(SETTLING_BYTES << shift, table_bytes));
     group_params params = x->params;
     params.first_slot = begin + 1;
-    return submit_as_planned(s->runtime, &x->plan,
-                             CLEAVE_TASK(.kernel = &kernel, .args = s->args, .arg_count = count,
-                                         CLEAVE_PARAMS(params), .home = cleave_home(results),
-                                         .group = x->group));
+    return submit_as_planned(
+        s->runtime, &x->plan,
+        CLEAVE_TASK(.kernel = &kernel, .args = s->args, .arg_count = count, CLEAVE_PARAMS(params),
+                    .home_range = on_device(cleave_home_device(results)), .group = x->group));
 }
 
 /* Partitions that are shorter than a bucket share a task, or each would fetch all of it. */
@@ -125,8 +126,26 @@ static cleave_status submit_ranges(const settlement *s) {
     return CLEAVE_OK;
 }
 
+/* For a dry run: a list has an entry for each group, as far as it has room. */
+static void assume_indices(const exchange *x, const cleave_buffer *indices) {
+    const int64_t groups = x->params.groups;
+    for (int64_t which = 0; which < x->list_count && groups > 0; which++) {
+        int64_t end = which + 1 < x->list_count ? x->starts[which + 1] : x->entries.shape[0];
+        double per_group = (double)min64(end - x->starts[which], groups) / (double)groups;
+        list_index *index = &CLEAVE_AT(list_index, *indices, which);
+        for (int64_t bucket = 0; bucket < MOST_BUCKETS; bucket++)
+            index->ends[bucket] =
+                (unsigned long long)(per_group *
+                                     (double)min64((bucket + 1) << x->params.bucket_shift, groups));
+    }
+}
+
 static cleave_status plan_settlement(const cleave_call *call) {
     const exchange *x = call->params;
+    if (call->runtime->dry_run) {
+        dry_run_assume(call->runtime, "a group-by's keys are spread evenly over the groups");
+        assume_indices(x, &call->args[0]);
+    }
     settlement s = {call->runtime, x, &call->args[0]};
     tally bad_keys = {0};
     for (int64_t which = 0; which < x->list_count; which++)
@@ -151,13 +170,14 @@ cleave_status lists_settle(const grouper *g, const list_set *lists) {
                     lists->entries,
                     planner_group(op->runtime, op->group),
                     .task_bytes = g->plan.on_host ? INT64_MAX : operation_task_bytes(op),
-                    .cores = operation_concurrency(op, 0),
+                    .cores = operation_concurrency(op, NO_HOME),
                     .list_count = lists->count};
     for (int64_t which = 0, start = 0; which < lists->count; start += lists->shares[which++].length)
         x->starts[which] = start;
     cleave_status status = planner_submit(
         op->runtime,
-        &(submission){.task =
+        &(submission){.traits.is_called_when_dry = true,
+                      .task =
                           CLEAVE_TASK(.kernel = &kernel, .on_host = true, .group = op->group,
                                       CLEAVE_ARGS(cleave_in(lists->indices),
                                                   cleave_for_children(cleave_out(g->out)),

@@ -3,6 +3,7 @@
 #include "core/shape.h"
 #include "core/view.h"
 #include "ops/groupby/grouper.h"
+#include "scheduler/graph/runtime.h"
 
 #include <cleave/copy.h>
 #include <cleave/groupby.h>
@@ -66,13 +67,12 @@ static cleave_status group(grouper *g, cleave_view *out) {
     CLEAVE_TRY(broadcast_input(g, &g->keys));
     CLEAVE_TRY(broadcast_input(g, &g->mask));
     g->row_bytes = cleave_dtype_size(g->keys.dtype) + cleave_dtype_size(g->values.dtype) + 1;
-    g->plan = group_plan_make(&(group_request){
-        .rows = cleave_count(g->values),
-        .row_bytes = g->row_bytes,
-        .groups = p->groups,
-        .devices = cleave_device_count(g->op->runtime),
-        .task_bytes = operation_task_bytes(g->op),
-        .with_gpus = cleave_devices_of_kind(g->op->runtime, CLEAVE_DEVICE_CUDA) != 0});
+    g->plan = group_plan_make(&(group_request){.rows = cleave_count(g->values),
+                                               .row_bytes = g->row_bytes,
+                                               .groups = p->groups,
+                                               .devices = runtime_scope(g->op->runtime).count,
+                                               .task_bytes = operation_task_bytes(g->op),
+                                               .with_gpus = runtime_has_gpus(g->op->runtime)});
     p->bucket_shift = g->plan.bucket_shift;
     CLEAVE_TRY(g->plan.uses_tables ? group_in_tables(g) : group_in_lists(g));
     return view_equal(out, &g->out) ? CLEAVE_OK : cleave_assign(*out, g->out, WITHIN(g->op));

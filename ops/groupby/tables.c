@@ -35,14 +35,14 @@ typedef struct tabler {
     const grouper *grouper;
     int64_t slots;
     VECTOR(table) tables;
-    int64_t tiles_seen[CLEAVE_MAX_DEVICES];
+    int64_t *tiles_seen; /* by each device in scope */
     cleave_view verdict; /* one byte that results wait for, so that a bad key poisons them */
 } tabler;
 
-static cleave_status submit(const grouper *g, cleave_task task) {
-    task.on_host = g->plan.on_host;
-    task.home = task.on_host ? 0 : task.home;
-    return operation_submit(g->op, task);
+static cleave_status submit(const grouper *g, cleave_task description) {
+    description.on_host = g->plan.on_host;
+    description.home_range = description.on_host ? on_device(NO_HOME) : description.home_range;
+    return operation_submit(g->op, description);
 }
 
 static cleave_status each_tile(tabler *t, const cleave_view *leader, int64_t bytes_per_element,
@@ -53,26 +53,27 @@ static cleave_status each_tile(tabler *t, const cleave_view *leader, int64_t byt
 }
 
 /* Tiles take turns over as many tables as their device can work on at once. */
-static cleave_status table_for(tabler *t, int home, table **result) {
+static cleave_status table_for(tabler *t, int wanted, table **result) {
     const grouper *g = t->grouper;
-    int device = home < 0 || g->plan.on_host ? 0 : home;
+    int place = g->plan.on_host ? 0 : place_in_scope(g, wanted);
+    int home = runtime_scope(g->op->runtime).first + place;
     int64_t worthwhile = max64(cleave_count(g->values) / t->slots / ROWS_PER_SLOT, 1);
     int64_t room = g->plan.on_host
                        ? worthwhile
                        : operation_task_bytes(g->op) / t->slots / (int64_t)sizeof(tally);
-    int64_t turns = min64(operation_concurrency(g->op, device), min64(worthwhile, room));
-    int turn = (int)(t->tiles_seen[device]++ % turns);
+    int64_t turns = min64(operation_concurrency(g->op, home), min64(worthwhile, room));
+    int turn = (int)(t->tiles_seen[place]++ % turns);
     int64_t at = 0;
     while (at < t->tables.count &&
-           (t->tables.items[at].device != device || t->tables.items[at].turn != turn))
+           (t->tables.items[at].device != home || t->tables.items[at].turn != turn))
         at++;
     if (at == t->tables.count) {
-        table fresh = {.device = device, .turn = turn};
+        table fresh = {.device = home, .turn = turn};
         CLEAVE_TRY(operation_temporary(
             g->op,
             &CLEAVE_ARRAY(.name = "tallies", .dtype = CLEAVE_UINT64,
                           CLEAVE_SHAPE(t->slots, sizeof(tally) / sizeof(uint64_t)),
-                          .layout.devices = CLEAVE_ON(device)),
+                          .device_range = on_device(home)),
             &fresh.slots));
         CLEAVE_TRY(VECTOR_PUSH(&t->tables, fresh));
     }
@@ -99,9 +100,10 @@ static cleave_status submit_rows(const operation *op, const cleave_part *tile, v
                                      [ADD_SCRATCH] = cleave_scratch(scratch)};
     if (g->mask.array)
         args[ADD_MASK] = cleave_in(tile_of(g->mask, tile));
-    CLEAVE_TRY(submit(g, CLEAVE_TASK(.kernel = &add_kernel, .args = args,
-                                     .arg_count = ADD_MASK + (g->mask.array != NULL),
-                                     CLEAVE_PARAMS(params), .home = tile_home(tile))));
+    CLEAVE_TRY(
+        submit(g, CLEAVE_TASK(.kernel = &add_kernel, .args = args,
+                              .arg_count = ADD_MASK + (g->mask.array != NULL),
+                              CLEAVE_PARAMS(params), .home_range = on_device(tile->device))));
     to->rows += rows;
     return CLEAVE_OK;
 }
@@ -130,7 +132,7 @@ static int by_device(const void *a, const void *b) {
 static cleave_status merge_within_devices(tabler *t) {
     table *tables;
     if (t->tables.count == 0)
-        CLEAVE_TRY(table_for(t, 0, &tables));
+        CLEAVE_TRY(table_for(t, NO_HOME, &tables));
     tables = t->tables.items;
     int64_t count = t->tables.count;
     qsort(tables, (size_t)count, sizeof *tables, by_device);
@@ -150,7 +152,7 @@ static cleave_status submit_results(const operation *op, const cleave_part *tile
     const tabler *t = context;
     cleave_view tallies = cleave_rows(t->tables.items[0].slots, 1, t->slots);
     return submit(t->grouper,
-                  CLEAVE_TASK(.kernel = &finish_kernel, .home = tile_home(tile),
+                  CLEAVE_TASK(.kernel = &finish_kernel, .home_range = on_device(tile->device),
                               CLEAVE_PARAMS(t->grouper->params),
                               CLEAVE_ARGS(cleave_out(tile->view), cleave_in(tile_of(tallies, tile)),
                                           cleave_in(t->verdict))));
@@ -169,10 +171,9 @@ static cleave_status send_tables(tabler *t) {
     return each_tile(t, &g->out, sizeof(tally) + sizeof(double), submit_results);
 }
 
-static cleave_status send_lists(const tabler *t) {
+static cleave_status send_lists(const tabler *t, cleave_share *shares) {
     const grouper *g = t->grouper;
     const table *tables = t->tables.items;
-    cleave_share shares[CLEAVE_MAX_DEVICES];
     list_set lists = {.count = t->tables.count, .shares = shares};
     for (int64_t i = 0; i < lists.count; i++) {
         /* It takes two floats to make a tally of several entries. */
@@ -186,7 +187,7 @@ static cleave_status send_lists(const tabler *t) {
     for (int64_t i = 0, start = 0; i < lists.count; start += shares[i++].length)
         CLEAVE_TRY(submit_as_planned(
             g->op->runtime, &g->plan,
-            CLEAVE_TASK(.kernel = &list_kernel, .home = CLEAVE_ON(tables[i].device),
+            CLEAVE_TASK(.kernel = &list_kernel, .home_range = on_device(tables[i].device),
                         CLEAVE_PARAMS(g->params), .group = g->op->group,
                         CLEAVE_ARGS(
                             cleave_out(cleave_rows(lists.entries, start, start + shares[i].length)),
@@ -203,12 +204,19 @@ static cleave_status add_and_send(tabler *t) {
             SPARE_BYTES_PER_ROW + (t->slots > SLOTS_NEVER_SORTED ? 2 * SORTED_ROW_BYTES + 1 : 0);
     CLEAVE_TRY(each_tile(t, &g->values, row_bytes, submit_rows));
     CLEAVE_TRY(merge_within_devices(t));
-    return g->plan.sends_tables ? send_tables(t) : send_lists(t);
+    if (g->plan.sends_tables)
+        return send_tables(t);
+    cleave_share *shares = malloc((size_t)t->tables.count * sizeof *shares);
+    cleave_status status = shares ? send_lists(t, shares) : out_of_memory();
+    free(shares);
+    return status;
 }
 
 cleave_status group_in_tables(const grouper *g) {
     tabler t = {g, g->params.groups + 1};
-    cleave_status status = add_and_send(&t);
+    t.tiles_seen = calloc((size_t)runtime_scope(g->op->runtime).count, sizeof *t.tiles_seen);
+    cleave_status status = t.tiles_seen ? add_and_send(&t) : out_of_memory();
+    free(t.tiles_seen);
     VECTOR_FREE(&t.tables);
     return status;
 }

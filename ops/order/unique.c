@@ -5,6 +5,7 @@
 #include "ops/base/frame.h"
 #include "ops/copy/copy.h"
 #include "ops/order/order.h"
+#include "scheduler/graph/dry_run.h"
 
 #include <cleave/copy.h>
 #include <cleave/sort.h>
@@ -35,6 +36,8 @@ static cleave_status unique(operation *op, unique_outputs out, cleave_view in) {
     if (!out.values && !out.counts && !out.first && !out.inverse)
         return FAIL(CLEAVE_ERR_INVALID, "all outputs are NULL");
     CLEAVE_TRY(outputs_check_apart(outputs, COUNT_OF(outputs)));
+    if (op->runtime->dry_run)
+        return dry_run_refuse(op->runtime, "cleave_unique, whose length depends on the values");
     CLEAVE_TRY(read_input(op, in, outputs, COUNT_OF(outputs), &flat));
     bool is_staged = false, is_done = false;
     if (inverse) {

@@ -1,5 +1,6 @@
 /* Distinct elements when they are few. Each range gives its own as *candidates*, and the elements
  * never leave their devices. */
+#include "core/device_range.h"
 #include "ops/order/order.h"
 #include "ops/order/unique.h"
 #include "ops/order/unique_kernels.h"
@@ -53,7 +54,7 @@ static cleave_status submit_ranges(hasher *h, const comparable *keys, bool with_
         CLEAVE_TRY(operation_submit(
             h->op,
             CLEAVE_TASK(.kernel = &unique_hash, CLEAVE_PARAMS(params), .on_host = r->on_host,
-                        .home = home_of_range(range_in(h->in, r, i), r->dealt, i),
+                        .home_range = on_device(home_of_range(range_in(h->in, r, i), r->dealt, i)),
                         CLEAVE_ARGS(cleave_in(range_in(keys->view, r, i)),
                                     cleave_out(cleave_at(found, 0, i)),
                                     cleave_out(cleave_rows(h->firsts, at, end)),

@@ -1,4 +1,5 @@
 /* Distinct elements as the runs of a sorted vector: count them, wait, then list them. */
+#include "core/device_range.h"
 #include "ops/order/order.h"
 #include "ops/order/unique.h"
 #include "ops/order/unique_kernels.h"
@@ -52,7 +53,8 @@ static cleave_status submit_ranges(const run_finder *f) {
         CLEAVE_TRY(operation_submit(
             f->op, CLEAVE_TASK(.kernel = lists ? &unique_list : &unique_count, .args = args,
                                .arg_count = count, CLEAVE_PARAMS(params), .on_host = r->on_host,
-                               .home = home_of_range(range_in(f->sorted, r, i), r->dealt, i))));
+                               .home_range = on_device(
+                                   home_of_range(range_in(f->sorted, r, i), r->dealt, i)))));
     }
     return CLEAVE_OK;
 }

@@ -25,28 +25,31 @@ static cleave_status sample_cpu(const cleave_call *call) {
 }
 
 /* The run to sort is number 0, and the spare one number 1. */
-static key_run run_in(const cleave_buffer *scratch, int64_t count, int which, bool positions) {
-    uint64_t *keys = (uint64_t *)scratch->data + which * scratch_pitch(count);
+static key_run run_in(void *scratch, int64_t count, int which, bool positions) {
+    uint64_t *keys = (uint64_t *)scratch + which * scratch_pitch(count);
     return (key_run){keys, positions ? (int64_t *)keys + 2 * scratch_pitch(count) : NULL};
 }
 
-static cleave_status choose_cpu(const cleave_call *call) {
-    const choice_params *p = call->params;
+void choose_splitters(const choice_params *p, uint64_t *scratch, uint64_t *splitters) {
     const sort_plan *plan = &p->plan;
-    const cleave_buffer *scratch = &call->args[CHOOSE_SCRATCH];
     key_run samples = run_in(scratch, plan->samples, 0, true);
-    memcpy(samples.keys, call->args[CHOOSE_SAMPLES].data, (size_t)plan->samples * sizeof(uint64_t));
     for (int64_t i = 0; i < plan->samples; i++)
         samples.positions[i] = sample_position(plan, i);
     radix_sort(samples, run_in(scratch, plan->samples, 1, true), plan->samples);
 
-    uint64_t *splitters = call->args[CHOOSE_SPLITTERS].data;
     memset(splitters, 0xFF, 2 * (size_t)plan->table_length * sizeof *splitters);
     for (int64_t bucket = 1; bucket < plan->buckets; bucket++) {
         int64_t sample = p->first_samples[bucket];
         splitters[bucket - 1] = samples.keys[sample];
         splitters[plan->table_length + bucket - 1] = (uint64_t)samples.positions[sample];
     }
+}
+
+static cleave_status choose_cpu(const cleave_call *call) {
+    const cleave_buffer *samples = &call->args[CHOOSE_SAMPLES];
+    uint64_t *scratch = call->args[CHOOSE_SCRATCH].data;
+    memcpy(scratch, samples->data, (size_t)samples->count * sizeof *scratch);
+    choose_splitters(call->params, scratch, call->args[CHOOSE_SPLITTERS].data);
     return CLEAVE_OK;
 }
 
@@ -108,7 +111,7 @@ static cleave_status bucket_cpu(const cleave_call *call) {
     if (out->count > RADIX_MOST_KEYS)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "a bucket of %" PRId64 " elements is too long",
                     out->count);
-    key_run run = run_in(scratch, out->count, 0, plan->with_positions);
+    key_run run = run_in(scratch->data, out->count, 0, plan->with_positions);
     int64_t filled = 0;
     bool is_given = pieces_have_positions(plan);
     for (int a = first_piece(plan); a < call->arg_count; a += 1 + is_given) {
@@ -121,7 +124,7 @@ static cleave_status bucket_cpu(const cleave_call *call) {
             run.positions[i] = i;
         filled += piece->count;
     }
-    radix_sort(run, run_in(scratch, out->count, 1, plan->with_positions), out->count);
+    radix_sort(run, run_in(scratch->data, out->count, 1, plan->with_positions), out->count);
     const cleave_buffer *sorted = sorted_keys_of(call, plan);
     if (sorted)
         keys_decode(plan->format, sorted->data, sorted->strides[0], run.keys, out->count);

@@ -1,11 +1,14 @@
 /* Cuts many lines into tasks, or hands a few long ones to the sample sort. */
 #include "ops/sort/lines.h"
 
+#include "core/device_range.h"
 #include "core/shape.h"
 #include "core/view.h"
 #include "ops/base/tiling.h"
 #include "ops/sort/line_kernel.h"
 #include "ops/sort/ranges.h"
+#include "ops/sort/tasks.h"
+#include "scheduler/graph/runtime.h"
 
 /* A shorter line is not worth the sample sort's tasks. */
 #define SHORTEST_SHARED_LINE ((int64_t)1 << 15)
@@ -20,12 +23,8 @@ typedef struct line_work {
     cleave_view operands[LINE_OPERANDS];
     line_params params;
     bool with_gpus, on_host;
-    cleave_devices home; /* if not that of each tile */
+    int home; /* if not that of each tile */
 } line_work;
-
-static bool has_gpus(const operation *op) {
-    return cleave_devices_of_kind(op->runtime, CLEAVE_DEVICE_CUDA) != 0;
-}
 
 static int64_t length_of(const cleave_view *view) {
     return view->shape[view->ndim - 1];
@@ -40,7 +39,8 @@ static line_work work_of(const operation *op, const sorting *s) {
                    .operands = {s->keys, s->carried, s->sorted, s->order},
                    .params = {.length = length_of(&s->keys),
                               .kept = length_of(s->order.array ? &s->order : &s->sorted)},
-                   .with_gpus = has_gpus(op)};
+                   .with_gpus = runtime_has_gpus(op->runtime),
+                   .home = NO_HOME};
     for (int i = 0; i < LINE_OPERANDS; i++)
         w.params.has[i] = w.operands[i].array;
     return w;
@@ -59,7 +59,8 @@ static int64_t line_bytes(const line_work *w) {
 }
 
 int64_t lines_selection_bytes(const operation *op, const cleave_dtype *dtype, int64_t kept) {
-    return cleave_dtype_size(dtype) + (has_gpus(op) && kept > LINE_MOST_SELECTED ? 40 : 2);
+    return cleave_dtype_size(dtype) +
+           (runtime_has_gpus(op->runtime) && kept > LINE_MOST_SELECTED ? 40 : 2);
 }
 
 bool lines_are_whole(const cleave_view *view) {
@@ -75,9 +76,9 @@ bool lines_are_too_long(const operation *op, const sorting *s) {
     line_work w = work_of(op, s);
     if (w.params.length < SHORTEST_SHARED_LINE)
         return false;
-    int64_t takers = operation_concurrency(op, 0);
+    int64_t takers = operation_concurrency(op, NO_HOME);
     if (!lines_are_whole(&s->keys))
-        takers = max64(takers, __builtin_popcountll(homes_of(&s->keys)));
+        takers = max64(takers, homes_under(s->keys).count);
     return w.params.length > LONGEST_LINE || line_bytes(&w) > operation_task_bytes(op) ||
            line_count(&s->keys) < takers;
 }
@@ -96,9 +97,10 @@ static cleave_status submit_tile(const operation *op, const cleave_part *tile, v
     int64_t scratch = scratch_bytes(w, cleave_count(tile->view));
     if (scratch > 0)
         args[count++] = cleave_scratch(scratch);
-    return operation_submit(op, CLEAVE_TASK(.kernel = w->kernel, .args = args, .arg_count = count,
-                                            .home = w->home ? w->home : tile_home(tile),
-                                            .on_host = w->on_host, CLEAVE_PARAMS(w->params)));
+    return operation_submit(
+        op, CLEAVE_TASK(.kernel = w->kernel, .args = args, .arg_count = count,
+                        .home_range = on_device(w->home == NO_HOME ? tile->device : w->home),
+                        .on_host = w->on_host, CLEAVE_PARAMS(w->params)));
 }
 
 static cleave_status submit_tiles(const operation *op, line_work *w) {
@@ -112,12 +114,12 @@ static cleave_status submit_tiles(const operation *op, line_work *w) {
 /* Lines that partitions cut must be collected, and each of their homes takes a share. */
 static cleave_status submit_shares(const operation *op, const line_work *w, int64_t turn) {
     const cleave_view *keys = &w->operands[LINE_KEYS];
-    cleave_devices homes = homes_of(keys);
+    device_set homes = homes_under(*keys);
     int axis = 0;
     for (int d = 1; d < keys->ndim - 1; d++)
         axis = keys->shape[d] > keys->shape[axis] ? d : axis;
     int64_t length = keys->ndim > 1 ? keys->shape[axis] : 1;
-    int64_t shares = min64(length, max64(__builtin_popcountll(homes), 1));
+    int64_t shares = min64(length, max64(homes.count, 1));
     for (int64_t i = 0; i < shares; i++) {
         line_work share = *w;
         share.home = home_of_range(*keys, homes, turn + i);
@@ -160,12 +162,12 @@ static cleave_status sort_each_line(operation *op, const sorting *s) {
     if (s->keys.ndim == 1)
         return sort_vector(op, *s);
     for (int64_t i = 0; i < s->keys.shape[0]; i++) {
-        sorting slice = *s;
-        cleave_view *views[] = {&slice.keys, &slice.carried, &slice.sorted, &slice.order};
+        sorting inner = *s;
+        cleave_view *views[] = {&inner.keys, &inner.carried, &inner.sorted, &inner.order};
         for (int k = 0; k < COUNT_OF(views); k++)
             if (views[k]->array)
                 CLEAVE_TRY(view_at(views[k], 0, i));
-        CLEAVE_TRY(sort_each_line(op, &slice));
+        CLEAVE_TRY(sort_each_line(op, &inner));
     }
     return CLEAVE_OK;
 }
@@ -175,7 +177,8 @@ cleave_status sort_lines(operation *op, sorting s) {
         return CLEAVE_OK;
     if (line_count(&s.keys) == 1)
         return sort_each_line(op, &s);
-    bool fills_a_gpu = has_gpus(op) && length_of(&s.keys) >= SHORTEST_LONE_GPU_LINE;
+    bool fills_a_gpu =
+        runtime_has_gpus(op->runtime) && length_of(&s.keys) >= SHORTEST_LONE_GPU_LINE;
     if (!fills_a_gpu && !lines_are_too_long(op, &s))
         return lines_submit(op, s, (line_range){0});
     CLEAVE_TRY(sorting_separate(op, &s, true));

@@ -85,8 +85,8 @@ static void cut_up(const sort_request *r, int64_t longest, sort_plan *plan) {
 
 /* Beside a chunk, a device holds the splitters and one row of offsets. */
 static int64_t table_bytes(sort_plan plan, const sort_request *r) {
-    sort_plan_set_buckets(&plan, plan.buckets + sort_most_output_parts(r->count, r->devices),
-                          r->devices);
+    int64_t buckets = plan.buckets + sort_most_output_parts(r->count, r->devices);
+    sort_plan_set_buckets(&plan, max64(buckets, r->fewest_buckets), r->devices);
     return 16 * plan.table_length + 8 * (plan.buckets + 1);
 }
 

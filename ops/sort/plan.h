@@ -22,7 +22,8 @@ typedef struct sort_request {
     bool with_positions; /* an argsort */
     bool with_gpus;
     int devices, workers;
-    int64_t task_bytes; /* see operation_task_bytes */
+    int64_t fewest_buckets; /* that a chunk's tables must have room for */
+    int64_t task_bytes;     /* see operation_task_bytes */
     bool descending, carries, gives_both;
 } sort_request;
 
@@ -37,6 +38,17 @@ typedef struct sort_plan {
     int64_t count, longest_chunk, longest_bucket, buckets, samples;
     int64_t table_length; /* of the splitters: the buckets, rounded up to a power of two */
 } sort_plan;
+
+/* A chunk, or a bucket. The last two members are only for a sort across ranks. */
+typedef struct stretch {
+    int64_t begin, end;
+    int device, rank;
+    int turn; /* its place among those of its rank */
+} stretch;
+
+static inline int64_t stretch_length(const stretch *s) {
+    return s->end - s->begin;
+}
 
 /* Fails for a type that has no order here. */
 cleave_status sort_plan_make(const sort_request *request, sort_plan *plan);
@@ -63,6 +75,20 @@ static inline CLEAVE_HOST_DEVICE int64_t sample_position(const sort_plan *plan, 
 /* The first sample taken at or after `position`, or the number of samples. */
 int64_t first_sample_from(const sort_plan *plan, int64_t position);
 
+static inline int64_t samples_between(const sort_plan *plan, int64_t begin, int64_t end) {
+    return first_sample_from(plan, end) - first_sample_from(plan, begin);
+}
+
+/* Among the sorted samples, for the bucket that should begin at this position of the output. */
+static inline int32_t first_sample_of_bucket(const sort_plan *plan, int64_t position) {
+    return (int32_t)min64(first_sample_from(plan, position), plan->samples - 1);
+}
+
+/* For a dry run: how many of a chunk's values belong before a position of the output. */
+static inline int64_t assumed_offset(const sort_plan *plan, int64_t length, int64_t position) {
+    return (int64_t)((double)position / (double)plan->count * (double)length);
+}
+
 /* `splitters` holds `length` keys and then their positions, padded with the largest of each.
  * Positions break ties, which spreads equal keys over the buckets and keeps them in order. */
 static inline CLEAVE_HOST_DEVICE int64_t bucket_of(const uint64_t *splitters, int64_t length,
@@ -79,6 +105,10 @@ static inline CLEAVE_HOST_DEVICE int64_t bucket_of(const uint64_t *splitters, in
 /* Scratch memory is a few arrays of 64-bit words, this far apart, and then room for CUB. */
 static inline int64_t scratch_pitch(int64_t count) {
     return round_up(count, 8);
+}
+
+static inline int64_t choice_scratch_words(const sort_plan *plan) {
+    return 4 * scratch_pitch(plan->samples);
 }
 
 int64_t grouping_scratch_bytes(const sort_plan *plan, int64_t count);

@@ -1,7 +1,8 @@
 /* Cuts a vector into ranges. */
 #include "ops/sort/ranges.h"
 
-#include "ops/base/tiling.h"
+#include "core/device_range.h"
+#include "scheduler/graph/runtime.h"
 
 /* Below these lengths, a task costs more than another core, or than a device, gains. */
 #define SHORTEST_SHARED_LENGTH ((int64_t)1 << 16)
@@ -17,14 +18,30 @@ static cleave_status cut_evenly(ranges *r, int64_t begin, int64_t end, int64_t l
     return CLEAVE_OK;
 }
 
+device_set homes_under(cleave_view view) {
+    int lowest = INT32_MAX, highest = NO_HOME;
+    uint64_t slots = 0;
+    for (cleave_part part = {0}; cleave_next_part(view, &part) && part.device != NO_HOME;) {
+        lowest = (int)min64(lowest, part.device);
+        highest = (int)max64(highest, part.device);
+        slots |= device_bit(part.device);
+    }
+    if (!slots || highest - lowest >= CLEAVE_MAX_DEVICES)
+        return device_set_of_range((cleave_device_range){lowest, slots ? highest - lowest + 1 : 0});
+    const int turn = device_slot(lowest);
+    return device_set_of_bits(lowest, turn ? slots >> turn | slots << (64 - turn) : slots);
+}
+
 cleave_status ranges_cut(ranges *r, cleave_view view, int64_t longest, int64_t most_parts) {
+    if (runtime_spans_ranks(cleave_runtime_of(view)))
+        most_parts = max64(most_parts, cleave_device_count(cleave_runtime_of(view)));
     int64_t parts = 0;
     for (cleave_part part = {0}; parts <= most_parts && cleave_next_part(view, &part);)
         parts++;
     CLEAVE_TRY(VECTOR_PUSH(&r->cuts, 0));
     if (parts > most_parts) {
-        r->dealt = homes_of(&view);
-        int64_t share = ceil_div(view.shape[0], max64(__builtin_popcountll(r->dealt), 1));
+        r->dealt = homes_under(view);
+        int64_t share = ceil_div(view.shape[0], max64(r->dealt.count, 1));
         return cut_evenly(r, 0, view.shape[0], min64(longest, share));
     }
     for (cleave_part part = {0}; cleave_next_part(view, &part);)
@@ -35,9 +52,9 @@ cleave_status ranges_cut(ranges *r, cleave_view view, int64_t longest, int64_t m
 cleave_status ranges_cut_for_pass(ranges *r, const operation *op, cleave_view view,
                                   int64_t element_bytes, int64_t most_parts) {
     int64_t count = view.shape[0], longest = operation_task_bytes(op) / element_bytes;
-    int64_t share = count / cleave_device_count(op->runtime) * cleave_dtype_size(view.dtype);
+    int64_t share = count / runtime_scope(op->runtime).count * cleave_dtype_size(view.dtype);
     r->on_host = longest < SHORTEST_DEVICE_LENGTH || share > operation_budget(op);
-    int64_t cores = operation_concurrency(op, 0);
+    int64_t cores = operation_concurrency(op, NO_HOME);
     if (r->on_host)
         longest = LONGEST_PASS;
     if (cores > 1 || r->on_host)
@@ -54,12 +71,8 @@ cleave_view range_in(cleave_view view, const ranges *r, int64_t i) {
     return cleave_range(view, -1, r->cuts.items[i], r->cuts.items[i + 1]);
 }
 
-cleave_devices home_of_range(cleave_view range, cleave_devices dealt, int64_t i) {
-    if (!dealt)
-        return cleave_home(range);
-    for (i %= __builtin_popcountll(dealt); i > 0; i--)
-        dealt &= dealt - 1;
-    return CLEAVE_ON(lowest_bit(dealt));
+int home_of_range(cleave_view range, device_set dealt, int64_t i) {
+    return dealt.count > 0 ? device_set_nth(dealt, i % dealt.count) : cleave_home_device(range);
 }
 
 cleave_status ranges_temporary(operation *op, const ranges *r, cleave_view vector,
@@ -69,10 +82,10 @@ cleave_status ranges_temporary(operation *op, const ranges *r, cleave_view vecto
         return out_of_memory();
     int64_t parts = 0, total = 0;
     for (int64_t i = 0; i < ranges_count(r); i++) {
-        cleave_devices home = home_of_range(range_in(vector, r, i), r->dealt, i);
-        int device = home ? lowest_bit(home) : 0;
-        if (parts == 0 || shares[parts - 1].device != device)
-            shares[parts++].device = device;
+        int home = home_of_range(range_in(vector, r, i), r->dealt, i);
+        home = home == NO_HOME ? runtime_scope(op->runtime).first : home;
+        if (parts == 0 || shares[parts - 1].device != home)
+            shares[parts++].device = home;
         shares[parts - 1].length += lengths[i];
         total += lengths[i];
     }

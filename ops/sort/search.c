@@ -1,5 +1,6 @@
 /* searchsorted. Either the table goes to the values, or the values visit the table's ranges and add
  * up what they find in each. */
+#include "core/device_range.h"
 #include "core/shape.h"
 #include "ops/base/tiling.h"
 #include "ops/copy/copy.h"
@@ -33,17 +34,19 @@ static cleave_status submit_tile(const operation *op, const cleave_part *tile, v
         search_params params = {s->table.format, s->table.words, s->right, .adds = i > 0};
         cleave_view table = visits ? range_in(s->table.view, &s->visited, i) : s->table.view;
         cleave_arg out = params.adds ? cleave_inout(tile->view) : cleave_out(tile->view);
-        cleave_devices home = visits ? home_of_range(table, s->visited.dealt, i) : tile_home(tile);
+        int home = visits ? home_of_range(table, s->visited.dealt, i) : tile->device;
         CLEAVE_TRY(operation_submit(
-            op, CLEAVE_TASK(.kernel = &sort_search, .home = home, .on_host = s->on_host,
-                            .devices = visits && !s->on_host ? home : 0, CLEAVE_PARAMS(params),
+            op, CLEAVE_TASK(.kernel = &sort_search, .home_range = on_device(home),
+                            .on_host = s->on_host,
+                            .device_range = on_device(visits && !s->on_host ? home : NO_HOME),
+                            CLEAVE_PARAMS(params),
                             CLEAVE_ARGS(out, cleave_in(values), cleave_in(table)))));
     }
     return CLEAVE_OK;
 }
 
 static double homes_in(const cleave_view *view) {
-    return __builtin_popcountll(homes_of(view));
+    return homes_under(*view).count;
 }
 
 static cleave_status submit_searches(searcher *s, const operation *op, cleave_view out) {
@@ -51,11 +54,11 @@ static cleave_status submit_searches(searcher *s, const operation *op, cleave_vi
     int64_t key_bytes = comparable_bytes(&s->table), value_bytes = key_bytes + 8;
     int64_t longest = operation_task_bytes(op) / key_bytes, length = table.shape[0];
     /* What the devices cannot hold is mostly on the host. */
-    s->on_host = length > longest && length / cleave_device_count(op->runtime) > 2 * longest - 1;
+    s->on_host = length > longest && length / runtime_scope(op->runtime).count > 2 * longest - 1;
     bool is_dearer_to_send =
         homes_in(&table) > 1 && (double)(length * key_bytes) * homes_in(&out) >
                                     (double)(cleave_count(out) * value_bytes) * homes_in(&table);
-    bool visits = s->on_host ? op->runtime->cluster && is_dearer_to_send
+    bool visits = s->on_host ? runtime_spans_ranks(op->runtime) && is_dearer_to_send
                              : length > longest || is_dearer_to_send;
     if (visits)
         CLEAVE_TRY(ranges_cut(&s->visited, table, s->on_host ? length : longest, SORT_MOST_PARTS));

@@ -17,8 +17,4 @@ typedef struct sorting {
  * all NaNs come out alike. */
 cleave_status sort_vector(operation *op, sorting given);
 
-/* Copies first each input that an output overlaps. One that is that output may stay, if the task
- * reads it all before it writes. */
-cleave_status sorting_separate(operation *op, sorting *s, bool reads_first);
-
 #endif

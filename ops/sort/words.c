@@ -1,6 +1,7 @@
 /* Lays out composite keys in words, and submits the tasks that make them. */
 #include "ops/sort/words.h"
 
+#include "core/device_range.h"
 #include "core/view.h"
 #include "ops/base/tiling.h"
 
@@ -120,9 +121,10 @@ static cleave_status submit_tile(const operation *op, const cleave_part *tile, v
         CLEAVE_KERNEL(.name = "sort: keys", .cpu = word_cpu, .cuda = IF_CUDA(sort_word_cuda));
     const encoding *e = context;
     cleave_arg out = e->params.adds ? cleave_inout(tile->view) : cleave_out(tile->view);
-    return operation_submit(op, CLEAVE_TASK(.kernel = &kernel, .home = tile_home(tile),
-                                            CLEAVE_ARGS(out, cleave_in(tile_of(e->elements, tile))),
-                                            CLEAVE_PARAMS(e->params)));
+    return operation_submit(op,
+                            CLEAVE_TASK(.kernel = &kernel, .home_range = on_device(tile->device),
+                                        CLEAVE_ARGS(out, cleave_in(tile_of(e->elements, tile))),
+                                        CLEAVE_PARAMS(e->params)));
 }
 
 cleave_status word_plan_encode(const word_plan *plan, const operation *op, int word,

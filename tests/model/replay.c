@@ -41,7 +41,7 @@ static void disturb(model *m) {
     OK(cleave_evict_from_range(view, model_devices(m), NULL));
 }
 
-MODEL_STEP_FOR(IN_ONE_PROCESS, record_and_replay, 4) {
+MODEL_STEP(record_and_replay, 4) {
     loop l = {.model = m};
     for (int tries = 0; tries < 40 && l.count < MOST_ASSIGNMENTS; tries++) {
         struct assignment a = {.to = model_view(m)};

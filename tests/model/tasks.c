@@ -138,7 +138,7 @@ static cleave_status have_children(const cleave_call *call) {
 static const cleave_kernel parent_kernel =
     CLEAVE_KERNEL(.name = "parent", .cpu = have_children, .cuda = have_children);
 
-MODEL_STEP_FOR(IN_ONE_PROCESS, child_tasks, 5) {
+MODEL_STEP(child_tasks, 5) {
     family f = {.territory = m->arrays[random_between(&m->random, 0, MODEL_ARRAYS - 1)].whole};
     f.generations = (int)random_between(&m->random, 1, 3);
     int64_t bytes = cleave_count(f.territory) * cleave_dtype_size(f.territory.dtype);

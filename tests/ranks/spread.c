@@ -466,15 +466,6 @@ static void a_sum_has_the_bits_of_a_single_process(void **state) {
     }
 }
 
-static cleave_status have_a_child(const cleave_call *call) {
-    return cleave_submit(call->runtime, &CLEAVE_TASK(.kernel = &idle_kernel), NULL);
-}
-
-static cleave_status empty_body(void *unused) {
-    (void)unused;
-    return CLEAVE_OK;
-}
-
 static void *submit_from_elsewhere(void *runtime) {
     bool is_refused = cleave_submit(runtime, &CLEAVE_TASK(.kernel = &idle_kernel), NULL) ==
                           CLEAVE_ERR_UNSUPPORTED &&
@@ -484,15 +475,8 @@ static void *submit_from_elsewhere(void *runtime) {
 }
 
 static void what_cannot_cross_ranks_is_refused(void **state) {
-    static const cleave_kernel parent = CLEAVE_KERNEL(.cpu = have_a_child, .cuda = have_a_child);
     cleave_runtime *rt = *state;
     cleave_view a = make_spread(rt, 600), adopted;
-    OK(cleave_submit(rt, &CLEAVE_TASK(.kernel = &parent), NULL));
-    FAILS(cleave_wait(rt), CLEAVE_ERR_UNSUPPORTED, "across ranks, a task cannot have children");
-    FAILS(cleave_submit(
-              rt, &CLEAVE_TASK(.kernel = &parent, CLEAVE_ARGS(cleave_for_children(cleave_in(a)))),
-              NULL),
-          CLEAVE_ERR_UNSUPPORTED, "cannot have children");
     FAILS(cleave_submit(rt,
                         &CLEAVE_TASK(.kernel = &idle_kernel,
                                      CLEAVE_ARGS(cleave_on(0, cleave_in(a)),
@@ -508,9 +492,6 @@ static void what_cannot_cross_ranks_is_refused(void **state) {
     struct DLManagedTensorVersioned *tensor;
     FAILS(cleave_dlpack_export(a, NULL, NULL, &tensor), CLEAVE_ERR_UNSUPPORTED,
           "exported across ranks");
-    cleave_recording *recording;
-    FAILS(cleave_record(rt, empty_body, NULL, &recording), CLEAVE_ERR_UNSUPPORTED,
-          "recorded across ranks");
     pthread_t thread;
     void *outcome;
     assert_int_equal(pthread_create(&thread, NULL, submit_from_elsewhere, rt), 0);

@@ -25,6 +25,7 @@ from benchmarks import (
     estimate,
     expressions,
     gpu,
+    large_jobs,
     loops,
     manual,
     messages,
@@ -65,6 +66,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Bench], Iterator[table.Row]]]] = {
     "pieces": ("Many parts and pieces on emu:4", pieces.pieces),
     "growth": ("Ten times as many", runtime.growth),
     "messages": ("Messages between two ranks", messages.messages),
+    "large-jobs": ("A rank's host time with 1,024 devices", large_jobs.large_jobs),
     "gpu": ("One GPU", gpu.gpus),
 }
 ON_THE_DOUBLE = ("gpu-estimate", "gpu-budgets")

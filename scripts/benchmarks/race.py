@@ -122,6 +122,7 @@ class Command:
             if process.returncode != 0:
                 raise failure(words[:-2], process.returncode, messages)
             found = json.loads(stats.read_text())
+        found |= found.get("dry_run", {})
         figures = {key: value for key, value in found.items() if isinstance(value, int | float)}
         return figures | {"memory": memory, "process_seconds": whole}
 

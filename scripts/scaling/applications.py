@@ -5,12 +5,14 @@ no copy elsewhere, and whose work is shared evenly. With ranks for devices they
 bound the bytes between ranks. docs/scaling.md derives them.
 """
 
+import math
 import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 
 ITEM = 8
+ON_A_GPU = 1 << 28  # elements; an estimate takes no memory, so it can keep a GPU busy
 PROGRAM_SIZE = 1024  # small, since nothing is known of what a program makes of it
 
 # From the size, the number of devices and the application with its options.
@@ -24,6 +26,7 @@ class Application:
     data_exponent: float = 1  # and the data as this one
     least_bytes: Bound | None = None
     size_option: str = "--size"  # empty if the sweep cannot vary its size
+    estimate_size: int = 0  # the default in an estimate, if that is another
 
 
 def shuffle_bound(size: int, count: int, _: str) -> float:
@@ -54,10 +57,10 @@ def cholesky_bound(size: int, count: int, _: str) -> float:
 
 
 APPLICATIONS = {
-    "permute": Application(least_bytes=shuffle_bound),
-    "sort": Application(least_bytes=shuffle_bound),
-    "reduce": Application(least_bytes=reduce_bound),
-    "jacobi": Application(1024, 2, 2, jacobi_bound),
+    "permute": Application(least_bytes=shuffle_bound, estimate_size=ON_A_GPU),
+    "sort": Application(least_bytes=shuffle_bound, estimate_size=ON_A_GPU),
+    "reduce": Application(least_bytes=reduce_bound, estimate_size=ON_A_GPU),
+    "jacobi": Application(1024, 2, 2, jacobi_bound, estimate_size=math.isqrt(ON_A_GPU)),
     "kmeans": Application(1 << 18, least_bytes=kmeans_bound),
     "cholesky": Application(1024, 3, 2, cholesky_bound),
     "bench": Application(8, size_option="--width"),

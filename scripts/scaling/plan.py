@@ -147,7 +147,8 @@ def choose_counts(
 def modes_and_sizes(options: argparse.Namespace, known: Application) -> list[tuple[str, int]]:
     if not known.size_option:
         return [("strong", 0)]
-    return list(itertools.product(options.modes, options.sizes or [known.default_size]))
+    default = known.estimate_size if options.estimate else 0
+    return list(itertools.product(options.modes, options.sizes or [default or known.default_size]))
 
 
 def played_rank(which: str, ranks: int) -> int:

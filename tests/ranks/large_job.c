@@ -101,6 +101,62 @@ static void check_jacobi(cleave_runtime *rt) {
     free(serial[1]);
 }
 
+/* Each cell takes the value of the one above and to the left, on a torus. */
+static cleave_status shift(const cleave_call *call) {
+    const cleave_buffer to = call->args[0], from = call->args[1];
+    for (int64_t i = 0; i < to.shape[0]; i++)
+        for (int64_t j = 0; j < to.shape[1]; j++)
+            CLEAVE_AT2(int64_t, to, i, j) = CLEAVE_AT2(int64_t, from, i, j);
+    return CLEAVE_OK;
+}
+
+static void check_torus(cleave_runtime *rt) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "shift", .cpu = shift);
+    enum { SIDE = 67 };
+    static int64_t expected[SIDE][SIDE];
+    const cleave_cut halo = CLEAVE_CUT(.halo = 1, .boundary = CLEAVE_PERIODIC);
+    cleave_view grids[2] = {CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(SIDE, SIDE),
+                                       .layout.grid_axes = 2, .padding = 1)};
+    grids[1] = cleave_new_like(grids[0], NULL);
+    OK(cleave_iota(grids[0], cleave_int(0), cleave_int(1), NULL));
+    for (int step = 0; step < 3; step++)
+        OK(cleave_launch(
+            rt,
+            &CLEAVE_TASK(.kernel = &kernel,
+                         CLEAVE_ARGS(cleave_out(grids[(step + 1) % 2]),
+                                     cleave_cut_as(cleave_in(grids[step % 2]), &halo))),
+            NULL));
+    for (int i = 0; i < SIDE; i++)
+        for (int j = 0; j < SIDE; j++)
+            expected[(i + 3) % SIDE][(j + 3) % SIDE] = i * SIDE + j;
+    check_same(grids[1], expected);
+}
+
+static cleave_status fail_from_part(const cleave_call *call) {
+    if (call->part < *(const int64_t *)call->params)
+        return CLEAVE_OK;
+    return cleave_fail(CLEAVE_ERR_TASK, "part %d", (int)call->part);
+}
+
+/* The first rank hears of the failure from the last two, by way of others. */
+static void check_news(cleave_runtime *rt, cleave_view data) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "fail", .cpu = fail_from_part);
+    const int64_t first_to_fail = cleave_device_count(rt) - CLEAVE_MAX_DEVICES - 2;
+    char message[40];
+    snprintf(message, sizeof message, "part %d", (int)first_to_fail);
+    cleave_future *launched;
+    cleave_view follower = CLEAVE_NEW(rt, CLEAVE_INT64);
+    OK(cleave_launch(
+        rt,
+        &CLEAVE_TASK(.kernel = &kernel, CLEAVE_ARGS(cleave_in(data)), CLEAVE_PARAMS(first_to_fail)),
+        &launched));
+    OK(CLEAVE_FILL(follower, 1, &CLEAVE_OPTIONS(CLEAVE_AFTER(launched))));
+    cleave_future_release(launched);
+    int64_t value;
+    FAILS_WITH(cleave_read(follower, &value, sizeof value), CLEAVE_ERR_TASK, message);
+    FAILS_WITH(cleave_wait(rt), CLEAVE_ERR_TASK, message);
+}
+
 static void results_are_those_of_serial_loops(void **state) {
     cleave_runtime *rt = *state;
     const int devices = cleave_device_count(rt);
@@ -110,6 +166,8 @@ static void results_are_those_of_serial_loops(void **state) {
     OK(cleave_random_integers(data, -1000000, 1000000, 1, NULL));
     int64_t *values = read_all(data);
     check_jacobi(rt);
+    check_torus(rt);
+    check_news(rt, data);
     check_file(rt, data, values);
     check_sum(data, values);
     check_permutation(data, values);

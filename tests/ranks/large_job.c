@@ -112,7 +112,9 @@ static cleave_status shift(const cleave_call *call) {
 
 static void check_torus(cleave_runtime *rt) {
     static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "shift", .cpu = shift);
-    enum { SIDE = 67 };
+    enum {
+        SIDE = 67
+    };
     static int64_t expected[SIDE][SIDE];
     const cleave_cut halo = CLEAVE_CUT(.halo = 1, .boundary = CLEAVE_PERIODIC);
     cleave_view grids[2] = {CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(SIDE, SIDE),
@@ -153,8 +155,8 @@ static void check_news(cleave_runtime *rt, cleave_view data) {
     OK(CLEAVE_FILL(follower, 1, &CLEAVE_OPTIONS(CLEAVE_AFTER(launched))));
     cleave_future_release(launched);
     int64_t value;
-    FAILS_WITH(cleave_read(follower, &value, sizeof value), CLEAVE_ERR_TASK, message);
-    FAILS_WITH(cleave_wait(rt), CLEAVE_ERR_TASK, message);
+    FAILS(cleave_read(follower, &value, sizeof value), CLEAVE_ERR_TASK, message);
+    FAILS(cleave_wait(rt), CLEAVE_ERR_TASK, message);
 }
 
 static void results_are_those_of_serial_loops(void **state) {

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from benchmarks.bench import ROOT, Bench
 from benchmarks.gpu import gpus
+from benchmarks.large_jobs import large_jobs
 from benchmarks.messages import messages
 from benchmarks.npb import nas_benchmarks
 from benchmarks.race import BenchError, Server, race
@@ -78,6 +79,11 @@ def test_messages_race_plain_mpi(bench):
         pytest.skip("Cleave was built without MPI")
     row = next(messages(bench))
     assert row.work.startswith("8 bytes") and row.peer == "plain MPI" and row.ratio > 0
+
+
+def test_a_large_job_is_compared_with_a_small_one(bench):
+    row = next(large_jobs(bench))
+    assert row.work == "a stencil step, first rank" and row.ratio > 0 and row.goal == 0.5
 
 
 def test_a_turn_ends_with_the_check(bench):

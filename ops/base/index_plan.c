@@ -31,6 +31,8 @@ void plan_release(index_plan *plan) {
     (void)cleave_array_destroy(plan->offsets);
     cleave_future_release(plan->built);
     free(plan->values);
+    if (plan->details)
+        plan->free_details(plan->details);
     free(plan);
 }
 
@@ -67,9 +69,11 @@ void cleave_drop_plans(cleave_runtime *rt) {
 }
 
 /* A child cannot use arrays that its parent has not declared, so kernels go without. So do
- * recordings, whose replays must see what has been written to the index since. */
+ * recordings, whose replays must see what has been written to the index since; and sections, since
+ * all ranks must keep the same plans. */
 static plan_cache *cache_for(const operation *op) {
-    if (op->options.no_plan_cache || current_task || current_recording)
+    if (op->options.no_plan_cache || current_task || current_recording ||
+ (op->runtime->cluster && !runtime_spans_ranks(op->runtime)))
         return NULL;
     runtime_extension *existing = op->runtime->extension;
     plan_cache *fresh = existing ? NULL : malloc(sizeof *fresh);
@@ -108,6 +112,24 @@ static index_plan *plan_new(const cleave_view *index, const void *routing, size_
     return plan;
 }
 
+typedef enum plan_state {
+    PLAN_SOUND,
+    PLAN_DOUBTFUL, /* it may yet fail for the poison of values */
+    PLAN_FAILED    /* what made it so may have passed, as a shortage of memory does */
+} plan_state;
+
+static plan_state state_of(const index_plan *plan) {
+    if (!cleave_future_ready(plan->built))
+        return plan->has_read_values ? PLAN_DOUBTFUL : PLAN_SOUND;
+    return cleave_future_wait(plan->built) == CLEAVE_OK ? PLAN_SOUND : PLAN_FAILED;
+}
+
+static void detach_arrays(const index_plan *plan) {
+    (void)cleave_detach(plan->table);
+    (void)cleave_detach(plan->route);
+    (void)cleave_detach(plan->offsets);
+}
+
 cleave_status plan_find(const operation *op, const cleave_view *index, const void *routing,
                         size_t routing_size, index_plan **plan) {
     index_plan *fresh = plan_new(index, routing, routing_size), *kept = NULL;
@@ -119,14 +141,10 @@ cleave_status plan_find(const operation *op, const cleave_view *index, const voi
         lock_cache(cache, &removed);
         kept = plan_of(
             index_map_find(&cache->plans, fresh->entry.key, fresh->entry.key_size, &removed));
-        /* What made it fail may have passed, as a shortage of memory does. */
-        bool is_settled = kept && cleave_future_ready(kept->built);
-        if (is_settled && cleave_future_wait(kept->built) != CLEAVE_OK) {
+        plan_state state = kept ? state_of(kept) : PLAN_DOUBTFUL;
+        if (state == PLAN_FAILED)
             index_map_remove(&cache->plans, &kept->entry, &removed);
-            kept = NULL;
-        } else if (kept && kept->has_read_values && !is_settled) {
-            kept = NULL;
-        }
+        kept = state == PLAN_SOUND ? kept : NULL;
         if (kept)
             kept->references++;
         unlock_cache(cache, &removed);
@@ -141,12 +159,33 @@ void plan_keep(const operation *op, index_plan *plan) {
     plan_cache *cache = cache_for(op);
     if (!cache)
         return;
-    (void)cleave_detach(plan->table);
-    (void)cleave_detach(plan->route);
-    (void)cleave_detach(plan->offsets);
+    detach_arrays(plan);
     list removed;
     lock_cache(cache, &removed);
     if (index_map_add(&cache->plans, &plan->entry, &removed))
         plan->references++;
     unlock_cache(cache, &removed);
+}
+
+cleave_status plan_find_in(index_plan **slot, const cleave_view *index, const void *routing,
+                           size_t routing_size, index_plan **plan) {
+    index_plan *fresh = *plan = plan_new(index, routing, routing_size), *kept = *slot;
+    if (!fresh)
+        return out_of_memory();
+    if (kept && kept->entry.key_size == fresh->entry.key_size &&
+        memcmp(kept->entry.key, fresh->entry.key, fresh->entry.key_size) == 0 &&
+        state_of(kept) == PLAN_SOUND) {
+        plan_release(fresh);
+        kept->references++;
+        *plan = kept;
+    }
+    return CLEAVE_OK;
+}
+
+void plan_keep_in(index_plan **slot, index_plan *plan) {
+    detach_arrays(plan);
+    if (*slot)
+        plan_release(*slot);
+    plan->references++;
+    *slot = plan;
 }

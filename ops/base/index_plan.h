@@ -16,6 +16,8 @@ typedef struct index_plan {
     bool has_read_values;              /* so it may have failed for their poison */
     const void *routing;
     int64_t *values; /* a few words on the host, or NULL; freed with the plan */
+    void *details;   /* or whatever else its operation keeps */
+    void (*free_details)(void *details);
 } index_plan;
 
 /* Gives a reference to the kept plan for this view and routing, or to a new, unbuilt one. A routing
@@ -25,6 +27,12 @@ cleave_status plan_find(const operation *op, const cleave_view *index, const voi
 
 /* Keeps a plan that has been built, if the operation allows it and there is memory. */
 void plan_keep(const operation *op, index_plan *plan);
+
+/* The same two for a plan that the caller keeps in *slot, which may be NULL, and releases. */
+cleave_status plan_find_in(index_plan **slot, const cleave_view *index, const void *routing,
+                           size_t routing_size, index_plan **plan);
+void plan_keep_in(index_plan **slot, index_plan *plan);
+
 void plan_release(index_plan *plan);
 
 #endif

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-/* A chunk's rows are numbered if it seems to have at most this share of distinct ones. */
-#define DISTINCT_SHARE 0.57
 /* For a single use, finding a skewed index's duplicates takes longer than reading them again. */
 #define LEAST_FRESH_SHARE 0.25
 /* With this many, few hold the end of a bucket, and so the lookup's branch is predicted. */

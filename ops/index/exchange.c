@@ -3,16 +3,11 @@
  *
  * A row that changes device is written three times: by the shard that serves it, by the copy, and
  * in order. A chunk that is gathered from a range of the data, or from a replica, spares one. */
-#include "ops/base/planner.h"
+#include "ops/index/assume.h"
 #include "ops/index/job.h"
 #include "runtime/dispatch.h"
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
-
-#include <cleave/transfer.h>
-
-#include <inttypes.h>
-#include <stdio.h>
 
 #define MOST_CHUNKS_PER_TASK 64
 
@@ -49,40 +44,12 @@ static int64_t slot_count(const exchange *x, int64_t chunk) {
     return x->uses_replicas ? 0 : table_row(x, chunk)[x->routing->bucket_count];
 }
 
-cleave_status refuse_ravelled(const ravelled_axes *ravelled, int64_t position, uint64_t row) {
-    int axis = axis_of_bad_row(row);
-    int64_t value;
-    char name[32] = "the index";
-    if (value_of_bad_row(row, &value))
-        snprintf(name, sizeof name, "index %" PRId64, value);
-    return FAIL(CLEAVE_ERR_INDEX,
-                "%s at position %" PRId64 " is out of range for axis %d, of length %" PRId64, name,
-                position, axis, ravelled->lengths[axis]);
-}
-
-cleave_status refuse_index(const index_params *p, const ravelled_axes *ravelled, int64_t position,
-                           uint64_t value) {
-    if (ravelled->count > 0)
-        return refuse_ravelled(ravelled, position, value);
-    bool negative = p->index_type != NUMBER_UINT64 && value >> 63;
-    return FAIL(CLEAVE_ERR_INDEX,
-                "index %s%" PRIu64 " at position %" PRId64
-                " is out of range for an axis of length %" PRId64,
-                negative ? "-" : "", negative ? -value : value, position, p->rows);
-}
-
 static cleave_status check_indices(const exchange *x) {
-    int64_t position = INT64_MAX;
+    int64_t position = NO_BAD_POSITION;
     uint64_t value = 0;
-    for (int64_t c = 0; c < x->routing->chunk_count; c++) {
-        const uint32_t *tail = tail_of(x, c);
-        int64_t begin = x->routing->ranges[c].begin;
-        if (tail[TAIL_BAD_POSITION] == NO_BAD_INDEX || begin > position)
-            continue;
-        position = begin + tail[TAIL_BAD_POSITION];
-        value = (uint64_t)tail[TAIL_BAD_HIGH] << 32 | tail[TAIL_BAD_LOW];
-    }
-    return position == INT64_MAX
+    for (int64_t c = 0; c < x->routing->chunk_count; c++)
+        tail_keep_earliest(tail_of(x, c), x->routing->ranges[c].begin, &position, &value);
+    return position == NO_BAD_POSITION
                ? CLEAVE_OK
                : refuse_index(&x->work->params, &x->work->ravelled, position, value);
 }
@@ -96,7 +63,7 @@ cleave_task job_direct_task(const index_job *work, const row_range *chunk, cleav
     args[DIRECT_DATA] = cleave_in(work->data);
     args[DIRECT_INDEX] = cleave_in(rows_in(work->index, chunk));
     return CLEAVE_TASK(.kernel = &index_direct_kernel, .args = args, .arg_count = DIRECT_TABLE,
-                       .home = CLEAVE_ON(chunk->device), CLEAVE_PARAMS(work->params));
+                       .home_range = on_device((int)chunk->device), CLEAVE_PARAMS(work->params));
 }
 
 /* A task that ran ahead of the all-to-all would fetch its pieces one by one. */
@@ -110,7 +77,7 @@ static cleave_status submit(const exchange *x, cleave_task description, bool tak
         takes_data && !x->work->has_only_gpus && is_sparse(x->routing->rows, x->routing->indices);
     return dispatch_submit(
         x->runtime,
-        &(submission){.task = description, .hooks.prepare = follows_data ? job_follow_data : NULL},
+        &(submission){.task = description, .hooks = {.prepare = follows_data ? job_follow_data : NULL, .cost = job_cost_hint(description.kernel)}},
         NULL);
 }
 
@@ -160,7 +127,7 @@ static cleave_status submit_reorder(const exchange *x, int64_t c) {
     cleave_task description =
         CLEAVE_TASK(.kernel = gathers(work) ? &index_restore_kernel : &index_pack_kernel,
                     .args = args, .arg_count = REORDER_TABLE + is_in_tiles,
-                    .devices = work->sorters, .home = CLEAVE_ON(chunk->device),
+                    .device_range = job_sorter(work, chunk), .home_range = on_device((int)chunk->device),
                     CLEAVE_PARAMS(work->params));
     bool combines = work->action == INDEX_SCATTER_FOLD && slot_count(x, c) < in_order.shape[0];
     if (combines && r->sorts_rows)
@@ -234,7 +201,7 @@ static cleave_status submit_shard_task(exchange *x, const row_range *shard, int6
     params.first_row = shard->begin;
     return submit(x,
                   CLEAVE_TASK(.kernel = gathers(work) ? &index_serve_kernel : &index_apply_kernel,
-                              .args = args, .arg_count = count, .home = CLEAVE_ON(shard->device),
+                              .args = args, .arg_count = count, .home_range = on_device((int)shard->device),
                               CLEAVE_PARAMS(params)),
                   true);
 }
@@ -312,7 +279,7 @@ static cleave_status run_round(exchange *x, cleave_future **earlier) {
     cleave_future *done = NULL;
     CLEAVE_TRY(cleave_group_begin(
         x->runtime,
-        &CLEAVE_OPTIONS(.group = x->work->group, .after = earlier, .after_count = 1, .done = &done),
+        &CLEAVE_OPTIONS(.after = earlier, .after_count = 1, .done = &done),
         &x->group));
     cleave_status status = cleave_group_end(x->group, submit_round(x));
     for (int64_t i = 0; i < x->end - x->first; i++) {
@@ -334,8 +301,8 @@ static cleave_status consider_replicas(exchange *x) {
     int64_t row_bytes = work->params.row_bytes, exchanged = 0, replicated = 0;
     cleave_devices users = 0;
     for (int64_t c = 0; c < r->chunk_count; c++) {
-        bool is_new_user = !(users & CLEAVE_ON(r->ranges[c].device));
-        users |= CLEAVE_ON(r->ranges[c].device);
+        bool is_new_user = !(users & device_bit((int)r->ranges[c].device));
+        users |= device_bit((int)r->ranges[c].device);
         for (const row_range *s = shards; s < shards + r->shard_count; s++) {
             row_range segment = segment_of(x, c, s);
             if (s->device == r->ranges[c].device)
@@ -347,13 +314,14 @@ static cleave_status consider_replicas(exchange *x) {
     x->uses_replicas = replicated < exchanged && r->rows <= work->params.longest_range;
     if (!x->uses_replicas || !work->uses_all_to_all)
         return CLEAVE_OK;
-    return cleave_replicate(work->data, users,
-                            &CLEAVE_OPTIONS(.group = work->group, .done = &x->broadcast));
+    return job_broadcast(work, r, NULL, &x->broadcast);
 }
 
 static cleave_status run_exchange(const cleave_call *call) {
     const index_job *work = call->params;
     exchange x = {work, (const routing *)(const void *)(work + 1), &call->args[0], call->runtime};
+    if (x.runtime->dry_run)
+        assume_table(x.runtime, x.routing, x.table);
     CLEAVE_TRY(check_indices(&x));
     if (x.routing->bucket_count == 0)
         return CLEAVE_OK;
@@ -397,15 +365,14 @@ cleave_status job_submit_exchange(const operation *op, const index_job *work, co
     if (!params)
         return out_of_memory();
     *params = *work;
-    params->group = planner_group(op->runtime, group);
     memcpy(params + 1, r, routing_size(r));
-    cleave_status status = planner_submit(
+    cleave_status status = dispatch_submit(
         op->runtime,
-        &(submission){.traits.only_plans = true,
+        &(submission){.traits = {.only_plans = true, .is_called_when_dry = true},
                       .task = CLEAVE_TASK(.kernel = gathers(work) ? &gather : &scatter,
                                           .on_host = true, .args = args, .arg_count = count,
                                           .group = group, .params = params,
-                                          .params_size = sizeof *work + routing_size(r))});
+                                          .params_size = sizeof *work + routing_size(r))}, NULL);
     free(params);
     return status;
 }

@@ -2,8 +2,9 @@
  * host. A planner lists the indices by place, and has children move the rows. */
 #include "ops/index/in_place.h"
 
-#include "ops/base/planner.h"
+#include "ops/index/assume.h"
 #include "ops/index/listing.h"
+#include "runtime/dispatch.h"
 
 /* The planner's params. */
 typedef struct in_place_job {
@@ -77,13 +78,13 @@ static cleave_status submit_visits(const listed_chunk *c, const visit *first, co
     cleave_status status = dispatch_submit(
         array->runtime,
         &(submission){
-            .hooks.prepare = job_follow_data,
+            .hooks = {.prepare = job_follow_data, .cost = job_cost_hint(&index_read_in_place_kernel)},
             .task =
                 CLEAVE_TASK(.kernel = p.writes ? &index_write_in_place_kernel
                                                : &index_read_in_place_kernel,
                             .args = args, .arg_count = IN_PLACE_PLACES + (int)(end - first),
-                            .devices = CLEAVE_ON(first->server.device),
-                            .on_host = first->server.is_host, .group = c->work->group, .params = &p,
+                            .device_range = on_device(first->server.device),
+                            .on_host = first->server.is_host, .params = &p,
                             .params_size = (size_t)((char *)&p.places[end - first] - (char *)&p))},
         NULL);
     free(args);
@@ -99,32 +100,19 @@ static cleave_status submit_reorder(const listed_chunk *c) {
                                           [REORDER_ROUTE] = cleave_in(c->route)};
     cleave_task description =
         CLEAVE_TASK(.kernel = &index_restore_kernel, .args = args, .arg_count = REORDER_TABLE,
-                    .home = CLEAVE_ON(c->range->device), .group = work->group,
+                    .home_range = on_device((int)c->range->device),
                     CLEAVE_PARAMS(work->params));
     if (c->listing.combines)
         job_combine_by_positions(work, c->route, args, &description);
     return job_submit_task(work, description, NULL);
 }
 
-/* The array takes the memory over, even if this fails. */
-static cleave_status bind_table(const index_job *work, const char *name, const cleave_dtype *dtype,
-                                int64_t length, void *memory, cleave_view *array) {
-    cleave_status status = cleave_array_bind(
-        cleave_runtime_of(work->data),
-        &CLEAVE_ARRAY(.name = name, .dtype = dtype, CLEAVE_SHAPE(length), .layout.replicated = true,
-                      .release = free, .release_context = memory),
-        memory, array);
-    if (status != CLEAVE_OK)
-        free(memory);
-    return status;
-}
-
 static cleave_status submit_listed(listed_chunk *c) {
     const listing *l = &c->listing;
     cleave_status status =
-        bind_table(c->work, "route", CLEAVE_UINT32, l->route_length, l->route, &c->route);
+        job_bind_table(c->work, "route", CLEAVE_UINT32, l->route_length, l->route, &c->route);
     CLEAVE_TRY(
-        bind_table(c->work, "entries", CLEAVE_INT64, l->entry_count, l->entries, &c->entries));
+        job_bind_table(c->work, "entries", CLEAVE_INT64, l->entry_count, l->entries, &c->entries));
     CLEAVE_TRY(status);
     CLEAVE_TRY(job_create_staging(c->work, l->entry_count, &c->staged));
     if (!gathers(c))
@@ -150,6 +138,10 @@ static cleave_status plan_in_place(const cleave_call *call) {
     const in_place_job *given = call->params;
     const index_params *p = &given->work.params;
     const cleave_buffer *index = &call->args[0];
+    if (call->runtime->dry_run) {
+        assume_random_indices(call->runtime);
+        assume_indices(p, index);
+    }
     for (int64_t i = 0; i < index->count; i++)
         if (index_resolve(index_at(p, index, i), index_wrap(p)) >= (uint64_t)p->rows)
             return refuse_index(p, &given->work.ravelled, i, (uint64_t)index_at(p, index, i));
@@ -170,18 +162,17 @@ cleave_status job_submit_in_place(const operation *op, const index_job *work, co
     if (!params)
         return out_of_memory();
     *params = (in_place_job){*work, r->chunk_count};
-    params->work.group = planner_group(op->runtime, op->group);
     memcpy(params->chunks, r->ranges, size - sizeof *params);
-    cleave_status status = planner_submit(
+    cleave_status status = dispatch_submit(
         op->runtime,
-        &(submission){.traits.only_plans = true,
+        &(submission){.traits = {.only_plans = true, .is_called_when_dry = true},
                       .task = CLEAVE_TASK(.kernel = reads ? &gather : &scatter, .on_host = true,
                                           .group = op->group, .params = params, .params_size = size,
                                           CLEAVE_ARGS(cleave_in(work->index),
                                                       cleave_for_children(cleave_inout(
                                                           reads ? work->values : work->data)),
                                                       cleave_for_children(cleave_in(
-                                                          reads ? work->data : work->values))))});
+                                                          reads ? work->data : work->values))))}, NULL);
     free(params);
     return status;
 }

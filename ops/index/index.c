@@ -80,12 +80,11 @@ cleave_status selection_of_elements(cleave_view data, cleave_view index, selecti
 /* A new result is split where a 1-D index is. */
 static cleave_status create_result(operation *op, const selection *s, cleave_view *out) {
     cleave_array_spec spec = s->result;
-    cleave_share shares[MOST_RUNS];
-    if (s->index.ndim == 1) {
-        CLEAVE_TRY(layout_like_rows(&s->index, shares, &spec.layout));
+    if (s->index.ndim == 1 && out && !out->array) {
+        CLEAVE_TRY(layout_like_rows(&s->index, 1, &spec.layout));
         spec.layout.axis = s->axis;
     }
-    return operation_output(op, out, &spec, NULL);
+    return layout_free(&spec.layout, operation_output(op, out, &spec, NULL));
 }
 
 /* One side of a job: a view whose first `axes` axes number the rows, and those rows themselves. */
@@ -119,10 +118,9 @@ static cleave_status open_side(operation *op, side *s, int64_t grain, bool is_re
                                           CLEAVE_SHAPE(shape_count(s->axes, s->view.shape)));
     for (int d = s->axes; d < s->view.ndim; d++)
         spec.shape[spec.ndim++] = s->view.shape[d];
-    cleave_share shares[MOST_RUNS];
     if (s->axes == 1 && !view_has_repeats(&s->view))
-        CLEAVE_TRY(layout_like_rows(&s->view, shares, &spec.layout));
-    CLEAVE_TRY(operation_temporary(op, &spec, &s->rows));
+        CLEAVE_TRY(layout_like_rows(&s->view, 1, &spec.layout));
+    CLEAVE_TRY(layout_free(&spec.layout, operation_temporary(op, &spec, &s->rows)));
     return is_read ? cleave_assign(rows_as_view(s), s->view, WITHIN(op)) : CLEAVE_OK;
 }
 
@@ -204,8 +202,8 @@ static cleave_status move_rows(operation *op, const index_job *form, side data, 
         }
         return CLEAVE_OK;
     }
-    table_survey table =
-        survey_table(&data.view, data.axes, cleave_count(form->index), operation_budget(op));
+    table_survey table;
+    CLEAVE_TRY(survey_table(&data.view, data.axes, cleave_count(form->index), operation_budget(op), &table));
     bool is_in_place = routing_stays_in_place(&table);
     return is_in_place && table.row_pieces > 1 ? submit_by_pieces(op, form, data, values)
                                                : submit_job(op, form, data, values, is_in_place);

@@ -1,9 +1,7 @@
 /* Decides a job's routing, and submits the tasks that build its plan. */
 #include "ops/index/job.h"
 
-#include "core/cache_size.h"
 #include "core/shape.h"
-#include "ops/base/index_plan.h"
 #include "ops/index/peers.h"
 #include "runtime/dispatch.h"
 #include "runtime/group.h"
@@ -11,83 +9,16 @@
 #include "scheduler/graph/recording.h"
 
 #include <cleave/copy.h>
-#include <cleave/transfer.h>
-
-static cleave_devices gpus_of(const machine *m) {
-    cleave_devices gpus = 0;
-    for (int d = 0; d < m->count; d++)
-        gpus |= device_is_gpu(&m->devices[d]) ? CLEAVE_ON(d) : 0;
-    return gpus;
-}
-
-/* Tasks among peers name their devices, so a policy that would choose others rules them out. */
-static bool has_peer_access(const cleave_runtime *rt) {
-    const machine *m = &rt->machine;
-    if (rt->cluster || m->gpu_count < m->count)
-        return false;
-    cleave_devices gpus = gpus_of(m);
-    for (int d = 0; d < m->count; d++)
-        if ((m->devices[d].peers | CLEAVE_ON(d)) != gpus)
-            return false;
-    return m->count == 1 || rt->placement.policy.obeys_given_home;
-}
-
-static bool is_emulated(const cleave_runtime *rt) {
-    return !rt->cluster && rt->placement.policy.obeys_given_home &&
-           cleave_devices_of_kind(rt, CLEAVE_DEVICE_EMU) == runtime_listed(rt);
-}
-
-static cleave_status find_runs(cleave_view view, int64_t grain, row_range **runs, int *count) {
-    view.shape[0] /= grain; /* which leaves the first row of each */
-    view.strides[0] *= grain;
-    CLEAVE_TRY(find_row_runs(&view, runs, count));
-    for (row_range *run = *runs; run < *runs + *count; run++) {
-        run->begin *= grain;
-        run->end *= grain;
-    }
-    return CLEAVE_OK;
-}
 
 static cleave_status decide(const operation *op, const index_job *work, bool is_repeated,
                             routing **result) {
-    const machine *m = &op->runtime->machine;
-    routing_problem problem = {.rows = work->params.rows,
-                               .grain = work->grain,
-                               .value_grain = work->value_grain,
-                               .indices = work->values.shape[0],
-                               .row_bytes = work->params.row_bytes,
-                               .index_size = cleave_dtype_size(work->index.dtype),
-                               .scatters = work->action != INDEX_GATHER,
-                               .device_count = m->count,
-                               .workers = op->runtime->placement.workers,
-                               .spans_ranks = op->runtime->cluster != NULL,
-                               .has_gpu = gpus_of(m) != 0,
-                               .is_host_only = m->here_count == 1,
-                               .budget = work->budget,
-                               .has_peer_access = has_peer_access(op->runtime),
-                               .is_emulated = is_emulated(op->runtime),
-                               .has_foreign_values = array_of(&work->values)->is_adopted,
-                               .folds = rule_folds(work->params.fold),
-                               .may_regroup = work->may_regroup,
-                               .is_replicated =
-                                   array_of(&work->data)->store.partition.split_count == 0,
-                               .is_used_once = op->options.no_plan_cache,
-                               .cache_bytes = cache_size(),
-                               .is_repeated = is_repeated,
-                               .has_atomics = rule_is_atomic(work->params.fold)};
-    row_range *data_runs = NULL, *value_runs = NULL;
-    cleave_status status =
-        work->is_in_place ? CLEAVE_OK
-                          : find_runs(work->data, work->grain, &data_runs, &problem.data_run_count);
-    if (status == CLEAVE_OK)
-        status = find_runs(work->values, work->value_grain, &value_runs, &problem.value_run_count);
-    problem.data_runs = data_runs;
-    problem.value_runs = value_runs;
+    routing_problem problem;
+    cleave_status status = job_describe(op, work, &problem);
+    problem.is_repeated = is_repeated;
     if (status == CLEAVE_OK)
         status = work->is_in_place ? routing_in_place(&problem, result)
                                    : routing_decide(&problem, result);
-    free(data_runs);
-    free(value_runs);
+    job_forget_runs(&problem);
     return status;
 }
 
@@ -101,16 +32,15 @@ static cleave_status begin_planning(const operation *op, bool is_of_index_alone,
                       group);
 }
 
-static cleave_status flatten_index(operation *op, index_job *work) {
+cleave_status job_flatten_index(operation *op, index_job *work) {
     cleave_view given = work->index;
     work->index = cleave_reshape(given, 1, (int64_t[]){cleave_count(given)});
     if (work->index.status == CLEAVE_OK && has_plain_rows(&work->index))
         return CLEAVE_OK;
-    cleave_share shares[MOST_RUNS];
     cleave_array_spec spec =
         CLEAVE_ARRAY(.name = "indices", .dtype = given.dtype, CLEAVE_SHAPE(cleave_count(given)));
-    CLEAVE_TRY(layout_like_rows(&work->values, shares, &spec.layout));
-    CLEAVE_TRY(operation_temporary(op, &spec, &work->index));
+    CLEAVE_TRY(layout_like_rows(&work->values, 1, &spec.layout));
+    CLEAVE_TRY(layout_free(&spec.layout, operation_temporary(op, &spec, &work->index)));
     cleave_group *group;
     CLEAVE_TRY(begin_planning(op, true, NULL, &group));
     return cleave_group_end(group,
@@ -133,7 +63,7 @@ static cleave_status write_ends(const cleave_call *call) {
     int64_t *ends = call->args[0].data;
     for (const row_range *shard = shards; shard < shards + r->shard_count; shard++)
         for (int64_t b = 0; b < shard->bucket_count; b++)
-            *ends++ = min64(((shard->begin >> r->shift) + b + 1) << r->shift, shard->end);
+            *ends++ = bucket_end(r, shard, b);
     return CLEAVE_OK;
 }
 
@@ -189,8 +119,8 @@ static cleave_status submit_sorts(operation *op, const index_job *work, index_pl
         CLEAVE_TRY(
             job_submit_task(work,
                             CLEAVE_TASK(.kernel = &index_sort_kernel, .args = args, .group = group,
-                                        .arg_count = count, .home = CLEAVE_ON(chunk->device),
-                                        .devices = work->sorters, CLEAVE_PARAMS(params)),
+                                        .arg_count = count, .home_range = on_device((int)chunk->device),
+.device_range = job_sorter(work, chunk), CLEAVE_PARAMS(params)),
                             NULL));
     }
     return CLEAVE_OK;
@@ -201,14 +131,9 @@ static cleave_status submit_sorts(operation *op, const index_job *work, index_pl
 static cleave_status submit_direct(const operation *op, const index_job *work, index_plan *plan,
                                    cleave_group *group) {
     const routing *r = plan->routing;
-    cleave_devices users = 0;
     cleave_future *broadcast = NULL;
-    for (int64_t c = 0; c < r->chunk_count; c++)
-        users |= CLEAVE_ON(r->ranges[c].device);
-    if ((users & (users - 1)) != 0 && !work->is_on_host &&
-        op->runtime->placement.policy.obeys_given_home)
-        CLEAVE_TRY(cleave_replicate(work->data, users,
-                                    &CLEAVE_OPTIONS(.group = group, .done = &broadcast)));
+    if (!work->is_on_host && op->runtime->placement.policy.obeys_given_home)
+        CLEAVE_TRY(job_broadcast(work, r, group, &broadcast));
     cleave_future *after[] = {plan->built, broadcast};
     cleave_status status = CLEAVE_OK;
     for (int64_t c = 0; c < r->chunk_count && status == CLEAVE_OK; c++) {
@@ -252,14 +177,17 @@ static cleave_status build_plan(operation *op, index_job *work, index_plan *plan
     cleave_group *group;
     CLEAVE_TRY(begin_planning(op, !plan->has_read_values, &plan->built, &group));
     CLEAVE_TRY(cleave_group_end(group, submit_plan(op, work, plan, group)));
-    if (!r->tallies) /* which hold values, and so serve only once */
+    if (r->tallies) /* which hold values, and so serve only once */
+        return CLEAVE_OK;
+    if (work->kept)
+        plan_keep_in(work->kept, plan);
+    else
         plan_keep(op, plan);
     return CLEAVE_OK;
 }
 
 static cleave_status run_plan(operation *op, index_job *work, index_plan *plan) {
     const routing *r = plan->routing;
-    const machine *m = &op->runtime->machine;
     work->params.shift = r->shift;
     work->params.bucket_count = r->bucket_count;
     work->params.offset_size = r->offset_size;
@@ -274,13 +202,11 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *plan) 
     work->is_on_host = r->is_on_host;
     if (r->is_on_host)
         work->budget = INT64_MAX;
-    work->sorters = r->sorts_rows ? gpus_of(m) : 0;
-    work->has_only_gpus = m->gpu_count == m->count && !op->runtime->cluster && !r->is_on_host;
-    work->uses_all_to_all = m->gpu_count == m->count && !r->is_on_host &&
-                            op->runtime->placement.policy.obeys_given_home;
+    work->has_only_gpus = job_has_only_gpus(op->runtime) && !r->is_on_host;
+    work->uses_all_to_all = work->has_only_gpus && op->runtime->placement.policy.obeys_given_home;
     bool is_new = !plan->built, is_direct = r->shard_count == 0;
     if (is_new || is_direct || r->finds_ranges)
-        CLEAVE_TRY(flatten_index(op, work));
+        CLEAVE_TRY(job_flatten_index(op, work));
     if (r->tallies && !r->is_among_peers)
         return job_submit_tallies(op, work, r);
     if (is_new)
@@ -298,7 +224,7 @@ static cleave_status find_plan(const operation *op, const index_job *work, bool 
                                index_plan **plan) {
     routing *r;
     CLEAVE_TRY(decide(op, work, is_repeated, &r));
-    cleave_status status = plan_find(op, &work->index, r, routing_size(r), plan);
+    cleave_status status = work->kept ? plan_find_in(work->kept, &work->index, r, routing_size(r), plan) : plan_find(op, &work->index, r, routing_size(r), plan);
     free(r);
     return status;
 }
@@ -319,15 +245,19 @@ cleave_status job_submit(operation *op, index_job *work) {
                                                cleave_dtype_size(work->data.dtype),
                                   .index_type = number_type_of(work->index.dtype),
                                   .fold = {work->op, number_type_of(work->data.dtype)},
-                                  .scatters = work->action != INDEX_GATHER};
+                                  .scatters = work->action != INDEX_GATHER,
+.has_locality = work->has_locality};
     work->may_regroup = rule_is_associative(work->params.fold) ||
                         (rule_has_identity(work->params.fold) && op->options.any_order);
+    if (runtime_spans_ranks(op->runtime))
+        return job_submit_across_ranks(op, work);
     if (work->is_in_place)
         return run_in_place(op, work);
     index_plan *plan;
-    CLEAVE_TRY(find_plan(op, work, runtime_is_recording(op->runtime), &plan));
+    bool is_repeated = work->kept || runtime_is_recording(op->runtime);
+    CLEAVE_TRY(find_plan(op, work, is_repeated, &plan));
     const routing *kept = plan->routing;
-    if (plan->built && kept->shard_count == 0 && kept->has_gpu) {
+    if (!is_repeated && plan->built && kept->shard_count == 0 && kept->has_gpu) {
         plan_release(plan);
         CLEAVE_TRY(find_plan(op, work, true, &plan));
     }

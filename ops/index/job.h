@@ -3,7 +3,8 @@
 #ifndef CLEAVE_OPS_INDEX_JOB_H
 #define CLEAVE_OPS_INDEX_JOB_H
 
-#include "ops/base/operation.h"
+#include "core/device_range.h"
+#include "ops/base/index_plan.h"
 #include "ops/index/ravel.h"
 #include "scheduler/graph/task.h"
 
@@ -24,17 +25,37 @@ typedef struct index_job {
     cleave_view table, route, offsets; /* the plan's */
     cleave_view in_transit;            /* among peers: the packed values, or the tallies */
     bool is_in_place;
+    bool has_locality; /* see routing_problem */
+    index_plan **kept; /* where the caller keeps the plan, instead of the runtime */
     index_params params;
     int64_t budget;
     bool may_regroup, has_only_gpus, uses_all_to_all, is_on_host;
     bool has_read_across;   /* chunks of that way were gathered while the plan was made */
-    cleave_devices sorters; /* where chunks may be sorted and reordered; 0 for anywhere */
-    cleave_group *group;    /* see planner_group */
 } index_job;
 
-/* Submits all the job's tasks. The caller fills in the members up to `index`, and
- * `is_in_place`. */
+static inline const char *job_name(const index_job *work) {
+    return work->action == INDEX_GATHER ? "gather" : "scatter";
+}
+
+/* Submits all the job's tasks. The caller fills in the members up to `index`, those from
+ * `is_in_place` to `kept`, and `is_on_host` to insist on that. */
 cleave_status job_submit(operation *op, index_job *work);
+
+/* Its part where the ranks work together. All else in this header is for one rank's devices, but
+ * for what describes a problem or a view. */
+cleave_status job_submit_across_ranks(operation *op, index_job *work);
+
+/* Describes a job for its routing. Even after a failure, job_forget_runs is due. */
+cleave_status job_describe(const operation *op, const index_job *work, routing_problem *problem);
+void job_forget_runs(routing_problem *problem);
+
+/* Among the devices of runtime_scope. */
+bool job_has_gpus(const cleave_runtime *rt);
+bool job_has_only_gpus(const cleave_runtime *rt);
+bool job_has_only_host(const cleave_runtime *rt);
+
+/* Makes the index a plain vector. */
+cleave_status job_flatten_index(operation *op, index_job *work);
 
 /* Submits the task that reads the plan's table, refuses a bad index, and has children do the
  * moving. Without a routing's buckets it only checks. */
@@ -50,6 +71,20 @@ cleave_status job_submit_tallies(operation *op, const index_job *work, const rou
 /* Submits one of a job's plain tasks, on the host if the job is. */
 cleave_status job_submit_task(const index_job *work, cleave_task description,
                               cleave_future **future);
+
+/* For a dry run: the hint for a kernel of kernels.h or in_place.h, or NULL. */
+cost_hint job_cost_hint(const cleave_kernel *kernel);
+
+/* Where a chunk may be sorted and reordered: on a GPU if it is sorted by row, else anywhere. */
+cleave_device_range job_sorter(const index_job *work, const row_range *chunk);
+
+/* Broadcasts the data to the devices of the chunks. Leaves *done NULL if there is only one. */
+cleave_status job_broadcast(const index_job *work, const routing *r, cleave_group *group,
+                            cleave_future **done);
+
+/* Makes a vector of memory from malloc, which it takes over even if it fails. */
+cleave_status job_bind_table(const index_job *work, const char *name, const cleave_dtype *dtype,
+                             int64_t length, void *memory, cleave_view *array);
 
 /* A task's `prepare` hook that sends it to the host, if less of what it reads is lacking there. */
 cleave_status job_follow_data(task *t, obstacle *o);
@@ -103,18 +138,28 @@ int64_t row_grain(const cleave_view *view, int axes, int64_t budget);
 cleave_view first_row_of(cleave_view view, int axes);
 
 /* For routing_stays_in_place. Whether rows are at home is looked up now, and so is only a guess. */
-table_survey survey_table(const cleave_view *data, int axes, int64_t indices, int64_t budget);
+cleave_status survey_table(const cleave_view *data, int axes, int64_t indices, int64_t budget, table_survey *table);
 
 /* The runs of rows that share a home, for the caller to free. A view that is not split by rows, or
  * is split very finely, is shared out evenly instead. */
 cleave_status find_row_runs(const cleave_view *view, row_range **runs, int *count);
 
-#define MOST_RUNS_PER_DEVICE 4
-#define MOST_RUNS (CLEAVE_MAX_DEVICES * MOST_RUNS_PER_DEVICE)
+/* The same, with cuts only at multiples of `grain`. */
+cleave_status find_grain_runs(cleave_view view, int64_t grain, row_range **runs, int *count);
 
-/* A layout with those runs. `shares` is room for MOST_RUNS. */
-cleave_status layout_like_rows(const cleave_view *view, cleave_share *shares,
-                               cleave_layout *layout);
+/* Puts each device's rank in its place. */
+void runs_to_ranks(const cleave_runtime *rt, row_range *runs, int count);
+
+#define MOST_RUNS_PER_DEVICE 4
+
+/* A layout with those runs, each `scale` times as long. The caller frees it. */
+cleave_status layout_like_rows(const cleave_view *view, int64_t scale, cleave_layout *layout);
+
+/* Returns `status`. */
+static inline cleave_status layout_free(const cleave_layout *layout, cleave_status status) {
+    free((void *)layout->shares);
+    return status;
+}
 
 static inline cleave_view rows_in(cleave_view view, const row_range *range) {
     return cleave_rows(view, range->begin, range->end);

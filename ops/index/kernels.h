@@ -26,12 +26,16 @@ enum {
     WAY_RANGE     /* it was left unsorted, and is gathered directly from a range of the data */
 };
 #define NO_BAD_INDEX UINT32_MAX
+#define NO_BAD_POSITION INT64_MAX
+/* A CPU numbers a chunk's rows if it seems to have at most this share of distinct ones. */
+#define DISTINCT_SHARE 0.57
 
 typedef struct index_params {
     int64_t rows, row_bytes;
     int64_t shift, bucket_count, offset_size, tile_length;
     bool sorts_rows;
     bool scatters, combines, reads_across, needs_locality, is_used_once;
+    bool has_locality; /* see routing_problem */
     number_type index_type;
     fold_rule fold;
     int64_t first_row;    /* of the shard or range */
@@ -123,6 +127,15 @@ ELEMENT_FUNCTION void tail_note_value(uint32_t *tail, number_type type, const vo
     uint64_t value = position == NO_BAD_INDEX ? 0 : (uint64_t)index_load(type, indices, position);
     tail[TAIL_BAD_LOW] = (uint32_t)value;
     tail[TAIL_BAD_HIGH] = (uint32_t)(value >> 32);
+}
+
+/* Takes the bad index of the chunk that starts at `begin`, if that comes before *position. */
+static inline void tail_keep_earliest(const uint32_t *tail, int64_t begin, int64_t *position,
+                                      uint64_t *value) {
+    if (tail[TAIL_BAD_POSITION] == NO_BAD_INDEX || begin + tail[TAIL_BAD_POSITION] > *position)
+        return;
+    *position = begin + tail[TAIL_BAD_POSITION];
+    *value = (uint64_t)tail[TAIL_BAD_HIGH] << 32 | tail[TAIL_BAD_LOW];
 }
 
 /* The shard's own row for offset 0 of its bucket `b`. It is negative in a block that starts before

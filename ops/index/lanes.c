@@ -22,7 +22,7 @@ static int64_t lane_bytes(const lane_taking *t) {
 
 static bool has_lanes_in_parts(const operation *op, const cleave_view *view, int axis) {
     const int64_t most = max64(cleave_count(*view) / SMALLEST_PART,
-                               (int64_t)MOST_RUNS_PER_DEVICE * cleave_device_count(op->runtime));
+                               (int64_t)MOST_RUNS_PER_DEVICE * runtime_scope(op->runtime).count);
     for (cleave_part part = {0}; cleave_next_part(*view, &part);) {
         const bool is_whole = part.device != NO_HOME && part.view.shape[axis] == view->shape[axis];
         if (part.number > most || !(is_whole || operation_has_one_memory(op)))
@@ -57,8 +57,9 @@ bool lanes_suit(const operation *op, const lane_taking *t, const cleave_view *ou
     const int64_t reach = data->shape[t->axis] * abs64(data->strides[t->axis]);
     if (operation_has_one_memory(op) && max64(reach, lane_bytes(t)) > LONGEST_HOST_LANE)
         return false;
-    const table_survey table =
-        survey_table(data, data->ndim, cleave_count(t->index), operation_budget(op));
+    table_survey table;
+    if (survey_table(data, data->ndim, cleave_count(t->index), operation_budget(op), &table) != CLEAVE_OK)
+        return false;
     /* An index that outweighs the data should not be the one to move. */
     const bool is_index_heavy =
         cleave_count(t->index) > cleave_count(*data) && !view_has_repeats(&t->index);
@@ -101,7 +102,7 @@ static cleave_status submit_verdict(const operation *op, const lane_taking *t, c
     axes.lengths[t->axis] = t->data.shape[t->axis];
     return planner_submit(
         op->runtime,
-        &(submission){.traits.only_plans = true,
+        &(submission){.traits = {.only_plans = true, .is_called_when_dry = true},
                       .task = CLEAVE_TASK(.kernel = &kernel, .on_host = true, .group = op->group,
                                           CLEAVE_PARAMS(axes),
                                           CLEAVE_ARGS(cleave_in(verdicts),

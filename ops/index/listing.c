@@ -42,10 +42,15 @@ static cleave_status number_rows(lister *l, const cleave_buffer *index) {
 static server choose_server(const lister *l, const place *p) {
     const array_object *array = array_of(&l->work->data);
     bool reads = l->work->action == INDEX_GATHER;
-    int wish = reads && (p->home == NO_HOME || (p->valid_on & CLEAVE_ON(l->chunk->device)))
-                   ? (int)l->chunk->device
-                   : (int)max64(p->home, 0);
-    int chosen = !p->valid_on || (p->valid_on & CLEAVE_ON(wish)) ? wish : lowest_bit(p->valid_on);
+    cleave_device_range scope = runtime_scope(array->runtime);
+    bool has_home = p->home >= scope.first && p->home < scope.first + scope.count;
+    int chosen = reads && (!has_home || (p->valid_on & device_bit((int)l->chunk->device)))
+                     ? (int)l->chunk->device
+                 : has_home ? p->home
+                            : scope.first;
+    if (p->valid_on && !(p->valid_on & device_bit(chosen)))
+        for (chosen = scope.first; !(p->valid_on & device_bit(chosen));)
+            chosen++;
     int64_t bytes = region_volume(&p->region) * array->store.geometry.cell_size +
                     chunk_length(l) * (l->work->params.row_bytes + (int64_t)sizeof(int64_t));
     bool fits = array->is_adopted || bytes <= array->runtime->machine.devices[chosen].budget;

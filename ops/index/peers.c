@@ -2,9 +2,20 @@
  * reads is written on any of them, and ends on all at once, so it is also the barrier. */
 #include "ops/index/peers.h"
 
-#include "ops/base/planner.h"
+#include "ops/index/assume.h"
 #include "ops/index/job.h"
+#include "runtime/dispatch.h"
 #include "scheduler/execute/own_copy.h"
+
+static int64_t assume_remote_rows(const routing *r) {
+    const row_range *shards = routing_shards(r);
+    int64_t rows = 0;
+    for (const row_range *chunk = r->ranges; chunk < shards; chunk++)
+        for (const row_range *s = shards; s < shards + r->shard_count; s++)
+            if (s->device != chunk->device)
+                rows += assumed_share(chunk->end - chunk->begin, s->end - s->begin, r->rows);
+    return rows;
+}
 
 static peer_params describe(const index_job *work, const routing *r) {
     peer_params p = {.index = work->params,
@@ -13,6 +24,8 @@ static peer_params describe(const index_job *work, const routing *r) {
                      .shard_count = (int)r->shard_count,
                      .gathers = work->action == INDEX_GATHER,
                      .tallies = r->tallies};
+    if (cleave_runtime_of(work->values)->dry_run && !r->tallies)
+        p.assumed_remote_rows = assume_remote_rows(r);
     for (int c = 0; c < p.chunk_count; c++)
         p.chunk_starts[c + 1] = r->ranges[c].end;
     for (int s = 0; s < p.shard_count; s++)
@@ -45,11 +58,12 @@ static cleave_arg rows_argument(cleave_view view, const row_range *range, cleave
 }
 
 static cleave_status submit(const operation *op, cleave_group *group, const cleave_kernel *kernel,
-                            const cleave_arg *args, int count, const peer_params *p) {
+                            cost_hint cost, const cleave_arg *args, int count, const peer_params *p) {
     return dispatch_submit(
         op->runtime,
         &(submission){.action = TASK_KERNEL,
                       .traits.is_untimed = true,
+.hooks.cost = cost,
                       .task = CLEAVE_TASK(.kernel = kernel, .group = group, .args = args,
                                           .arg_count = count, CLEAVE_PARAMS(*p))},
         NULL);
@@ -77,7 +91,7 @@ static cleave_status submit_tallies(operation *op, index_job *work, const routin
                              [TALLY_TOTALS] = rows_argument(work->in_transit, &tally, CLEAVE_OUT),
                              [TALLY_VALUES] =
                                  rows_argument(work->values, &r->ranges[c], CLEAVE_IN)};
-        CLEAVE_TRY(submit(op, group, &kernel, args, COUNT_OF(args), &p));
+        CLEAVE_TRY(submit(op, group, &kernel, NULL, args, COUNT_OF(args), &p));
     }
     return CLEAVE_OK;
 }
@@ -95,7 +109,7 @@ static cleave_status submit_splits(const operation *op, const index_job *work, c
             [SPLIT_ROUTE] = route_argument(work, r, c, CLEAVE_OUT),
             [SPLIT_INDEX] = rows_argument(work->index, &r->ranges[c], CLEAVE_IN)};
         int count = SPLIT_INDEX + 1 + job_follow_whole_index(work, group, &args[SPLIT_INDEX + 1]);
-        CLEAVE_TRY(submit(op, group, &kernel, args, count, &p));
+        CLEAVE_TRY(submit(op, group, &kernel, NULL, args, count, &p));
     }
     return CLEAVE_OK;
 }
@@ -112,7 +126,7 @@ static cleave_status submit_reorders(const operation *op, const index_job *work,
                                  rows_argument(to, chunk, p.gathers ? CLEAVE_INOUT : CLEAVE_OUT),
                              [TILES_FROM] = rows_argument(work->values, chunk, CLEAVE_IN)};
         CLEAVE_TRY(
-            submit(op, op->group, &kernel, args, p.gathers ? TILES_FROM : COUNT_OF(args), &p));
+            submit(op, op->group, &kernel, NULL, args, p.gathers ? TILES_FROM : COUNT_OF(args), &p));
     }
     return CLEAVE_OK;
 }
@@ -149,7 +163,7 @@ cleave_status peers_submit_plan(operation *op, index_job *work, const routing *r
             cleave_on((int)shard->device,
                       cleave_scratch(claim_table_bytes(shard->end - shard->begin, r->indices)));
     }
-    return submit(op, group, &kernel, args, count, &p);
+    return submit(op, group, &kernel, peers_cost_of_plan, args, count, &p);
 }
 
 static cleave_status submit_move(const operation *op, const index_job *work, const routing *r,
@@ -171,14 +185,16 @@ static cleave_status submit_move(const operation *op, const index_job *work, con
     for (int s = 0; s < p.shard_count; s++)
         args[count++] =
             rows_argument(work->data, &routing_shards(r)[s], p.gathers ? CLEAVE_IN : CLEAVE_INOUT);
-    return submit(op, op->group, &kernels[work->action], args, count, &p);
+    return submit(op, op->group, &kernels[work->action], peers_cost_of_move, args, count, &p);
 }
 
 /* No copy carries the rows that cross between GPUs, so they are counted here. */
 static cleave_status read_surveys(const cleave_call *call) {
     const peer_params *p = call->params;
     const chunk_survey *surveys = call->args[0].data;
-    int64_t remote_rows = 0, row_bytes = p->index.row_bytes;
+    int64_t remote_rows = p->assumed_remote_rows, row_bytes = p->index.row_bytes;
+    if (call->runtime->dry_run)
+        assume_random_indices(call->runtime);
     for (int c = 0; c < p->chunk_count; c++) {
         const chunk_survey *s = &surveys[c];
         if (s->bad_low != 0)
@@ -205,12 +221,12 @@ static cleave_status submit_verdict(const operation *op, const index_job *work, 
         for (const row_range *s = routing_shards(r); s < routing_shards(r) + p.shard_count; s++)
             p.remote_tally_rows += s->device != r->ranges[c].device ? s->end - s->begin : 0;
     cleave_arg written = cleave_for_children(cleave_inout(p.gathers ? work->values : work->data));
-    return planner_submit(
+    return dispatch_submit(
         op->runtime,
-        &(submission){.traits.only_plans = true,
+        &(submission){.traits = {.only_plans = true, .is_called_when_dry = true},
                       .task = CLEAVE_TASK(.kernel = p.gathers ? &gather : &scatter, .on_host = true,
                                           .group = op->group, CLEAVE_PARAMS(p),
-                                          CLEAVE_ARGS(cleave_in(work->table), written))});
+                                          CLEAVE_ARGS(cleave_in(work->table), written))}, NULL);
 }
 
 cleave_status peers_submit_moves(operation *op, index_job *work, const routing *r) {

@@ -11,6 +11,7 @@
 #define CLEAVE_OPS_INDEX_PEERS_H
 
 #include "ops/index/ravel.h"
+#include "scheduler/graph/kernel_cost.h"
 
 /* What splitting found in a chunk. Both `bad` words hold the complement of the first bad position
  * above one half of its value, so that atomic maxima find both. They are 0 if all is well. */
@@ -47,6 +48,7 @@ typedef struct peer_params {
     int chunk_count, shard_count;
     int64_t chunk_starts[MOST_PEER_RANGES + 1], shard_starts[MOST_PEER_RANGES + 1];
     int64_t remote_tally_rows; /* for the statistics */
+    int64_t assumed_remote_rows; /* in a dry run */
     uint32_t remote_shards;    /* for splitting: a bit for each on another device than the chunk */
     bool gathers, tallies;
 } peer_params;
@@ -69,6 +71,11 @@ enum {
 /* Tasks that span the GPUs start with each chunk's route. The one that finishes a plan goes on with
  * the table of surveys and, to drop duplicates, each shard's claims. The one that moves rows goes
  * on with each chunk's values or tally, and then each shard's data. */
+
+#ifndef __cplusplus
+void peers_cost_of_plan(const cleave_call *call, kernel_cost *cost);
+void peers_cost_of_move(const cleave_call *call, kernel_cost *cost);
+#endif
 
 CUDA_VARIANT(peers_split_cuda);
 CUDA_VARIANT(peers_finish_plan_cuda);

@@ -1,7 +1,7 @@
-/* In one process, places are the pieces of the validity map. All ranks must find the same ones, so
- * across ranks they are the partitions. */
+/* Places are the pieces of the validity map, or the partitions where that has none. */
 #include "ops/index/places.h"
 
+#include "core/device_range.h"
 #include "core/view.h"
 
 static const store *store_of(const place_finder *f) {
@@ -50,7 +50,7 @@ static void note_copies(const machine *m, const map_piece *piece, place *p) {
     for (int t = 0; t < piece->tag_count; t++) {
         const device *d = instance_device(instance_of_tag(piece->tags[t]));
         p->is_on_host |= d == m->host;
-        p->valid_on |= d->index < m->count ? CLEAVE_ON(d->index) : 0;
+        p->valid_on |= d->index < m->count ? device_bit(d->index) : 0;
     }
 }
 
@@ -61,17 +61,17 @@ static void describe(const place_finder *f, const region *footprint, place *p) {
     int64_t part = partition_find_centre(&s->partition, footprint);
     p->home = partition_home(&s->partition, part);
     (void)partition_region(&s->partition, &s->geometry, part, &p->region);
-    if (!rt->cluster) {
-        runtime_lock(rt);
-        const map_piece *piece = map_first(&s->valid, footprint);
-        if (piece) {
-            note_copies(&rt->machine, piece, p);
+    runtime_lock(rt);
+    const map_piece *piece = map_first(&s->valid, footprint);
+    if (piece) {
+        note_copies(&rt->machine, piece, p);
+        /* Beyond its part, a piece may hold copies of another rank's cells. */
+        if (!rt->cluster || !region_intersect(&p->region, piece->node.region, &p->region))
             region_copy(&p->region, piece->node.region);
-        } else if (map_first(&s->valid, &p->region)) {
-            region_copy(&p->region, footprint);
-        }
-        runtime_unlock(rt);
+    } else if (map_first(&s->valid, &p->region)) {
+        region_copy(&p->region, footprint);
     }
+    runtime_unlock(rt);
     if (!region_intersect(&p->region, &f->reach, &p->region) ||
         !region_contains(&p->region, footprint))
         region_copy(&p->region, footprint);

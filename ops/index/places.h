@@ -9,7 +9,7 @@ typedef struct place {
     tree_node node;
     region region;
     dense_layout layout;     /* in cells */
-    cleave_devices valid_on; /* of the listed devices; none if only the host has it, or nothing */
+    cleave_devices valid_on; /* a device_bit for each listed device; the host is apart */
     bool is_on_host;
     bool overlaps_another; /* so one task cannot write both */
     int home;              /* or NO_HOME */

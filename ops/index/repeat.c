@@ -45,13 +45,9 @@ static cleave_status repeat_evenly(operation *op, cleave_view *out, cleave_view 
         return FAIL(CLEAVE_ERR_INVALID, "cannot repeat %" PRId64 " elements %" PRId64 " times",
                     r.length, times.i);
     cleave_array_spec spec = result_spec(&in, r, total);
-    cleave_share shares[MOST_RUNS];
-    if (cleave_count(in) > 0 && !view_has_repeats(&in)) {
-        CLEAVE_TRY(layout_like_rows(&in, shares, &spec.layout));
-        for (int i = 0; i < spec.layout.parts; i++)
-            shares[i].length *= spec.shape[0] / in.shape[0];
-    }
-    CLEAVE_TRY(operation_output(op, out, &spec, NULL));
+    if (cleave_count(in) > 0 && !view_has_repeats(&in))
+        CLEAVE_TRY(layout_like_rows(&in, spec.shape[0] / in.shape[0], &spec.layout));
+    CLEAVE_TRY(layout_free(&spec.layout, operation_output(op, out, &spec, NULL)));
     if (cleave_count(*out) == 0)
         return CLEAVE_OK;
     CLEAVE_TRY(view_new_axis(&in, r.axis + r.axes));

@@ -1,5 +1,6 @@
 #include "ops/index/routing.h"
 
+#include "core/device_range.h"
 #include "core/error.h"
 #include "core/float_mode.h"
 
@@ -17,8 +18,6 @@
 #define MOST_CACHED_CHUNKS 48
 /* Shards of this many blocks are cut between blocks, where sorting finds buckets the fastest. */
 #define FEWEST_ALIGNED_BLOCKS 8
-/* Replicas this small cost less than finding out which rows are wanted. */
-#define ALWAYS_SHARED_BYTES (16 * KIB)
 /* Listing an index on the host takes as long as copying this much within a memory; and it is done
  * sooner where the copy would cross between devices. */
 #define LISTING_BYTES KIB
@@ -33,8 +32,6 @@
 #define STAGING_SHARE 16
 /* GPUs go in at least this many rounds, so that one travels while the next is served. */
 #define GPU_ROUNDS 4
-/* Across ranks a value in transit is held up to four times: on both sides, and in both messages. */
-#define RANK_ROUNDS 12
 #define SHORTEST_ROUND_CHUNK ((int64_t)1 << 20)
 /* Positions within a chunk, and on a GPU rows within a shard, have 32 bits. */
 #define LONGEST_RANGE ((int64_t)1 << 30)
@@ -83,9 +80,9 @@ static bool is_served_by_cache(const routing_problem *p) {
 
 static bool goes_direct(const routing_problem *p) {
     return p->rows * p->row_bytes == 0 ||
-           (p->is_host_only && !p->scatters && is_served_by_cache(p)) ||
+           (p->is_host_only && !p->scatters && (p->has_locality || is_served_by_cache(p))) ||
            (is_cheap_to_share(p) && !counts_bytes_first(p) &&
-            (p->has_gpu || blocking_is_useless(p)));
+            (p->has_gpu || p->has_locality || blocking_is_useless(p)));
 }
 
 /* On one device nothing travels, but chunks that combine their folds share out the work. */
@@ -103,7 +100,7 @@ static bool reads_across(const routing_problem *p) {
         return true;
     int64_t bytes[CLEAVE_MAX_DEVICES] = {0}, most = 0;
     for (const row_range *run = p->data_runs; run < p->data_runs + p->data_run_count; run++)
-        most = max64(most, bytes[run->device] += (run->end - run->begin) * p->row_bytes);
+        most = max64(most, bytes[device_slot((int)run->device)] += (run->end - run->begin) * p->row_bytes);
     return p->is_emulated && p->rows <= UINT32_MAX && p->row_bytes <= UINT32_MAX &&
            !is_sparse(p->rows, p->indices) && !is_cheap_to_share(p) &&
            p->data_run_count <= MOST_PEER_RANGES && most <= p->budget / 2;
@@ -176,8 +173,6 @@ static int64_t number_buckets(row_range *shards, int64_t count, int64_t shift) {
 
 /* A scatter takes its chunks in order, so each of several rounds would start from few GPUs. */
 static int64_t wanted_rounds(const routing_problem *p) {
-    if (p->spans_ranks)
-        return RANK_ROUNDS;
     return p->has_gpu && p->device_count > 1 && !p->scatters ? GPU_ROUNDS : 1;
 }
 
@@ -190,7 +185,7 @@ static int64_t chunks_per_round(const routing_problem *p, int64_t chunks, int64_
     double fitting =
         memory / STAGING_SHARE / (double)(min64(longest_chunk, p->indices) * p->row_bytes);
     int64_t most = min64(max64(ceil_div(chunks, wanted_rounds(p)), p->device_count), chunks);
-    if (!p->spans_ranks && chunks < wanted_rounds(p) * p->device_count)
+    if (chunks < wanted_rounds(p) * p->device_count)
         most = chunks;
     return fitting < (double)most ? max64((int64_t)fitting, 1) : most;
 }
@@ -206,7 +201,7 @@ static int compare_turns(const void *a, const void *b) {
 static void interleave_devices(row_range *chunks, int64_t count) {
     int64_t turns[CLEAVE_MAX_DEVICES] = {0};
     for (row_range *chunk = chunks; chunk < chunks + count; chunk++)
-        chunk->first_bucket = turns[chunk->device]++;
+        chunk->first_bucket = turns[device_slot((int)chunk->device)]++;
     qsort(chunks, (size_t)count, sizeof *chunks, compare_turns);
 }
 
@@ -231,7 +226,7 @@ static bool fits_at_once(const routing_problem *p, const routing *r) {
         per_index += PEER_PLAN_BYTES + (packs_values(p, r) ? p->row_bytes : 0);
     for (int64_t i = 0; i < r->chunk_count + r->shard_count; i++) {
         int64_t length = r->ranges[i].end - r->ranges[i].begin;
-        int64_t *total = &bytes[r->ranges[i].device];
+        int64_t *total = &bytes[device_slot((int)r->ranges[i].device)];
         if (i < r->chunk_count)
             *total += length * per_index + per_chunk;
         else
@@ -383,18 +378,16 @@ static cleave_status route_on_devices(const routing_problem *p, routing **result
     return *result ? CLEAVE_OK : route_by_copies(p, false, result);
 }
 
-/* Across ranks the runs stay, since their devices tell which rank's host takes them. */
 static cleave_status route_on_host(const routing_problem *given, routing **result) {
     routing_problem p = *given;
-    const row_range all_rows = {0, p.rows}, all_values = {0, p.indices};
+    const row_range all_rows = {0, p.rows, p.first_device};
+    const row_range all_values = {0, p.indices, p.first_device};
     p.budget = INT64_MAX / 4;
     p.has_gpu = p.has_peer_access = p.is_emulated = false;
-    if (!p.spans_ranks) {
-        p.is_host_only = true;
-        p.device_count = p.data_run_count = p.value_run_count = 1;
-        p.data_runs = &all_rows;
-        p.value_runs = &all_values;
-    }
+    p.is_host_only = true;
+    p.device_count = p.data_run_count = p.value_run_count = 1;
+    p.data_runs = &all_rows;
+    p.value_runs = &all_values;
     CLEAVE_TRY(route_on_devices(&p, result));
     if (!*result)
         return FAIL(CLEAVE_ERR_UNSUPPORTED, "the data would be cut into more than %d shards",
@@ -403,17 +396,9 @@ static cleave_status route_on_host(const routing_problem *given, routing **resul
     return CLEAVE_OK;
 }
 
-/* Arrays that exceed the devices live on the host. Passing them through the devices would move each
- * several times, in a segment for every pair of a chunk and a shard. */
-static bool is_out_of_core(const routing_problem *p) {
-    return ((double)p->rows + (double)p->indices) * (double)p->row_bytes +
-               (double)p->indices * (double)p->index_size >
-           (double)p->budget * p->device_count;
-}
-
 cleave_status routing_decide(const routing_problem *p, routing **result) {
     *result = NULL;
-    if (!is_out_of_core(p))
+    if (!p->stays_on_host && !routing_is_out_of_core(p))
         CLEAVE_TRY(route_on_devices(p, result));
     return *result ? CLEAVE_OK : route_on_host(p, result);
 }
@@ -431,7 +416,7 @@ cleave_status routing_in_place(const routing_problem *p, routing **result) {
     int64_t longest = min64(max64(task_bytes(p) / per_index, 1), LONGEST_RANGE);
     routing head = {.rows = p->rows,
                     .indices = p->indices,
-                    .is_on_host = per_index > p->budget,
+                    .is_on_host = p->stays_on_host || per_index > p->budget,
                     .chunk_count = cut_runs(p->value_runs, p->value_run_count, longest, 1, NULL)};
     *result = malloc(routing_size(&head));
     if (!*result)

@@ -26,11 +26,20 @@
 #define MOST_PEER_RANGES 32
 #define PEER_TILE 2048
 #define SORTED_IN_ONE_BLOCK 2048
+/* Replicas this small cost less than finding out which rows are wanted. */
+#define ALWAYS_SHARED_BYTES (16 * KIB)
 
 typedef struct row_range {
     int64_t begin, end, device;
     int64_t first_bucket, bucket_count; /* for a shard; a chunk has its turn in the first */
 } row_range;
+
+static inline bool runs_are_in_order(const row_range *runs, int count) {
+    for (int i = 1; i < count; i++)
+        if (runs[i].device < runs[i - 1].device)
+            return false;
+    return true;
+}
 
 /* Made of whole words and no pointers, so that it serves as a cache key and as task parameters. */
 typedef struct routing {
@@ -59,6 +68,10 @@ static inline size_t routing_size(const routing *r) {
     return sizeof *r + (size_t)(r->chunk_count + r->shard_count) * sizeof(row_range);
 }
 
+static inline int64_t bucket_end(const routing *r, const row_range *shard, int64_t bucket) {
+    return min64(((shard->begin >> r->shift) + bucket + 1) << r->shift, shard->end);
+}
+
 typedef struct routing_problem {
     int64_t rows, indices, row_bytes, index_size;
     int64_t grain, value_grain; /* shards, and chunks, are cut at multiples of these */
@@ -67,8 +80,10 @@ typedef struct routing_problem {
     const row_range *data_runs, *value_runs;
     int data_run_count, value_run_count;
     int device_count, workers;
-    bool spans_ranks;
+    int first_device; /* of those that may be used */
     bool has_gpu, is_host_only;
+    bool stays_on_host;
+    bool has_locality; /* the indices run through the data in a few streams */
     int64_t budget;       /* the smallest */
     bool has_peer_access; /* all devices are GPUs of this process that reach each other's memory */
     bool is_emulated; /* all devices are emulated ones of this process, which act as peers too */
@@ -80,6 +95,14 @@ typedef struct routing_problem {
     int64_t cache_bytes; /* of the last cache */
     bool is_repeated;    /* the index has been used before, or will be again */
 } routing_problem;
+
+/* Arrays that exceed the devices live on the host. Passing them through the devices would move each
+ * several times, in a segment for every pair of a chunk and a shard. */
+static inline bool routing_is_out_of_core(const routing_problem *p) {
+    return ((double)p->rows + (double)p->indices) * (double)p->row_bytes +
+               (double)p->indices * (double)p->index_size >
+           (double)p->budget * p->device_count;
+}
 
 /* The caller frees the result. What the devices have no room for is routed on the host. */
 cleave_status routing_decide(const routing_problem *problem, routing **result);

@@ -1,6 +1,7 @@
 /* Where the rows of a view are, and whether they can be used as they lie. */
 #include "core/shape.h"
 #include "core/view.h"
+#include "ops/base/frame.h"
 #include "ops/index/job.h"
 #include "scheduler/graph/access_list.h"
 #include "scheduler/graph/array.h"
@@ -50,11 +51,16 @@ cleave_view first_row_of(cleave_view view, int axes) {
     return view;
 }
 
+static bool is_in_scope(const cleave_view *view, int home) {
+    cleave_device_range scope = runtime_scope(array_of(view)->runtime);
+    return home >= scope.first && home < scope.first + scope.count;
+}
+
 static int follow_homes(const cleave_view *view, row_range *runs, int most) {
     const partition *p = &array_of(view)->store.partition;
     if (p->split_count > 0 && p->devices.count == 1 && !p->homes) {
         runs[0] = (row_range){0, view->shape[0], p->devices.first};
-        return 1;
+        return is_in_scope(view, p->devices.first);
     }
     cleave_view column = *view;
     for (int d = 1; d < view->ndim; d++)
@@ -62,7 +68,7 @@ static int follow_homes(const cleave_view *view, row_range *runs, int most) {
     int count = 0;
     for (cleave_part part = {0}; cleave_next_part(column, &part);) {
         bool continues = count > 0 && runs[count - 1].device == part.device;
-        if (part.device == NO_HOME || (!continues && count == most))
+        if (!is_in_scope(view, part.device) || (!continues && count == most))
             return 0;
         if (!continues)
             runs[count++] = (row_range){.begin = part.begin[0], .device = part.device};
@@ -78,7 +84,8 @@ static bool has_one_home_across(const cleave_view *view) {
 }
 
 cleave_status find_row_runs(const cleave_view *view, row_range **runs, int *count) {
-    int devices = cleave_device_count(array_of(view)->runtime);
+    cleave_device_range scope = runtime_scope(array_of(view)->runtime);
+    int devices = scope.count;
     *runs = calloc((size_t)devices * MOST_RUNS_PER_DEVICE, sizeof **runs);
     if (!*runs)
         return out_of_memory();
@@ -87,8 +94,24 @@ cleave_status find_row_runs(const cleave_view *view, row_range **runs, int *coun
         return CLEAVE_OK;
     for (*count = 0; *count < devices; ++*count)
         (*runs)[*count] = (row_range){even_cut(view->shape[0], devices, *count),
-                                      even_cut(view->shape[0], devices, *count + 1), *count};
+                                      even_cut(view->shape[0], devices, *count + 1), scope.first + *count};
     return CLEAVE_OK;
+}
+
+cleave_status find_grain_runs(cleave_view view, int64_t grain, row_range **runs, int *count) {
+    view.shape[0] /= grain; /* which leaves the first row of each */
+    view.strides[0] *= grain;
+    CLEAVE_TRY(find_row_runs(&view, runs, count));
+    for (row_range *run = *runs; run < *runs + *count; run++) {
+        run->begin *= grain;
+        run->end *= grain;
+    }
+    return CLEAVE_OK;
+}
+
+void runs_to_ranks(const cleave_runtime *rt, row_range *runs, int count) {
+    for (row_range *run = runs; run < runs + count; run++)
+        run->device = rt->machine.devices[run->device].rank;
 }
 
 /* Or will be, by the time that an operation submitted now runs. */
@@ -122,46 +145,71 @@ static int64_t count_row_pieces(cleave_view row, int64_t most) {
     return max64(part.number, 1);
 }
 
-table_survey survey_table(const cleave_view *data, int axes, int64_t indices, int64_t budget) {
-    const array_object *array = array_of(data);
-    const machine *m = &array->runtime->machine;
-    int64_t bytes = cleave_count(*data) * cleave_dtype_size(data->dtype);
-    int64_t rows = shape_count(axes, data->shape);
-    table_survey t = {.rows = rows,
-                      .row_bytes = bytes / max64(rows, 1),
-                      .indices = indices,
-                      .row_pieces = 1,
-                      .is_host_only = m->here_count == 1};
-    /* A place is a view, which has no room for the bytes of a record in 16 dimensions. */
-    t.is_in_shards = t.is_at_home = array->store.geometry.axes > CLEAVE_MAX_DIMS;
-    if (!routing_stays_in_place(&t))
-        return t;
-    if (t.is_host_only) {
-        t.is_in_shards = t.is_at_home = row_grain(data, axes, budget) > 0;
-        return t;
-    }
-    row_range runs[MOST_RUNS];
-    int count = follow_homes(data, runs, m->count * MOST_RUNS_PER_DEVICE);
-    t.row_pieces = count_row_pieces(first_row_of(*data, axes), t.row_bytes);
-    t.is_in_shards = row_grain(data, axes, budget) > 0 && t.row_pieces == 1 &&
-                     (count > 0 || array->store.partition.split_count == 0) &&
-                     !are_too_many_runs(count, m->count, indices);
-    if (!t.is_in_shards || count == 0)
-        return t;
-    /* Ranks must agree, so there it is taken on trust if it fits. */
-    bool fit = bytes / m->count <= budget / 2;
-    t.is_at_home = array->runtime->cluster ? fit : runs_are_at_home(data, runs, count, fit);
-    return t;
+/* Whether each row's cells have a home, on one rank, once the rows are cut as the first is. */
+static bool rows_have_owners(const cleave_view *data, const table_survey *t) {
+    return array_of(data)->store.partition.split_count > 0 &&
+           t->rows <= INT64_MAX / runtime_scope(array_of(data)->runtime).count &&
+           (t->row_bytes == cleave_dtype_size(data->dtype) || view_is_regular(data));
 }
 
-cleave_status layout_like_rows(const cleave_view *view, cleave_share *shares,
-                               cleave_layout *layout) {
+/* Ranks must agree, so none asks where its own rows are now. */
+static void survey_runs(const cleave_view *data, row_range *runs, int count, int64_t budget,
+                        table_survey *t) {
+    const cleave_runtime *rt = array_of(data)->runtime;
+    int devices = runtime_scope(rt).count;
+    if (runtime_spans_ranks(rt)) {
+        runs_to_ranks(rt, runs, count);
+        t->is_in_shards = t->is_at_home = runs_are_in_order(runs, count);
+        return;
+    }
+    t->is_in_shards = !are_too_many_runs(count, devices, t->indices);
+    t->is_at_home = t->is_in_shards && runs_are_at_home(data, runs, count,
+                                                        t->rows * t->row_bytes / devices <= budget / 2);
+}
+
+cleave_status survey_table(const cleave_view *data, int axes, int64_t indices, int64_t budget,
+                           table_survey *t) {
+    const array_object *array = array_of(data);
+    const cleave_runtime *rt = array->runtime;
+    int64_t rows = shape_count(axes, data->shape);
+    *t = (table_survey){.rows = rows,
+                        .row_bytes = cleave_count(*data) * cleave_dtype_size(data->dtype) / max64(rows, 1),
+                        .indices = indices,
+                        .row_pieces = 1,
+                        .is_host_only = job_has_only_host(rt)};
+    /* A place is a view, which has no room for the bytes of a record in 16 dimensions. */
+    t->is_in_shards = t->is_at_home = array->store.geometry.axes > CLEAVE_MAX_DIMS ||
+                                      (runtime_spans_ranks(rt) && !rows_have_owners(data, t));
+    if (!routing_stays_in_place(t))
+        return CLEAVE_OK;
+    bool is_plain = row_grain(data, axes, budget) > 0;
+    if (t->is_host_only) {
+        t->is_in_shards = t->is_at_home = is_plain;
+        return CLEAVE_OK;
+    }
+    t->row_pieces = count_row_pieces(first_row_of(*data, axes), t->row_bytes);
+    if (!is_plain || t->row_pieces > 1)
+        return CLEAVE_OK;
+    int most = runtime_scope(rt).count * MOST_RUNS_PER_DEVICE;
+    row_range *runs = malloc((size_t)most * sizeof *runs);
+    if (!runs)
+        return out_of_memory();
+    int count = follow_homes(data, runs, most);
+    t->is_in_shards = array->store.partition.split_count == 0;
+    if (count > 0)
+        survey_runs(data, runs, count, budget, t);
+    free(runs);
+    return CLEAVE_OK;
+}
+
+cleave_status layout_like_rows(const cleave_view *view, int64_t scale, cleave_layout *layout) {
     row_range *runs;
     int count;
     CLEAVE_TRY(find_row_runs(view, &runs, &count));
-    for (int i = 0; i < count; i++)
-        shares[i] = (cleave_share){(int)runs[i].device, runs[i].end - runs[i].begin, NULL};
+    cleave_share *shares = malloc((size_t)count * sizeof *shares);
+    for (int i = 0; i < count && shares; i++)
+        shares[i] = (cleave_share){(int)runs[i].device, (runs[i].end - runs[i].begin) * scale, NULL};
     free(runs);
     *layout = (cleave_layout){.parts = count, .shares = shares};
-    return CLEAVE_OK;
+    return shares ? CLEAVE_OK : out_of_memory();
 }

@@ -106,13 +106,9 @@ static cleave_status create_index(operation *op, const ravelling *r, cleave_view
     largest = cleave_broadcast(largest, r->ndim, r->shape);
     cleave_array_spec spec = CLEAVE_ARRAY(.name = "ravelled index", .dtype = CLEAVE_INT64,
                                           CLEAVE_SHAPE(cleave_count(largest)));
-    cleave_share shares[MOST_RUNS];
-    if (r->ndim > 0 && pitch_of(&largest, 0) > 0) {
-        CLEAVE_TRY(layout_like_rows(&largest, shares, &spec.layout));
-        for (int i = 0; i < spec.layout.parts; i++)
-            shares[i].length *= shape_count(r->ndim - 1, r->shape + 1);
-    }
-    CLEAVE_TRY(operation_temporary(op, &spec, &flat));
+    if (r->ndim > 0 && pitch_of(&largest, 0) > 0)
+        CLEAVE_TRY(layout_like_rows(&largest, shape_count(r->ndim - 1, r->shape + 1), &spec.layout));
+    CLEAVE_TRY(layout_free(&spec.layout, operation_temporary(op, &spec, &flat)));
     *index = cleave_reshape(flat, r->ndim, r->shape);
     return view_check(index);
 }

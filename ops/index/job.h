@@ -50,9 +50,14 @@ cleave_status job_describe(const operation *op, const index_job *work, routing_p
 void job_forget_runs(routing_problem *problem);
 
 /* Among the devices of runtime_scope. */
-bool job_has_gpus(const cleave_runtime *rt);
 bool job_has_only_gpus(const cleave_runtime *rt);
 bool job_has_only_host(const cleave_runtime *rt);
+
+/* The tile's home, or else the first device that may be used. */
+static inline int job_device_of(const operation *op, const cleave_part *tile) {
+    cleave_device_range scope = runtime_scope(op->runtime);
+    return range_has(scope, tile->device) ? tile->device : scope.first;
+}
 
 /* Makes the index a plain vector. */
 cleave_status job_flatten_index(operation *op, index_job *work);

@@ -128,7 +128,7 @@ static cleave_status submit_tiles(operation *op, const lane_taking *t, const til
             p.first_position += tile->begin[d] * p.steps[d];
         CLEAVE_TRY(operation_submit(
             op,
-            CLEAVE_TASK(.kernel = &index_lanes_kernel, .home = tile_home(tile), CLEAVE_PARAMS(p),
+            CLEAVE_TASK(.kernel = &index_lanes_kernel, .home_range = on_device(tile->device), CLEAVE_PARAMS(p),
                         CLEAVE_ARGS(cleave_out(lanes_in(out, tile, t->axis)),
                                     cleave_in(lanes_in(t->index, tile, t->axis)),
                                     cleave_in(lanes_in(t->data, tile, t->axis)),

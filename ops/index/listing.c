@@ -43,7 +43,7 @@ static server choose_server(const lister *l, const place *p) {
     const array_object *array = array_of(&l->work->data);
     bool reads = l->work->action == INDEX_GATHER;
     cleave_device_range scope = runtime_scope(array->runtime);
-    bool has_home = p->home >= scope.first && p->home < scope.first + scope.count;
+    bool has_home = range_has(scope, p->home);
     int chosen = reads && (!has_home || (p->valid_on & device_bit((int)l->chunk->device)))
                      ? (int)l->chunk->device
                  : has_home ? p->home

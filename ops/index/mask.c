@@ -4,6 +4,7 @@
 #include "ops/base/tiling.h"
 #include "ops/index/index.h"
 #include "ops/index/job.h"
+#include "scheduler/graph/dry_run.h"
 
 #include <cleave/copy.h>
 #include <cleave/index.h>
@@ -56,11 +57,10 @@ typedef struct mask_work {
 } mask_work;
 
 static cleave_status add_chunks(const operation *op, const cleave_part *tile, void *context) {
-    (void)op;
     mask_work *w = context;
     for (int64_t begin = tile->begin[0]; begin < tile->end[0]; begin += LONGEST_CHUNK) {
         int64_t end = min64(begin + LONGEST_CHUNK, tile->end[0]);
-        mask_chunk chunk = {{begin, end, max64(tile->device, 0)},
+        mask_chunk chunk = {{begin, end, job_device_of(op, tile)},
                             w->strips,
                             min64(ceil_div(end - begin, SHORTEST_STRIP), MOST_STRIPS)};
         CLEAVE_TRY(VECTOR_PUSH(&w->chunks, chunk));
@@ -75,7 +75,7 @@ static cleave_view counts_of(const mask_work *w, const mask_chunk *chunk) {
 
 static cleave_status count_chunks(operation *op, mask_work *w) {
     /* A mask that the devices cannot hold is on the host, and would have to go to them twice. */
-    w->on_host = w->mask.shape[0] / cleave_device_count(op->runtime) > operation_budget(op);
+    w->on_host = w->mask.shape[0] / runtime_scope(op->runtime).count > operation_budget(op);
     /* One more byte than a mask and its positions take leaves room for the counts. */
     CLEAVE_TRY(w->on_host ? tile_each_of_at_most(op, &w->mask, LONGEST_HOST_CHUNK, add_chunks, w)
                           : tile_each(op, &w->mask, 10, add_chunks, w));
@@ -87,7 +87,7 @@ static cleave_status count_chunks(operation *op, mask_work *w) {
     for (int64_t i = 0; i < w->chunks.count; i++) {
         const mask_chunk *c = &w->chunks.items[i];
         CLEAVE_TRY(operation_submit(
-            op, CLEAVE_TASK(.kernel = &count_kernel, .home = CLEAVE_ON(c->range.device),
+            op, CLEAVE_TASK(.kernel = &count_kernel, .home_range = on_device((int)c->range.device),
                             .on_host = w->on_host,
                             CLEAVE_ARGS(cleave_out(counts_of(w, c)),
                                         cleave_in(rows_in(w->mask, &c->range))))));
@@ -95,6 +95,7 @@ static cleave_status count_chunks(operation *op, mask_work *w) {
     w->shares = calloc((size_t)w->chunks.count + 1, sizeof *w->shares);
     if (!w->shares)
         return out_of_memory();
+    w->shares[0].device = runtime_scope(op->runtime).first; /* even if there is no chunk */
     const cleave_buffer *counts;
     CLEAVE_TRY(cleave_acquire(w->counts, CLEAVE_IN, &counts));
     for (int64_t i = 0; i < w->chunks.count; i++) {
@@ -114,7 +115,7 @@ static cleave_status list_chunks(const operation *op, const mask_work *w, cleave
             continue;
         CLEAVE_TRY(operation_submit(
             op,
-            CLEAVE_TASK(.kernel = &list_kernel, .home = CLEAVE_ON(c->range.device),
+            CLEAVE_TASK(.kernel = &list_kernel, .home_range = on_device((int)c->range.device),
                         .on_host = w->on_host, CLEAVE_PARAMS(c->range.begin),
                         CLEAVE_ARGS(
                             cleave_in(counts_of(w, c)), cleave_in(rows_in(w->mask, &c->range)),
@@ -156,6 +157,8 @@ cleave_status mask_positions(operation *op, cleave_view mask, cleave_view *posit
                     "finding positions needs an output and a boolean mask, not %s",
                     cleave_dtype_name(mask.dtype));
     CLEAVE_TRY(operation_check_view_size(op, &mask));
+    if (op->runtime->dry_run)
+        return dry_run_refuse(op->runtime, "a mask, whose values decide the shape of the result");
     mask_work w = {.mask = mask};
     cleave_status status = find_positions(op, &w, positions);
     VECTOR_FREE(&w.chunks);

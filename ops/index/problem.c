@@ -3,10 +3,6 @@
 #include "ops/index/job.h"
 #include "scheduler/graph/array.h"
 
-bool job_has_gpus(const cleave_runtime *rt) {
-    return runtime_has_gpus(rt);
-}
-
 bool job_has_only_gpus(const cleave_runtime *rt) {
     return !runtime_spans_ranks(rt) && rt->machine.gpu_count == runtime_scope(rt).count;
 }
@@ -58,7 +54,7 @@ cleave_status job_describe(const operation *op, const index_job *work, routing_p
                            .device_count = runtime_scope(rt).count,
                            .first_device = runtime_scope(rt).first,
                            .workers = rt->placement.workers,
-                           .has_gpu = job_has_gpus(rt),
+                           .has_gpu = runtime_has_gpus(rt),
                            .is_host_only = job_has_only_host(rt),
                            .stays_on_host = work->is_on_host,
                            .has_locality = work->has_locality,

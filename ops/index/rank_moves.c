@@ -179,21 +179,23 @@ static cleave_status find_cells(const cleave_view *view, cleave_view *cells) {
 
 static cleave_status move_values(const operation *op, const index_job *work, rank_plan *plan) {
     const rank_routing *r = plan->routing;
+    static const window_rule everything = {CUT_WHOLE};
     section_use uses[] = {
         {.view = work->data, .mode = r->gathers ? CLEAVE_IN : CLEAVE_INOUT},
         {.view = work->values,
          .mode = r->gathers ? CLEAVE_INOUT : CLEAVE_IN,
          .rank_rows = value_cuts(r)},
         {.view = work->index, .mode = CLEAVE_IN, .rank_rows = value_cuts(r)}};
-    section_plan whole = {.name = job_name(work),
+    const section_plan whole = {.name = job_name(work),
                           .group = op->group,
                           .uses = uses,
                           .use_count = COUNT_OF(uses) - !plan->uses_replicas};
     if (r->is_in_place) {
         CLEAVE_TRY(find_cells(&work->data, &uses[0].view));
-        whole.leader = &uses[0].view;
-        uses[0].rule = window_same(uses[0].view.ndim);
-    } else if (!plan->uses_replicas) {
+        uses[0].is_at_home = true;
+    } else if (plan->uses_replicas) {
+        uses[0].rule = &everything;
+    } else {
         uses[0].rank_rows = data_cuts(r);
     }
     rank_job j = {work, plan};
@@ -237,7 +239,7 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *kept) 
         kept->free_details = rank_plan_free;
         cleave_status status = rank_plan_make(op, work, plan);
         if (status != CLEAVE_OK)
-            return fail_later(op, work, status);
+            return status == CLEAVE_ERR_DEADLOCK ? status : fail_later(op, work, status);
         plan_keep(op, kept);
     }
     return plan->routing->rows * plan->routing->row_bytes > 0 ? move_values(op, work, plan)

@@ -2,6 +2,7 @@
  * owners the rows' offsets, once for as long as the plan is kept. */
 #include "ops/index/rank_plan.h"
 
+#include "ops/base/planner.h"
 #include "ops/index/slots.h"
 
 #include <cleave/scope.h>
@@ -113,11 +114,9 @@ static cleave_status swap_counts(rank_job *j, const rank_survey *s, cleave_statu
         write_records(j->plan, s, told);
     status =
         section_exchange(&j->section, status, told, told ? told + all : NULL, words * sizeof *told);
-    if (status == CLEAVE_OK && told) {
-        status = read_records(j->work, j->plan, told + all);
-        if (status != CLEAVE_OK)
-            cleave_fail(status, "task '%s': %s", job_name(j->work), cleave_error_message());
-    }
+    if (status == CLEAVE_OK && told)
+        status = planner_blame(j->section.runtime, job_name(j->work),
+                               read_records(j->work, j->plan, told + all));
     free(told);
     return status;
 }
@@ -201,16 +200,15 @@ static cleave_status send_requests(operation *op, rank_job *j, rank_round *round
     return round_exchange(j, round, asked, round->requests, true);
 }
 
+/* The indices may come from other ranks, so the survey's wait follows an agreement check. */
 static cleave_status make_in_section(const operation *op, rank_job *j) {
     operation local;
     rank_survey s = {0};
+    CLEAVE_TRY(section_exchange(&j->section, find_own_runs(j->work, j->plan), NULL, NULL, 0));
     cleave_status status = operation_begin(&local, &j->work->values, 1, WITHIN(op));
     if (status != CLEAVE_OK)
         return swap_counts(j, &s, status);
-    status = find_own_runs(j->work, j->plan);
-    if (status == CLEAVE_OK)
-        status = rank_survey_make(&local, j, &s);
-    status = swap_counts(j, &s, status);
+    status = swap_counts(j, &s, rank_survey_make(&local, j, &s));
     if (status == CLEAVE_OK && !j->plan->uses_replicas)
         status = rank_each_round(&local, j, send_requests, &s);
     VECTOR_FREE(&s.chunks);
@@ -222,8 +220,7 @@ cleave_status rank_plan_make(const operation *op, const index_job *work, rank_pl
     rank_job j = {work, plan};
     const section_use index = {
         .view = work->index, .mode = CLEAVE_IN, .rank_rows = value_cuts(plan->routing)};
-    CLEAVE_TRY(section_begin(
-        &j.section, op->runtime,
-        &(section_plan){.name = job_name(work), .group = op->group, .uses = &index, .use_count = 1}));
+    const section_plan whole = {job_name(work), op->group, .uses = &index, .use_count = 1};
+    CLEAVE_TRY(section_begin(&j.section, op->runtime, &whole));
     return section_end(&j.section, make_in_section(op, &j));
 }

@@ -87,7 +87,7 @@ cleave_status round_exchange(rank_job *j, const rank_round *round, cleave_view s
             }
             if (in.end > 0) {
                 cleave_view rows = rows_in(to_owners ? requests : slots, &in);
-                CLEAVE_TRY(section_receive(&j->section, &rows, 1, from));
+                CLEAVE_TRY(section_receive(&j->section, &rows, 1, from, cleave_home_device(rows)));
             }
             goes_on |= out.end > 0 || in.end > 0;
         }

@@ -15,7 +15,7 @@ static cleave_status cut_chunks(const operation *op, const rank_plan *plan, rank
     const rank_routing *r = plan->routing;
     row_range slab = own_slab(plan, value_cuts(r));
     int64_t longest = r->longest_chunk, workers = op->runtime->placement.workers;
-    if (workers > 1 && (s->is_on_host || !job_has_gpus(op->runtime)))
+    if (workers > 1 && (s->is_on_host || !runtime_has_gpus(op->runtime)))
         longest = min64(longest, max64((slab.end - slab.begin) / (workers * CHUNKS_PER_WORKER) + 1,
                                        SHORTEST_SHARED_CHUNK));
     for (int64_t k = 0; k < r->rounds; k++) {
@@ -86,7 +86,7 @@ static cleave_status submit_chunk(const operation *op, const rank_job *j, const 
                                   const row_range *chunk, const cleave_view *route,
                                   cleave_view table) {
     cleave_arg index = cleave_in(rows_in(s->index, chunk));
-    const routing sorting = {.has_gpu = !s->is_on_host && job_has_gpus(op->runtime)};
+    const routing sorting = {.has_gpu = !s->is_on_host && runtime_has_gpus(op->runtime)};
     cleave_arg checks[] = {[DIRECT_OUT] = cleave_scratch(0),
                            [DIRECT_DATA] = cleave_scratch(0),
                            [DIRECT_INDEX] = index,
@@ -129,7 +129,7 @@ static void assume_counts(const operation *op, const rank_routing *r, rank_surve
     for (int64_t c = 0; c < s->chunks.count; c++) {
         const row_range *chunk = &s->chunks.items[c];
         const assumed_chunk assumed = {r->rows, r->indices, chunk->end - chunk->begin, r->combines,
-                                       !s->is_on_host && job_has_gpus(op->runtime)};
+                                       !s->is_on_host && runtime_has_gpus(op->runtime)};
         uint32_t *row = survey_row(s, c);
         int64_t slots = assume_chunk(&assumed, row + s->params.bucket_count + 1);
         for (int64_t b = 0; b <= s->params.bucket_count; b++)

@@ -9,8 +9,10 @@
 #include "ops/base/scalar.h"
 #include "ops/base/tiling.h"
 #include "ops/copy/copy.h"
+#include "ops/index/assume.h"
 #include "ops/index/index.h"
 #include "ops/index/job.h"
+#include "scheduler/graph/dry_run.h"
 
 #include <cleave/copy.h>
 #include <cleave/index.h>
@@ -88,11 +90,10 @@ static cleave_view starts_of(const expansion *e, const repeat_chunk *c) {
 }
 
 static cleave_status add_chunks(const operation *op, const cleave_part *tile, void *context) {
-    (void)op;
     repeater *w = context;
     for (int64_t begin = tile->begin[0]; begin < tile->end[0]; begin += LONGEST_CHUNK) {
         repeat_chunk chunk = {
-            {begin, min64(begin + LONGEST_CHUNK, tile->end[0]), max64(tile->device, 0)}, w->strips};
+            {begin, min64(begin + LONGEST_CHUNK, tile->end[0]), job_device_of(op, tile)}, w->strips};
         CLEAVE_TRY(VECTOR_PUSH(&w->chunks, chunk));
         w->strips += strips_of(&chunk);
     }
@@ -127,7 +128,7 @@ static cleave_status add_up_counts(operation *op, repeater *w, cleave_view value
         const repeat_chunk *c = &w->chunks.items[i];
         e->chunks[i] = *c;
         CLEAVE_TRY(operation_submit(
-            op, CLEAVE_TASK(.kernel = &repeat_add_up_kernel, .home = CLEAVE_ON(c->range.device),
+            op, CLEAVE_TASK(.kernel = &repeat_add_up_kernel, .home_range = on_device((int)c->range.device),
                             CLEAVE_PARAMS(p),
                             CLEAVE_ARGS(cleave_out(cleave_at(w->totals, 0, i)),
                                         cleave_out(starts_of(e, c)),
@@ -164,7 +165,7 @@ static cleave_status submit_chunk(const expansion *e, const repeat_chunk *c, cle
         CLEAVE_TRY(submit_plain(cleave_runtime_of(out),
                                 &CLEAVE_TASK(.kernel = &repeat_expand_kernel, .args = args,
                                              .arg_count = count, .group = e->group,
-                                             .home = CLEAVE_ON(c->range.device), CLEAVE_PARAMS(p)),
+                                             .home_range = on_device((int)c->range.device), CLEAVE_PARAMS(p)),
                                 NULL));
     }
     return CLEAVE_OK;
@@ -176,9 +177,19 @@ static cleave_status submit_chunks(const expansion *e, const int64_t *totals) {
     return CLEAVE_OK;
 }
 
+static void assume_totals(const cleave_call *call, const expansion *e) {
+    int64_t *totals = call->args[0].data, length = e->out.shape[0], counts = e->counts.shape[0];
+    for (int64_t i = 0; i < e->chunk_count; i++)
+        totals[i] = assumed_share(length, e->chunks[i].range.end, counts) -
+                    assumed_share(length, e->chunks[i].range.begin, counts);
+    dry_run_assume(call->runtime, "the counts of a repeat are spread evenly");
+}
+
 static cleave_status plan_expansion(const cleave_call *call) {
     const expansion *e = call->params;
     int64_t sum;
+    if (call->runtime->dry_run)
+        assume_totals(call, e);
     CLEAVE_TRY(check_totals(e, call->args[0].data, &sum));
     if (sum != e->out.shape[0])
         return FAIL(CLEAVE_ERR_INVALID,
@@ -208,7 +219,7 @@ static cleave_status expand_later(operation *op, repeater *w, cleave_view out) {
         args[i] = cleave_for_children(args[i]);
     return planner_submit(
         op->runtime,
-        &(submission){.traits.only_plans = true,
+        &(submission){.traits = {.only_plans = true, .is_called_when_dry = true},
                       .task = CLEAVE_TASK(.kernel = &kernel, .on_host = true, .args = args,
                                           .arg_count = count, .group = op->group, .params = e,
                                           .params_size = plan_size(w))});
@@ -222,6 +233,7 @@ static cleave_status expand_by(operation *op, repeater *w, const int64_t *totals
         CLEAVE_ARRAY(.dtype = e->values.array ? e->values.dtype : CLEAVE_INT64, .ndim = 1,
                      .layout = {.parts = max64(e->chunk_count, 1), .shares = w->shares});
     CLEAVE_TRY(check_totals(e, totals, &spec.shape[0]));
+    w->shares[0].device = runtime_scope(op->runtime).first; /* even if there is no chunk */
     for (int64_t i = 0; i < e->chunk_count; i++)
         w->shares[i] = (cleave_share){(int)e->chunks[i].range.device, totals[i], NULL};
     cleave_view made;
@@ -234,6 +246,8 @@ static cleave_status expand_by(operation *op, repeater *w, const int64_t *totals
 }
 
 static cleave_status expand_now(operation *op, repeater *w, cleave_view *out) {
+    if (op->runtime->dry_run)
+        return dry_run_refuse(op->runtime, "a repeat whose counts decide the shape of the result");
     w->shares = calloc((size_t)w->chunks.count + 1, sizeof *w->shares);
     int64_t *totals = calloc((size_t)w->chunks.count + 1, sizeof *totals);
     cleave_status status =

@@ -51,16 +51,12 @@ cleave_view first_row_of(cleave_view view, int axes) {
     return view;
 }
 
-static bool is_in_scope(const cleave_view *view, int home) {
-    cleave_device_range scope = runtime_scope(array_of(view)->runtime);
-    return home >= scope.first && home < scope.first + scope.count;
-}
-
 static int follow_homes(const cleave_view *view, row_range *runs, int most) {
     const partition *p = &array_of(view)->store.partition;
+    const cleave_device_range scope = runtime_scope(array_of(view)->runtime);
     if (p->split_count > 0 && p->devices.count == 1 && !p->homes) {
         runs[0] = (row_range){0, view->shape[0], p->devices.first};
-        return is_in_scope(view, p->devices.first);
+        return range_has(scope, p->devices.first);
     }
     cleave_view column = *view;
     for (int d = 1; d < view->ndim; d++)
@@ -68,7 +64,7 @@ static int follow_homes(const cleave_view *view, row_range *runs, int most) {
     int count = 0;
     for (cleave_part part = {0}; cleave_next_part(column, &part);) {
         bool continues = count > 0 && runs[count - 1].device == part.device;
-        if (!is_in_scope(view, part.device) || (!continues && count == most))
+        if (!range_has(scope, part.device) || (!continues && count == most))
             return 0;
         if (!continues)
             runs[count++] = (row_range){.begin = part.begin[0], .device = part.device};

@@ -92,7 +92,7 @@ static cleave_status submit_ravel(const operation *op, const cleave_part *tile, 
         args[1 + k] = cleave_in(tile_of(cleave_broadcast(index, r->ndim, r->shape), tile));
     }
     return operation_submit(op, CLEAVE_TASK(.kernel = &index_ravel_kernel, .args = args,
-                                            .arg_count = 1 + r->count, .home = tile_home(tile),
+                                            .arg_count = 1 + r->count, .home_range = on_device(tile->device),
                                             CLEAVE_PARAMS(p)));
 }
 

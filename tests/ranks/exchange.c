@@ -85,7 +85,7 @@ static cleave_stats cost_of_gather(permutation *p) {
     OK(cleave_gather(&p->out, p->data, p->index, 0, NULL));
     cleave_stats cost = settled_stats(rt);
     cost.bytes_between_ranks -= before.bytes_between_ranks;
-    cost.messages_between_ranks -= before.messages_between_ranks;
+    cost.messages -= before.messages;
     HOLDS(cleave_rows(p->out, 1, 3), int64_t, 7, 14);
     return cost;
 }
@@ -113,8 +113,8 @@ static void two_ranks_exchange_one_message_however_many_devices_they_have(void *
         cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.devices = devices[i]));
         permutation p = make_permutation(rt, 6000);
         int64_t ranks = cleave_rank_count(rt);
-        assert_int_equal(cost_of_gather(&p).messages_between_ranks, 2 * ranks * (ranks - 1));
-        assert_int_equal(cost_of_gather(&p).messages_between_ranks, ranks * (ranks - 1));
+        assert_int_equal(cost_of_gather(&p).messages, 2 * ranks * (ranks - 1));
+        assert_int_equal(cost_of_gather(&p).messages, ranks * (ranks - 1));
     }
 }
 

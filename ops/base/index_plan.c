@@ -73,7 +73,7 @@ void cleave_drop_plans(cleave_runtime *rt) {
  * all ranks must keep the same plans. */
 static plan_cache *cache_for(const operation *op) {
     if (op->options.no_plan_cache || current_task || current_recording ||
- (op->runtime->cluster && !runtime_spans_ranks(op->runtime)))
+        (op->runtime->cluster && !runtime_spans_ranks(op->runtime)))
         return NULL;
     runtime_extension *existing = op->runtime->extension;
     plan_cache *fresh = existing ? NULL : malloc(sizeof *fresh);

@@ -11,9 +11,9 @@ void assume_random_indices(cleave_runtime *rt) {
 
 int64_t assume_chunk(const assumed_chunk *c, uint32_t *tail) {
     double distinct = -(double)c->rows * expm1(-(double)c->length / (double)c->rows);
-    bool shares_slots = c->combines && c->indices != c->rows &&
-                        (c->has_gpu ? c->rows <= UINT32_MAX
-                                    : distinct <= DISTINCT_SHARE * (double)c->length);
+    bool shares_slots =
+        c->combines && c->indices != c->rows &&
+        (c->has_gpu ? c->rows <= UINT32_MAX : distinct <= DISTINCT_SHARE * (double)c->length);
     tail[TAIL_BAD_POSITION] = NO_BAD_INDEX;
     tail[TAIL_WAY] = shares_slots ? WAY_DISTINCT : WAY_SORTED;
     return shares_slots ? min64((int64_t)ceil(distinct), c->length) : c->length;

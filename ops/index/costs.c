@@ -68,14 +68,11 @@ cost_hint job_cost_hint(const cleave_kernel *kernel) {
     static const struct {
         const cleave_kernel *kernel;
         cost_hint hint;
-    } hints[] = {{&index_direct_kernel, cost_of_direct},
-                 {&index_sort_kernel, cost_of_sort},
-                 {&index_restore_kernel, cost_of_reorder},
-                 {&index_pack_kernel, cost_of_reorder},
-                 {&index_combine_kernel, cost_of_reorder},
-                 {&index_serve_kernel, cost_of_shard},
-                 {&index_apply_kernel, cost_of_shard},
-                 {&index_read_in_place_kernel, cost_in_place}};
+    } hints[] = {
+        {&index_direct_kernel, cost_of_direct},   {&index_sort_kernel, cost_of_sort},
+        {&index_restore_kernel, cost_of_reorder}, {&index_pack_kernel, cost_of_reorder},
+        {&index_combine_kernel, cost_of_reorder}, {&index_serve_kernel, cost_of_shard},
+        {&index_apply_kernel, cost_of_shard},     {&index_read_in_place_kernel, cost_in_place}};
     for (int i = 0; i < COUNT_OF(hints); i++)
         if (hints[i].kernel == kernel)
             return hints[i].hint;

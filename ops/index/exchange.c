@@ -75,10 +75,11 @@ static cleave_status submit(const exchange *x, cleave_task description, bool tak
     description.on_host = x->work->is_on_host;
     bool follows_data =
         takes_data && !x->work->has_only_gpus && is_sparse(x->routing->rows, x->routing->indices);
-    return dispatch_submit(
-        x->runtime,
-        &(submission){.task = description, .hooks = {.prepare = follows_data ? job_follow_data : NULL, .cost = job_cost_hint(description.kernel)}},
-        NULL);
+    return dispatch_submit(x->runtime,
+                           &(submission){.task = description,
+                                         .hooks = {.prepare = follows_data ? job_follow_data : NULL,
+                                                   .cost = job_cost_hint(description.kernel)}},
+                           NULL);
 }
 
 /* On the host, a chunk's values wait in the output of an earlier chunk, which is restored later.
@@ -127,8 +128,8 @@ static cleave_status submit_reorder(const exchange *x, int64_t c) {
     cleave_task description =
         CLEAVE_TASK(.kernel = gathers(work) ? &index_restore_kernel : &index_pack_kernel,
                     .args = args, .arg_count = REORDER_TABLE + is_in_tiles,
-                    .device_range = job_sorter(work, chunk), .home_range = on_device((int)chunk->device),
-                    CLEAVE_PARAMS(work->params));
+                    .device_range = job_sorter(work, chunk),
+                    .home_range = on_device((int)chunk->device), CLEAVE_PARAMS(work->params));
     bool combines = work->action == INDEX_SCATTER_FOLD && slot_count(x, c) < in_order.shape[0];
     if (combines && r->sorts_rows)
         job_combine_by_positions(work, route, args, &description);
@@ -201,8 +202,8 @@ static cleave_status submit_shard_task(exchange *x, const row_range *shard, int6
     params.first_row = shard->begin;
     return submit(x,
                   CLEAVE_TASK(.kernel = gathers(work) ? &index_serve_kernel : &index_apply_kernel,
-                              .args = args, .arg_count = count, .home_range = on_device((int)shard->device),
-                              CLEAVE_PARAMS(params)),
+                              .args = args, .arg_count = count,
+                              .home_range = on_device((int)shard->device), CLEAVE_PARAMS(params)),
                   true);
 }
 
@@ -278,9 +279,7 @@ static cleave_status submit_round(exchange *x) {
 static cleave_status run_round(exchange *x, cleave_future **earlier) {
     cleave_future *done = NULL;
     CLEAVE_TRY(cleave_group_begin(
-        x->runtime,
-        &CLEAVE_OPTIONS(.after = earlier, .after_count = 1, .done = &done),
-        &x->group));
+        x->runtime, &CLEAVE_OPTIONS(.after = earlier, .after_count = 1, .done = &done), &x->group));
     cleave_status status = cleave_group_end(x->group, submit_round(x));
     for (int64_t i = 0; i < x->end - x->first; i++) {
         (void)cleave_array_destroy((cleave_view){.array = x->staged[i]});
@@ -314,7 +313,7 @@ static cleave_status consider_replicas(exchange *x) {
     x->uses_replicas = replicated < exchanged && r->rows <= work->params.longest_range;
     if (!x->uses_replicas || !work->uses_all_to_all)
         return CLEAVE_OK;
-    return job_broadcast(work, r, NULL, &x->broadcast);
+    return job_replicate(work, r, NULL, &x->broadcast);
 }
 
 static cleave_status run_exchange(const cleave_call *call) {
@@ -372,7 +371,8 @@ cleave_status job_submit_exchange(const operation *op, const index_job *work, co
                       .task = CLEAVE_TASK(.kernel = gathers(work) ? &gather : &scatter,
                                           .on_host = true, .args = args, .arg_count = count,
                                           .group = group, .params = params,
-                                          .params_size = sizeof *work + routing_size(r))}, NULL);
+                                          .params_size = sizeof *work + routing_size(r))},
+        NULL);
     free(params);
     return status;
 }

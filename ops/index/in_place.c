@@ -78,7 +78,8 @@ static cleave_status submit_visits(const listed_chunk *c, const visit *first, co
     cleave_status status = dispatch_submit(
         array->runtime,
         &(submission){
-            .hooks = {.prepare = job_follow_data, .cost = job_cost_hint(&index_read_in_place_kernel)},
+            .hooks = {.prepare = job_follow_data,
+                      .cost = job_cost_hint(&index_read_in_place_kernel)},
             .task =
                 CLEAVE_TASK(.kernel = p.writes ? &index_write_in_place_kernel
                                                : &index_read_in_place_kernel,
@@ -100,8 +101,7 @@ static cleave_status submit_reorder(const listed_chunk *c) {
                                           [REORDER_ROUTE] = cleave_in(c->route)};
     cleave_task description =
         CLEAVE_TASK(.kernel = &index_restore_kernel, .args = args, .arg_count = REORDER_TABLE,
-                    .home_range = on_device((int)c->range->device),
-                    CLEAVE_PARAMS(work->params));
+                    .home_range = on_device((int)c->range->device), CLEAVE_PARAMS(work->params));
     if (c->listing.combines)
         job_combine_by_positions(work, c->route, args, &description);
     return job_submit_task(work, description, NULL);
@@ -172,7 +172,8 @@ cleave_status job_submit_in_place(const operation *op, const index_job *work, co
                                                       cleave_for_children(cleave_inout(
                                                           reads ? work->values : work->data)),
                                                       cleave_for_children(cleave_in(
-                                                          reads ? work->data : work->values))))}, NULL);
+                                                          reads ? work->data : work->values))))},
+        NULL);
     free(params);
     return status;
 }

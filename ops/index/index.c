@@ -203,7 +203,8 @@ static cleave_status move_rows(operation *op, const index_job *form, side data, 
         return CLEAVE_OK;
     }
     table_survey table;
-    CLEAVE_TRY(survey_table(&data.view, data.axes, cleave_count(form->index), operation_budget(op), &table));
+    CLEAVE_TRY(survey_table(&data.view, data.axes, cleave_count(form->index), operation_budget(op),
+                            &table));
     bool is_in_place = routing_stays_in_place(&table);
     return is_in_place && table.row_pieces > 1 ? submit_by_pieces(op, form, data, values)
                                                : submit_job(op, form, data, values, is_in_place);

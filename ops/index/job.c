@@ -116,12 +116,12 @@ static cleave_status submit_sorts(operation *op, const index_job *work, index_pl
         for (int run = SORT_RUNS; run < count; run++)
             args[run].flags |= ARG_IGNORES_POISON;
         find_own_rows(r, chunk->device, &params);
-        CLEAVE_TRY(
-            job_submit_task(work,
-                            CLEAVE_TASK(.kernel = &index_sort_kernel, .args = args, .group = group,
-                                        .arg_count = count, .home_range = on_device((int)chunk->device),
-.device_range = job_sorter(work, chunk), CLEAVE_PARAMS(params)),
-                            NULL));
+        CLEAVE_TRY(job_submit_task(
+            work,
+            CLEAVE_TASK(.kernel = &index_sort_kernel, .args = args, .group = group,
+                        .arg_count = count, .home_range = on_device((int)chunk->device),
+                        .device_range = job_sorter(work, chunk), CLEAVE_PARAMS(params)),
+            NULL));
     }
     return CLEAVE_OK;
 }
@@ -133,7 +133,7 @@ static cleave_status submit_direct(const operation *op, const index_job *work, i
     const routing *r = plan->routing;
     cleave_future *broadcast = NULL;
     if (!work->is_on_host && op->runtime->placement.policy.obeys_given_home)
-        CLEAVE_TRY(job_broadcast(work, r, group, &broadcast));
+        CLEAVE_TRY(job_replicate(work, r, group, &broadcast));
     cleave_future *after[] = {plan->built, broadcast};
     cleave_status status = CLEAVE_OK;
     for (int64_t c = 0; c < r->chunk_count && status == CLEAVE_OK; c++) {
@@ -224,7 +224,9 @@ static cleave_status find_plan(const operation *op, const index_job *work, bool 
                                index_plan **plan) {
     routing *r;
     CLEAVE_TRY(decide(op, work, is_repeated, &r));
-    cleave_status status = work->kept ? plan_find_in(work->kept, &work->index, r, routing_size(r), plan) : plan_find(op, &work->index, r, routing_size(r), plan);
+    cleave_status status = work->kept
+                               ? plan_find_in(work->kept, &work->index, r, routing_size(r), plan)
+                               : plan_find(op, &work->index, r, routing_size(r), plan);
     free(r);
     return status;
 }
@@ -246,7 +248,7 @@ cleave_status job_submit(operation *op, index_job *work) {
                                   .index_type = number_type_of(work->index.dtype),
                                   .fold = {work->op, number_type_of(work->data.dtype)},
                                   .scatters = work->action != INDEX_GATHER,
-.has_locality = work->has_locality};
+                                  .has_locality = work->has_locality};
     work->may_regroup = rule_is_associative(work->params.fold) ||
                         (rule_has_identity(work->params.fold) && op->options.any_order);
     if (runtime_spans_ranks(op->runtime))

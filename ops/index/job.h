@@ -30,7 +30,7 @@ typedef struct index_job {
     index_params params;
     int64_t budget;
     bool may_regroup, has_only_gpus, uses_all_to_all, is_on_host;
-    bool has_read_across;   /* chunks of that way were gathered while the plan was made */
+    bool has_read_across; /* chunks of that way were gathered while the plan was made */
 } index_job;
 
 static inline const char *job_name(const index_job *work) {
@@ -43,7 +43,7 @@ cleave_status job_submit(operation *op, index_job *work);
 
 /* Its part where the ranks work together. All else in this header is for one rank's devices, but
  * for what describes a problem or a view. */
-cleave_status job_submit_across_ranks(operation *op, index_job *work);
+cleave_status job_submit_across_ranks(operation *op, const index_job *work);
 
 /* Describes a job for its routing. Even after a failure, job_forget_runs is due. */
 cleave_status job_describe(const operation *op, const index_job *work, routing_problem *problem);
@@ -84,7 +84,7 @@ cost_hint job_cost_hint(const cleave_kernel *kernel);
 cleave_device_range job_sorter(const index_job *work, const row_range *chunk);
 
 /* Broadcasts the data to the devices of the chunks. Leaves *done NULL if there is only one. */
-cleave_status job_broadcast(const index_job *work, const routing *r, cleave_group *group,
+cleave_status job_replicate(const index_job *work, const routing *r, cleave_group *group,
                             cleave_future **done);
 
 /* Makes a vector of memory from malloc, which it takes over even if it fails. */
@@ -143,7 +143,8 @@ int64_t row_grain(const cleave_view *view, int axes, int64_t budget);
 cleave_view first_row_of(cleave_view view, int axes);
 
 /* For routing_stays_in_place. Whether rows are at home is looked up now, and so is only a guess. */
-cleave_status survey_table(const cleave_view *data, int axes, int64_t indices, int64_t budget, table_survey *table);
+cleave_status survey_table(const cleave_view *data, int axes, int64_t indices, int64_t budget,
+                           table_survey *table);
 
 /* The runs of rows that share a home, for the caller to free. A view that is not split by rows, or
  * is split very finely, is shared out evenly instead. */

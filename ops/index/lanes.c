@@ -58,7 +58,8 @@ bool lanes_suit(const operation *op, const lane_taking *t, const cleave_view *ou
     if (operation_has_one_memory(op) && max64(reach, lane_bytes(t)) > LONGEST_HOST_LANE)
         return false;
     table_survey table;
-    if (survey_table(data, data->ndim, cleave_count(t->index), operation_budget(op), &table) != CLEAVE_OK)
+    if (survey_table(data, data->ndim, cleave_count(t->index), operation_budget(op), &table) !=
+        CLEAVE_OK)
         return false;
     /* An index that outweighs the data should not be the one to move. */
     const bool is_index_heavy =
@@ -127,12 +128,12 @@ static cleave_status submit_tiles(operation *op, const lane_taking *t, const til
         for (int d = 0; d < out.ndim; d++)
             p.first_position += tile->begin[d] * p.steps[d];
         CLEAVE_TRY(operation_submit(
-            op,
-            CLEAVE_TASK(.kernel = &index_lanes_kernel, .home_range = on_device(tile->device), CLEAVE_PARAMS(p),
-                        CLEAVE_ARGS(cleave_out(lanes_in(out, tile, t->axis)),
-                                    cleave_in(lanes_in(t->index, tile, t->axis)),
-                                    cleave_in(lanes_in(t->data, tile, t->axis)),
-                                    cleave_out(cleave_at(verdicts, 0, i))))));
+            op, CLEAVE_TASK(.kernel = &index_lanes_kernel, .home_range = on_device(tile->device),
+                            CLEAVE_PARAMS(p),
+                            CLEAVE_ARGS(cleave_out(lanes_in(out, tile, t->axis)),
+                                        cleave_in(lanes_in(t->index, tile, t->axis)),
+                                        cleave_in(lanes_in(t->data, tile, t->axis)),
+                                        cleave_out(cleave_at(verdicts, 0, i))))));
     }
     return submit_verdict(op, t, verdicts, out);
 }

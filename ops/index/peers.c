@@ -58,12 +58,13 @@ static cleave_arg rows_argument(cleave_view view, const row_range *range, cleave
 }
 
 static cleave_status submit(const operation *op, cleave_group *group, const cleave_kernel *kernel,
-                            cost_hint cost, const cleave_arg *args, int count, const peer_params *p) {
+                            cost_hint cost, const cleave_arg *args, int count,
+                            const peer_params *p) {
     return dispatch_submit(
         op->runtime,
         &(submission){.action = TASK_KERNEL,
                       .traits.is_untimed = true,
-.hooks.cost = cost,
+                      .hooks.cost = cost,
                       .task = CLEAVE_TASK(.kernel = kernel, .group = group, .args = args,
                                           .arg_count = count, CLEAVE_PARAMS(*p))},
         NULL);
@@ -125,8 +126,8 @@ static cleave_status submit_reorders(const operation *op, const index_job *work,
                              [TILES_TO] =
                                  rows_argument(to, chunk, p.gathers ? CLEAVE_INOUT : CLEAVE_OUT),
                              [TILES_FROM] = rows_argument(work->values, chunk, CLEAVE_IN)};
-        CLEAVE_TRY(
-            submit(op, op->group, &kernel, NULL, args, p.gathers ? TILES_FROM : COUNT_OF(args), &p));
+        CLEAVE_TRY(submit(op, op->group, &kernel, NULL, args,
+                          p.gathers ? TILES_FROM : COUNT_OF(args), &p));
     }
     return CLEAVE_OK;
 }
@@ -226,7 +227,8 @@ static cleave_status submit_verdict(const operation *op, const index_job *work, 
         &(submission){.traits = {.only_plans = true, .is_called_when_dry = true},
                       .task = CLEAVE_TASK(.kernel = p.gathers ? &gather : &scatter, .on_host = true,
                                           .group = op->group, CLEAVE_PARAMS(p),
-                                          CLEAVE_ARGS(cleave_in(work->table), written))}, NULL);
+                                          CLEAVE_ARGS(cleave_in(work->table), written))},
+        NULL);
 }
 
 cleave_status peers_submit_moves(operation *op, index_job *work, const routing *r) {

@@ -47,9 +47,9 @@ typedef struct peer_params {
     ravelled_axes ravelled;
     int chunk_count, shard_count;
     int64_t chunk_starts[MOST_PEER_RANGES + 1], shard_starts[MOST_PEER_RANGES + 1];
-    int64_t remote_tally_rows; /* for the statistics */
+    int64_t remote_tally_rows;   /* for the statistics */
     int64_t assumed_remote_rows; /* in a dry run */
-    uint32_t remote_shards;    /* for splitting: a bit for each on another device than the chunk */
+    uint32_t remote_shards; /* for splitting: a bit for each on another device than the chunk */
     bool gathers, tallies;
 } peer_params;
 

@@ -60,7 +60,8 @@ static cleave_status copy_pieces(const operation *op, const rank_job *j, const r
         cleave_view apart = rows_in(j->work->values, &piece);
         cleave_view together = cleave_rows(joined, at, at + apart.shape[0]);
         at += apart.shape[0];
-        CLEAVE_TRY(cleave_assign(gathers ? apart : together, gathers ? together : apart, WITHIN(op)));
+        CLEAVE_TRY(
+            cleave_assign(gathers ? apart : together, gathers ? together : apart, WITHIN(op)));
     }
     return CLEAVE_OK;
 }
@@ -78,8 +79,9 @@ static cleave_status start_slots(const operation *op, const rank_job *j, cleave_
     static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "start slots", .cpu = start_rows_cpu);
     const fold_rule rule = j->work->params.fold;
     if (j->plan->routing->is_on_host)
-        return operation_submit(op, CLEAVE_TASK(.kernel = &kernel, .on_host = true,
-                                                CLEAVE_PARAMS(rule), CLEAVE_ARGS(cleave_out(slots))));
+        return operation_submit(op,
+                                CLEAVE_TASK(.kernel = &kernel, .on_host = true, CLEAVE_PARAMS(rule),
+                                            CLEAVE_ARGS(cleave_out(slots))));
     number identity;
     element_set_identity(rule, &identity);
     return cleave_fill(slots, &identity, (size_t)number_size(rule.type), WITHIN(op));
@@ -180,16 +182,15 @@ static cleave_status find_cells(const cleave_view *view, cleave_view *cells) {
 static cleave_status move_values(const operation *op, const index_job *work, rank_plan *plan) {
     const rank_routing *r = plan->routing;
     static const window_rule everything = {CUT_WHOLE};
-    section_use uses[] = {
-        {.view = work->data, .mode = r->gathers ? CLEAVE_IN : CLEAVE_INOUT},
-        {.view = work->values,
-         .mode = r->gathers ? CLEAVE_INOUT : CLEAVE_IN,
-         .rank_rows = value_cuts(r)},
-        {.view = work->index, .mode = CLEAVE_IN, .rank_rows = value_cuts(r)}};
+    section_use uses[] = {{.view = work->data, .mode = r->gathers ? CLEAVE_IN : CLEAVE_INOUT},
+                          {.view = work->values,
+                           .mode = r->gathers ? CLEAVE_INOUT : CLEAVE_IN,
+                           .rank_rows = value_cuts(r)},
+                          {.view = work->index, .mode = CLEAVE_IN, .rank_rows = value_cuts(r)}};
     const section_plan whole = {.name = job_name(work),
-                          .group = op->group,
-                          .uses = uses,
-                          .use_count = COUNT_OF(uses) - !plan->uses_replicas};
+                                .group = op->group,
+                                .uses = uses,
+                                .use_count = COUNT_OF(uses) - !plan->uses_replicas};
     if (r->is_in_place) {
         CLEAVE_TRY(find_cells(&work->data, &uses[0].view));
         uses[0].is_at_home = true;
@@ -246,8 +247,9 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *kept) 
                                                               : CLEAVE_OK;
 }
 
-cleave_status job_submit_across_ranks(operation *op, index_job *work) {
-    USE_STANDARD_FLOAT_MODE(); /* routing weighs sizes */
+static cleave_status plan_and_move(operation *op, const void *params) {
+    index_job given = *(const index_job *)params, *work = &given;
+    USE_STANDARD_FLOAT_MODE();                      /* routing weighs sizes */
     op->options.no_plan_cache |= work->is_in_place; /* whose owners the routing does not tell */
     rank_routing *r;
     index_plan *plan;
@@ -258,4 +260,13 @@ cleave_status job_submit_across_ranks(operation *op, index_job *work) {
     status = run_plan(op, work, plan);
     plan_release(plan);
     return status;
+}
+
+cleave_status job_submit_across_ranks(operation *op, const index_job *work) {
+    bool gathers = work->action == INDEX_GATHER;
+    return operation_call(op, plan_and_move,
+                          CLEAVE_TASK(CLEAVE_PARAMS(*work),
+                                      CLEAVE_ARGS(cleave_inout(gathers ? work->values : work->data),
+                                                  cleave_in(gathers ? work->data : work->values),
+                                                  cleave_in(work->index))));
 }

@@ -171,8 +171,8 @@ static cleave_status submit_slots(operation *op, const rank_job *j, const rank_s
 static cleave_status create_numbers(const rank_job *j, const rank_round *round, round_rows rows,
                                     const char *name, int64_t size, cleave_view *array) {
     const cleave_dtype *dtype = cleave_dtype_number(CLEAVE_KIND_UINT, size);
-    CLEAVE_TRY(round_create(j, round, rows, CLEAVE_ARRAY(.name = name, .dtype = dtype, .ndim = 1),
-                            array));
+    CLEAVE_TRY(
+        round_create(j, round, rows, CLEAVE_ARRAY(.name = name, .dtype = dtype, .ndim = 1), array));
     (void)cleave_detach(*array);
     return CLEAVE_OK;
 }

@@ -96,7 +96,8 @@ typedef enum round_rows {
 cleave_status round_create(const rank_job *j, const rank_round *round, round_rows rows,
                            cleave_array_spec spec, cleave_view *array);
 
-/* Sends each other rank its stretch of the slots and receives its requests' rows, or the reverse. */
+/* Sends each other rank its stretch of the slots and receives its requests' rows, or the reverse.
+ */
 cleave_status round_exchange(rank_job *j, const rank_round *round, cleave_view slots,
                              cleave_view requests, bool to_owners);
 

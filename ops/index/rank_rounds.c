@@ -22,11 +22,11 @@ cleave_status rank_each_round(const operation *op, rank_job *j, round_submitter 
     for (int64_t k = 0; k < rounds && status == CLEAVE_OK; k++) {
         operation inner;
         cleave_future *done = NULL;
-        status = operation_begin(&inner, &j->work->values, 1,
-                                 &CLEAVE_OPTIONS(.group = op->group, .after = &over[k],
-                                                 .after_count = 1, .done = &done,
-                                                 .any_order = op->options.any_order,
-                                                 .no_plan_cache = op->options.no_plan_cache));
+        status =
+            operation_begin(&inner, &j->work->values, 1,
+                            &CLEAVE_OPTIONS(.group = op->group, .after = &over[k], .after_count = 1,
+                                            .done = &done, .any_order = op->options.any_order,
+                                            .no_plan_cache = op->options.no_plan_cache));
         if (status == CLEAVE_OK)
             status = operation_end(&inner, submit(&inner, j, &j->plan->rounds[k], context));
         if (status == CLEAVE_OK && k + 2 < rounds)

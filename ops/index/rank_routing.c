@@ -3,6 +3,7 @@
 #include "core/error.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* With this many, the network waits only for an eighth of the kernels. */
 #define OVERLAPPING_ROUNDS 8
@@ -28,7 +29,7 @@ static void cut_slabs(const row_range *runs, int count, int64_t grain, int ranks
     for (int rank = 0; rank <= ranks; rank++) {
         while (run < runs + count && run->device < rank)
             run++;
-        cuts[rank] = !follows_runs         ? even_cut(length / grain, ranks, rank) * grain
+        cuts[rank] = !follows_runs        ? even_cut(length / grain, ranks, rank) * grain
                      : run < runs + count ? run->begin
                                           : length;
     }

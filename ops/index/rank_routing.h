@@ -15,8 +15,8 @@
 typedef struct rank_problem {
     routing_problem job; /* whose runs name ranks instead of devices */
     int ranks;
-    bool is_in_place;    /* a row is owned by the rank of its home, and the data has no runs */
-    bool ignores_order;  /* a scatter's values may reach a row in any order */
+    bool is_in_place;   /* a row is owned by the rank of its home, and the data has no runs */
+    bool ignores_order; /* a scatter's values may reach a row in any order */
 } rank_problem;
 
 /* Like a routing, it serves as a key. It is the same on all ranks. */
@@ -52,7 +52,8 @@ cleave_status rank_routing_decide(const rank_problem *problem, rank_routing **re
 row_range rank_routing_round(const rank_routing *r, row_range run, int64_t round);
 
 /* A stretch goes in messages of equal length, which both ranks work out from its own. This gives
- * one of them, or an empty range after the last. `starts` has each rank's stretch, and their end. */
+ * one of them, or an empty range after the last. `starts` has each rank's stretch, and their end.
+ */
 row_range rank_routing_message(const rank_routing *r, const int64_t *starts, int peer,
                                int64_t number);
 

@@ -23,9 +23,10 @@ static cleave_status cut_chunks(const operation *op, const rank_plan *plan, rank
             row_range piece = rank_routing_round(r, plan->runs[run], k);
             int64_t length = piece.end - piece.begin, first = piece.begin - slab.begin;
             for (int64_t i = 0, count = ceil_div(length, longest); i < count; i++)
-                CLEAVE_TRY(VECTOR_PUSH(&s->chunks, ((row_range){first + even_cut(length, count, i),
-                                                                first + even_cut(length, count, i + 1),
-                                                                piece.device, run})));
+                CLEAVE_TRY(VECTOR_PUSH(
+                    &s->chunks,
+                    ((row_range){first + even_cut(length, count, i),
+                                 first + even_cut(length, count, i + 1), piece.device, run})));
         }
         s->first_chunk[k + 1] = s->chunks.count;
     }
@@ -91,13 +92,13 @@ static cleave_status submit_chunk(const operation *op, const rank_job *j, const 
                            [DIRECT_DATA] = cleave_scratch(0),
                            [DIRECT_INDEX] = index,
                            [DIRECT_TABLE] = cleave_out(table)};
-    cleave_arg sorts[] = {
-        [SORT_OFFSETS] = cleave_scratch((chunk->end - chunk->begin) * s->params.offset_size),
-        [SORT_ROUTE] = cleave_out(*route),
-        [SORT_TABLE] = cleave_out(table),
-        [SORT_INDEX] = index,
-        [SORT_ENDS] = cleave_in(s->ends),
-        [SORT_SCRATCH] = cleave_scratch(sort_scratch_bytes(&sorting, chunk))};
+    cleave_arg sorts[] = {[SORT_OFFSETS] =
+                              cleave_scratch((chunk->end - chunk->begin) * s->params.offset_size),
+                          [SORT_ROUTE] = cleave_out(*route),
+                          [SORT_TABLE] = cleave_out(table),
+                          [SORT_INDEX] = index,
+                          [SORT_ENDS] = cleave_in(s->ends),
+                          [SORT_SCRATCH] = cleave_scratch(sort_scratch_bytes(&sorting, chunk))};
     bool only_checks = j->plan->routing->is_direct;
     return job_submit_task(
         j->work,

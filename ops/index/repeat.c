@@ -93,7 +93,8 @@ static cleave_status add_chunks(const operation *op, const cleave_part *tile, vo
     repeater *w = context;
     for (int64_t begin = tile->begin[0]; begin < tile->end[0]; begin += LONGEST_CHUNK) {
         repeat_chunk chunk = {
-            {begin, min64(begin + LONGEST_CHUNK, tile->end[0]), job_device_of(op, tile)}, w->strips};
+            {begin, min64(begin + LONGEST_CHUNK, tile->end[0]), job_device_of(op, tile)},
+            w->strips};
         CLEAVE_TRY(VECTOR_PUSH(&w->chunks, chunk));
         w->strips += strips_of(&chunk);
     }
@@ -128,8 +129,8 @@ static cleave_status add_up_counts(operation *op, repeater *w, cleave_view value
         const repeat_chunk *c = &w->chunks.items[i];
         e->chunks[i] = *c;
         CLEAVE_TRY(operation_submit(
-            op, CLEAVE_TASK(.kernel = &repeat_add_up_kernel, .home_range = on_device((int)c->range.device),
-                            CLEAVE_PARAMS(p),
+            op, CLEAVE_TASK(.kernel = &repeat_add_up_kernel,
+                            .home_range = on_device((int)c->range.device), CLEAVE_PARAMS(p),
                             CLEAVE_ARGS(cleave_out(cleave_at(w->totals, 0, i)),
                                         cleave_out(starts_of(e, c)),
                                         cleave_in(rows_in(w->counts, &c->range))))));
@@ -165,7 +166,8 @@ static cleave_status submit_chunk(const expansion *e, const repeat_chunk *c, cle
         CLEAVE_TRY(submit_plain(cleave_runtime_of(out),
                                 &CLEAVE_TASK(.kernel = &repeat_expand_kernel, .args = args,
                                              .arg_count = count, .group = e->group,
-                                             .home_range = on_device((int)c->range.device), CLEAVE_PARAMS(p)),
+                                             .home_range = on_device((int)c->range.device),
+                                             CLEAVE_PARAMS(p)),
                                 NULL));
     }
     return CLEAVE_OK;

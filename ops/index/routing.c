@@ -100,7 +100,8 @@ static bool reads_across(const routing_problem *p) {
         return true;
     int64_t bytes[CLEAVE_MAX_DEVICES] = {0}, most = 0;
     for (const row_range *run = p->data_runs; run < p->data_runs + p->data_run_count; run++)
-        most = max64(most, bytes[device_slot((int)run->device)] += (run->end - run->begin) * p->row_bytes);
+        most = max64(most, bytes[device_slot((int)run->device)] +=
+                           (run->end - run->begin) * p->row_bytes);
     return p->is_emulated && p->rows <= UINT32_MAX && p->row_bytes <= UINT32_MAX &&
            !is_sparse(p->rows, p->indices) && !is_cheap_to_share(p) &&
            p->data_run_count <= MOST_PEER_RANGES && most <= p->budget / 2;

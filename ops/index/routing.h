@@ -83,7 +83,7 @@ typedef struct routing_problem {
     int first_device; /* of those that may be used */
     bool has_gpu, is_host_only;
     bool stays_on_host;
-    bool has_locality; /* the indices run through the data in a few streams */
+    bool has_locality;    /* the indices run through the data in a few streams */
     int64_t budget;       /* the smallest */
     bool has_peer_access; /* all devices are GPUs of this process that reach each other's memory */
     bool is_emulated; /* all devices are emulated ones of this process, which act as peers too */

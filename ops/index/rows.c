@@ -89,8 +89,9 @@ cleave_status find_row_runs(const cleave_view *view, row_range **runs, int *coun
     if (*count > 1 || (*count == 1 && has_one_home_across(view)))
         return CLEAVE_OK;
     for (*count = 0; *count < devices; ++*count)
-        (*runs)[*count] = (row_range){even_cut(view->shape[0], devices, *count),
-                                      even_cut(view->shape[0], devices, *count + 1), scope.first + *count};
+        (*runs)[*count] =
+            (row_range){even_cut(view->shape[0], devices, *count),
+                        even_cut(view->shape[0], devices, *count + 1), scope.first + *count};
     return CLEAVE_OK;
 }
 
@@ -159,8 +160,9 @@ static void survey_runs(const cleave_view *data, row_range *runs, int count, int
         return;
     }
     t->is_in_shards = !are_too_many_runs(count, devices, t->indices);
-    t->is_at_home = t->is_in_shards && runs_are_at_home(data, runs, count,
-                                                        t->rows * t->row_bytes / devices <= budget / 2);
+    t->is_at_home =
+        t->is_in_shards &&
+        runs_are_at_home(data, runs, count, t->rows * t->row_bytes / devices <= budget / 2);
 }
 
 cleave_status survey_table(const cleave_view *data, int axes, int64_t indices, int64_t budget,
@@ -169,7 +171,8 @@ cleave_status survey_table(const cleave_view *data, int axes, int64_t indices, i
     const cleave_runtime *rt = array->runtime;
     int64_t rows = shape_count(axes, data->shape);
     *t = (table_survey){.rows = rows,
-                        .row_bytes = cleave_count(*data) * cleave_dtype_size(data->dtype) / max64(rows, 1),
+                        .row_bytes =
+                            cleave_count(*data) * cleave_dtype_size(data->dtype) / max64(rows, 1),
                         .indices = indices,
                         .row_pieces = 1,
                         .is_host_only = job_has_only_host(rt)};
@@ -204,7 +207,8 @@ cleave_status layout_like_rows(const cleave_view *view, int64_t scale, cleave_la
     CLEAVE_TRY(find_row_runs(view, &runs, &count));
     cleave_share *shares = malloc((size_t)count * sizeof *shares);
     for (int i = 0; i < count && shares; i++)
-        shares[i] = (cleave_share){(int)runs[i].device, (runs[i].end - runs[i].begin) * scale, NULL};
+        shares[i] =
+            (cleave_share){(int)runs[i].device, (runs[i].end - runs[i].begin) * scale, NULL};
     free(runs);
     *layout = (cleave_layout){.parts = count, .shares = shares};
     return shares ? CLEAVE_OK : out_of_memory();

@@ -91,9 +91,9 @@ static cleave_status submit_ravel(const operation *op, const cleave_part *tile, 
             (ravel_term){number_type_of(index.dtype), axis, r->axes->lengths[axis], r->steps[axis]};
         args[1 + k] = cleave_in(tile_of(cleave_broadcast(index, r->ndim, r->shape), tile));
     }
-    return operation_submit(op, CLEAVE_TASK(.kernel = &index_ravel_kernel, .args = args,
-                                            .arg_count = 1 + r->count, .home_range = on_device(tile->device),
-                                            CLEAVE_PARAMS(p)));
+    return operation_submit(
+        op, CLEAVE_TASK(.kernel = &index_ravel_kernel, .args = args, .arg_count = 1 + r->count,
+                        .home_range = on_device(tile->device), CLEAVE_PARAMS(p)));
 }
 
 /* A flat array, which a job takes as it is, split like the rows of the largest index. */
@@ -107,7 +107,8 @@ static cleave_status create_index(operation *op, const ravelling *r, cleave_view
     cleave_array_spec spec = CLEAVE_ARRAY(.name = "ravelled index", .dtype = CLEAVE_INT64,
                                           CLEAVE_SHAPE(cleave_count(largest)));
     if (r->ndim > 0 && pitch_of(&largest, 0) > 0)
-        CLEAVE_TRY(layout_like_rows(&largest, shape_count(r->ndim - 1, r->shape + 1), &spec.layout));
+        CLEAVE_TRY(
+            layout_like_rows(&largest, shape_count(r->ndim - 1, r->shape + 1), &spec.layout));
     CLEAVE_TRY(layout_free(&spec.layout, operation_temporary(op, &spec, &flat)));
     *index = cleave_reshape(flat, r->ndim, r->shape);
     return view_check(index);

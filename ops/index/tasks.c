@@ -34,7 +34,8 @@ cleave_status job_submit_task(const index_job *work, cleave_task description,
     description.on_host |= work->is_on_host;
     return dispatch_submit(
         cleave_runtime_of(work->values),
-        &(submission){.task = description, .hooks.cost = job_cost_hint(description.kernel)}, future);
+        &(submission){.task = description, .hooks.cost = job_cost_hint(description.kernel)},
+        future);
 }
 
 cleave_device_range job_sorter(const index_job *work, const row_range *chunk) {
@@ -46,7 +47,7 @@ cleave_device_range job_sorter(const index_job *work, const row_range *chunk) {
 }
 
 /* A mask cannot name some of the devices from 64 on, so there all of the rank's get the data. */
-cleave_status job_broadcast(const index_job *work, const routing *r, cleave_group *group,
+cleave_status job_replicate(const index_job *work, const routing *r, cleave_group *group,
                             cleave_future **done) {
     cleave_devices users = 0;
     bool has_several = false, fits_mask = true;
@@ -62,7 +63,7 @@ cleave_status job_broadcast(const index_job *work, const routing *r, cleave_grou
 }
 
 cleave_status job_bind_table(const index_job *work, const char *name, const cleave_dtype *dtype,
-                                int64_t length, void *memory, cleave_view *array) {
+                             int64_t length, void *memory, cleave_view *array) {
     cleave_status status = cleave_array_bind(
         cleave_runtime_of(work->data),
         &CLEAVE_ARRAY(.name = name, .dtype = dtype, CLEAVE_SHAPE(length), .layout.replicated = true,

@@ -114,7 +114,8 @@ static void runs_out_of_order_give_even_slabs(void **state) {
     p.job.value_runs = (row_range[]){{0, 2, 0}, {2, p.job.rows, 2}};
     p.job.data_run_count = p.job.value_run_count = 2;
     rank_routing *r = decide(p);
-    assert_memory_equal(data_cuts(r), ((int64_t[]){0, runs[1].begin, runs[2].begin, p.job.rows}), 32);
+    assert_memory_equal(data_cuts(r), ((int64_t[]){0, runs[1].begin, runs[2].begin, p.job.rows}),
+                        32);
     assert_memory_equal(value_cuts(r), ((int64_t[]){0, 2, 2, p.job.rows}), 32);
     assert_int_equal(r->offset_size, 8);
     free(r);

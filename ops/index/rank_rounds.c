@@ -72,15 +72,15 @@ cleave_status round_exchange(rank_job *j, const rank_round *round, cleave_view s
     const rank_routing *r = j->plan->routing;
     const int ranks = (int)r->ranks, rank = j->plan->rank;
     bool goes_on = true;
-    for (int64_t number = 0; goes_on; number++) {
+    for (int64_t nth = 0; goes_on; nth++) {
         goes_on = false;
         for (int step = 0; step + 1 < ranks; step++) {
             int distance = rank_routing_distance(r, step);
             int to = (rank + distance) % ranks, from = (rank + ranks - distance) % ranks;
             row_range out =
-                rank_routing_message(r, to_owners ? round->asked : round->served, to, number);
+                rank_routing_message(r, to_owners ? round->asked : round->served, to, nth);
             row_range in =
-                rank_routing_message(r, to_owners ? round->served : round->asked, from, number);
+                rank_routing_message(r, to_owners ? round->served : round->asked, from, nth);
             if (out.end > 0) {
                 cleave_view rows = rows_in(to_owners ? slots : requests, &out);
                 CLEAVE_TRY(section_send(&j->section, &rows, 1, to));

@@ -75,7 +75,7 @@ static permutation make_permutation(cleave_runtime *rt, int64_t count) {
                      make_vector(rt, CLEAVE_INT64, count, 0, NULL)};
     OK(cleave_iota(p.data, cleave_int(0), cleave_int(1), NULL));
     OK(cleave_iota(p.index, cleave_int(0), cleave_int(7), NULL));
-    OK(cleave_mod(&p.index, p.index, cleave_int(count), NULL));
+    OK(cleave_remainder(&p.index, p.index, cleave_int(count), NULL));
     return p;
 }
 

@@ -124,6 +124,11 @@ static cleave_status open_side(operation *op, side *s, int64_t grain, bool is_re
     return is_read ? cleave_assign(rows_as_view(s), s->view, WITHIN(op)) : CLEAVE_OK;
 }
 
+static cleave_status submit_anywhere(operation *op, index_job *work) {
+    return runtime_spans_ranks(op->runtime) ? job_submit_across_ranks(op, work)
+                                            : job_submit(op, work);
+}
+
 /* From here on `form` has only its action, operator, ravelled axes and index. */
 
 /* A scatter into no bytes has only its indices to check, which a gather of empty rows does. */
@@ -135,7 +140,7 @@ static cleave_status only_check(operation *op, const index_job *form, int64_t ro
     CLEAVE_TRY(operation_temporary(
         op, &CLEAVE_ARRAY(.dtype = CLEAVE_UINT8, CLEAVE_SHAPE(cleave_count(form->index), 0)),
         &work.values));
-    return job_submit(op, &work);
+    return submit_anywhere(op, &work);
 }
 
 /* As row_grain, or 0 if that would leave chunks too long for the cores or for their plans. */
@@ -161,7 +166,7 @@ static cleave_status submit_job(operation *op, const index_job *form, side data,
     work.grain = max64(grain, 1);
     work.value_grain = max64(value_grain, 1);
     work.is_in_place = is_in_place;
-    CLEAVE_TRY(job_submit(op, &work));
+    CLEAVE_TRY(submit_anywhere(op, &work));
     const side *written = gathers ? &values : &data;
     return written->is_copy ? cleave_assign(written->view, rows_as_view(written), WITHIN(op))
                             : CLEAVE_OK;

@@ -1,7 +1,6 @@
 /* Decides a job's routing, and submits the tasks that build its plan. */
 #include "ops/index/job.h"
 
-#include "core/shape.h"
 #include "ops/index/peers.h"
 #include "runtime/dispatch.h"
 #include "runtime/group.h"
@@ -241,18 +240,7 @@ static cleave_status run_in_place(const operation *op, index_job *work) {
 }
 
 cleave_status job_submit(operation *op, index_job *work) {
-    work->budget = operation_budget(op);
-    work->params = (index_params){.rows = shape_count(work->axes, work->data.shape),
-                                  .row_bytes = cleave_count(cleave_rows(work->values, 0, 1)) *
-                                               cleave_dtype_size(work->data.dtype),
-                                  .index_type = number_type_of(work->index.dtype),
-                                  .fold = {work->op, number_type_of(work->data.dtype)},
-                                  .scatters = work->action != INDEX_GATHER,
-                                  .has_locality = work->has_locality};
-    work->may_regroup = rule_is_associative(work->params.fold) ||
-                        (rule_has_identity(work->params.fold) && op->options.any_order);
-    if (runtime_spans_ranks(op->runtime))
-        return job_submit_across_ranks(op, work);
+    job_prepare(op, work);
     if (work->is_in_place)
         return run_in_place(op, work);
     index_plan *plan;

@@ -37,13 +37,15 @@ static inline const char *job_name(const index_job *work) {
     return work->action == INDEX_GATHER ? "gather" : "scatter";
 }
 
-/* Submits all the job's tasks. The caller fills in the members up to `index`, those from
- * `is_in_place` to `kept`, and `is_on_host` to insist on that. */
+/* Submits all the job's tasks, within one rank. The caller fills in the members up to `index`,
+ * those from `is_in_place` to `kept`, and `is_on_host` to insist on that. */
 cleave_status job_submit(operation *op, index_job *work);
 
-/* Its part where the ranks work together. All else in this header is for one rank's devices, but
- * for what describes a problem or a view. */
+/* In its place where runtime_spans_ranks. */
 cleave_status job_submit_across_ranks(operation *op, const index_job *work);
+
+/* The first step of both, which fills in the job's params, its budget and `may_regroup`. */
+void job_prepare(const operation *op, index_job *work);
 
 /* Describes a job for its routing. Even after a failure, job_forget_runs is due. */
 cleave_status job_describe(const operation *op, const index_job *work, routing_problem *problem);

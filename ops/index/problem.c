@@ -1,16 +1,8 @@
 /* What a routing is told about a job, and about the devices that it may use. */
 #include "core/cache_size.h"
+#include "core/shape.h"
 #include "ops/index/job.h"
 #include "scheduler/graph/array.h"
-
-bool job_has_only_gpus(const cleave_runtime *rt) {
-    return !runtime_spans_ranks(rt) && rt->machine.gpu_count == runtime_scope(rt).count;
-}
-
-bool job_has_only_host(const cleave_runtime *rt) {
-    cleave_device_range scope = runtime_scope(rt);
-    return !runtime_spans_ranks(rt) && scope.count == 1 && scope.first == rt->machine.host->index;
-}
 
 /* Tasks among peers name their devices, so a policy that would choose others rules them out. */
 static bool has_peer_access(const cleave_runtime *rt) {
@@ -29,6 +21,19 @@ static bool is_emulated(const cleave_runtime *rt) {
     for (int d = scope.first; d < scope.first + scope.count && is; d++)
         is = rt->machine.devices[d].kind == CLEAVE_DEVICE_EMU;
     return is;
+}
+
+void job_prepare(const operation *op, index_job *work) {
+    work->budget = operation_budget(op);
+    work->params = (index_params){.rows = shape_count(work->axes, work->data.shape),
+                                  .row_bytes = cleave_count(cleave_rows(work->values, 0, 1)) *
+                                               cleave_dtype_size(work->data.dtype),
+                                  .index_type = number_type_of(work->index.dtype),
+                                  .fold = {work->op, number_type_of(work->data.dtype)},
+                                  .scatters = work->action != INDEX_GATHER,
+                                  .has_locality = work->has_locality};
+    work->may_regroup = rule_is_associative(work->params.fold) ||
+                        (rule_has_identity(work->params.fold) && op->options.any_order);
 }
 
 static cleave_status find_runs(cleave_view view, int64_t grain, const row_range **runs,

@@ -249,6 +249,7 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *kept) 
 
 static cleave_status plan_and_move(operation *op, const void *params) {
     index_job given = *(const index_job *)params, *work = &given;
+    job_prepare(op, work);
     USE_STANDARD_FLOAT_MODE();                      /* routing weighs sizes */
     op->options.no_plan_cache |= work->is_in_place; /* whose owners the routing does not tell */
     rank_routing *r;

@@ -7,6 +7,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+bool job_has_only_gpus(const cleave_runtime *rt) {
+    return !runtime_spans_ranks(rt) && rt->machine.gpu_count == runtime_scope(rt).count;
+}
+
+bool job_has_only_host(const cleave_runtime *rt) {
+    cleave_device_range scope = runtime_scope(rt);
+    return !runtime_spans_ranks(rt) && scope.count == 1 && scope.first == rt->machine.host->index;
+}
+
 static int64_t bytes_lacking(const task *t, const device *d) {
     int64_t bytes = 0;
     double seconds = 0;

@@ -120,7 +120,7 @@ static cleave_status fetch_uses(section *s) {
 static cleave_status enter(section *s) {
     cluster *c = s->cluster;
     for (const section_use *use = s->plan.uses; use < s->plan.uses + s->plan.use_count; use++)
-        if (use->mode != CLEAVE_IN && !section_can_write(&use->view))
+        if (use->mode != CLEAVE_IN && !use->rank_rows && !section_can_write(&use->view))
             return FAIL(CLEAVE_ERR_UNSUPPORTED,
                         "across ranks, '%s' cannot write a reshaped view of array '%s'",
                         s->plan.name, array_of(&use->view)->name);

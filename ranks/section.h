@@ -47,7 +47,7 @@ typedef struct section {
 } section;
 
 /* Whether ranks can write boxes of a view side by side. After a reshape they may not: the regions
- * around two boxes can overlap. */
+ * around two boxes can overlap. Whoever gives `rank_rows` answers for that itself. */
 bool section_can_write(const cleave_view *view);
 
 /* Collective, but does not wait for the other ranks. After a failure there is nothing to end. */

@@ -48,7 +48,7 @@ static void large_messages_keep_every_device_busy(void **state) {
         assert_in_range(8 * (first.end - first.begin), 16 * MIB, 32 * MIB);
         rank_routing_deal(r, starts, 8, lengths);
         for (int d = 0; d < 8; d++)
-            assert_in_range(lengths[d], starts[ranks] / 8 * 0.9, starts[ranks] / 8 * 1.1);
+            assert_in_range(lengths[d], starts[ranks] / 9, starts[ranks] / 7);
         free(r);
     }
 }

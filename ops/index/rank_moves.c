@@ -2,7 +2,7 @@
  */
 #include "core/float_mode.h"
 #include "ops/base/planner.h"
-#include "ops/index/rank_plan.h"
+#include "ops/index/slot_plan.h"
 #include "scheduler/graph/array.h"
 
 #include <cleave/copy.h>
@@ -53,7 +53,7 @@ static cleave_status create_values(operation *op, const rank_job *j, const rank_
 /* Copies the round's piece of each run, within its device, into or out of one array. */
 static cleave_status copy_pieces(const operation *op, const rank_job *j, const rank_round *round,
                                  cleave_view joined) {
-    const rank_plan *plan = j->plan;
+    const slot_plan *plan = j->plan;
     bool gathers = plan->routing->gathers;
     for (int64_t i = 0, at = 0; i < plan->run_count; i++) {
         row_range piece = rank_routing_round(plan->routing, plan->runs[i], round->number);
@@ -90,7 +90,7 @@ static cleave_status start_slots(const operation *op, const rank_job *j, cleave_
 /* Moves the round's values into their slots for a scatter, and out of them for a gather. */
 static cleave_status reorder(operation *op, const rank_job *j, rank_round *round,
                              cleave_view slots) {
-    const rank_plan *plan = j->plan;
+    const slot_plan *plan = j->plan;
     const rank_routing *r = plan->routing;
     if (slots.shape[0] == 0)
         return CLEAVE_OK;
@@ -179,7 +179,7 @@ static cleave_status find_cells(const cleave_view *view, cleave_view *cells) {
     return CLEAVE_OK;
 }
 
-static cleave_status move_values(const operation *op, const index_job *work, rank_plan *plan) {
+static cleave_status move_values(const operation *op, const index_job *work, slot_plan *plan) {
     const rank_routing *r = plan->routing;
     static const window_rule everything = {CUT_WHOLE};
     section_use uses[] = {{.view = work->data, .mode = r->gathers ? CLEAVE_IN : CLEAVE_INOUT},
@@ -227,7 +227,7 @@ static cleave_status fail_later(const operation *op, const index_job *work, clea
 }
 
 static cleave_status run_plan(operation *op, index_job *work, index_plan *kept) {
-    rank_plan *plan = kept->details;
+    slot_plan *plan = kept->details;
     bool is_new = !plan;
     operation_note(op, &is_new, sizeof is_new);
     if (is_new || plan->uses_replicas)
@@ -236,9 +236,9 @@ static cleave_status run_plan(operation *op, index_job *work, index_plan *kept) 
         plan = kept->details = malloc(sizeof *plan);
         if (!plan)
             return out_of_memory();
-        *plan = (rank_plan){kept->routing, cleave_rank(op->runtime)};
-        kept->free_details = rank_plan_free;
-        cleave_status status = rank_plan_make(op, work, plan);
+        *plan = (slot_plan){kept->routing, cleave_rank(op->runtime)};
+        kept->free_details = slot_plan_free;
+        cleave_status status = slot_plan_make(op, work, plan);
         if (status != CLEAVE_OK)
             return status == CLEAVE_ERR_DEADLOCK ? status : fail_later(op, work, status);
         plan_keep(op, kept);

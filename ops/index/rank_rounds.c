@@ -1,6 +1,6 @@
 /* What making a rank's plan and using it share: the pace of the rounds, their arrays, and their
  * messages. */
-#include "ops/index/rank_plan.h"
+#include "ops/index/slot_plan.h"
 #include "runtime/dispatch.h"
 
 /* Gives a future that cannot fail, so that no round answers for the data of another. */
@@ -40,7 +40,7 @@ cleave_status rank_each_round(const operation *op, rank_job *j, round_submitter 
 
 cleave_status round_create(const rank_job *j, const rank_round *round, round_rows rows,
                            cleave_array_spec spec, cleave_view *array) {
-    const rank_plan *plan = j->plan;
+    const slot_plan *plan = j->plan;
     cleave_runtime *rt = cleave_runtime_of(j->work->values);
     cleave_device_range devices = runtime_scope(rt);
     cleave_share shares[MOST_RANK_RUNS + CLEAVE_MAX_DEVICES];

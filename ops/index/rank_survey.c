@@ -1,6 +1,6 @@
 /* Checks a rank's indices, sorts each chunk of them by owner, and brings the counts to the host. */
 #include "ops/index/assume.h"
-#include "ops/index/rank_plan.h"
+#include "ops/index/slot_plan.h"
 #include "runtime/acquire.h"
 #include "scheduler/graph/array.h"
 
@@ -11,7 +11,7 @@
 /* A rank's slab is one bucket, however long. */
 #define WHOLE_SLAB_SHIFT 62
 
-static cleave_status cut_chunks(const operation *op, const rank_plan *plan, rank_survey *s) {
+static cleave_status cut_chunks(const operation *op, const slot_plan *plan, rank_survey *s) {
     const rank_routing *r = plan->routing;
     row_range slab = own_slab(plan, value_cuts(r));
     int64_t longest = r->longest_chunk, workers = op->runtime->placement.workers;

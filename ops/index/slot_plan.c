@@ -1,6 +1,6 @@
 /* Makes a rank's plan. The ranks swap their counts, which is the only wait, and each then sends the
  * owners the rows' offsets, once for as long as the plan is kept. */
-#include "ops/index/rank_plan.h"
+#include "ops/index/slot_plan.h"
 
 #include "ops/base/planner.h"
 #include "ops/index/slots.h"
@@ -15,8 +15,8 @@ enum {
     TOLD_COUNTS        /* for each round: the slots that it asks of this one */
 };
 
-void rank_plan_free(void *given) {
-    rank_plan *plan = given;
+void slot_plan_free(void *given) {
+    slot_plan *plan = given;
     for (rank_round *round = plan->rounds; round < plan->rounds + MOST_ROUNDS; round++) {
         for (int i = 0; i < NESTED_JOBS; i++)
             if (round->nested[i])
@@ -31,7 +31,7 @@ void rank_plan_free(void *given) {
 }
 
 /* On the host, the devices keep nothing apart. */
-static cleave_status find_own_runs(const index_job *work, rank_plan *plan) {
+static cleave_status find_own_runs(const index_job *work, slot_plan *plan) {
     row_range slab = own_slab(plan, value_cuts(plan->routing));
     if (slab.begin == slab.end)
         return CLEAVE_OK;
@@ -50,7 +50,7 @@ static int64_t slots_for(const rank_survey *s, int64_t chunk, int64_t owner) {
     return survey_row(s, chunk)[owner + 1] - survey_row(s, chunk)[owner];
 }
 
-static cleave_status count_slots(const rank_survey *s, rank_plan *plan, int64_t k) {
+static cleave_status count_slots(const rank_survey *s, slot_plan *plan, int64_t k) {
     int64_t ranks = plan->routing->ranks;
     int64_t *asked = calloc((size_t)(2 * (ranks + 1) + plan->run_count), sizeof *asked);
     if (!asked)
@@ -67,7 +67,7 @@ static cleave_status count_slots(const rank_survey *s, rank_plan *plan, int64_t 
     return CLEAVE_OK;
 }
 
-static void write_records(const rank_plan *plan, const rank_survey *s, int64_t *told) {
+static void write_records(const slot_plan *plan, const rank_survey *s, int64_t *told) {
     const rank_routing *r = plan->routing;
     int64_t remote = 0, first = own_slab(plan, value_cuts(r)).begin;
     for (const rank_round *round = plan->rounds; round < plan->rounds + r->rounds; round++)
@@ -83,7 +83,7 @@ static void write_records(const rank_plan *plan, const rank_survey *s, int64_t *
 }
 
 /* Every rank comes to the same verdict, and to the same choice of replicas. */
-static cleave_status read_records(const index_job *work, rank_plan *plan, const int64_t *heard) {
+static cleave_status read_records(const index_job *work, slot_plan *plan, const int64_t *heard) {
     const rank_routing *r = plan->routing;
     const int64_t *rows = data_cuts(r), *values = value_cuts(r);
     double exchanged = 0, replicated = 0;
@@ -216,7 +216,7 @@ static cleave_status make_in_section(const operation *op, rank_job *j) {
     return operation_end(&local, status);
 }
 
-cleave_status rank_plan_make(const operation *op, const index_job *work, rank_plan *plan) {
+cleave_status slot_plan_make(const operation *op, const index_job *work, slot_plan *plan) {
     rank_job j = {work, plan};
     const section_use index = {
         .view = work->index, .mode = CLEAVE_IN, .rank_rows = value_cuts(plan->routing)};

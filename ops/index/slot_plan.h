@@ -1,7 +1,7 @@
 /* One rank's plan for a gather or scatter across ranks, and the steps that make and use it. See
  * rank_routing.h for the method. */
-#ifndef CLEAVE_OPS_INDEX_RANK_PLAN_H
-#define CLEAVE_OPS_INDEX_RANK_PLAN_H
+#ifndef CLEAVE_OPS_INDEX_SLOT_PLAN_H
+#define CLEAVE_OPS_INDEX_SLOT_PLAN_H
 
 #include "ops/index/job.h"
 #include "ops/index/rank_routing.h"
@@ -31,23 +31,23 @@ typedef struct rank_round {
     index_plan *nested[NESTED_JOBS];
 } rank_round;
 
-typedef struct rank_plan {
+typedef struct slot_plan {
     const rank_routing *routing;
     int rank;
     bool uses_replicas;
     row_range *runs; /* of this rank's values */
     int run_count;
     rank_round rounds[MOST_ROUNDS];
-} rank_plan;
+} slot_plan;
 
 /* A job inside one of its sections. */
 typedef struct rank_job {
     const index_job *work;
-    rank_plan *plan;
+    slot_plan *plan;
     section section;
 } rank_job;
 
-static inline row_range own_slab(const rank_plan *plan, const int64_t *cuts) {
+static inline row_range own_slab(const slot_plan *plan, const int64_t *cuts) {
     return (row_range){cuts[plan->rank], cuts[plan->rank + 1]};
 }
 
@@ -72,10 +72,10 @@ static inline uint32_t *survey_row(const rank_survey *s, int64_t chunk) {
 /* rank_survey.c. Blocks until the indices are sorted. The caller frees `chunks` and `table`. */
 cleave_status rank_survey_make(operation *op, const rank_job *j, rank_survey *s);
 
-/* rank_plan.c. Collective, and blocks once. A failure is the same on all ranks. The caller fills in
+/* slot_plan.c. Collective, and blocks once. A failure is the same on all ranks. The caller fills in
  * the routing and the rank of a zeroed plan. */
-cleave_status rank_plan_make(const operation *op, const index_job *work, rank_plan *plan);
-void rank_plan_free(void *plan);
+cleave_status slot_plan_make(const operation *op, const index_job *work, slot_plan *plan);
+void slot_plan_free(void *plan);
 
 /* rank_rounds.c. Calls `submit` for each round, with an operation that starts when the one of the
  * round before last is over. */

@@ -98,7 +98,7 @@ static cleave_status split_over_devices(const cleave_runtime *rt, const cleave_a
         on.chosen = device_set_of_range(runtime_scope(rt));
     if (layout->parts != CLEAVE_PER_WORKER)
         return partition_init(&s->partition, layout, &s->geometry, &on);
-    int *workers = malloc((size_t)on.chosen.count * sizeof *workers);
+    int *workers = malloc(((size_t)on.chosen.count + 1) * sizeof *workers);
     if (!workers)
         return out_of_memory();
     count_workers(rt, on.chosen, workers);

@@ -33,6 +33,18 @@ SCENARIO(launch_with_a_broadcast, 0) {
     return CLEAVE_OK;
 }
 
+SCENARIO(a_grid_on_a_range_of_devices, 0) {
+    const cleave_device_range all = {0, cleave_device_count(rt)};
+    cleave_view x = CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(9), .device_range = all,
+                               .layout.parts = CLEAVE_PER_WORKER);
+    cleave_view inner = cleave_new_like(cleave_rows(x, 1, 8), NULL);
+    CLEAVE_TRY(cleave_view_check(inner));
+    CLEAVE_TRY(submit_set(inner, 5, nth_device(rt, 0)));
+    CLEAVE_TRY(cleave_replicate_on_range(inner, all, NULL));
+    TRY_HOLDS(inner, int64_t, 5, 5, 5, 5, 5, 5, 5);
+    return CLEAVE_OK;
+}
+
 SCENARIO(all_to_all, 0) {
     cleave_view x;
     cleave_arg args[SCENARIO_PARTS];

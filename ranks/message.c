@@ -3,6 +3,7 @@
 
 #include "ranks/agreement.h"
 #include "ranks/bulk.h"
+#include "ranks/section.h"
 #include "ranks/small_message.h"
 #include "ranks/tags.h"
 
@@ -44,6 +45,8 @@ static cleave_status submit_end(cluster *c, const envelope *e, message_end end, 
         const cleave_view *view = view_in(e, i);
         args[i] = (cleave_arg){*view, end.is_send ? CLEAVE_IN : CLEAVE_OUT};
         devices[i] = e->pieces ? e->pieces[i].device : e->device;
+        if (devices[i] == WANTED_AT_HOME)
+            devices[i] = cleave_home_device(*view);
         end.stamp = scramble(end.stamp + (uint64_t)(e->pieces ? view->offset : 0)) +
                     (uint64_t)message_piece_bytes(view);
     }

@@ -13,7 +13,7 @@ cleave_status message_ship(cluster *c, const shipment *s);
 
 /* For views that the two ends name differently, and that agree in size one by one. A view with any
  * poison arrives poisoned throughout. The task joins `group`, which may be NULL, and a receive
- * counts as a write. `wanted` is a device, as in a shipment. */
+ * counts as a write. `wanted` is a device, as in a shipment, or WANTED_AT_HOME. */
 cleave_status message_send(cluster *c, const cleave_view *views, int count, int to,
                            cleave_group *group);
 cleave_status message_receive(cluster *c, const cleave_view *views, int count, int from, int wanted,

@@ -69,7 +69,8 @@ cleave_status section_end(section *s, cleave_status status);
 
 /* Tasks that carry views of one array to another rank, with their poison. The calls at the two ends
  * pair up in order, and their views in size. `wanted_on` is the device where the values are wanted,
- * or -1. */
+ * or -1, or WANTED_AT_HOME for each view's own. */
+#define WANTED_AT_HOME (-2)
 cleave_status section_send(section *s, const cleave_view *views, int count, int peer);
 cleave_status section_receive(section *s, const cleave_view *views, int count, int peer,
                               int wanted_on);

@@ -143,7 +143,7 @@ static void assume_indices(const exchange *x, const cleave_buffer *indices) {
 static cleave_status plan_settlement(const cleave_call *call) {
     const exchange *x = call->params;
     if (call->runtime->dry_run) {
-        dry_run_assume(call->runtime, "a group-by's keys are spread evenly over the groups");
+        dry_run_assume(call->runtime, "A group-by's keys are spread evenly over the groups.");
         assume_indices(x, &call->args[0]);
     }
     settlement s = {call->runtime, x, &call->args[0]};

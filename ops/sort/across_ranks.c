@@ -108,6 +108,7 @@ static int take_step(const piece_list *l, int64_t *next, int step, cleave_view a
 /* In each step every rank sends to a different one. */
 static cleave_status move_pieces(rank_sorter *s, const piece_list *out, const piece_list *in,
                                  cleave_view to, cleave_view from, cleave_view *views) {
+    const int wanted_on = s->plan.plan.on_host ? NO_HOME : WANTED_AT_HOME;
     int64_t sent = 0, received = 0;
     int kept = take_step(out, &sent, 0, from, views);
     for (; received < kept; received++)
@@ -121,7 +122,7 @@ static cleave_status move_pieces(rank_sorter *s, const piece_list *out, const pi
         count = take_step(in, &received, step, to, views);
         if (count > 0)
             CLEAVE_TRY(section_receive(&s->section, views, count,
-                                       (s->rank + s->ranks - step) % s->ranks, NO_HOME));
+                                       (s->rank + s->ranks - step) % s->ranks, wanted_on));
     }
     return CLEAVE_OK;
 }

@@ -11,10 +11,10 @@
 
 /* A bucket's ends stray from its stretch of the output by sqrt(ranks / samples of a rank), as a
  * part of its length, and what lies beyond moves twice. So a large sort takes more than the fewest,
- * until all ranks' samples are a small part of one rank's values. */
+ * until all ranks' samples are a small part of one rank's values, or take long to sort. */
 #define FEWEST_SAMPLES_PER_RANK 1024
 #define VALUES_PER_SAMPLE 256
-#define MOST_SAMPLES ((int64_t)1 << 20)
+#define MOST_SAMPLES ((int64_t)1 << 17)
 #define FEWEST_SAMPLES_PER_BUCKET 32
 
 /* Numbers the stretches of each rank. */

@@ -5,7 +5,7 @@
 #include "ops/sort/plan.h"
 #include "ops/sort/sort.h"
 
-#define SORT_ASSUMPTION "a sort's values are in random order, and its buckets come out even"
+#define SORT_ASSUMPTION "A sort's values are in random order, and its buckets come out even."
 
 /* The output that buckets follow. */
 static inline cleave_view sorting_output(const sorting *s) {

@@ -147,7 +147,7 @@ static cleave_status submit_parent(cleave_status (*function)(const cleave_call *
     const cleave_kernel kernel = CLEAVE_KERNEL(.cpu = function);
     return cleave_submit(rt,
                          &CLEAVE_TASK(.kernel = &kernel, .on_host = true,
-                                      .home = CLEAVE_ON(last_device(rt)), CLEAVE_PARAMS(f),
+                                      .home_range = {last_device(rt), 1}, CLEAVE_PARAMS(f),
                                       CLEAVE_ARGS(cleave_for_children(cleave_in(f.in)),
                                                   cleave_for_children(cleave_out(f.out)))),
                          NULL);
@@ -244,6 +244,57 @@ static void a_replay_equals_the_plain_loop_and_sends_no_more(void **state) {
     HOLDS(replayed.total, int64_t, total);
 }
 
+/* Writes x and y with one operation of each family, none of which may wait. */
+static cleave_status mix_families(void *context) {
+    loop *l = context;
+    CLEAVE_SCOPE();
+    cleave_view bins = {0}, rolled = {0}, squares = cleave_reshape(l->y, 2, (int64_t[]){20, 15});
+    cleave_view offsets = CLEAVE_NEW(cleave_runtime_of(l->x), CLEAVE_INT64, CLEAVE_SHAPE(101));
+    cleave_view front = cleave_rows(l->x, 0, 100), back = cleave_rows(l->x, 250, 300);
+    cleave_view columns = cleave_rows(l->x, 100, 115);
+    CLEAVE_TRY(cleave_scan(&l->y, l->x, CLEAVE_SUM, 0, NULL));
+    CLEAVE_TRY(cleave_scatter_add(l->y, l->index, l->x, 0, NULL));
+    CLEAVE_TRY(cleave_sort_axis(&squares, squares, 0, &CLEAVE_OPTIONS(.descending = true)));
+    CLEAVE_TRY(cleave_reduce(&columns, squares, CLEAVE_MAX, 0, NULL));
+    CLEAVE_TRY(cleave_iota(offsets, cleave_int(0), cleave_int(3), NULL));
+    CLEAVE_TRY(cleave_reduce_segments(&front, l->y, CLEAVE_MIN, offsets, 0, NULL));
+    CLEAVE_TRY(cleave_top_k(&back, NULL, l->y, 50, 0, NULL));
+    CLEAVE_TRY(
+        cleave_histogram(&bins, NULL, l->index, NULL, cleave_int(300), (double[]){0, 300}, NULL));
+    CLEAVE_TRY(cleave_roll(&rolled, bins, 7, 0, NULL));
+    CLEAVE_TRY(cleave_add(&l->x, l->x, rolled, NULL));
+    const affine_params params = {1, 1};
+    return cleave_launch(cleave_runtime_of(l->x),
+                         &CLEAVE_TASK(.kernel = &affine_kernel, CLEAVE_PARAMS(params),
+                                      CLEAVE_ARGS(cleave_out(l->y), cleave_in(l->x))),
+                         NULL);
+}
+
+static cleave_status mix_in_a_kernel(const cleave_call *call) {
+    loop l = *(const loop *)call->params;
+    return cleave_iterate(call->runtime, mix_families, &l, 2);
+}
+
+static void operations_give_the_same_in_a_kernel_and_in_a_replay(void **state) {
+    static const cleave_kernel parent = CLEAVE_KERNEL(.cpu = mix_in_a_kernel);
+    cleave_runtime *rt = *state;
+    loop plain = make_loop(rt), replayed = make_loop(rt), nested = make_loop(rt);
+    for (int pass = 0; pass < 2; pass++)
+        OK(mix_families(&plain));
+    OK(cleave_iterate(rt, mix_families, &replayed, 2));
+    OK(cleave_submit(rt,
+                     &CLEAVE_TASK(.kernel = &parent, .on_host = true, CLEAVE_PARAMS(nested),
+                                  .home_range = {last_device(rt), 1},
+                                  CLEAVE_ARGS(cleave_for_children(cleave_inout(nested.x)),
+                                              cleave_for_children(cleave_out(nested.y)),
+                                              cleave_for_children(cleave_in(nested.index)))),
+                     NULL));
+    int64_t expected[300];
+    OK(cleave_read(plain.y, expected, sizeof expected));
+    check_bytes(replayed.y, expected, sizeof expected, __FILE__, __LINE__);
+    check_bytes(nested.y, expected, sizeof expected, __FILE__, __LINE__);
+}
+
 #define TURNS 3
 
 static int64_t times[4 * TURNS];
@@ -335,5 +386,6 @@ SUITE_MAIN(SUITE_TEST(a_sort_is_stable_in_any_layout),
            SUITE_TEST(children_call_operations_on_their_parents_rank),
            SUITE_TEST(a_child_cannot_name_another_ranks_device),
            SUITE_TEST(a_replay_equals_the_plain_loop_and_sends_no_more),
+           SUITE_TEST(operations_give_the_same_in_a_kernel_and_in_a_replay),
            SUITE_TEST(passes_keep_the_order_of_streams_and_futures),
            SUITE_TEST(what_cannot_be_replayed_is_refused_on_all_ranks))

@@ -390,7 +390,6 @@ static cleave_status launch_once(void *context) {
 
 static void a_replay_sees_what_was_written_at_the_far_side(void **state) {
     cleave_runtime *rt = *state;
-    require_one_process(rt);
     for (int64_t padding = 0; padding <= 1; padding++) {
         problem p = periodic_problem(
             rt, CLEAVE_ARRAY(CLEAVE_SHAPE(6, 5), .layout.grid_axes = 2, .padding = padding));
@@ -427,7 +426,6 @@ static cleave_status launch_children(const cleave_call *call) {
 static void a_kernel_can_launch_with_periodic_halos(void **state) {
     static const cleave_kernel parent = CLEAVE_KERNEL(.name = "parent", .cpu = launch_children);
     cleave_runtime *rt = *state;
-    require_one_process(rt);
     problem p = periodic_problem(rt, CLEAVE_ARRAY(CLEAVE_SHAPE(6, 5), .padding = 1));
     OK(cleave_submit(rt,
                      &CLEAVE_TASK(.kernel = &parent, .on_host = true, CLEAVE_PARAMS(p),
@@ -561,7 +559,6 @@ static cleave_status shift_offsets_then_launch(void *context) {
 
 static void a_ragged_launch_is_replayed_while_its_cuts_hold(void **state) {
     cleave_runtime *rt = *state;
-    require_one_process(rt);
     matrix m = make_matrix(rt, 3);
     cleave_recording *recording, *refused;
     OK(cleave_record(rt, launch_rows, &m, &recording));
@@ -585,7 +582,6 @@ static cleave_status launch_rows_as_children(const cleave_call *call) {
 static void a_kernel_cannot_wait_for_offsets(void **state) {
     static const cleave_kernel parent = CLEAVE_KERNEL(.cpu = launch_rows_as_children);
     cleave_runtime *rt = *state;
-    require_one_process(rt);
     matrix m = make_matrix(rt, 3);
     OK(cleave_submit(rt, &CLEAVE_TASK(.kernel = &parent, .on_host = true, CLEAVE_PARAMS(m)), NULL));
     FAILS(cleave_wait(rt), CLEAVE_ERR_UNSUPPORTED, "pass it whole");

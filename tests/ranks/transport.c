@@ -1,5 +1,6 @@
 /* Large messages and broadcasts between three ranks with two devices each, emulated or the
  * double's. Every rank makes every assertion. */
+#include "ranks/section.h"
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 
@@ -20,9 +21,9 @@ static bool on_gpus(cleave_runtime *rt) {
     return cleave_devices_of_kind(rt, CLEAVE_DEVICE_CUDA) != 0;
 }
 
-static int64_t *cell_at(const cleave_buffer *box, int64_t row, int64_t column) {
-    return (int64_t *)(void *)((char *)box->data + row * box->strides[0] +
-                               column * box->strides[1]);
+static int64_t *cell_at(const cleave_buffer *cells, int64_t row, int64_t column) {
+    return (int64_t *)(void *)((char *)cells->data + row * cells->strides[0] +
+                               column * cells->strides[1]);
 }
 
 /* Of a box in a matrix of COLUMNS. */
@@ -32,55 +33,54 @@ static int64_t number_at(const cleave_call *call, int64_t row, int64_t column) {
 }
 
 static cleave_status number(const cleave_call *call) {
-    const cleave_buffer *box = call->args;
-    for (int64_t row = 0; row < box->shape[0]; row++)
-        for (int64_t column = 0; column < box->shape[1]; column++)
-            *cell_at(box, row, column) = number_at(call, row, column);
+    const cleave_buffer *cells = call->args;
+    for (int64_t row = 0; row < cells->shape[0]; row++)
+        for (int64_t column = 0; column < cells->shape[1]; column++)
+            *cell_at(cells, row, column) = number_at(call, row, column);
     return CLEAVE_OK;
 }
 
 static cleave_status compare(const cleave_call *call) {
-    const cleave_buffer *box = call->args;
-    for (int64_t row = 0; row < box->shape[0]; row++)
-        for (int64_t column = 0; column < box->shape[1]; column++)
-            if (*cell_at(box, row, column) != number_at(call, row, column))
+    const cleave_buffer *cells = call->args;
+    for (int64_t row = 0; row < cells->shape[0]; row++)
+        for (int64_t column = 0; column < cells->shape[1]; column++)
+            if (*cell_at(cells, row, column) != number_at(call, row, column))
                 return cleave_fail(CLEAVE_ERR_TASK, "wrong at %" PRId64 ", %" PRId64, row, column);
     return CLEAVE_OK;
 }
 
-static void use_on(int device, cleave_arg arg) {
+static void use_on(int where, cleave_arg arg) {
     OK(cleave_submit(
         cleave_runtime_of(arg.view),
-        &CLEAVE_TASK(.kernel = &idle_kernel, .devices = CLEAVE_ON(device), CLEAVE_ARGS(arg)),
-        NULL));
+        &CLEAVE_TASK(.kernel = &idle_kernel, .devices = CLEAVE_ON(where), CLEAVE_ARGS(arg)), NULL));
 }
 
 /* Leaves the only copy on the device. */
-static void write_on(int device, cleave_view box, int64_t first) {
+static void write_on(int where, cleave_view cells, int64_t first) {
     static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "number", .cpu = number);
-    OK(cleave_submit(cleave_runtime_of(box),
-                     &CLEAVE_TASK(.kernel = &kernel, .on_host = true, .home = CLEAVE_ON(device),
-                                  CLEAVE_PARAMS(first), CLEAVE_ARGS(cleave_out(box))),
+    OK(cleave_submit(cleave_runtime_of(cells),
+                     &CLEAVE_TASK(.kernel = &kernel, .on_host = true, .home = CLEAVE_ON(where),
+                                  CLEAVE_PARAMS(first), CLEAVE_ARGS(cleave_out(cells))),
                      NULL));
-    use_on(device, cleave_inout(box));
+    use_on(where, cleave_inout(cells));
 }
 
 /* The device's own copy is what is compared. The next wait reports a difference. */
-static void expect_on(int device, cleave_view box, int64_t first) {
+static void expect_on(int where, cleave_view cells, int64_t first) {
     static const cleave_kernel kernel = CLEAVE_KERNEL(.name = "compare", .cpu = compare);
-    use_on(device, cleave_inout(box));
-    OK(cleave_submit(cleave_runtime_of(box),
-                     &CLEAVE_TASK(.kernel = &kernel, .on_host = true, .home = CLEAVE_ON(device),
-                                  CLEAVE_PARAMS(first), CLEAVE_ARGS(cleave_in(box))),
+    use_on(where, cleave_inout(cells));
+    OK(cleave_submit(cleave_runtime_of(cells),
+                     &CLEAVE_TASK(.kernel = &kernel, .on_host = true, .home = CLEAVE_ON(where),
+                                  CLEAVE_PARAMS(first), CLEAVE_ARGS(cleave_in(cells))),
                      NULL));
 }
 
-static void spoil(cleave_view box, int device) {
-    OK(cleave_submit(cleave_runtime_of(box),
-                     &CLEAVE_TASK(.kernel = &failing_kernel, .devices = CLEAVE_ON(device),
-                                  CLEAVE_PARAMS("spoilt"), CLEAVE_ARGS(cleave_inout(box))),
+static void spoil(cleave_view cells, int where) {
+    OK(cleave_submit(cleave_runtime_of(cells),
+                     &CLEAVE_TASK(.kernel = &failing_kernel, .devices = CLEAVE_ON(where),
+                                  CLEAVE_PARAMS("spoilt"), CLEAVE_ARGS(cleave_inout(cells))),
                      NULL));
-    FAILS(cleave_wait(cleave_runtime_of(box)), CLEAVE_ERR_TASK, "spoilt");
+    FAILS(cleave_wait(cleave_runtime_of(cells)), CLEAVE_ERR_TASK, "spoilt");
 }
 
 static cleave_view make_matrix(cleave_runtime *rt, int64_t rows, cleave_layout layout) {
@@ -92,10 +92,9 @@ static cleave_view make_matrix(cleave_runtime *rt, int64_t rows, cleave_layout l
     return a;
 }
 
-static cleave_view written_on(cleave_runtime *rt, int device, int64_t rows) {
-    cleave_view a =
-        make_matrix(rt, rows, (cleave_layout){.parts = 1, .devices = CLEAVE_ON(device)});
-    write_on(device, a, 0);
+static cleave_view written_on(cleave_runtime *rt, int where, int64_t rows) {
+    cleave_view a = make_matrix(rt, rows, (cleave_layout){.parts = 1, .devices = CLEAVE_ON(where)});
+    write_on(where, a, 0);
     return a;
 }
 
@@ -132,10 +131,10 @@ static traffic traffic_since(cleave_runtime *rt, traffic before) {
                      t.through_hosts - before.through_hosts};
 }
 
-static traffic bring(cleave_view box, int device) {
-    cleave_runtime *rt = cleave_runtime_of(box);
+static traffic bring(cleave_view cells, int where) {
+    cleave_runtime *rt = cleave_runtime_of(cells);
     traffic before = traffic_so_far(rt);
-    use_on(device, cleave_in(box));
+    use_on(where, cleave_in(cells));
     return traffic_since(rt, before);
 }
 
@@ -161,14 +160,14 @@ static void contiguous_data_is_never_packed(void **state) {
 
 static void only_an_end_that_is_strided_packs(void **state) {
     cleave_runtime *rt = *state;
-    cleave_view box = cleave_index(written_on(rt, 0, 500), "1:, 3:704");
-    traffic t = bring(box, 4);
+    cleave_view cells = cleave_index(written_on(rt, 0, 500), "1:, 3:704");
+    traffic t = bring(cells, 4);
     assert_int_equal(t.messages, 1);
     assert_int_equal(t.sent, 499 * 701 * sizeof(int64_t));
     assert_int_equal(t.staged, on_gpus(rt) ? 2 * t.sent : t.sent);
     assert_int_equal(t.through_hosts, 0);
     assert_int_equal(t.packings > 0, on_gpus(rt) && cleave_rank(rt) == 0);
-    expect_on(4, box, 0);
+    expect_on(4, cells, 0);
 }
 
 static void small_pieces_of_several_devices_share_parcels(void **state) {
@@ -203,6 +202,34 @@ static void only_the_failed_cells_of_a_large_message_are_poisoned(void **state) 
     OK(cleave_wait(rt));
     use_on(2, cleave_in(cleave_index(a, "10, -1")));
     FAILS(cleave_wait(rt), CLEAVE_ERR_TASK, "spoilt");
+}
+
+/* Rank 0 sends rows in reverse, nothing, and some columns. Rank 2 takes the first as columns.
+ * Parcels end within rows. */
+static void the_ends_may_have_different_strides(void **state) {
+    cleave_runtime *rt = *state;
+    const int rank = cleave_rank(rt), own = 2 * rank;
+    const char *const sent[] = {"299::-1, :-1", "0:0", "300:, 5:9"};
+    section s;
+    OK(section_begin(&s, rt, &(section_plan){.name = "strides"}));
+    cleave_view a = make_matrix(rt, 310, (cleave_layout){.parts = 1, .devices = CLEAVE_ON(own)});
+    write_on(own, a, rank == 0 ? 0 : -1);
+    cleave_view views[COUNT_OF(sent)];
+    for (int i = 0; i < COUNT_OF(sent); i++)
+        views[i] = cleave_index(a, sent[i]);
+    if (rank == 0)
+        OK(section_send(&s, views, COUNT_OF(views), 2));
+    cleave_view wide = CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(COLUMNS - 1, 300));
+    views[0] = cleave_transpose(wide, NULL);
+    if (rank == 2) {
+        OK(section_receive(&s, views, COUNT_OF(views), 0, own));
+        OK(cleave_assign(cleave_index(a, sent[0]), views[0], NULL));
+        expect_on(own, cleave_index(a, ":300, :-1"), 0);
+        expect_on(own, views[2], 0);
+        expect_on(own, cleave_index(a, "300:, 9:"), -1);
+    }
+    OK(section_end(&s, CLEAVE_OK));
+    assert_int_equal(settled_stats(rt).bytes_between_ranks, (300 * (COLUMNS - 1) + 40) * 8);
 }
 
 /* Every device sends while it receives, and has room for little more than one of the arrays. */
@@ -240,14 +267,13 @@ static traffic replicate(cleave_view a) {
 /* Each device has a copy, and so no more moves before it is compared. */
 static void expect_replicas(cleave_view a) {
     traffic before = traffic_so_far(cleave_runtime_of(a));
-    for (int device = 0; device < DEVICES; device++)
-        use_on(device, cleave_in(a));
+    for (int where = 0; where < DEVICES; where++)
+        use_on(where, cleave_in(a));
     traffic t = traffic_since(cleave_runtime_of(a), before);
     assert_int_equal(t.sent + t.through_hosts, 0);
     int64_t rows = a.shape[0] / DEVICES;
-    for (int device = 0; device < DEVICES; device++)
-        expect_on(device, cleave_rows(a, (DEVICES - 1 - device) * rows, (DEVICES - device) * rows),
-                  0);
+    for (int where = 0; where < DEVICES; where++)
+        expect_on(where, cleave_rows(a, (DEVICES - 1 - where) * rows, (DEVICES - where) * rows), 0);
 }
 
 static void a_replica_goes_by_nccl_to_gpus_and_else_by_messages(void **state) {
@@ -370,12 +396,37 @@ static void an_end_that_fails_leaves_poison_and_no_hang(void **state) {
     }
 }
 
+static cleave_status note_call(const cleave_call *call) {
+    **(bool *const *)call->params = true;
+    return CLEAVE_OK;
+}
+
+/* The copy of its third parcel fails. */
+static void no_kernel_reads_a_message_whose_gpu_was_lost_on_the_way(void **state) {
+    static const cleave_kernel reader = CLEAVE_KERNEL(.cpu = note_call);
+    cleave_runtime *rt = *state;
+    cleave_view a = written_on(rt, 0, 300);
+    bool was_called = false, *flag = &was_called;
+    OK(cleave_wait(rt));
+    if (cleave_rank(rt) == 0)
+        cuda_double_fail(CUDA_DOUBLE_FAIL_COPY, 3, 1);
+    OK(cleave_submit(rt,
+                     &CLEAVE_TASK(.kernel = &reader, .on_host = true, .home = CLEAVE_ON(2),
+                                  CLEAVE_PARAMS(flag), CLEAVE_ARGS(cleave_in(a))),
+                     NULL));
+    *state = NULL;
+    FAILS(cleave_runtime_destroy(rt), CLEAVE_ERR_DEVICE, "copying");
+    (void)cuda_double_stop_failing();
+    assert_false(was_called);
+}
+
 #define TESTS_ON_THE_DOUBLE                                                                        \
     SUITE_TEST(gpu_memory_goes_straight_to_an_mpi_that_takes_it),                                  \
         SUITE_TEST(a_launch_gets_a_split_input_by_one_broadcast_from_each_rank),                   \
         SUITE_TEST(broadcasts_keep_their_order_and_carry_poison),                                  \
         SUITE_TEST(replicas_go_by_messages_if_nccl_cannot_join_the_ranks),                         \
         SUITE_TEST(a_rank_that_cannot_take_part_fails_a_broadcast_on_all),                         \
+        SUITE_TEST(no_kernel_reads_a_message_whose_gpu_was_lost_on_the_way),                       \
         SUITE_TEST(an_end_that_fails_leaves_poison_and_no_hang),
 #else
 #define TESTS_ON_THE_DOUBLE
@@ -386,6 +437,7 @@ SUITE_MAIN(SUITE_TEST(contiguous_data_is_never_packed),
            SUITE_TEST(small_pieces_of_several_devices_share_parcels),
            SUITE_TEST(each_part_leaves_from_its_own_device),
            SUITE_TEST(only_the_failed_cells_of_a_large_message_are_poisoned),
+           SUITE_TEST(the_ends_may_have_different_strides),
            SUITE_TEST(messages_cross_within_a_tight_budget),
            SUITE_TEST(a_bad_setting_on_one_rank_is_refused_on_all),
            SUITE_TEST(a_replica_goes_by_nccl_to_gpus_and_else_by_messages), TESTS_ON_THE_DOUBLE)

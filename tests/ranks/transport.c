@@ -11,6 +11,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define RANKS 3
 #define DEVICES 6
@@ -163,7 +164,7 @@ static void only_an_end_that_is_strided_packs(void **state) {
     cleave_view cells = cleave_index(written_on(rt, 0, 500), "1:, 3:704");
     traffic t = bring(cells, 4);
     assert_int_equal(t.messages, 1);
-    assert_int_equal(t.sent, 499 * 701 * sizeof(int64_t));
+    assert_int_equal(t.sent, sizeof(int64_t) * 499 * 701);
     assert_int_equal(t.staged, on_gpus(rt) ? 2 * t.sent : t.sent);
     assert_int_equal(t.through_hosts, 0);
     assert_int_equal(t.packings > 0, on_gpus(rt) && cleave_rank(rt) == 0);
@@ -243,7 +244,7 @@ static void messages_cross_within_a_tight_budget(void **state) {
         for (int i = 0; i < COUNT_OF(arrays); i++)
             expect_on((i + (i < DEVICES ? 2 : 4) * step) % DEVICES, arrays[i], 0);
     cleave_stats stats = settled_stats(rt);
-    assert_int_equal(stats.bytes_between_ranks, 3 * COUNT_OF(arrays) * rows * ROW_BYTES);
+    assert_int_equal(stats.bytes_between_ranks, 3 * rows * ROW_BYTES * COUNT_OF(arrays));
     assert_true(stats.peak_device_bytes <= budget);
 }
 
@@ -255,7 +256,7 @@ static void a_bad_setting_on_one_rank_is_refused_on_all(void **state) {
     FAILS(status, CLEAVE_ERR_INVALID, "bad CLEAVE_GPU_AWARE_MPI 'yes'");
 }
 
-#define REPLICA_ROWS 192
+#define REPLICA_ROWS INT64_C(192)
 
 static traffic replicate(cleave_view a) {
     cleave_runtime *rt = cleave_runtime_of(a);
@@ -301,6 +302,18 @@ static void gpu_memory_goes_straight_to_an_mpi_that_takes_it(void **state) {
     t = pass_rows(rt);
     assert_int_equal(t.staged, t.sent);
     assert_int_equal(t.gpu_bytes, cleave_rank(rt) == 1 ? t.sent : 0);
+}
+
+/* The ranks have time to agree on the message while the upload to its source has not begun. */
+static void a_message_waits_for_the_gpus_earlier_work(void **state) {
+    cleave_view a = written_on(*state, 0, 16);
+    (void)bring(a, 2);
+    if (cleave_rank(*state) == 0)
+        cuda_double_pause(CUDA_DOUBLE_COPIES);
+    write_on(0, a, 9);
+    expect_on(2, a, 9);
+    usleep(50000);
+    cuda_double_resume();
 }
 
 static void a_launch_gets_a_split_input_by_one_broadcast_from_each_rank(void **state) {
@@ -422,6 +435,7 @@ static void no_kernel_reads_a_message_whose_gpu_was_lost_on_the_way(void **state
 
 #define TESTS_ON_THE_DOUBLE                                                                        \
     SUITE_TEST(gpu_memory_goes_straight_to_an_mpi_that_takes_it),                                  \
+        SUITE_TEST(a_message_waits_for_the_gpus_earlier_work),                                     \
         SUITE_TEST(a_launch_gets_a_split_input_by_one_broadcast_from_each_rank),                   \
         SUITE_TEST(broadcasts_keep_their_order_and_carry_poison),                                  \
         SUITE_TEST(replicas_go_by_messages_if_nccl_cannot_join_the_ranks),                         \

@@ -45,11 +45,13 @@ void host_time_leave(void) {
     own.depth--;
 }
 
-void host_time_pause(void) {
+bool host_time_pause(void) {
     settle();
+    return true;
 }
 
-void host_time_resume(void) {
+void host_time_resume(const bool *unused) {
+    (void)unused;
     (void)lap();
 }
 

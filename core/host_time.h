@@ -31,8 +31,13 @@ static inline void host_time_end(const bool *has_begun) {
     const bool host_time_counts __attribute__((cleanup(host_time_end), unused)) = host_time_begin()
 
 /* Leaves what this thread does between the two out of every figure. */
-void host_time_pause(void);
-void host_time_resume(void);
+bool host_time_pause(void);
+void host_time_resume(const bool *unused);
+
+/* The same until the enclosing block is left. It does not nest. */
+#define DISCOUNT_HOST_TIME()                                                                       \
+    const bool host_time_paused __attribute__((cleanup(host_time_resume), unused)) =               \
+        host_time_pause()
 
 /* Nanoseconds: the library's on all threads, and this thread's outside the library. */
 int64_t host_time_inside(void);

@@ -5,8 +5,8 @@
 #include <math.h>
 
 void assume_random_indices(cleave_runtime *rt) {
-    dry_run_assume(rt, "the indices of a gather or scatter are uniformly random, and are a "
-                       "permutation if they are as many as the rows");
+    dry_run_assume(rt, "The indices of a gather or scatter are uniformly random, and are a "
+                       "permutation if they are as many as the rows.");
 }
 
 int64_t assume_chunk(const assumed_chunk *c, uint32_t *tail) {

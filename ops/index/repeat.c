@@ -184,7 +184,7 @@ static void assume_totals(const cleave_call *call, const expansion *e) {
     for (int64_t i = 0; i < e->chunk_count; i++)
         totals[i] = assumed_share(length, e->chunks[i].range.end, counts) -
                     assumed_share(length, e->chunks[i].range.begin, counts);
-    dry_run_assume(call->runtime, "the counts of a repeat are spread evenly");
+    dry_run_assume(call->runtime, "The counts of a repeat are spread evenly.");
 }
 
 static cleave_status plan_expansion(const cleave_call *call) {

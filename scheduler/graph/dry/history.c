@@ -1,12 +1,11 @@
-/* A tree of accesses for each array. A write drops what it covers, and reads of one region share an
- * entry, so a loop leaves it small. */
+/* A tree of accesses for each array and memory. A write drops what it covers, and reads of one
+ * region share an entry, so a loop leaves it small. */
 #include "scheduler/graph/dry/history.h"
 
 /* Its region follows it in the same block. */
 typedef struct entry {
     tree_node node;
     list link;
-    const device *device;
     bool writes;
     step_number step;
 } entry;
@@ -19,7 +18,7 @@ static void forget_all(dry_array *a) {
     LIST_EACH (entry, e, &a->access_list, link)
         free(e);
     list_init(&a->access_list);
-    a->accesses = (region_tree){0};
+    memset(a->accesses, 0, sizeof a->accesses);
 }
 
 dry_array *dry_array_of(array_object *array) {
@@ -55,9 +54,10 @@ void history_follow(dry_log *log, dry_access access, step_number step) {
     dry_array *a = current(log, access.store);
     if (!a)
         return;
-    for (entry *e = entry_of(tree_first(&a->accesses, access.region)); e;
+    region_tree *tree = &a->accesses[access.device->place];
+    for (entry *e = entry_of(tree_first(tree, access.region)); e;
          e = entry_of(tree_next(&e->node, access.region)))
-        if (e->device == access.device && (e->writes || access.writes))
+        if (e->writes || access.writes)
             simulation_order(&log->simulation, e->step, step, AFTER_END);
 }
 
@@ -72,16 +72,15 @@ void history_note(dry_log *log, dry_access access, step_number step) {
     dry_array *a = current(log, access.store);
     if (!a)
         return;
-    for (entry *e = entry_of(tree_first(&a->accesses, access.region)), *next; e; e = next) {
+    region_tree *tree = &a->accesses[access.device->place];
+    for (entry *e = entry_of(tree_first(tree, access.region)), *next; e; e = next) {
         next = entry_of(tree_next(&e->node, access.region));
-        if (e->device != access.device)
-            continue;
         if (!access.writes && !e->writes && region_equal(access.region, e->node.region)) {
             join_reader(log, e, step);
             return;
         }
         if (access.writes && region_contains(access.region, e->node.region)) {
-            tree_remove(&a->accesses, &e->node);
+            tree_remove(tree, &e->node);
             list_remove(&e->link);
             free(e);
         }
@@ -91,9 +90,9 @@ void history_note(dry_log *log, dry_access access, step_number step) {
         log->simulation.lacks_memory = true;
         return;
     }
-    *added = (entry){.device = access.device, .writes = access.writes, .step = step};
+    *added = (entry){.writes = access.writes, .step = step};
     region *stored = (region *)(void *)(added + 1);
     region_copy(stored, access.region);
-    tree_insert(&a->accesses, &added->node, stored);
+    tree_insert(tree, &added->node, stored);
     list_append(&a->access_list, &added->link);
 }

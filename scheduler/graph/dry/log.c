@@ -119,6 +119,7 @@ static void log_move(coherence_observer *observer, const move *m, fence *done) {
     dry_run *dry = CONTAINER_OF(observer, dry_run, log.observer);
     dry_log *log = &dry->log;
     USE_STANDARD_FLOAT_MODE();
+    DISCOUNT_HOST_TIME();
     const dry_access read = {m->to->store, &m->region, instance_device(m->from), false};
     const dry_access written = {m->to->store, &m->region, instance_device(m->to), true};
     const instance *on_host = device_is_gpu(written.device) ? m->from : m->to;
@@ -178,6 +179,7 @@ void dry_log_kernel(task *t, const cleave_call *call) {
     if (t->traits.sends || t->traits.receives)
         return;
     USE_STANDARD_FLOAT_MODE();
+    DISCOUNT_HOST_TIME();
     const dry_run *dry = t->runtime->dry_run;
     dry_log *log = log_holding(t);
     const kernel_time time = work_time_kernel(dry, t, call);
@@ -217,6 +219,7 @@ static step_number add_wire(dry_log *log, const task *t, const device *d, logged
 
 void dry_log_message(task *t, bool is_send, bool is_staged, int64_t bytes) {
     USE_STANDARD_FLOAT_MODE();
+    DISCOUNT_HOST_TIME();
     dry_log *log = log_holding(t);
     const step_work posting = work_of_posting(t->runtime->dry_run), nothing = {0};
     logged_piece piece = {.is_send = is_send, .is_staged = is_staged};
@@ -299,11 +302,10 @@ void dry_log_collective(cleave_runtime *rt, int64_t bytes) {
 void dry_log_settle(cleave_runtime *rt) {
     dry_log *log = &rt->dry_run->log;
     USE_STANDARD_FLOAT_MODE();
-    host_time_pause();
+    (void)host_time_since_asked();
+    DISCOUNT_HOST_TIME();
     mirror_messages(log);
     log->first += log->simulation.steps.count;
     log->thread = NO_SIMULATED_STEP;
     simulation_run(&log->simulation, log->seconds);
-    host_time_resume();
-    (void)host_time_since_asked();
 }

@@ -58,7 +58,7 @@ typedef struct dry_run {
 /* What it keeps for an array. */
 typedef struct dry_array {
     /* See history.h. */
-    region_tree accesses;
+    region_tree accesses[CLEAVE_MAX_DEVICES + 1]; /* by the device's place */
     list access_list;
     int64_t accesses_as_of; /* the log's `first` */
     int64_t last_writer; /* the lasting number of the end of the last kernel that was submitted */

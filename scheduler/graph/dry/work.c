@@ -57,9 +57,10 @@ static uint64_t gpus_spanned(const task *t) {
     return gpus;
 }
 
-/* This machine's models of its own GPUs are not those of the described ones. */
+/* This machine's own models are of no use for a machine with other GPUs. A planner's would count
+ * the submission of its children a second time. */
 static double modelled_seconds(const dry_run *dry, const task *t) {
-    bool applies = !device_is_gpu(t->device) || *dry->machine.models_from;
+    bool applies = (*dry->machine.models_from || !t->runtime->machine.gpu) && !t->traits.only_plans;
     return applies ? timing_seconds(t->ticket.timing, t->device) : 0;
 }
 

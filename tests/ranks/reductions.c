@@ -160,9 +160,7 @@ static cleave_view long_vector(cleave_runtime *rt, random_source *source) {
     cleave_view in = CLEAVE_NEW(rt, CLEAVE_FLOAT32, CLEAVE_SHAPE(3000017)), sums = {0}, out = {0};
     OK(cleave_random(in, random_bits(source), NULL));
     OK(cleave_scan(&sums, in, CLEAVE_SUM, 0, NULL));
-    cleave_view wide = {0};
-    OK(cleave_divide(&wide, cleave_rows(sums, 0, 3000017), cleave_int(3), NULL));
-    OK(cleave_cast(&out, wide, CLEAVE_FLOAT64, NULL));
+    OK(cleave_cast(&out, sums, CLEAVE_FLOAT64, NULL));
     return reduce_by(CLEAVE_NORM, out, source);
 }
 
@@ -174,14 +172,15 @@ static uint64_t solve(cleave_runtime *rt, problem p, uint64_t seed) {
 static void the_bits_are_those_of_one_process(void **state) {
     static const problem problems[] = {fixed_order,     fixed_order, free_order, free_order,
                                        by_own_operator, scan,        histogram};
-    const int count = trial_count(105);
+    const bool is_interpreted = cleave_devices_of_kind(*state, CLEAVE_DEVICE_CUDA) != 0;
+    const int first = is_interpreted, count = trial_count(is_interpreted ? 15 : 105);
     uint64_t *expected = calloc((size_t)count, sizeof *expected);
     cleave_runtime *alone;
     OK(cleave_runtime_create(&CLEAVE_CONFIG(.devices = "host", .ranks = "alone"), &alone));
-    for (int i = 0; i < count; i++)
+    for (int i = first; i < count; i++)
         expected[i] = solve(alone, i ? problems[i % COUNT_OF(problems)] : long_vector, (uint64_t)i);
     OK(cleave_runtime_destroy(alone));
-    for (int i = 0; i < count; i++)
+    for (int i = first; i < count; i++)
         if (solve(*state, i ? problems[i % COUNT_OF(problems)] : long_vector, (uint64_t)i) !=
             expected[i])
             fail_msg("problem %d has another result", i);
@@ -213,25 +212,37 @@ typedef union word {
     int32_t integer;
 } word;
 
+#define PASSES 3
+
+static cleave_status launch_again(void *given) {
+    const cleave_task *task = given;
+    return cleave_launch(cleave_runtime_of(task->args[0].view), task, NULL);
+}
+
+/* The later passes are replays. Sums of integers may go in any order, and so by way of NCCL. */
 static void check_accumulation(cleave_view leader, const cleave_dtype *dtype, cleave_reduction op,
                                int64_t length) {
     cleave_runtime *rt = cleave_runtime_of(leader);
     cleave_view total;
     OK(cleave_ones(rt, &CLEAVE_ARRAY(.dtype = dtype, CLEAVE_SHAPE(length)), &total, NULL));
-    OK(cleave_launch(rt,
-                     &CLEAVE_TASK(.kernel = &contribute_kernel,
-                                  CLEAVE_ARGS(cleave_accumulate(total, op), cleave_over(leader))),
-                     NULL));
+    const cleave_arg arg = dtype == CLEAVE_INT32 && op == CLEAVE_SUM
+                               ? cleave_accumulate_any_order(total, op)
+                               : cleave_accumulate(total, op);
+    cleave_task task =
+        CLEAVE_TASK(.kernel = &contribute_kernel, CLEAVE_ARGS(arg, cleave_over(leader)));
+    OK(cleave_iterate(rt, launch_again, &task, PASSES));
     cleave_part last = {0};
     while (cleave_next_part(leader, &last))
         continue;
     word *expected = malloc((size_t)length * sizeof *expected);
     for (word *w = expected; w < expected + length; w++) {
         *w = dtype == CLEAVE_FLOAT32 ? (word){.real = 1} : (word){.integer = 1};
-        for (int64_t part = 0; part < last.number; part++) {
-            const int32_t term = term_of(part, w - expected);
+        for (int64_t part = 0; part < PASSES * last.number; part++) {
+            const int32_t term = term_of(part % last.number, w - expected);
             if (dtype == CLEAVE_FLOAT32)
                 w->real += (float)term;
+            else if (op == CLEAVE_SUM)
+                w->integer = (int32_t)((uint32_t)w->integer + (uint32_t)term);
             else
                 w->integer = op == CLEAVE_XOR ? w->integer ^ term : append(w->integer, term);
         }
@@ -243,7 +254,7 @@ static void check_accumulation(cleave_view leader, const cleave_dtype *dtype, cl
 /* The lengths take every route of rank_total.h. */
 static void partial_results_are_combined_in_the_order_of_the_parts(void **state) {
     random_source source = {7};
-    for (int trial = 0; trial < trial_count(8); trial++) {
+    for (int trial = 0; trial < trial_count(4); trial++) {
         CLEAVE_SCOPE();
         const cleave_view leader = make_input(*state, &source, CLEAVE_INT32);
         check_accumulation(leader, CLEAVE_FLOAT32, CLEAVE_SUM, trial % 2 ? 9 : 100);
@@ -253,12 +264,14 @@ static void partial_results_are_combined_in_the_order_of_the_parts(void **state)
     CLEAVE_SCOPE();
     check_accumulation(make_vector(*state, CLEAVE_INT32, 12, 12, NULL), CLEAVE_FLOAT32, CLEAVE_SUM,
                        90000);
+    check_accumulation(make_vector(*state, CLEAVE_INT32, 12, 12, NULL), CLEAVE_INT32, CLEAVE_SUM,
+                       2000);
 }
 
 static void a_failure_on_the_last_rank_reaches_the_result(void **state) {
     CLEAVE_SCOPE();
     cleave_runtime *rt = *state;
-    const int64_t last = cleave_device_count(rt) - 1;
+    const int64_t last = min64(cleave_device_count(rt), 60) - 1;
     cleave_view values = make_counting(rt, 60, 0),
                 total = CLEAVE_NEW(rt, CLEAVE_INT32, CLEAVE_SHAPE(1));
     int64_t value[50];

@@ -9,11 +9,12 @@
 static int foreign_device(const cleave_runtime *rt, const cleave_task *t) {
     for (int i = 0; t->args && i < t->arg_count; i++) {
         int named = arg_device(&t->args[i]);
-        if (named >= 0 && !range_has(rt->own_devices, named))
+        if (named >= 0 && !range_has(rt->machine.own.range, named))
             return named;
     }
     const device_set allowed = task_devices(rt, t);
-    bool has_own = allowed.count == 0 || device_set_within(allowed, rt->own_devices).count > 0;
+    bool has_own =
+        allowed.count == 0 || device_set_within(allowed, rt->machine.own.range).count > 0;
     return has_own || t->on_host ? -1 : allowed.first;
 }
 
@@ -21,7 +22,7 @@ cleave_status children_submit(cleave_runtime *rt, const submission *s, task **re
     int foreign = foreign_device(rt, &s->task);
     if (foreign < 0 || foreign >= rt->machine.count)
         return submit_here(rt, s, result);
-    const cleave_device_range own = rt->own_devices;
+    const cleave_device_range own = rt->machine.own.range;
     return FAIL(
         CLEAVE_ERR_UNSUPPORTED,
         "a child stays on its parent's rank, which has devices %d to %d, but this one names "

@@ -145,7 +145,6 @@ static cleave_status open_machine(cluster *c, const device_list *wanted, cleave_
     machine *m = &c->runtime->machine;
     int count = 0;
     CLEAVE_TRY(number_devices(c, wanted, status, &count));
-    c->runtime->own_devices = c->devices[c->position.rank];
     cleave_status opened =
         machine_open_part(m, wanted, c->devices[c->position.rank].first, count, budget);
     status = agreement_reduce(c, "opening devices", opened, &m->host_capacity, 1, WORDS_SUM);

@@ -113,13 +113,6 @@ cleave_view tile_of(cleave_view view, const cleave_part *tile) {
     return view;
 }
 
-cleave_devices homes_of(const cleave_view *view) {
-    cleave_devices homes = 0;
-    for (cleave_part part = {0}; cleave_next_part(*view, &part);)
-        homes |= tile_home(&part);
-    return homes;
-}
-
 device_set section_homes(const section *s) {
     int lowest = INT32_MAX, highest = -1;
     uint64_t slots = 0;

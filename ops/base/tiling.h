@@ -24,17 +24,6 @@ cleave_status tile_each_of_at_most(const operation *op, const cleave_view *leade
 /* The same box of another view with the leader's shape. */
 cleave_view tile_of(cleave_view view, const cleave_part *tile);
 
-static inline cleave_devices home_on(int home) {
-    return home < 0 ? 0 : CLEAVE_ON(home);
-}
-
-static inline cleave_devices tile_home(const cleave_part *tile) {
-    return home_on(tile->device);
-}
-
-/* The homes of all the parts that a view touches. */
-cleave_devices homes_of(const cleave_view *view);
-
 /* The homes of a section's parts on this rank. Those that lie far apart give the range around them.
  */
 device_set section_homes(const struct section *s);

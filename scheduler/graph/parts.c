@@ -5,7 +5,7 @@
 
 /* Across ranks a kernel has only its own rank's devices, which stand in for the others'. */
 static int home_in_reach(const cleave_runtime *rt, int home) {
-    const cleave_device_range own = rt->own_devices;
+    const cleave_device_range own = rt->machine.own.range;
     if (!current_task || !rt->cluster || home == NO_HOME || range_has(own, home))
         return home;
     return own.first + home % own.count;

@@ -3,10 +3,6 @@
 
 _Thread_local const cleave_runtime *section_runtime;
 
-cleave_devices runtime_listed(const cleave_runtime *rt) {
-    return device_set_bits_from(device_set_of_range(rt->machine.job.range), 0);
-}
-
 cleave_status runtime_check_device(const cleave_runtime *rt, int index) {
     if (index < 0 || index >= rt->machine.count)
         return FAIL(CLEAVE_ERR_INVALID, "there is no device %d: the runtime has %d", index,
@@ -17,9 +13,10 @@ cleave_status runtime_check_device(const cleave_runtime *rt, int index) {
 cleave_status runtime_check_devices(const cleave_runtime *rt, cleave_devices mask,
                                     cleave_device_range range) {
     if (range.first == 0 && range.count == 0) {
-        cleave_devices unknown =
-            mask && mask != CLEAVE_ALL_DEVICES ? mask & ~runtime_listed(rt) : 0;
-        return unknown ? runtime_check_device(rt, lowest_bit(unknown)) : CLEAVE_OK;
+        const int count = rt->machine.count;
+        bool are_known =
+            mask == CLEAVE_ALL_DEVICES || count >= CLEAVE_MAX_DEVICES || !(mask >> count);
+        return are_known ? CLEAVE_OK : runtime_check_device(rt, count + lowest_bit(mask >> count));
     }
     if (mask)
         return FAIL(CLEAVE_ERR_INVALID, "devices are named by both a set and a range");

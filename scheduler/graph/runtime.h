@@ -61,8 +61,7 @@ struct cleave_runtime {
     struct reports *reports;                /* NULL unless the environment asks for files */
     struct dry_run *dry_run;                /* NULL unless it is one; see dry_run.h */
     int streams_created;
-    cluster *cluster;                /* NULL in a single process */
-    cleave_device_range own_devices; /* this rank's, if there is a cluster */
+    cluster *cluster;   /* NULL in a single process */
     const void *poller; /* the sleeper that polls the GPUs in place of the progress thread */
     pthread_t progress_thread;
     bool has_progress_thread, stopping;
@@ -88,8 +87,7 @@ static inline bool runtime_spans_ranks(const cleave_runtime *rt) {
 
 /* The devices that this thread's submissions cover: all of them, or else this rank's. */
 static inline cleave_device_range runtime_scope(const cleave_runtime *rt) {
-    return rt->cluster && !runtime_spans_ranks(rt) ? rt->own_devices
-                                                   : (cleave_device_range){0, rt->machine.count};
+    return runtime_spans_ranks(rt) ? rt->machine.job.range : rt->machine.own.range;
 }
 
 /* Of the devices in runtime_scope. */
@@ -141,9 +139,6 @@ void runtime_sleep(cleave_runtime *rt, runtime_condition holds, const void *cont
 /* Not on a thread that others rely on to make progress. */
 bool runtime_may_wait(void);
 cleave_status runtime_check_may_wait(const char *what);
-
-/* The devices that were asked for, as a set: all of them. */
-cleave_devices runtime_listed(const cleave_runtime *rt);
 
 /* That a caller names devices that exist, and not by both a mask and a range. */
 cleave_status runtime_check_devices(const cleave_runtime *rt, cleave_devices mask,

@@ -5,7 +5,7 @@
 #include "core/view.h"
 #include "ops/base/frame.h"
 #include "ops/copy/copy.h"
-#include "ops/reduce/partials.h"
+#include "ops/reduce/cell.h"
 #include "ops/reduce/ranks.h"
 #include "scheduler/graph/array.h"
 
@@ -65,7 +65,7 @@ cleave_status reduce_terms(operation *op, const reduction *asked, terms *in, cle
         r.order = ORDER_IS_FIXED;
     for (cleave_view *view = in->views; view < in->views + in->count; view++) {
         if (is_unalignable(view) ||
-            (view == leader && is_in_shreds && !whole && partials_would_fetch_all(*view)))
+            (view == leader && is_in_shreds && !whole && pieces_would_fetch_all(*view)))
             CLEAVE_TRY(operation_snapshot(op, view));
         needs_copy |= views_overlap(view, &out);
     }
@@ -73,7 +73,7 @@ cleave_status reduce_terms(operation *op, const reduction *asked, terms *in, cle
     if (needs_copy || is_unalignable(&out))
         CLEAVE_TRY(operation_temporary_like(op, out, NULL, &to));
     if (whole && r.order == ORDER_IS_FREE)
-        partials_put_in_memory_order(in);
+        put_in_memory_order(in);
     CLEAVE_TRY(reduce_on_ranks(op, &r, in, to));
     return cleave_assign(out, to, WITHIN(op));
 }

@@ -13,9 +13,6 @@
 #define SMALLEST_SHARED_BYTES MIB
 #define TASKS_PER_CORE 4
 
-/* Shorter runs of a partition are not worth a task and a seam, and are read with the next. */
-#define SHORTEST_RUN ((int64_t)4 * LONG_BLOCK)
-
 /* Of interleaved rows, a task reads at least the first of these from each column, and the second if
  * there are enough for every core. */
 #define SHORTEST_COLUMN_BYTES 128
@@ -340,9 +337,8 @@ cleave_status level_submit_slab(operation *op, const reduce_step *step, const te
 
 cleave_status level_submit(operation *op, const reduce_step *step, const terms *in,
                            cleave_view values) {
-    if (step->axis == CLEAVE_ALL_AXES)
-        return level_submit_slab(op, step, in, 0, values);
-    return submit_along_axis(&(level){op, *step, in, *leader_of(in), values});
+    level l = {op, *step, in, *leader_of(in), values, .stop = cleave_count(*leader_of(in))};
+    return step->axis == CLEAVE_ALL_AXES ? submit_whole(&l, l.in, 0) : submit_along_axis(&l);
 }
 
 cleave_status level_submit_at(operation *op, const reduce_step *step, const terms *in,

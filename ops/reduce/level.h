@@ -5,6 +5,9 @@
 #include "ops/base/operation.h"
 #include "ops/reduce/terms.h"
 
+/* Shorter runs of a partition are not worth a task and a seam, and are read with the next. */
+#define SHORTEST_RUN ((int64_t)4 * LONG_BLOCK)
+
 typedef enum reduction_order {
     ORDER_IS_FIXED,    /* as job.h says, since it shows in the rounding */
     ORDER_BREAKS_TIES, /* elements may be grouped freely, but the first of equal extremes wins */

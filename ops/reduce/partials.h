@@ -20,10 +20,4 @@ cleave_status partials_of_rank(operation *op, const reduction *r, const terms *i
 const cleave_dtype *partials_dtype(const reduction *r, bool is_shuffled);
 reduce_step partials_step(const reduction *r, bool is_shuffled, bool is_last);
 
-/* Rearranges the terms of a whole, so that the leader's come in the order of their addresses. */
-void partials_put_in_memory_order(terms *t);
-
-/* Whether a reshape changes home so often that cutting along partitions spares no transfer. */
-bool partials_would_fetch_all(cleave_view in);
-
 #endif

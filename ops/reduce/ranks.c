@@ -9,6 +9,7 @@
 #include "ops/reduce/partials.h"
 
 #include <cleave/copy.h>
+#include <cleave/ranks.h>
 
 typedef struct shared_reduction {
     operation *op;
@@ -52,17 +53,18 @@ static cleave_status begin_reading(shared_reduction *x, section *s, const cleave
                                          .use_count = count});
 }
 
-static cleave_status reduce_own_sequences(const shared_reduction *x, const cleave_part *part,
-                                          cleave_view results) {
+/* Gives the results that go with a box of the leader, and their terms. */
+static cleave_view narrow_to_results(const shared_reduction *x, const cleave_part *part,
+                                     terms *in) {
     const unsigned axes = x->reduction->axes;
-    terms own;
-    terms_copy(&own, x->in);
+    cleave_view results = with_axes(x->out, axes);
+    terms_copy(in, x->in);
     for (int d = 0; d < results.ndim; d++)
         if (!(axes >> d & 1)) {
-            terms_narrow(&own, d, part->begin[d], part->end[d]);
+            terms_narrow(in, d, part->begin[d], part->end[d]);
             view_narrow(&results, d, part->begin[d], part->end[d]);
         }
-    return reduce_here(x->op, x->reduction, &own, without_axes(results, axes));
+    return without_axes(results, axes);
 }
 
 static cleave_status reduce_apart(shared_reduction *x) {
@@ -71,8 +73,11 @@ static cleave_status reduce_apart(shared_reduction *x) {
     CLEAVE_TRY(begin_reading(x, &s, &results));
     cleave_status status = CLEAVE_OK;
     for (cleave_part part = {0};
-         status == CLEAVE_OK && holders_next_box(&x->holders, &s, leader_of(x->in), &part);)
-        status = reduce_own_sequences(x, &part, results);
+         status == CLEAVE_OK && holders_next_box(&x->holders, &s, leader_of(x->in), &part);) {
+        terms own;
+        const cleave_view out = narrow_to_results(x, &part, &own);
+        status = reduce_here(x->op, x->reduction, &own, out);
+    }
     return section_end(&s, status);
 }
 
@@ -236,18 +241,58 @@ static cleave_status reduce_slabs(shared_reduction *x) {
     return section_end(&s, take_later_levels(x, &s, &tail));
 }
 
+/* Each box of results that partitions leave whole has holders of its own. */
+static cleave_status reduce_by_cells(const shared_reduction *x) {
+    const unsigned axes = x->reduction->axes;
+    cleave_view followed = *leader_of(x->in);
+    for (int d = 0; d < followed.ndim; d++)
+        followed.shape[d] = axes >> d & 1 ? 1 : followed.shape[d];
+    for (cleave_part part = {0}; cleave_next_part(followed, &part);) {
+        terms cell;
+        const cleave_view results = narrow_to_results(x, &part, &cell);
+        CLEAVE_TRY(reduce_on_ranks(x->op, x->reduction, &cell, results));
+    }
+    return CLEAVE_OK;
+}
+
+/* Whether partitions divide the rows of a whole into so many runs that it costs less to move them
+ * than for every rank to look at a task for each. */
+static bool has_short_runs(const shared_reduction *x) {
+    const cleave_view *leader = leader_of(x->in);
+    cleave_part first = {0};
+    cleave_next_part(*leader, &first);
+    return is_whole(x->reduction) && x->holders.cut_axes > 1 &&
+           leader->shape[0] >= cleave_device_count(x->op->runtime) &&
+           cleave_count(first.view) / first.view.shape[0] <
+               SHORTEST_RUN * cleave_rank_count(x->op->runtime);
+}
+
+static cleave_status reduce_copy_in_slabs(const shared_reduction *x) {
+    cleave_view *leader = &x->in->views[x->in->leader], slabs;
+    cleave_array_spec spec =
+        CLEAVE_ARRAY(.name = "rows", .dtype = leader->dtype, .ndim = leader->ndim);
+    memcpy(spec.shape, leader->shape, sizeof spec.shape);
+    CLEAVE_TRY(operation_temporary(x->op, &spec, &slabs));
+    CLEAVE_TRY(cleave_assign(slabs, *leader, WITHIN(x->op)));
+    *leader = slabs;
+    return reduce_on_ranks(x->op, x->reduction, x->in, x->out);
+}
+
 /* In the fixed order, a rank's blocks follow one another only in slabs along the first reduced
- * axis. Where both kinds of axis are cut, each result has holders of its own. */
+ * axis. */
 static cleave_status choose_way(shared_reduction *x) {
     const reduction *r = x->reduction;
-    const unsigned cut = x->holders.cut_axes;
-    if (x->holders.runs.count > 1 && !(cut & r->axes))
+    if (x->holders.runs.count < 2)
+        return reduce_here(x->op, r, x->in, x->out);
+    if (!(x->holders.cut_axes & r->axes))
         return reduce_apart(x);
-    if (x->holders.runs.count > 1 && !(cut & ~r->axes) && r->order != ORDER_IS_FIXED)
+    if (x->holders.cut_axes & ~r->axes)
+        return reduce_by_cells(x);
+    if (r->order != ORDER_IS_FIXED)
         return reduce_freely(x);
-    if (x->holders.runs.count > 1 && !ranks_interleave(x))
+    if (!ranks_interleave(x))
         return reduce_slabs(x);
-    return reduce_here(x->op, r, x->in, x->out);
+    return has_short_runs(x) ? reduce_copy_in_slabs(x) : reduce_here(x->op, r, x->in, x->out);
 }
 
 cleave_status reduce_on_ranks(operation *op, const reduction *r, terms *in, cleave_view out) {

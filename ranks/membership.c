@@ -166,7 +166,7 @@ static bool add_tables(cluster *c) {
     size_t ranks = (size_t)c->position.count;
     c->devices = calloc(ranks, sizeof *c->devices);
     c->task_names = calloc(ranks, sizeof *c->task_names);
-    c->holder_tags = calloc(ranks + 2 + CLEAVE_MAX_DEVICES, sizeof *c->holder_tags);
+    c->holder_tags = calloc(ranks + 2, sizeof *c->holder_tags);
     for (int rank = 0; c->task_names && rank < c->position.count; rank++) {
         struct message_names *names = &c->task_names[rank];
         snprintf(names->send, sizeof names->send, "send to rank %hu", (unsigned short)rank);

@@ -6,6 +6,7 @@
 #include "ranks/section.h"
 #include "ranks/small_message.h"
 #include "ranks/tags.h"
+#include "scheduler/graph/admit.h"
 
 typedef struct envelope {
     int from, to;
@@ -44,6 +45,7 @@ static cleave_status submit_end(cluster *c, const envelope *e, message_end end, 
     for (int i = 0; i < e->count; i++) {
         const cleave_view *view = view_in(e, i);
         args[i] = (cleave_arg){*view, end.is_send ? CLEAVE_IN : CLEAVE_OUT};
+        args[i].flags = end.is_send ? 0 : ARG_RECEIVED;
         devices[i] = e->pieces ? e->pieces[i].device : e->device;
         if (devices[i] == WANTED_AT_HOME)
             devices[i] = cleave_home_device(*view);

@@ -6,12 +6,16 @@
 #include "core/view.h"
 #include "ranks/agreement.h"
 #include "ranks/same_values.h"
+#include "runtime/borrow.h"
 #include "runtime/dispatch.h"
+#include "runtime/slab_visit.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/graph/array.h"
 #include "scheduler/graph/dry/log.h"
 #include "scheduler/graph/dry/values.h"
 #include "scheduler/graph/dry_run.h"
+
+#include <cleave/slab.h>
 
 #include <inttypes.h>
 
@@ -50,6 +54,7 @@ static cleave_status lend_dry_memory(task *t, bool assumes) {
 
 typedef enum acquire_purpose {
     FOR_PROGRAM,
+    FOR_PROGRAM_IN_ITS_MEMORY,
     FOR_REFILL,
     FOR_ASSUMING
 } acquire_purpose;
@@ -62,13 +67,15 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, acquire_purpose
     if (!buffer)
         return FAIL(CLEAVE_ERR_INVALID, "acquiring a view needs an output");
     held_view blank = {0};
+    cleave_arg arg = {.view = view,
+                      .mode = mode,
+                      .flags = purpose == FOR_PROGRAM_IN_ITS_MEMORY ? ARG_IN_LENT_MEMORY : 0};
     submission s = {.action = TASK_HOLD,
                     .name = "acquire",
                     .traits.drains = drains,
                     .waiter = "acquiring a view",
-                    .task =
-                        CLEAVE_TASK(.on_host = true, .priority = INT32_MAX, CLEAVE_PARAMS(blank),
-                                    CLEAVE_ARGS({.view = view, .mode = mode}))};
+                    .task = CLEAVE_TASK(.on_host = true, .priority = INT32_MAX,
+                                        CLEAVE_PARAMS(blank), .args = &arg, .arg_count = 1)};
     CLEAVE_TRY(runtime_check_may_wait(s.waiter));
     cleave_runtime *rt = array_of(&view)->runtime;
     task *t;
@@ -96,6 +103,30 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, acquire_purpose
 
 cleave_status cleave_acquire(cleave_view view, cleave_mode mode, const cleave_buffer **buffer) {
     return acquire(view, mode, FOR_PROGRAM, buffer);
+}
+
+/* Old values are fetched even for CLEAVE_OUT, so that they are still there if this fails. */
+cleave_status cleave_slab_acquire(cleave_view view, cleave_mode mode,
+                                  const cleave_buffer **buffer) {
+    CLEAVE_TRY(view_check(&view));
+    const array_object *array = array_of(&view);
+    const bool may_write = mode != CLEAVE_IN && !array->is_read_only;
+    const section_use use = {view, may_write ? CLEAVE_INOUT : CLEAVE_IN};
+    const section_plan plan = {"acquiring a slab", .leader = &view, .uses = &use, .use_count = 1};
+    const cleave_buffer *held = NULL;
+    cleave_part slab;
+    section s;
+    CLEAVE_TRY(slab_visit_begin(&s, array->runtime, &plan, &slab));
+    bool is_lent =
+        (may_write || mode == CLEAVE_IN) && borrow_covers(&slab.view, array->runtime->machine.host);
+    cleave_status status = slab_visit_end(
+        &s, acquire(slab.view, mode, is_lent ? FOR_PROGRAM_IN_ITS_MEMORY : FOR_PROGRAM,
+                    buffer ? &held : NULL));
+    if (status == CLEAVE_OK && buffer)
+        *buffer = held;
+    else
+        cleave_release(held);
+    return status;
 }
 
 cleave_status acquire_for_refill(cleave_view view, const cleave_buffer **buffer) {

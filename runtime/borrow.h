@@ -4,9 +4,21 @@
 
 #include "scheduler/graph/array.h"
 
-/* Submits the task that brings the final values into the caller's memory, after every other use
- * of it. `waiter` is as in a submission. */
-cleave_status borrow_write_back(array_object *array, const char *waiter, task **result);
+typedef enum lending {
+    LENT_WHOLE,    /* `host_memory` holds the whole array, on every rank */
+    LENT_SHARES,   /* those of the layout's shares that are on this rank's devices hold theirs */
+    LENT_HOST_SLAB /* `host_memory` holds those shares together */
+} lending;
+
+/* For a spec that has been through options_read. Across ranks the last two kinds are collective. */
+cleave_status borrow_array(cleave_runtime *rt, const cleave_array_spec *spec, lending kind,
+                           void *host_memory, cleave_view *result);
+
+/* Submits what brings the current values into the caller's memory, after every other use of it. */
+cleave_status borrow_write_back(array_object *array);
+
+/* Whether all of a valid view lies in memory of the caller's on that device. Without the lock. */
+bool borrow_covers(const cleave_view *view, const device *d);
 
 /* For an array that is being destroyed. Sets *may_go unless tasks could still touch memory that
  * the caller will reuse. */

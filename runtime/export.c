@@ -1,6 +1,8 @@
 /* An export is a task that reads its views, and leaves them frozen instead of running a kernel. */
 #include "runtime/export.h"
 
+#include "core/view.h"
+#include "runtime/borrow.h"
 #include "runtime/dispatch.h"
 
 static cleave_status submit_and_wait(cleave_runtime *rt, exported *e, const cleave_arg *args,
@@ -23,6 +25,15 @@ static cleave_status submit_and_wait(cleave_runtime *rt, exported *e, const clea
     return status;
 }
 
+/* The caller's own memory is exported where it lies, even if there is a larger copy beside it. */
+static cleave_arg argument_for(const cleave_runtime *rt, const cleave_view *view, int target) {
+    const device *d = target < 0 ? rt->machine.host : &rt->machine.devices[target];
+    cleave_arg arg = cleave_in(*view);
+    if (view_check(view) == CLEAVE_OK && borrow_covers(view, d))
+        arg.flags |= ARG_IN_LENT_MEMORY;
+    return arg;
+}
+
 cleave_status export_views(cleave_runtime *rt, const cleave_view *views, int count, int target,
                            exported **result) {
     exported *e = calloc(1, sizeof *e + (size_t)count * sizeof *e->views);
@@ -31,7 +42,7 @@ cleave_status export_views(cleave_runtime *rt, const cleave_view *views, int cou
     if (status == CLEAVE_OK) {
         e->count = count;
         for (int i = 0; i < count; i++)
-            args[i] = cleave_in(views[i]);
+            args[i] = argument_for(rt, &views[i], target);
         status = submit_and_wait(rt, e, args, target);
     }
     free(args);

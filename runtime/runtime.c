@@ -143,7 +143,7 @@ static void write_back_borrowed(cleave_runtime *rt) {
         if (!array->lender || array->last_write == 0)
             continue;
         runtime_unlock(rt);
-        cleave_status status = borrow_write_back(array, NULL, NULL);
+        cleave_status status = borrow_write_back(array);
         runtime_lock(rt);
         if (status != CLEAVE_OK && !rt->unreported)
             rt->unreported = failure_capture(status, 0);

@@ -34,3 +34,7 @@ cleave_add_example(manual manual/main.c manual/arrays.c manual/tasks.c manual/in
 if(CLEAVE_WITH_CUDA)
   cleave_add_example(manual_cxx manual/cxx.cu)
 endif()
+if(CLEAVE_WITH_MPI)
+  cleave_add_example(mpi_slabs mpi_slabs.c)
+  target_link_libraries(example_mpi_slabs PRIVATE MPI::MPI_C)
+endif()

@@ -61,6 +61,9 @@ typedef struct cleave_import_options {
     /* The names of the columns to import, in the table's order, and then NULL. A struct's name
      * stands for all its fields. The other columns are not looked at. Default: all. */
     const char *const *columns;
+    /* Across ranks, each brings its own rows, and they become the slabs (slab.h) of one table. The
+     * call is then collective and blocking, and refuses columns with dictionaries. */
+    int64_t slab;
 } cleave_import_options;
 
 /* A cleave_import_options with its size and the given members. */

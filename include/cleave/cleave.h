@@ -26,6 +26,7 @@
 #include <cleave/scalar.h>
 #include <cleave/scan.h>
 #include <cleave/scope.h>
+#include <cleave/slab.h>
 #include <cleave/sort.h>
 #include <cleave/statistics.h>
 #include <cleave/status.h>

@@ -41,4 +41,14 @@ CLEAVE_API cleave_status cleave_dlpack_import_legacy(cleave_runtime *runtime,
                                                      struct DLManagedTensor *tensor, void *stream,
                                                      cleave_view *view);
 
+/* The same for each rank's own tensor, which must be contiguous in C order. They become the slabs
+ * (slab.h) of one array, joined along axis 0, which is read-only if any of them is. Collective and
+ * blocking, and it fails on all ranks or on none. In a single process it is a plain import. */
+CLEAVE_API cleave_status cleave_dlpack_import_slab(cleave_runtime *runtime,
+                                                   struct DLManagedTensorVersioned *tensor,
+                                                   void *stream, cleave_view *view);
+CLEAVE_API cleave_status cleave_dlpack_import_slab_legacy(cleave_runtime *runtime,
+                                                          struct DLManagedTensor *tensor,
+                                                          void *stream, cleave_view *view);
+
 #endif

@@ -28,6 +28,10 @@ typedef struct cleave_export_options {
      * negative strides. It is this wide so as to lie past the padding of older programs. */
     int64_t no_negative_strides;
     cleave_device_range device_range; /* in place of `device`: a range of one, with any number */
+    /* Across ranks this must be set, and each exports only its slab (slab.h), in its own memory.
+     * The call is then collective and blocking. Arrow's slabs are the rows whose first element in
+     * the first column is at home on the rank; a stream's need not lie side by side. */
+    int64_t slab;
 } cleave_export_options;
 
 /* A cleave_export_options with its size and the given members. */

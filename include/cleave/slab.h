@@ -1,9 +1,9 @@
 /* Each rank's own piece of an array, for programs that use MPI themselves; see docs/mpi.md.
  *
  * A rank's *slab* of a view is the box of its elements that are at home on that rank's devices. It
- * may be empty. A view has no slabs if its parts are dealt out in turn, or have no homes. In a
- * single process the slab is the whole view, so these calls work there too. They are not for
- * kernels. All but the first are collective and block, and fail on all ranks or on none. */
+ * may be empty. Elements without a home are rank 0's. A view whose parts are dealt out in turn has
+ * no slabs. In a single process the slab is the whole view, so these calls work there too. They are
+ * not for kernels. All but the first are collective and block, and fail on all ranks or on none. */
 #ifndef CLEAVE_SLAB_H
 #define CLEAVE_SLAB_H
 
@@ -26,7 +26,9 @@ CLEAVE_API cleave_status cleave_slab_bind(cleave_runtime *runtime, const cleave_
                                           void *data, cleave_view *array);
 
 /* The same for buffers on devices, as in cleave_array_adopt. spec->layout.shares lists those of
- * this rank alone, on devices within its cleave_rank_devices. An empty slab needs none. */
+ * this rank alone, on devices within its cleave_rank_devices. An empty slab needs none.
+ * cleave_array_adopt works across ranks too, for buffers in any order: it is then collective and
+ * blocks, and every rank lists all the shares, with `data` for those on its own devices. */
 CLEAVE_API cleave_status cleave_slab_adopt(cleave_runtime *runtime, const cleave_array_spec *spec,
                                            cleave_view *array);
 

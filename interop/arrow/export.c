@@ -167,18 +167,69 @@ cleave_status arrow_export_rows(const arrow_layout *layout, outgoing *out, int64
     return status;
 }
 
-static cleave_status export_whole(const arrow_layout *layout, const cleave_export_options *options,
-                                  struct ArrowSchema *schema, struct ArrowDeviceArray *array) {
-    outgoing out;
-    struct ArrowSchema built;
-    CLEAVE_TRY(outgoing_begin(&out, &layout->first, options));
-    CLEAVE_TRY(arrow_layout_schema(layout, &built));
-    cleave_status status = arrow_export_rows(layout, &out, 0, layout->first.shape[0], array);
+static cleave_status add_use(arrow_visit *v, cleave_view view) {
+    return view.array ? VECTOR_PUSH(&v->uses, ((section_use){view, CLEAVE_IN})) : CLEAVE_OK;
+}
+
+static cleave_status add_uses(arrow_visit *v, const arrow_layout *layout) {
+    for (int64_t i = 0; i < layout->nodes.count; i++) {
+        CLEAVE_TRY(add_use(v, layout->nodes.items[i].values));
+        CLEAVE_TRY(add_use(v, layout->nodes.items[i].mask));
+    }
+    return CLEAVE_OK;
+}
+
+cleave_status arrow_visit_begin(arrow_visit *v, const arrow_layout *layout,
+                                const cleave_export_options *options, cleave_part *slab) {
+    *v = (arrow_visit){.heads = layout->first};
+    for (int d = 1; d < v->heads.ndim; d++)
+        v->heads.shape[d] = min64(v->heads.shape[d], 1);
+    cleave_status status = add_uses(v, layout);
     if (status == CLEAVE_OK)
-        *schema = built;
-    else
-        built.release(&built);
-    return outgoing_end(&out, status);
+        status = outgoing_visit(&v->section, &v->heads, v->uses.items, (int)v->uses.count, options,
+                                slab);
+    if (status != CLEAVE_OK)
+        VECTOR_FREE(&v->uses);
+    return status;
+}
+
+cleave_status arrow_visit_end(arrow_visit *v, cleave_status status) {
+    status = slab_visit_end(&v->section, status);
+    VECTOR_FREE(&v->uses);
+    return status;
+}
+
+/* Even after a failure there may be a schema to release. */
+static cleave_status export_rows(const arrow_layout *layout, const cleave_part *slab,
+                                 const cleave_export_options *options, struct ArrowSchema *schema,
+                                 struct ArrowDeviceArray *array) {
+    outgoing out;
+    cleave_view rows = layout->first;
+    view_narrow(&rows, 0, slab->begin[0], slab->end[0]);
+    CLEAVE_TRY(outgoing_begin(&out, &rows, options));
+    CLEAVE_TRY(arrow_layout_schema(layout, schema));
+    return outgoing_end(&out, arrow_export_rows(layout, &out, slab->begin[0], slab->end[0], array));
+}
+
+static cleave_status export_slab(const arrow_layout *layout, const cleave_export_options *options,
+                                 struct ArrowSchema *schema, struct ArrowDeviceArray *array) {
+    struct ArrowSchema built_schema = {0};
+    struct ArrowDeviceArray built = {0};
+    arrow_visit v;
+    cleave_part slab;
+    CLEAVE_TRY(arrow_visit_begin(&v, layout, options, &slab));
+    cleave_status status =
+        arrow_visit_end(&v, export_rows(layout, &slab, options, &built_schema, &built));
+    if (status == CLEAVE_OK) {
+        *schema = built_schema;
+        *array = built;
+        return CLEAVE_OK;
+    }
+    if (built_schema.release)
+        built_schema.release(&built_schema);
+    if (built.array.release)
+        built.array.release(&built.array);
+    return status;
 }
 
 cleave_status cleave_arrow_export(const cleave_column *columns, int count,
@@ -189,7 +240,7 @@ cleave_status cleave_arrow_export(const cleave_column *columns, int count,
     arrow_layout layout;
     cleave_status status = arrow_layout_init(&layout, columns, count);
     if (status == CLEAVE_OK)
-        status = export_whole(&layout, options, schema, array);
+        status = export_slab(&layout, options, schema, array);
     arrow_layout_free(&layout);
     return status;
 }

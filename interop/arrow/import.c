@@ -1,6 +1,8 @@
 /* Imports Arrow's arrays as tables. */
 #include "core/options.h"
 #include "interop/arrow/column.h"
+#include "interop/arrow/slabs.h"
+#include "runtime/slab_visit.h"
 
 #include <cleave/scope.h>
 
@@ -55,6 +57,29 @@ static cleave_status await_producer(cleave_runtime *rt, foreign_array *from) {
     return producer_fence_after_event(rt, f->gpu, *event, &f->produced);
 }
 
+static cleave_status import_rows(cleave_runtime *rt, const struct ArrowSchema *schema,
+                                 foreign_array *from, const char *const *columns,
+                                 cleave_table *table) {
+    arrow_leaves leaves = {0};
+    cleave_status status = arrow_survey(schema, &from->moved.array, columns, &leaves);
+    if (status == CLEAVE_OK)
+        status = await_producer(rt, from);
+    if (status == CLEAVE_OK)
+        status = import_columns(&from->foreign, &leaves, table);
+    arrow_leaves_free(&leaves);
+    return status;
+}
+
+static cleave_status import_slab(cleave_runtime *rt, const struct ArrowSchema *schema,
+                                 foreign_array *from, const char *const *columns,
+                                 cleave_table *table) {
+    section s;
+    CLEAVE_TRY(runtime_check_may_wait(IMPORTING_SLABS));
+    CLEAVE_TRY(section_begin(&s, rt, &(section_plan){.name = IMPORTING_SLABS}));
+    CLEAVE_TRY(slab_visit_end(&s, import_rows(rt, schema, from, columns, table)));
+    return arrow_join_tables(&from->foreign, table);
+}
+
 static cleave_status import_table(cleave_runtime *rt, const struct ArrowSchema *schema,
                                   foreign_array *from, const cleave_import_options *given,
                                   cleave_table *result) {
@@ -62,18 +87,14 @@ static cleave_status import_table(cleave_runtime *rt, const struct ArrowSchema *
         return FAIL(CLEAVE_ERR_INVALID, "it needs a runtime, a schema and an output");
     cleave_import_options options;
     CLEAVE_TRY(options_read(&options, sizeof options, given, "cleave_import_options"));
-    arrow_leaves leaves = {0};
     cleave_table table = {0};
-    cleave_status status = arrow_survey(schema, &from->moved.array, options.columns, &leaves);
-    if (status == CLEAVE_OK)
-        status = await_producer(rt, from);
-    if (status == CLEAVE_OK)
-        status = import_columns(&from->foreign, &leaves, &table);
+    cleave_status status = options.slab && rt->cluster
+                               ? import_slab(rt, schema, from, options.columns, &table)
+                               : import_rows(rt, schema, from, options.columns, &table);
     if (status == CLEAVE_OK)
         *result = table;
     else
         cleave_table_destroy(&table);
-    arrow_leaves_free(&leaves);
     return status;
 }
 

@@ -1,4 +1,5 @@
 /* A stream exports all its chunks at once, so that they show one point in program order. */
+#include "core/device_range.h"
 #include "core/view.h"
 #include "interop/arrow/export.h"
 
@@ -42,30 +43,23 @@ static void release_stream(struct ArrowDeviceArrayStream *stream) {
     stream->release = NULL;
 }
 
-/* The first element of every row, which partitions cut between rows only. */
-static cleave_view row_heads(cleave_view view) {
-    for (int d = 1; d < view.ndim; d++)
-        view.shape[d] = 1;
-    return view;
-}
-
 /* A stream has one device type. If any chunk is at home on a GPU, the homeless ones and those at
  * home elsewhere go to that GPU. */
 static int fallback_device(const outgoing *out, cleave_view heads) {
     for (cleave_part part = {0}; !out->is_device_given && cleave_next_part(heads, &part);)
-        if (part.device >= 0 && device_is_gpu(&out->runtime->machine.devices[part.device]))
+        if (range_has(runtime_scope(out->runtime), part.device) &&
+            device_is_gpu(&out->runtime->machine.devices[part.device]))
             return part.device;
     return out->device;
 }
 
-static cleave_status export_chunks(chunk_stream *self, const cleave_export_options *options,
-                                   bool *on_gpu) {
+static cleave_status export_chunks(chunk_stream *self, arrow_visit *v,
+                                   const cleave_export_options *options, bool *on_gpu) {
     outgoing out;
     CLEAVE_TRY(outgoing_begin(&out, &self->layout.first, options));
-    cleave_view heads = row_heads(self->layout.first);
-    int fallback = out.device = fallback_device(&out, heads);
+    int fallback = out.device = fallback_device(&out, v->heads);
     *on_gpu = outgoing_is_on_gpu(&out);
-    for (cleave_part part = {0}; cleave_next_part(heads, &part);) {
+    for (cleave_part part = {0}; section_next_part(&v->section, &part);) {
         out.device = out.is_device_given || part.device < 0 ? fallback : part.device;
         if (outgoing_is_on_gpu(&out) != *on_gpu)
             out.device = fallback;
@@ -88,8 +82,11 @@ cleave_status cleave_arrow_export_stream(const cleave_column *columns, int count
         return out_of_memory();
     bool on_gpu = false;
     cleave_status status = arrow_layout_init(&self->layout, columns, count);
+    arrow_visit v;
     if (status == CLEAVE_OK)
-        status = export_chunks(self, options, &on_gpu);
+        status = arrow_visit_begin(&v, &self->layout, options, NULL);
+    if (status == CLEAVE_OK)
+        status = arrow_visit_end(&v, export_chunks(self, &v, options, &on_gpu));
     if (status != CLEAVE_OK) {
         free_chunks(self);
         return status;

@@ -27,6 +27,9 @@ cleave_status foreign_locate(foreign *f, cleave_runtime *rt, int32_t device_type
         return FAIL(CLEAVE_ERR_UNSUPPORTED,
                     "the data is on CUDA device %" PRId64 ", which this runtime does not use",
                     device_id);
+    if (f->is_on_gpu && runtime_spans_ranks(rt))
+        return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                    "across ranks, data on a GPU can be imported only as each rank's slab");
     if (f->is_on_gpu || device_type == ARROW_DEVICE_CPU)
         return CLEAVE_OK;
     if (device_type != ARROW_DEVICE_CUDA_HOST && device_type != ARROW_DEVICE_CUDA_MANAGED)

@@ -3,6 +3,7 @@
 #define CLEAVE_INTEROP_BASE_OUTGOING_H
 
 #include "runtime/export.h"
+#include "runtime/slab_visit.h"
 
 #include <cleave/exchange.h>
 
@@ -12,6 +13,11 @@ typedef struct outgoing {
     bool is_device_given, must_copy, no_negative_strides;
     VECTOR(cleave_array *) temporaries;
 } outgoing;
+
+/* Begins the visit in which a rank exports its share of the uses, as slab_visit_begin does. It
+ * refuses options that ask for more than a slab across ranks. */
+cleave_status outgoing_visit(section *s, const cleave_view *leader, const section_use *uses,
+                             int count, const cleave_export_options *given, cleave_part *slab);
 
 /* Reads the options; the default device is the home of `view`. */
 cleave_status outgoing_begin(outgoing *out, const cleave_view *view,

@@ -96,10 +96,7 @@ static cleave_status fill_block(tensor_block *block, outgoing *out, cleave_view 
 }
 
 static cleave_status export_block(cleave_view view, void *stream,
-                                  const cleave_export_options *options, const void *output,
-                                  tensor_block **result) {
-    if (!output)
-        return FAIL(CLEAVE_ERR_INVALID, "exporting a tensor needs an output");
+                                  const cleave_export_options *options, tensor_block **result) {
     outgoing out;
     CLEAVE_TRY(outgoing_begin(&out, &view, options));
     tensor_block *block = malloc(sizeof *block);
@@ -112,11 +109,27 @@ static cleave_status export_block(cleave_view view, void *stream,
     return status;
 }
 
+static cleave_status export_slab(cleave_view view, void *stream,
+                                 const cleave_export_options *options, const void *output,
+                                 tensor_block **result) {
+    if (!output)
+        return FAIL(CLEAVE_ERR_INVALID, "exporting a tensor needs an output");
+    const section_use use = {view, CLEAVE_IN};
+    cleave_part slab;
+    section s;
+    *result = NULL;
+    CLEAVE_TRY(outgoing_visit(&s, &view, &use, 1, options, &slab));
+    cleave_status status = slab_visit_end(&s, export_block(slab.view, stream, options, result));
+    if (status != CLEAVE_OK && *result)
+        delete_block(*result);
+    return status;
+}
+
 cleave_status cleave_dlpack_export(cleave_view view, void *stream,
                                    const cleave_export_options *options,
                                    struct DLManagedTensorVersioned **tensor) {
     tensor_block *block;
-    CLEAVE_TRY(export_block(view, stream, options, tensor, &block));
+    CLEAVE_TRY(export_slab(view, stream, options, tensor, &block));
     *tensor = &block->versioned;
     return CLEAVE_OK;
 }
@@ -125,7 +138,7 @@ cleave_status cleave_dlpack_export_legacy(cleave_view view, void *stream,
                                           const cleave_export_options *options,
                                           struct DLManagedTensor **tensor) {
     tensor_block *block;
-    CLEAVE_TRY(export_block(view, stream, options, tensor, &block));
+    CLEAVE_TRY(export_slab(view, stream, options, tensor, &block));
     *tensor = &block->legacy;
     return CLEAVE_OK;
 }

@@ -1,7 +1,8 @@
 /* Imports a DLPack tensor as an array. */
 #include "core/shape.h"
-#include "interop/base/foreign.h"
+#include "interop/base/slabs.h"
 #include "interop/dlpack/abi.h"
+#include "runtime/slab_visit.h"
 
 #include <cleave/dlpack.h>
 
@@ -62,7 +63,26 @@ static cleave_status import_tensor(cleave_runtime *rt, foreign_tensor *t, void *
     return foreign_view(f, &elements, view);
 }
 
-static cleave_status take_tensor(cleave_runtime *rt, struct DLManagedTensorVersioned *versioned,
+static cleave_status import_slab(cleave_runtime *rt, foreign_tensor *t, void *stream,
+                                 cleave_view *view) {
+    if (!rt || !rt->cluster)
+        return import_tensor(rt, t, stream, view);
+    cleave_view own = {0};
+    section s;
+    CLEAVE_TRY(runtime_check_may_wait(IMPORTING_SLABS));
+    CLEAVE_TRY(section_begin(&s, rt, &(section_plan){.name = IMPORTING_SLABS}));
+    cleave_status status = slab_visit_end(&s, import_tensor(rt, t, stream, view ? &own : NULL));
+    if (status == CLEAVE_OK)
+        status = slabs_join_imported(&t->foreign, NULL, own, view);
+    (void)cleave_array_destroy(own);
+    return status;
+}
+
+typedef cleave_status (*importer)(cleave_runtime *rt, foreign_tensor *t, void *stream,
+                                  cleave_view *view);
+
+static cleave_status take_tensor(importer import, cleave_runtime *rt,
+                                 struct DLManagedTensorVersioned *versioned,
                                  struct DLManagedTensor *legacy, void *stream, cleave_view *view) {
     foreign_tensor given = {{.references = 1, .give_back = call_deleter}, versioned, legacy};
     foreign_tensor *t = malloc(sizeof *t);
@@ -71,7 +91,7 @@ static cleave_status take_tensor(cleave_runtime *rt, struct DLManagedTensorVersi
         return out_of_memory();
     }
     *t = given;
-    cleave_status status = import_tensor(rt, t, stream, view);
+    cleave_status status = import(rt, t, stream, view);
     if (status != CLEAVE_OK)
         cleave_fail(status, "importing a DLPack tensor: %s", cleave_error_message());
     return foreign_end(&t->foreign, status);
@@ -79,10 +99,20 @@ static cleave_status take_tensor(cleave_runtime *rt, struct DLManagedTensorVersi
 
 cleave_status cleave_dlpack_import(cleave_runtime *rt, struct DLManagedTensorVersioned *tensor,
                                    void *stream, cleave_view *view) {
-    return take_tensor(rt, tensor, NULL, stream, view);
+    return take_tensor(import_tensor, rt, tensor, NULL, stream, view);
 }
 
 cleave_status cleave_dlpack_import_legacy(cleave_runtime *rt, struct DLManagedTensor *tensor,
                                           void *stream, cleave_view *view) {
-    return take_tensor(rt, NULL, tensor, stream, view);
+    return take_tensor(import_tensor, rt, NULL, tensor, stream, view);
+}
+
+cleave_status cleave_dlpack_import_slab(cleave_runtime *rt, struct DLManagedTensorVersioned *tensor,
+                                        void *stream, cleave_view *view) {
+    return take_tensor(import_slab, rt, tensor, NULL, stream, view);
+}
+
+cleave_status cleave_dlpack_import_slab_legacy(cleave_runtime *rt, struct DLManagedTensor *tensor,
+                                               void *stream, cleave_view *view) {
+    return take_tensor(import_slab, rt, NULL, tensor, stream, view);
 }

@@ -26,7 +26,7 @@ static cleave_status admit_argument(const cleave_runtime *rt, const cleave_arg *
         return FAIL(CLEAVE_ERR_INVALID, "a broadcast view of array '%s' cannot be written",
                     array_of(&arg->view)->name);
     if (arg->mode != CLEAVE_IN && array_of(&arg->view)->is_read_only &&
-        !(arg->flags & (ARG_FOR_CHILDREN | ARG_IN_LENT_MEMORY)))
+        !(arg->flags & (ARG_FOR_CHILDREN | ARG_IN_LENT_MEMORY | ARG_RECEIVED)))
         return FAIL(CLEAVE_ERR_INVALID, "array '%s' was imported read-only; write to a copy of it",
                     array_of(&arg->view)->name);
     return CLEAVE_OK;

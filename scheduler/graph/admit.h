@@ -4,6 +4,10 @@
 
 #include "scheduler/graph/task.h"
 
+/* A further bit of cleave_arg.flags: values from another rank, which a read-only array takes too.
+ */
+#define ARG_RECEIVED 1024
+
 /* Everything that can be checked without the lock. */
 cleave_status admit_description(const cleave_runtime *rt, const cleave_task *description);
 

@@ -188,11 +188,11 @@ static const char *join(const void *communicator, job_position *position) {
 }
 
 static const char *start(void) {
-    bool all_stay = true;
-    const char *failed = chosen.position.count == 0 ? mpi_meet(doorway, true, 0, &all_stay) : NULL;
+    bool all_stay = true, is_world = chosen.position.count == 0;
+    const char *failed = is_world ? mpi_meet(doorway, true, 0, &all_stay) : NULL;
     if (failed)
         return failed;
-    return all_stay ? mpi_session_start() : "another rank has exited";
+    return all_stay ? mpi_session_start(is_world) : "another rank has exited";
 }
 
 static const char *stop(void) {

@@ -5,6 +5,7 @@
 
 #include <starpu_mpi.h>
 
+#include <dlfcn.h>
 #include <semaphore.h>
 #include <stdio.h>
 
@@ -69,8 +70,45 @@ const char *mpi_call(mpi_function function, void *context) {
     return relay.result;
 }
 
-const char *mpi_session_start(void) {
+/* starpu_mpi_shutdown begins with a barrier on MPI_COMM_WORLD. StarPU 1.4 has a form for other
+ * communicators; 1.3 has none, but exports the steps that follow the barrier. */
+static struct {
+    bool is_needed;
+    int (*all)(MPI_Comm comm);
+    void (*thread)(void **result);
+    void (*rest[3])(void);
+} part_shutdown;
+
+static bool find_part_shutdown(void) {
+    static const char *const rest[] = {"_starpu_mpi_comm_amounts_shutdown",
+                                       "_starpu_mpi_cache_shutdown",
+                                       "_starpu_mpi_mpi_backend_shutdown"};
+    *(void **)&part_shutdown.all = dlsym(RTLD_DEFAULT, "starpu_mpi_shutdown_comm");
+    *(void **)&part_shutdown.thread = dlsym(RTLD_DEFAULT, "_starpu_mpi_progress_shutdown");
+    bool has_steps = part_shutdown.thread != NULL;
+    for (size_t i = 0; i < sizeof rest / sizeof *rest; i++)
+        has_steps &= (*(void **)&part_shutdown.rest[i] = dlsym(RTLD_DEFAULT, rest[i])) != NULL;
+    return part_shutdown.all || has_steps;
+}
+
+static int shut_down(void) {
+    if (!part_shutdown.is_needed)
+        return starpu_mpi_shutdown();
+    if (part_shutdown.all)
+        return part_shutdown.all(mpi_session.transport);
+    void *result;
+    starpu_mpi_wait_for_all(mpi_session.transport);
+    part_shutdown.thread(&result);
+    for (size_t i = 0; i < sizeof part_shutdown.rest / sizeof *part_shutdown.rest; i++)
+        part_shutdown.rest[i]();
+    return 0;
+}
+
+const char *mpi_session_start(bool is_world) {
     int level;
+    part_shutdown.is_needed = !is_world;
+    if (!is_world && !find_part_shutdown())
+        return "this StarPU-MPI works only on MPI_COMM_WORLD; another communicator needs 1.4";
     MPI_TRY(MPI_Query_thread, &level);
     if (starpu_mpi_init_comm(NULL, NULL, 0, mpi_session.transport) != 0)
         return "StarPU-MPI did not start";
@@ -91,7 +129,7 @@ const char *mpi_session_stop(void) {
         sem_destroy(&relay.ends);
     }
     is_running = relay.is_needed = false;
-    return starpu_mpi_shutdown() == 0 ? NULL : "StarPU-MPI did not stop";
+    return shut_down() == 0 ? NULL : "StarPU-MPI did not stop";
 }
 
 bool mpi_session_is_running(void) {

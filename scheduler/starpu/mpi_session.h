@@ -18,7 +18,7 @@ typedef struct mpi_group {
 extern mpi_group mpi_session;
 
 /* Start and stop StarPU-MPI on those. */
-const char *mpi_session_start(void);
+const char *mpi_session_start(bool is_world);
 const char *mpi_session_stop(void);
 bool mpi_session_is_running(void);
 

@@ -228,6 +228,18 @@ def test_differing_programs_exchange_no_large_message():
 
 
 @needs_mpi
+def test_the_example_sorts_an_mpi_programs_own_memory():
+    words = [MPIRUN, "shm", "3", "--quiet", BUILD / "examples" / "mpi_slabs"]
+    environment = os.environ | {"CLEAVE_DEVICES": "emu:2"}
+    output = subprocess.check_output(words, env=environment, text=True, timeout=TIMEOUT)
+    x = np.sort(np.concatenate([(np.arange(1000 * (r + 1)) * 7919 + r) % 10007 for r in (0, 1)]))
+    assert sorted(output.splitlines()) == [
+        f"rank 0 has 1000 particles, from {x[0]} to {x[999]}",
+        f"rank 1 has 2000 particles, from {x[1000]} to {x[-1]}",
+    ]
+
+
+@needs_mpi
 def test_a_killed_rank_ends_the_job():
     assert ending("killed") == (9 if IS_MPICH else 128 + 9, [])
 

@@ -476,19 +476,13 @@ static void *submit_from_elsewhere(void *runtime) {
 
 static void what_cannot_cross_ranks_is_refused(void **state) {
     cleave_runtime *rt = *state;
-    cleave_view a = make_spread(rt, 600), adopted;
+    cleave_view a = make_spread(rt, 600);
     FAILS(cleave_submit(rt,
                         &CLEAVE_TASK(.kernel = &idle_kernel,
                                      CLEAVE_ARGS(cleave_on(0, cleave_in(a)),
                                                  cleave_on(last_device(rt), cleave_in(a)))),
                         NULL),
           CLEAVE_ERR_UNSUPPORTED, "cannot span devices of different ranks");
-    cleave_share share = {0, 1, &(int64_t){0}};
-    FAILS(cleave_array_adopt(rt,
-                             &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(1),
-                                           .layout = {.parts = 1, .shares = &share}),
-                             &adopted),
-          CLEAVE_ERR_UNSUPPORTED, "adopted across ranks");
     struct DLManagedTensorVersioned *tensor;
     FAILS(cleave_dlpack_export(a, NULL, NULL, &tensor), CLEAVE_ERR_UNSUPPORTED,
           "exported across ranks");

@@ -13,7 +13,7 @@ add_dependencies(ranks_spread cleave-mpi)
 
 # What the tests across ranks run, which is all that the preset mpich builds.
 add_custom_target(ranks_programs DEPENDS ranks_endings cleave-mpi)
-foreach(program cleave_command cleave-on-double)
+foreach(program cleave_command cleave-on-double example_mpi_slabs)
   if(TARGET ${program})
     add_dependencies(ranks_programs ${program})
   endif()
@@ -75,6 +75,18 @@ add_executable(ranks_nested ${ranks_folder}/nested.c)
 target_link_libraries(ranks_nested PRIVATE cleave_for_tests)
 add_dependencies(ranks_nested cleave-mpi)
 cleave_add_ranks_test(nested ranks_nested shm 3 CLEAVE_DEVICES=emu:2)
+add_executable(ranks_communicators ${ranks_folder}/communicators.c)
+target_link_libraries(ranks_communicators PRIVATE cleave_for_tests MPI::MPI_C)
+set_target_properties(ranks_communicators PROPERTIES ENABLE_EXPORTS ON) # it counts MPI calls
+add_dependencies(ranks_communicators cleave-mpi)
+cleave_add_ranks_test(communicators ranks_communicators shm 4 CLEAVE_DEVICES=host)
+string(REPLACE index_traffic slabs slabs_program ${traffic_program})
+# Check mode must not take the ranks' different values for a fault.
+cleave_add_ranks_test(slabs ${slabs_program} shm 3 CLEAVE_DEVICES=host+emu:1 CLEAVE_CHECK=1)
+if(CLEAVE_WITH_CUDA)
+  cleave_add_ranks_test(slabs-double suite_slabs-on-double shm 3 CLEAVE_DEVICES=cuda
+                        CUDA_DOUBLE_GPUS=6)
+endif()
 set(seed 200000)
 foreach(job shm:1 shm:2 shm:3 tcp:2 tcp:3)
   string(REPLACE ":" ";" job ${job})

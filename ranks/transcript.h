@@ -83,8 +83,8 @@ static inline transcript *transcript_in_progress(const cleave_runtime *rt) {
 }
 
 /* These note a call that has succeeded, and do nothing unless a transcript is in progress.
- * `last_on_stream` is the order of the task that `t` follows on its stream, or 0. */
-void transcript_note_task(const submission *s, task *t, uint64_t last_on_stream);
+ * `last_on_stream` is the order of the task that `made` follows on its stream, or 0. */
+void transcript_note_task(const submission *s, task *made, uint64_t last_on_stream);
 void transcript_note_group_end(const task *group);
 void transcript_note_section(cleave_runtime *rt, const section_plan *plan);
 void transcript_note_section_end(cleave_runtime *rt);

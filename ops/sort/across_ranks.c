@@ -105,16 +105,15 @@ static int take_step(const piece_list *l, int64_t *next, int step, cleave_view a
     return count;
 }
 
-/* In each step every rank sends to a different one. */
+/* In each step every rank sends to a different one. `views` has room for both sides of a step. */
 static cleave_status move_pieces(rank_sorter *s, const piece_list *out, const piece_list *in,
                                  cleave_view to, cleave_view from, cleave_view *views) {
     const int wanted_on = s->plan.plan.on_host ? NO_HOME : WANTED_AT_HOME;
     int64_t sent = 0, received = 0;
-    int kept = take_step(out, &sent, 0, from, views);
-    for (; received < kept; received++)
-        CLEAVE_TRY(
-            cleave_assign(cleave_rows(to, in->items[received].begin, in->items[received].end),
-                          views[received], WITHIN(s->op)));
+    const int kept = take_step(out, &sent, 0, from, views);
+    const int arrived = take_step(in, &received, 0, to, views + kept);
+    for (int i = 0; i < arrived; i++)
+        CLEAVE_TRY(cleave_assign(views[kept + i], views[i], WITHIN(s->op)));
     for (int step = 1; step < s->ranks; step++) {
         int count = take_step(out, &sent, step, from, views);
         if (count > 0)
@@ -131,7 +130,7 @@ static cleave_status fill_buckets(rank_sorter *s) {
     const rank_plan *p = &s->plan;
     piece_list out = {0}, in = {0};
     cleave_view *views =
-        malloc((size_t)p->chunks.most_turns * (size_t)p->buckets.most_turns * sizeof *views);
+        malloc(2 * (size_t)p->chunks.most_turns * (size_t)p->buckets.most_turns * sizeof *views);
     cleave_status status = views ? list_pieces(s, &out, &in) : out_of_memory();
     if (status == CLEAVE_OK)
         status = move_pieces(s, &out, &in, s->values, s->groups.values, views);

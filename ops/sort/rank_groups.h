@@ -16,7 +16,7 @@ typedef struct rank_groups {
 
 /* Blocks. `carried` may be zeroed. */
 cleave_status rank_groups_make(operation *op, const rank_plan *p, cleave_view keys,
-                               cleave_view carried, rank_groups *g);
+                               cleave_view carried, rank_groups *result);
 void rank_groups_free(rank_groups *g);
 
 /* Where a piece of one of this rank's chunks begins in `values`. It ends where the next begins. */

@@ -131,8 +131,7 @@ static cleave_status make(const cleave_runtime *rt, sort_request request, const 
                           rank_plan *p) {
     const int64_t count = request.count, ranks = cleave_rank_count(rt);
     CLEAVE_TRY(most_on_a_rank(rt, p, parts, values_in, &request.count));
-    request.devices =
-        (int)min64(parts->most_turns, cleave_rank_devices(rt, parts->all.items->rank).count);
+    request.devices = (int)min64(parts->most_turns, cleave_rank_devices(rt, 0).count);
     request.fewest_buckets = p->buckets.all.count;
     CLEAVE_TRY(sort_plan_make(&request, &p->plan));
     p->plan.count = count;

@@ -107,7 +107,7 @@ static void ordering_is_right_beyond_64_devices(void **state) {
     OK(cleave_top_k(&largest, NULL, in, 3, 0, NULL));
     HOLDS(largest, int64_t, 1099, 1099, 1098);
     OK(cleave_searchsorted(&places, sorted, cleave_rows(in, count - 2, count), NULL));
-    HOLDS(places, int64_t, 2 * 1086, 2 * 1093);
+    HOLDS(places, int64_t, 2172, 2186);
     OK(cleave_unique(&distinct, NULL, NULL, NULL, sorted, NULL));
     HOLDS(cleave_index(distinct, "99::500"), int64_t, 99, 599, 1099);
     OK(cleave_groupby(&sums, in, CLEAVE_SUM, &CLEAVE_GROUPING(.keys = in, .groups = 1100), NULL));

@@ -33,7 +33,7 @@ static void a_rank_sends_one_message_to_each_other(void **state) {
     assert_int_equal(large.messages, 127);
     assert_int_equal(cost_of_sorting("4x32").messages, 3);
     assert_int_equal(large.bytes_between_ranks, 8 * PER_DEVICE * 8 / 128 * 127);
-    assert_in_range(large.tasks, 1, small.tasks + 2 * 127);
+    assert_in_range(large.tasks, 1, small.tasks);
 }
 
 static void other_operations_assume_or_refuse(void **state) {
@@ -46,7 +46,7 @@ static void other_operations_assume_or_refuse(void **state) {
     OK(cleave_wait(rt));
     OK(cleave_runtime_stats(rt, &stats));
     /* Each of two lists sends half of the groups, in entries of 16 bytes, and an index. */
-    assert_in_range(stats.bytes_between_ranks, 4096 * 16, 4096 * 16 + 8 * KIB);
+    assert_in_range(stats.bytes_between_ranks, 64 * KIB, 72 * KIB);
     FAILS(cleave_unique(&distinct, NULL, NULL, NULL, values, NULL), CLEAVE_ERR_UNSUPPORTED,
           "cannot follow cleave_unique");
     OK(cleave_runtime_destroy(rt));

@@ -6,9 +6,13 @@
 
 #include <stdio.h>
 
+/* The library plans on the host. On a device it declares such arguments for their shape or order.
+ */
 static bool plans_children(const submission *s) {
+    const task *group = group_of(s->task.group);
+    bool may_plan = s->task.on_host || !group || !group->traits.is_built_in;
     bool found = s->traits.only_plans;
-    for (int i = 0; s->task.args && i < s->task.arg_count; i++)
+    for (int i = 0; s->task.args && may_plan && i < s->task.arg_count; i++)
         found |= (s->task.args[i].flags & ARG_FOR_CHILDREN) != 0;
     return found;
 }

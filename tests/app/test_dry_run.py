@@ -58,6 +58,21 @@ def test_a_step_on_1024_gpus_needs_little_memory(dry):
     assert "The other ranks behave as this one does." in step["assumptions"]
 
 
+@pytest.mark.parametrize("ranks", [8, 128])
+def test_a_permutation_is_bound_by_the_network(dry, ranks):
+    step = dry.figures(f"{ranks}x8:3", "permute", "--size", ranks * 8 * PER_GPU, "--repeat", 1)
+    assert step["bytes_sent"] == 8 * 8 * PER_GPU * (ranks - 1) // ranks
+    assert step["messages"] <= step["bytes_sent"] / 2**24
+    assert step["tasks"] < 400
+    assert step["bytes_sent"] / (8 * 50e9) > 0.7 * step["estimated_seconds"]
+
+
+def test_a_small_permutation_sends_one_message_to_each_rank(dry):
+    for ranks, devices in ((4, 1), (4, 16), (64, 2)):
+        step = dry.figures(f"{ranks}x{devices}", "permute", "--size", "1M", "--repeat", 1)
+        assert step["messages"] == ranks - 1
+
+
 def test_a_slow_network_delays_each_step_by_its_halo(dry):
     side, steps = 4096, 5
     words = ["jacobi", "--size", side, "--steps", steps, "--repeat", 1]

@@ -1,12 +1,13 @@
 /* Gather and scatter across the ranks of an mpirun. Every rank makes every assertion. */
 #include "tests/support/harness.h"
-#include "tests/support/kernels.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define ROWS 3000
+
+/* For a test that chooses its own devices, and so need run only once. */
+static void skip_on_gpus(cleave_runtime *rt) {
+    if (cleave_devices_of_kind(rt, CLEAVE_DEVICE_CUDA))
+        skip();
+}
 
 static cleave_view make_from(cleave_runtime *rt, const cleave_dtype *dtype, int64_t count,
                              cleave_layout layout, const void *values) {
@@ -108,6 +109,7 @@ static void a_kept_plan_sends_only_values_and_does_not_block(void **state) {
 }
 
 static void two_ranks_exchange_one_message_however_many_devices_they_have(void **state) {
+    skip_on_gpus(*state);
     const char *const devices[] = {"emu:1", "emu:3", "emu:40"};
     for (int i = 0; i < COUNT_OF(devices); i++) {
         cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.devices = devices[i]));
@@ -143,6 +145,7 @@ static void offsets_may_exceed_32_bits(void **state) {
 }
 
 static void masks_and_repeats_work_beyond_64_devices(void **state) {
+    skip_on_gpus(*state);
     cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.devices = "emu:40"));
     cleave_view a = make_permutation(rt, 600).data, mask = {0}, large = {0}, repeated = {0};
     OK(cleave_greater(&mask, a, cleave_int(596), NULL));

@@ -220,6 +220,31 @@ static void what_cannot_be_followed_is_refused(void **state) {
     OK(cleave_runtime_destroy(rt));
 }
 
+static void indices_are_assumed_on_every_path_but_masks_are_refused(void **state) {
+    (void)state;
+    for (int i = 0; i < 2; i++) {
+        cleave_runtime *rt = start(i == 0 ? "1x2" : "3x2:1", NULL);
+        cleave_view data = CLEAVE_NEW(rt, CLEAVE_FLOAT64, CLEAVE_SHAPE(1 << 20)), found = {0};
+        cleave_view index = CLEAVE_NEW(rt, CLEAVE_INT32, CLEAVE_SHAPE(1 << 19));
+        cleave_view few = cleave_rows(index, 0, 99), mask = cleave_new_like(data, CLEAVE_BOOL);
+        OK(cleave_gather(&found, data, index, 0, NULL));
+        OK(cleave_scatter_add(data, index, found, 0, NULL));
+        OK(cleave_gather(&found, cleave_rows(data, 0, 9), index, 0, NULL));
+        OK(cleave_scatter(cleave_index(data, "::3"), few, cleave_int(1), 0, NULL));
+        OK(cleave_repeat(&data, found, index, 0, NULL));
+        OK(cleave_wait(rt));
+        bool says_so = false;
+        for (int64_t n = 0; cleave_dry_run_assumption(rt, n); n++)
+            says_so |= strstr(cleave_dry_run_assumption(rt, n), "uniformly random") != NULL;
+        assert_true(says_so);
+        FAILS(cleave_gather(&(cleave_view){0}, data, mask, 0, NULL), CLEAVE_ERR_UNSUPPORTED,
+              "cannot follow a mask");
+        FAILS(cleave_repeat(&(cleave_view){0}, found, index, 0, NULL), CLEAVE_ERR_UNSUPPORTED,
+              "cannot follow a repeat");
+        OK(cleave_runtime_destroy(rt));
+    }
+}
+
 static void kernels_of_several_gpus_overlap_and_those_of_one_do_not(void **state) {
     (void)state;
     cleave_runtime *rt = start("1x4", ROUND_MACHINE);
@@ -327,6 +352,7 @@ int main(void) {
         cmocka_unit_test(work_after_a_result_needs_the_users_word),
         cmocka_unit_test(the_programs_own_memory_and_files_are_left_alone),
         cmocka_unit_test(what_cannot_be_followed_is_refused),
+        cmocka_unit_test(indices_are_assumed_on_every_path_but_masks_are_refused),
         cmocka_unit_test(kernels_of_several_gpus_overlap_and_those_of_one_do_not),
         cmocka_unit_test(a_copy_overlaps_the_kernels_that_do_not_need_it),
         cmocka_unit_test(a_step_leaves_out_the_set_up_and_the_first_run),

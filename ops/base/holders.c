@@ -131,8 +131,9 @@ static cleave_status list_parts(holders *h, const part_box *b, int s, int64_t ou
 
 cleave_status holders_find(holders *h, const cleave_view *view) {
     *h = (holders){.ranks_rise = true};
-    part_box b = {&array_of(view)->store, &array_of(view)->runtime->machine};
-    const partition *p = &b.store->partition;
+    const array_object *array = array_of(view);
+    const partition *p = &array->store.partition;
+    part_box b = {&array->store, &array->runtime->machine};
     if (p->split_count == 0 || cleave_count(*view) * cleave_dtype_size(view->dtype) == 0)
         return CLEAVE_OK;
     if (!find_part_box(h, view, &b))

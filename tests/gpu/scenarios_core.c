@@ -151,6 +151,26 @@ SCENARIO(bound_records_and_pinned_memory, 0) {
     return CLEAVE_OK;
 }
 
+SCENARIO(a_slab_is_reclaimed_and_acquired, 0) {
+    static int64_t values[2];
+    values[0] = 1;
+    values[1] = 2;
+    cleave_view slab;
+    const cleave_buffer *held;
+    CLEAVE_TRY(
+        cleave_slab_bind(rt, &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(2)), values, &slab));
+    cleave_view first = cleave_rows(slab, 0, 1), second = cleave_rows(slab, 1, 2);
+    CLEAVE_TRY(submit_affine(second, first, 10, 0, nth_device(rt, 1)));
+    CLEAVE_TRY(cleave_slab_reclaim(slab));
+    values[0] = values[1] + 1;
+    CLEAVE_TRY(submit_affine(second, first, 10, 0, nth_device(rt, 1)));
+    CLEAVE_TRY(cleave_slab_acquire(slab, CLEAVE_IN, &held));
+    int64_t seen = values[1];
+    cleave_release(held);
+    assert_int_equal(seen, 110);
+    return cleave_array_destroy(slab);
+}
+
 SCENARIO(grids_in_a_scope, 0) {
     CLEAVE_SCOPE();
     cleave_view offsets, corner = {0};

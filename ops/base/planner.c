@@ -35,8 +35,6 @@ cleave_status planner_blame(const cleave_runtime *rt, const char *name, cleave_s
 
 static cleave_status wait_and_plan(cleave_runtime *rt, const submission *s) {
     const cleave_task *t = &s->task;
-    if (rt->dry_run && !s->traits.is_called_when_dry)
-        return dry_run_refuse(rt, "an operation whose tasks depend on values");
     const cleave_buffer *table = NULL;
     cleave_status status = acquire_assuming(t->args[0].view, &table);
     if (status == CLEAVE_ERR_DEADLOCK)
@@ -55,6 +53,8 @@ static cleave_status wait_and_plan(cleave_runtime *rt, const submission *s) {
 }
 
 cleave_status planner_submit(cleave_runtime *rt, const submission *s) {
+    if (rt->dry_run && !s->traits.is_called_when_dry)
+        return dry_run_refuse(rt, "an operation whose tasks depend on values");
     return runtime_spans_ranks(rt) ? transcript_call_blocking(rt, s, wait_and_plan)
                                    : dispatch_submit(rt, s, NULL);
 }

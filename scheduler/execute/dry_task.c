@@ -51,11 +51,17 @@ cleave_status dry_task_call(task *t, const cleave_call *call) {
     return status;
 }
 
+#ifndef CLEAVE_WITH_CUDA
+static cleave_status missing_variant(const cleave_call *call) {
+    return dry_run_refuse(call->runtime, "a GPU's kernel, in a build without CUDA");
+}
+#endif
+
 void dry_task_complete_kernel(cleave_kernel *kernel) {
 #ifdef CLEAVE_WITH_CUDA
     (void)kernel;
 #else
     if (!kernel->cuda)
-        kernel->cuda = kernel->cpu;
+        kernel->cuda = missing_variant;
 #endif
 }

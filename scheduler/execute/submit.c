@@ -352,7 +352,7 @@ cleave_status submit_here(cleave_runtime *rt, const submission *s, task **result
     CLEAVE_TRY(options_read(&kernel, sizeof kernel, s->task.kernel, "cleave_kernel"));
     if (!kernel.name)
         kernel.name = s->name ? s->name : UNNAMED_KERNEL;
-    if (rt->dry_run)
+    if (rt->dry_run && s->task.kernel)
         dry_task_complete_kernel(&kernel);
     cleave_status status = s->to_each_device ? enter_for_each_device(rt, s, &kernel, result)
                                              : build_and_enter(rt, s, &kernel, result);

@@ -209,6 +209,11 @@ static void what_cannot_be_followed_is_refused(void **state) {
               &CLEAVE_TASK(.kernel = &work, CLEAVE_ARGS(cleave_for_children(cleave_out(small)))),
               NULL),
           CLEAVE_ERR_UNSUPPORTED, "cannot follow task 'work': its kernel would submit children");
+    FAILS(launch(cleave_for_children(cleave_out(small)), (cleave_arg){0}), CLEAVE_ERR_UNSUPPORTED,
+          "would submit children");
+    FAILS(cleave_reduce_segments(&(cleave_view){0}, bytes(rt, GIGA), CLEAVE_SUM,
+                                 INTEGERS(rt, 1, 0, 5, GIGA), 0, NULL),
+          CLEAVE_ERR_UNSUPPORTED, "depend on values");
     const cleave_buffer *buffer;
     FAILS(cleave_acquire(huge, CLEAVE_OUT, &buffer), CLEAVE_ERR_UNSUPPORTED,
           "more than this machine holds");
@@ -241,6 +246,26 @@ static void indices_are_assumed_on_every_path_but_masks_are_refused(void **state
               "cannot follow a mask");
         FAILS(cleave_repeat(&(cleave_view){0}, found, index, 0, NULL), CLEAVE_ERR_UNSUPPORTED,
               "cannot follow a repeat");
+        OK(cleave_runtime_destroy(rt));
+    }
+}
+
+static cleave_status permute(void *views) {
+    cleave_view *v = views;
+    CLEAVE_TRY(cleave_gather(&v[2], v[0], v[1], 0, NULL));
+    return cleave_scatter(v[0], v[1], v[2], 0, NULL);
+}
+
+static void a_replayed_gather_says_what_it_assumes(void **state) {
+    (void)state;
+    for (const char *const *job = (const char *const[]){"1x4", "3x2:1", NULL}; *job; job++) {
+        cleave_runtime *rt = start(*job, NULL);
+        cleave_view data = CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(GIGA));
+        cleave_view views[] = {data, cleave_new_like(data, NULL), cleave_new_like(data, NULL)};
+        OK(launch(cleave_out(views[0]), cleave_out(views[1])));
+        OK(cleave_iterate(rt, permute, views, 3));
+        assert_true(figures(rt).estimated_seconds > 0);
+        assert_true(has_assumed(rt, "uniformly random") && !has_assumed(rt, "zeros"));
         OK(cleave_runtime_destroy(rt));
     }
 }
@@ -353,6 +378,7 @@ int main(void) {
         cmocka_unit_test(the_programs_own_memory_and_files_are_left_alone),
         cmocka_unit_test(what_cannot_be_followed_is_refused),
         cmocka_unit_test(indices_are_assumed_on_every_path_but_masks_are_refused),
+        cmocka_unit_test(a_replayed_gather_says_what_it_assumes),
         cmocka_unit_test(kernels_of_several_gpus_overlap_and_those_of_one_do_not),
         cmocka_unit_test(a_copy_overlaps_the_kernels_that_do_not_need_it),
         cmocka_unit_test(a_step_leaves_out_the_set_up_and_the_first_run),

@@ -46,7 +46,7 @@ static inline size_t rank_routing_size(const rank_routing *r) {
 }
 
 /* The caller frees the result. */
-cleave_status rank_routing_decide(const rank_problem *problem, rank_routing **result);
+cleave_status rank_routing_decide(const rank_problem *q, rank_routing **result);
 
 /* The part of a run of values that belongs to a round. It may be empty. */
 row_range rank_routing_round(const rank_routing *r, row_range run, int64_t round);

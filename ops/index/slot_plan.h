@@ -75,7 +75,7 @@ cleave_status rank_survey_make(operation *op, const rank_job *j, rank_survey *s)
 /* slot_plan.c. Collective, and blocks once. A failure is the same on all ranks. The caller fills in
  * the routing and the rank of a zeroed plan. */
 cleave_status slot_plan_make(const operation *op, const index_job *work, slot_plan *plan);
-void slot_plan_free(void *plan);
+void slot_plan_free(void *given);
 
 /* rank_rounds.c. Calls `submit` for each round, with an operation that starts when the one of the
  * round before last is over. */

@@ -95,7 +95,7 @@ static void rounds_follow_the_bytes_the_budget_and_the_order(void **state) {
     (void)state;
     for (int i = 0; i < 4; i++) {
         rank_problem p = make_problem(4, 2, 30000);
-        p.job.budget = i > 0 ? 4 * 30000 * 8 : GIB;
+        p.job.budget = i > 0 ? INT64_C(4) * 30000 * 8 : GIB;
         p.job.scatters = i > 1;
         p.ignores_order = i == 3;
         rank_routing *r = decide(p);

@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import itertools
+import os
 import platform
 import re
 import signal
@@ -60,10 +61,10 @@ def measure_missing(
 
 def write_plots(rows: list[Row], folder: Path) -> None:
     # matplotlib is slow to load, and --help has no use for it.
-    from scaling.plot import as_png, comparison_of, figure_of
+    from scaling.plot import as_png, comparison_of, figure_of, with_labels
 
     figures = {}
-    successes = [row for row in rows if not row["error"]]
+    successes = with_labels([row for row in rows if not row["error"]])
     for _, group in itertools.groupby(successes, lambda row: (row["app"], row["mode"])):
         series = list(group)
         words = [*re.findall("[A-Za-z0-9]+", series[0]["label"][:100]), series[0]["mode"]]
@@ -102,7 +103,17 @@ def introduce(cases: list[Case], options: argparse.Namespace, hosts: tuple[str, 
         options.no_plots = True
 
 
+def drop_variables() -> None:
+    """Every run would be slowed by a trace, and overwrite the same files. An estimate would play
+    those devices in place of GPUs."""
+    os.environ.pop("CLEAVE_DEVICES", None)
+    for name in ("CLEAVE_STATS", "CLEAVE_TRACE", "CLEAVE_COPIES"):
+        if os.environ.pop(name, None):
+            say(f"${name} is not passed on to the measurements.")
+
+
 def sweep(options: argparse.Namespace) -> int:
+    drop_variables()
     gpus = [] if options.estimate else choose_gpus(options.cleave, options.kind, options.gpus)
     hosts = find_hosts(options)
     cases = plan(options, gpus, hosts)

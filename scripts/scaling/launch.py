@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Sequence
@@ -21,6 +22,22 @@ def end(job: subprocess.Popen[str]) -> None:
             job.communicate(timeout=SECONDS_TO_END)
         except subprocess.TimeoutExpired:
             os.killpg(job.pid, signal.SIGKILL)
+
+
+def explain_failure(status: int, messages: str) -> str:
+    """In one line: the command's own words, without the boxed paragraphs that a launcher adds."""
+    ending = f"exit status {status}"
+    if status < 0:
+        ending = f"ended by a signal: {signal.strsignal(-status)}"
+    if own := re.search(r"^cleave( \w+)?: (?!warning).*", messages, re.MULTILINE):
+        return own[0]
+    unboxed = re.sub(r"(?s)-{74}\n.*?\n-{74}\n", "", messages)
+    signalled = re.search(r"exited on signal \d+ \(.*?\)", " ".join(messages.split()))
+    words = (unboxed.strip() or messages).split()
+    text = " ".join(word for word in words if word.strip("-"))[-LONGEST_MESSAGE:]
+    if text and status < 0:
+        return f"{text}; {ending}"
+    return f"{text}; a rank {signalled[0]}" if signalled and unboxed.strip() else text or ending
 
 
 def output_of(command: Sequence[str | Path], timeout: int) -> str:
@@ -44,13 +61,7 @@ def output_of(command: Sequence[str | Path], timeout: int) -> str:
             raise
     if job.returncode == 0:
         return output
-    # A launcher adds paragraphs of its own to the command's one line.
-    own = [line for line in messages.splitlines() if line.startswith("cleave")]
-    words = [word for word in (own[0] if own else messages).split() if word.strip("-")]
-    ending = f"exit status {job.returncode}"
-    if job.returncode < 0:
-        ending = f"ended by a signal: {signal.strsignal(-job.returncode)}"
-    raise SweepError(" ".join(words)[-LONGEST_MESSAGE:] or ending)
+    raise SweepError(explain_failure(job.returncode, messages))
 
 
 def hosts_of(launcher: str, ranks: int, timeout: int) -> tuple[str, ...]:

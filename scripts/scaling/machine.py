@@ -9,13 +9,10 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from scaling.plan import Case, SweepError
+from scaling.plan import Case, SweepError, users_settings
 
 NOT_SPEED_UP = "bytes and balance are the result, not speed-up"
 ESTIMATE = "Estimates from dry runs of one rank. No GPU or network was measured"
-
-# The variables that change what a measurement means, and that the sweep leaves to the user.
-SETTINGS = ("CLEAVE_DEVICE_MEMORY", "CLEAVE_WORKERS", "CLEAVE_CHECK", "CLEAVE_DRY_RUN_MACHINE")
 
 
 def ask(*command: str | Path) -> subprocess.CompletedProcess[str]:
@@ -66,23 +63,31 @@ def digest_of(path: str) -> str:
 
 def describe_settings() -> str:
     """A variable that names a file stands for its contents."""
-    values = ((name, os.environ.get(name, "")) for name in SETTINGS)
     return " ".join(
         f"{name}={digest_of(value) if os.path.isfile(value) else value}"
-        for name, value in values
-        if value
+        for name, value in users_settings().items()
     )
 
 
+def is_executable(path: str) -> bool:
+    """On some file systems every file has the permission, results too."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK | os.X_OK):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4).startswith((b"\x7fELF", b"#!"))
+
+
 def describe_programs(cases: list[Case]) -> dict[str, str]:
-    digests = {}
-    for name in dict.fromkeys(case.program_words()[0] for case in cases if case.program):
+    """A digest of each, and of the executables among its arguments, as in `env A=1 ./solver`."""
+    paths = {}
+    for name, *arguments in (case.program_words() for case in cases if case.program):
         if "=" in name:  # which `env` would take for a variable
-            raise SweepError(f"a program's name cannot hold '=': write 'env {name} PROGRAM'")
+            raise SweepError(f"{name!r} holds '='; to set a variable, write 'env {name} PROGRAM'")
         if not (path := shutil.which(name)):
             raise SweepError(f"{name!r} is not a program that can be run")
-        digests[name] = digest_of(path)
-    return digests
+        paths[name] = path
+        paths |= {word: word for word in arguments if "/" in word and is_executable(word)}
+    return {name: digest_of(path) for name, path in paths.items()}
 
 
 def describe_machine(cleave: Path, gpus: list[int], is_installed: bool) -> dict[str, Any]:

@@ -2,10 +2,11 @@
 
 import argparse
 import itertools
+import os
 import re
 import shlex
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scaling.applications import Application, describe
 
@@ -13,9 +14,16 @@ EMULATED_COUNTS = [1, 2, 4, 8]
 ESTIMATED_RANKS, ESTIMATED_COUNTS = [1, 8, 128], [8]
 MAX_DEVICES, MAX_JOB_DEVICES = 64, 65536  # of one rank; of all
 
+# The variables that change what a measurement means, and that the sweep leaves to the user.
+SETTINGS = ("CLEAVE_DEVICE_MEMORY", "CLEAVE_WORKERS", "CLEAVE_CHECK", "CLEAVE_DRY_RUN_MACHINE")
+
 
 class SweepError(Exception):
     """A reason to stop, in one line."""
+
+
+def users_settings() -> dict[str, str]:
+    return {name: os.environ[name] for name in SETTINGS if os.environ.get(name)}
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,7 @@ class Case:
         return int(round(self.base_size * growth ** (1 / self.application.work_exponent), 0))
 
     def variables(self, stats: str) -> dict[str, str]:
-        chosen = {}
+        chosen = users_settings() if self.launcher else {}
         if self.is_estimate:
             played = f":{self.played_rank}" if self.played_rank else ""
             chosen["CLEAVE_DRY_RUN"] = f"{self.ranks}x{self.count}{played}"
@@ -74,8 +82,9 @@ class Case:
     def program_words(self) -> list[str]:
         """The template is split first, so a value never adds or removes a word."""
         placeholder = r"\{(size|ranks|count|devices|policy)\}"
+        values = replace(self, devices="cuda") if self.is_estimate else self
         return [
-            re.sub(placeholder, lambda found: str(getattr(self, found[1])), word)
+            re.sub(placeholder, lambda found: str(getattr(values, found[1])), word)
             for word in shlex.split(self.app)
         ]
 

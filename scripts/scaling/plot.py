@@ -2,6 +2,7 @@
 
 import io
 import itertools
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -117,6 +118,14 @@ def with_totals(rows: list[Row]) -> list[Row]:
     return [
         row | {"total": row["ranks"] * row["count"], "counts_are_series": several} for row in rows
     ]
+
+
+def with_labels(rows: list[Row]) -> list[Row]:
+    """Programs keep their folders if only those tell them apart. Fonts have no stray bytes."""
+    owners = Counter(label for label, _ in {(row["label"], row["app"]) for row in rows})
+    texts = (row["label" if owners[row["label"]] == 1 else "app"] for row in rows)
+    labels = (" ".join(text.encode(errors="replace").decode().split()) for text in texts)
+    return [row | {"label": label} for row, label in zip(rows, labels, strict=True)]
 
 
 def label_of(row: Row) -> str:

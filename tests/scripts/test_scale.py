@@ -8,12 +8,15 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from scaling.__main__ import main
 from scaling.applications import APPLICATIONS, describe
+from scaling.launch import explain_failure
 from scaling.machine import ESTIMATE, caveat
 from scaling.plan import Case, device_counts, launch_words
-from scaling.plot import comparison_of, figure_of
+from scaling.plot import comparison_of, figure_of, with_labels
 
 BUILD = Path(os.environ.get("CLEAVE_BUILD", Path(__file__).parents[2] / "build"))
 CLEAVE = BUILD.resolve() / "bin/cleave"
@@ -63,22 +66,30 @@ printf '{%s "seconds": %d, "ranks": %d, "peak_device_bytes": 8, "bytes_to_host":
 
 
 @pytest.fixture
-def scale(scripts, program, tmp_path):
+def scale(scripts, program, tmp_path, monkeypatch, capfd):
+    """A sweep runs in this process, which has loaded matplotlib, unless it needs to be `apart`."""
     stand_in = program("cleave", STAND_IN)
     program("launch", LAUNCHER)
     (tmp_path / "version").write_text("1")
+    monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, cleave=stand_in, plots=False):
-        arguments += () if plots else ("--no-plots",)
-        return subprocess.run(
-            [sys.executable, "-m", "scaling", "--cleave", cleave, "-o", "out", *arguments],
-            cwd=tmp_path,
-            env=os.environ | {"PYTHONPATH": str(scripts)},
-            capture_output=True,
-            text=True,
-            timeout=300,
-            check=False,
-        )
+    def run(*arguments, cleave=stand_in, plots=False, apart=False):
+        words = ["--cleave", str(cleave), "-o", "out", *arguments, *["--no-plots"] * (not plots)]
+        if apart:
+            return subprocess.run(
+                [sys.executable, "-m", "scaling", *words],
+                env=os.environ | {"PYTHONPATH": str(scripts)},
+                capture_output=True,
+                text=True,
+                timeout=300,
+                check=False,
+            )
+        with patch("sys.argv", ["scale", *words]), patch("signal.signal"), patch.dict(os.environ):
+            try:
+                status = main()
+            except SystemExit as ending:
+                status = ending.code
+        return subprocess.CompletedProcess(words, status, *capfd.readouterr())
 
     return run
 
@@ -152,7 +163,7 @@ def test_no_rank_outlives_an_interrupted_sweep(scale, tmp_path):
     )
     launcher = f"""bash -c 'SWEEP=$PPID exec "$@"' - {MPIRUN}"""
     arguments = ["--gpus=0,1", "--ranks=2", "--modes=strong", "--launcher", launcher]
-    assert scale("permute", *arguments).returncode == 130
+    assert scale("permute", *arguments, apart=True).returncode == 130
     pids = (tmp_path / "pids").read_text().split()
     assert len(pids) == 2 and not any(map(is_running, pids))
 
@@ -221,7 +232,7 @@ def test_efficiency_bytes_and_balance(scale, tmp_path):
 def test_an_interrupted_sweep_resumes(scale, tmp_path, number, status):
     arguments = ("permute", "--sizes=6", "--modes=strong")
     (tmp_path / "at_two").write_text(f"kill -{int(number)} $PPID; exec sleep 1")
-    assert scale(*arguments).returncode == status
+    assert scale(*arguments, apart=True).returncode == status
     (tmp_path / "at_two").unlink()
     (tmp_path / "calls").unlink()
     done = scale(*arguments)
@@ -247,7 +258,8 @@ def test_a_failure_is_recorded_and_the_rest_goes_on(scale, tmp_path, fault, erro
 
 
 def test_any_options_make_a_title_and_a_file_name(scale, tmp_path):
-    assert scale("other '../$x^$'", "--modes=strong", plots=True).returncode == 0
+    assert scale("other '../$x^$\n\udcff'", "--modes=strong", plots=True).returncode == 0
+    assert results(tmp_path)[0]["app"] == "other '../$x^$\n?'"
     assert (tmp_path / "out/other-x-strong.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -335,8 +347,37 @@ def test_a_sweep_of_a_program_resumes_until_that_is_rebuilt(scale, program, monk
     assert "Resuming: 1 of 2" in scale(*arguments, "--counts=1,2").stderr
     program("solver", SOLVER + "# rebuilt")
     assert "another build of ./solver" in scale(*arguments).stderr
+    assert "another build of ./solver" in scale("--program=env A=1 ./solver 5").stderr
     monkeypatch.setenv("CLEAVE_DEVICE_MEMORY", "1G")
     assert "settings '', not 'CLEAVE_DEVICE_MEMORY=1G'" in scale(*arguments).stderr
+
+
+def test_every_rank_gets_the_settings_and_no_run_is_traced(scale, program, tmp_path, monkeypatch):
+    program("solver", 'echo "$CLEAVE_DEVICE_MEMORY,$CLEAVE_TRACE,$CLEAVE_DEVICES,$1" >>calls')
+    program("far", 'shift 2; exec env -u CLEAVE_DEVICE_MEMORY "$@"')
+    for name, value in {"DEVICE_MEMORY": "1G", "TRACE": "t.json", "DEVICES": "host"}.items():
+        monkeypatch.setenv(f"CLEAVE_{name}", value)
+    arguments = ("--program=./solver {devices}", "--ranks=1", "--counts=1")
+    assert "$CLEAVE_TRACE is not passed on" in scale(*arguments, "--launcher=./far").stderr
+    scale(*arguments, "--estimate")
+    assert (tmp_path / "calls").read_text() == "1G,,cuda:0,cuda:0\n1G,,,cuda\n"
+
+
+def test_a_failure_is_told_without_the_launchers_advice():
+    def boxed(text):
+        return f"{'-' * 74}\n{text}\n{'-' * 74}\n"
+
+    warned = "cleave: warning: slow\ndiverged\n" + boxed("Advice. " * 200) + boxed("More.")
+    assert explain_failure(3, warned) == "cleave: warning: slow diverged"
+    assert explain_failure(1, boxed("No such\nslots.")) == "No such slots."
+    assert explain_failure(-9, "step 1\n") == "step 1; ended by a signal: Killed"
+    killed = "step 1\n" + boxed("process rank 1 exited on signal 9 (Killed).")
+    assert explain_failure(137, killed) == "step 1; a rank exited on signal 9 (Killed)"
+
+
+def test_programs_of_one_name_are_told_apart():
+    rows = [{"app": app, "label": app[4:]} for app in ("old/a", "new/a", "new/b", "new/b")]
+    assert [row["label"] for row in with_labels(rows)] == ["old/a", "new/a", "b", "b"]
 
 
 def test_real_programs_and_what_they_get_wrong(scale, tmp_path):
@@ -385,8 +426,8 @@ def test_the_commands_of_an_estimate(scale):
     start, rest = "env CLEAVE_DRY_RUN=8x8:4 cleave", "--policy locality --repeat 1"
     assert done.stdout.splitlines() == [
         f"{start} npb {rest} mg",
-        f"{start} sort --size {2**22} {rest}",
         f"{start} sort --size {2**28} {rest}",
+        f"{start} sort --size {2**34} {rest}",
     ]
 
 

@@ -111,8 +111,9 @@ void ranks_close(cleave_runtime *rt) {
     rt->cluster = NULL;
 }
 
-int ranks_launched_as(void) {
-    return network_launched().rank;
+int ranks_launched_as(const cleave_runtime *rt) {
+    job_position launched = network_launched();
+    return rt->dry_run || cleave_rank_count(rt) >= launched.count ? 0 : launched.rank;
 }
 
 bool ranks_are_cut_off(void) {

@@ -14,8 +14,9 @@ cleave_status ranks_open_devices(cleave_runtime *rt, const cleave_config *config
                                  const job_position *position);
 void ranks_close(cleave_runtime *rt);
 
-/* The rank that a launcher gave this process, whether or not it has joined the others; else 0. */
-int ranks_launched_as(void);
+/* What tells the runtime from those that the launcher's other processes may have at the same time:
+ * the rank that it gave this process, or 0 if the runtime spans them all. */
+int ranks_launched_as(const cleave_runtime *rt);
 
 /* Whether a message that was given up on may still come. Its runtime and the engine must stay. */
 bool ranks_are_cut_off(void);

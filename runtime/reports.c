@@ -77,7 +77,7 @@ static cleave_status blame(int report, cleave_status status) {
 }
 
 static cleave_status begin_files(reports *r) {
-    int rank = r->runtime->cluster ? 0 : ranks_launched_as(), number = ++process.count;
+    int rank = ranks_launched_as(r->runtime), number = ++process.count;
     for (int i = 0; i < REPORTS; i++) {
         r->is_wanted[i] = path_for(i) != NULL;
         if (r->is_wanted[i])
@@ -99,6 +99,10 @@ static cleave_status end_files(reports *r, cleave_status status) {
 }
 
 static void write_files(reports *r) {
+    /* Or a file on standard output could land within a line that the program has printed. */
+    for (int i = 0; i < REPORTS; i++)
+        if (r->files[i] && file_is_written_directly(r->files[i]))
+            (void)fflush(stdout);
     cleave_status status = CLEAVE_OK;
     if (r->is_wanted[STATS])
         status = cleave_stats_write(r->runtime, r->files[STATS]);

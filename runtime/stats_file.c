@@ -32,10 +32,13 @@ typedef struct stats_sheet {
 
 #define COUNTER(member)                                                                            \
     { #member, offsetof(cleave_stats, member) }
+#define PEAK(member)                                                                               \
+    { #member, offsetof(cleave_stats, member), .is_peak = true }
 
 static const struct counter {
     const char *key;
     size_t offset;
+    bool is_peak;
 } counters[] = {COUNTER(tasks),
                 COUNTER(bytes_to_device),
                 COUNTER(bytes_to_host),
@@ -46,8 +49,8 @@ static const struct counter {
                 COUNTER(messages),
                 COUNTER(broadcasts),
                 COUNTER(evictions),
-                COUNTER(peak_device_bytes),
-                COUNTER(peak_process_bytes),
+                PEAK(peak_device_bytes),
+                PEAK(peak_process_bytes),
                 COUNTER(host_waits),
                 COUNTER(host_fallbacks)};
 
@@ -184,32 +187,36 @@ static void put_settings(text_file *out, const cleave_runtime *rt) {
     text_json_string(out, rt->sheet->policy);
 }
 
-static void put_counters(text_file *out, const cleave_stats *stats, const char *separator) {
+/* The totals of `count` ranks. */
+static void put_counters(text_file *out, const rank_stats *ranks, int count,
+                         const char *separator) {
     for (const struct counter *c = counters; c < counters + COUNT_OF(counters); c++) {
-        int64_t value;
-        memcpy(&value, (const char *)stats + c->offset, sizeof value);
-        text_print(out, "%s\"%s\": %" PRId64, separator, c->key, value);
+        int64_t total = 0, value;
+        for (int i = 0; i < count; i++) {
+            memcpy(&value, (const char *)&ranks[i].stats + c->offset, sizeof value);
+            total = c->is_peak ? max64(total, value) : total + value;
+        }
+        text_print(out, "%s\"%s\": %" PRId64, separator, c->key, total);
     }
 }
 
-static void put_ranks(text_file *out, const collected *all) {
+static void put_ranks(text_file *out, const rank_stats *ranks, int count) {
+    put_counters(out, ranks, count, ",\n  ");
     put_key(out, "per_rank");
-    for (int i = 0; i < all->count; i++) {
-        const rank_stats *its = (const void *)(all->bytes + all->starts[i]);
-        text_print(out, "%s\n    {\"rank\": %" PRId64, i == 0 ? "[" : ",", its->rank);
-        put_counters(out, &its->stats, ", ");
+    for (int i = 0; i < count; i++) {
+        text_print(out, "%s\n    {\"rank\": %" PRId64, i == 0 ? "[" : ",", ranks[i].rank);
+        put_counters(out, &ranks[i], 1, ", ");
         text_print(out, "}");
     }
     text_print(out, "\n  ]");
 }
 
-static cleave_status write_json(cleave_runtime *rt, double seconds, const cleave_stats *total,
-                                const collected *all, cleave_file *file) {
+static cleave_status write_json(cleave_runtime *rt, double seconds, const collected *all,
+                                cleave_file *file) {
     text_file out = {file};
     put_figures(&out, rt->sheet, rt->dry_run ? NAN : seconds);
     put_settings(&out, rt);
-    put_counters(&out, total, ",\n  ");
-    put_ranks(&out, all);
+    put_ranks(&out, (const void *)all->bytes, all->count);
     if (rt->dry_run) {
         put_key(&out, "dry_run");
         CLEAVE_TRY(dry_stats_print(rt, &out));
@@ -225,12 +232,10 @@ cleave_status cleave_stats_write(cleave_runtime *rt, cleave_file *file) {
     CLEAVE_TRY(cleave_runtime_stats(rt, &own.stats));
     CLEAVE_TRY(runtime_check_may_wait("writing statistics"));
     double seconds = (double)(monotonic_nanoseconds() - rt->sheet->began) / 1e9;
-    cleave_stats total = own.stats;
-    cleave_status status = collect_rank_count(rt) > 1 ? cleave_total_stats(rt, &total) : CLEAVE_OK;
     collected all;
-    status = collect(rt, "writing statistics", status, &own, sizeof own, &all);
+    cleave_status status = collect(rt, "writing statistics", CLEAVE_OK, &own, sizeof own, &all);
     if (status == CLEAVE_OK && all.count > 0 && file)
-        status = write_json(rt, seconds, &total, &all, file);
+        status = write_json(rt, seconds, &all, file);
     collected_free(&all);
     return agreement_on_status(rt, status);
 }

@@ -164,6 +164,11 @@ cleave_status trace_write_summary(const trace_analysis *a, cleave_file *file) {
     table t = {0};
     CLEAVE_TRY(VECTOR_RESERVE(&t, max64(a->log->events.count, 2 * a->critical_path.count) + 1));
     text_file out = {file};
+    if (a->log->omitted > 0)
+        put_line(&out,
+                 "# The trace was full: all that follows leaves out the last %" PRId64
+                 " of %" PRId64 " tasks and copies",
+                 a->log->omitted, a->log->omitted + a->log->events.count);
     put_totals(&out, a->log, &t, true);
     put_totals(&out, a->log, &t, false);
     put_critical_path(&out, a, &t);

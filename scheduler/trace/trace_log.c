@@ -33,11 +33,22 @@ static char *put_bytes(char *to, const void *items, int64_t count, size_t item_s
     return to + (size_t)count * item_size;
 }
 
+/* The length of the text that the first `count` events use. */
+static int64_t text_used_by(const trace_log *log, int64_t count) {
+    int64_t last = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const trace_event *e = &log->events.items[i];
+        last = max64(max64(last, e->name), max64(e->array, e->region));
+    }
+    return last + (int64_t)strlen(trace_text(log, last));
+}
+
 cleave_status trace_log_append(trace_log *log, const trace_log *from, trace_mark since,
                                int64_t limit) {
     int64_t gained = from->events.count - since.events, began = max64(from->began, since.time);
     renumbering events = {since.events, min64(gained, limit), log->events.count};
-    renumbering text = {since.text, from->text.count - since.text, log->text.count};
+    int64_t text_end = text_used_by(from, since.events + events.count);
+    renumbering text = {since.text, max64(text_end - since.text, 0), log->text.count};
     CLEAVE_TRY(VECTOR_RESERVE(&log->events, events.count));
     CLEAVE_TRY(VECTOR_RESERVE(&log->arrows, from->arrows.count - since.arrows));
     CLEAVE_TRY(VECTOR_RESERVE(&log->devices, from->devices.count));

@@ -3,6 +3,7 @@
 #include <cleave/cleave.h>
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,12 +103,13 @@ static cleave_status run(void) {
     cleave_device_info device = {.size = sizeof device};
     CLEAVE_TRY(cleave_device_describe(rt, 0, &device));
     printf("budget %lld, workers %d\n", (long long)device.budget, cleave_worker_count(rt));
-    fflush(stdout);
     CLEAVE_TRY(work(rt));
-    if (is("forks") && fork() == 0)
+    if (is("forks") && fflush(stdout) == 0 && fork() == 0)
         exit(0);
     if (is("forks") && (wait(NULL) < 0 || access(getenv("CLEAVE_STATS"), F_OK) == 0))
         return cleave_fail(CLEAVE_ERR_IO, "the child wrote the statistics");
+    if (is("killed"))
+        raise(SIGKILL);
     if (is("moves") && chdir("/") != 0)
         return cleave_fail(CLEAVE_ERR_IO, "there is no root");
     if (strncmp(how, "exits", strlen("exits")) == 0)

@@ -46,7 +46,7 @@ def test_a_program_that_exits_with_tasks_left(tmp_path):
     assert read_json(tmp_path / "trace.json")["traceEvents"]
 
 
-@pytest.mark.parametrize("how", ["exits-badly", "task-fails"])
+@pytest.mark.parametrize("how", ["exits-badly", "task-fails", "killed"])
 def test_a_program_that_fails_leaves_the_files_as_they_were(tmp_path, how):
     (tmp_path / "stats.json").write_text("old")
     assert observe(tmp_path, how, **FILES).returncode != 0

@@ -27,7 +27,8 @@ def test_the_files_cover_every_rank(tmp_path, how, size):
         (0, 12 * size),
         (1, 12 * size),
     ]
-    assert stats["messages"] == sum(rank["messages"] for rank in stats["per_rank"])
+    for key, total in [("messages", sum), ("peak_process_bytes", max)]:
+        assert stats[key] == total(rank[key] for rank in stats["per_rank"])
 
     events = read_json(tmp_path / "trace.json")["traceEvents"]
     names = {e["pid"]: e["args"]["name"] for e in events if e["name"] == "process_name"}

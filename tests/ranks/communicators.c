@@ -5,8 +5,10 @@
 
 #include <mpi.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define RANKS 4
 #define EXPORTED __attribute__((visibility("default")))
@@ -54,13 +56,21 @@ static int64_t mirrored(cleave_runtime *rt, int64_t own) {
 static void two_halves_run_different_programs(void **state) {
     (void)state;
     MPI_Comm half = split(world_rank % 2, world_rank);
+    char folder[] = "/tmp/cleave-XXXXXX", path[64];
+    snprintf(path, sizeof path, "%s/s.json", mkdtemp(folder));
+    setenv("CLEAVE_STATS", path, 1);
     cleave_runtime *rt = start_on(&half);
+    unsetenv("CLEAVE_STATS");
     assert_int_equal(cleave_rank_count(rt), 2);
     assert_int_equal(cleave_rank(rt), world_rank / 2);
     for (int turn = 0; turn <= world_rank % 2; turn++)
         assert_int_equal(mirrored(rt, world_rank + turn), (world_rank + 2) % RANKS + turn);
     OK(cleave_runtime_destroy(rt));
     MPI_Comm_free(&half);
+    /* In one folder, neither half's statistics would replace the other's. */
+    snprintf(path, sizeof path, "%s/s%s.json", folder, world_rank == 1 ? ".rank1" : "");
+    assert_int_equal(unlink(path) == 0, world_rank < 2);
+    assert_int_equal(rmdir(folder), 0);
 }
 
 /* Rank 0 has then had fewer runtimes than the others, which must not matter afterwards. */

@@ -1,7 +1,10 @@
 /* Joining the traces of ranks: clocks, messages and the critical path. */
 #include "scheduler/trace/analysis.h"
 #include "scheduler/trace/clocks.h"
+#include "scheduler/trace/writers.h"
 #include "tests/support/harness.h"
+
+#include <stdio.h>
 
 static clock_readings readings(int64_t offset, int64_t lag) {
     clock_readings r;
@@ -83,6 +86,22 @@ static void the_critical_path_follows_messages(void **state) {
     trace_log_free(&joined);
 }
 
+static void check_summary_begins_with(trace_log *log, const char *start) {
+    FILE *scratch = tmpfile();
+    char path[32], line[200];
+    snprintf(path, sizeof path, "/dev/fd/%d", fileno(scratch));
+    trace_analysis a;
+    cleave_file *file;
+    OK(trace_analyse(log, &a));
+    OK(cleave_file_begin(path, &file));
+    OK(cleave_file_end(file, trace_write_summary(&a, file)));
+    trace_analysis_free(&a);
+    assert_int_equal(fseek(scratch, 0, SEEK_SET), 0);
+    assert_non_null(fgets(line, sizeof line, scratch));
+    assert_memory_equal(line, start, strlen(start));
+    assert_int_equal(fclose(scratch), 0);
+}
+
 static void a_stretch_of_a_log_counts_what_it_leaves_out(void **state) {
     (void)state;
     trace_log log = {0}, part = {0};
@@ -90,11 +109,14 @@ static void a_stretch_of_a_log_counts_what_it_leaves_out(void **state) {
     trace_mark since = trace_mark_now(&log);
     add(&log, (trace_event){.name = trace_add_text(&log, "within")}, 1);
     add(&log, (trace_event){TRACE_COPY, .copy = {.task = 2, .writer = 1}}, 2);
-    add(&log, (trace_event){0}, 3);
+    add(&log, (trace_event){.name = trace_add_text(&log, "beyond")}, 3);
     OK(trace_log_append(&part, &log, since, 2));
     assert_true(part.events.count == 2 && part.omitted == 1 && part.arrows.count == 1);
     assert_string_equal(trace_text(&part, part.events.items[0].name), "within");
+    assert_int_equal(part.text.count, sizeof "within");
     assert_true(part.events.items[1].copy.task == 1 && part.events.items[1].copy.writer == 0);
+    check_summary_begins_with(&log, "# Totals by array");
+    check_summary_begins_with(&part, "# The trace was full");
     trace_log_free(&log);
     trace_log_free(&part);
 }

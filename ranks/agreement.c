@@ -185,17 +185,6 @@ cleave_status agreement_check(const cleave_runtime *rt, const char *what) {
     return agreement_exchange(rt->cluster, what, CLEAVE_OK);
 }
 
-cleave_status agreement_before_wait(cleave_runtime *rt, const task *awaited, const char *what) {
-    if (!runtime_spans_ranks(rt))
-        return CLEAVE_OK;
-    runtime_lock(rt);
-    cleave_status status = awaited && !awaited->has_ended
-                               ? runtime_check_not_held(rt, task_holds(awaited), what)
-                               : CLEAVE_OK;
-    runtime_unlock(rt);
-    return agreement_exchange(rt->cluster, what, status);
-}
-
 cleave_status agreement_on_status(const cleave_runtime *rt, cleave_status status) {
     return runtime_spans_ranks(rt) ? agreement_exchange(rt->cluster, "cleave_agree", status)
                                    : status;

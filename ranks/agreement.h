@@ -42,11 +42,6 @@ cleave_status agreement_exchange(const cluster *c, const char *what, cleave_stat
 cleave_status agreement_check(const cleave_runtime *rt, const char *what);
 cleave_status agreement_on_status(const cleave_runtime *rt, cleave_status status);
 
-/* Like `agreement_check`, before a wait for `awaited`, which may be NULL. If any rank has that
- * behind a hold, all get CLEAVE_ERR_DEADLOCK, and none must wait. After another failure a wait is
- * safe. */
-cleave_status agreement_before_wait(cleave_runtime *rt, const task *awaited, const char *what);
-
 /* The rest begin as agreement_exchange does, and if that fails they look at nothing else. Counts
  * and sizes of records must be the same on all ranks. */
 

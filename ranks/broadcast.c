@@ -234,12 +234,12 @@ static void after_issuing(task *t) {
     coherence_unpin(b->needs, machine_of(b)->gpu_count);
     b->has_task = false;
     vote_in_place_of_task(b);
-    conversation_release(&b->conversation);
+    conversation_leave(&b->conversation);
 }
 
 static void enter(task *t) {
     broadcast *b = broadcast_of(t);
-    conversation_start(&b->conversation);
+    conversation_start(&b->conversation, t, WITH_EVERY_RANK, true);
     fence_complete(&t->runtime->machine, b->conversation.awaited);
 }
 

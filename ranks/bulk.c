@@ -221,7 +221,7 @@ static void after_sending(task *t) {
         make_offer(b);
     else if (b->stage == BULK_ACCEPTED)
         start_travelling(b);
-    conversation_release(&b->conversation);
+    conversation_leave(&b->conversation);
 }
 
 static void give_answer(bulk *b, bool accepts) {
@@ -239,7 +239,7 @@ static void has_offer(letter *l) {
 
 static void enter(task *t) {
     bulk *b = bulk_of(t);
-    conversation_start(&b->conversation);
+    conversation_start(&b->conversation, t, b->end.peer, true);
     trace_message_end(t, b->end.is_send, b->end.peer, b->end.tag);
 }
 
@@ -290,7 +290,7 @@ static void after_receiving(task *t) {
     } else if (!t->is_doomed) {
         damage_apply_to_arguments(&b->damage, t);
     }
-    conversation_release(&b->conversation);
+    conversation_leave(&b->conversation);
 }
 
 static bulk *bulk_new(cluster *c, const message_end *end, const cleave_task *t) {

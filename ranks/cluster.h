@@ -58,7 +58,7 @@ struct cluster {
     list link;
     uint64_t serial, submissions;
     int64_t since_agreement;                      /* see pace.h */
-    bool section_has_kernels, section_only_tries; /* of the one that is open */
+    bool section_has_written, section_only_tries; /* of the one that is open */
 
     /* Under the runtime's lock. */
     map_tag *holder_tags; /* and two more: see holders.h */

@@ -20,7 +20,10 @@ void conversation_init(conversation *v, cluster *c, int64_t tag) {
     list_init(&v->waiters);
 }
 
-void conversation_start(conversation *v) {
+void conversation_start(conversation *v, task *t, int peer, bool waits_for_peer) {
+    v->task = t;
+    v->peer = peer;
+    v->waits_for_peer = waits_for_peer;
     list_append(&v->cluster->transport.conversations, &v->link);
     tags_hold(v->tag);
 }
@@ -56,6 +59,11 @@ void conversation_discard(conversation *v) {
     runtime_lock(rt);
     conversation_release(v);
     runtime_unlock(rt);
+}
+
+void conversation_leave(conversation *v) {
+    v->task = NULL;
+    conversation_release(v);
 }
 
 void conversation_wake(conversation *v) {

@@ -7,12 +7,17 @@
 
 #include "ranks/cluster.h"
 
+#define WITH_EVERY_RANK (-1)
+
 typedef struct conversation {
     list link; /* in its cluster's, from its start until it is over */
     cluster *cluster;
     int references;
-    int64_t tag;     /* the first of its own; see tags.h */
-    bool is_engaged; /* the network may be using the memory of arrays for it */
+    int64_t tag;         /* the first of its own; see tags.h */
+    task *task;          /* until it is issued */
+    int peer;            /* or WITH_EVERY_RANK */
+    bool waits_for_peer; /* its task does, for the peer's task */
+    bool is_engaged;     /* the network may be using the memory of arrays for it */
     atomic_bool is_abandoned;
     fence *awaited; /* what its task waits for, or NULL; completed if it is abandoned */
     list waiters;   /* jobs that fall due when there is news for its task */
@@ -31,7 +36,7 @@ typedef struct letter {
 
 /* For the start of a block from malloc, with one reference: its task's. Needs no lock. */
 void conversation_init(conversation *v, cluster *c, int64_t tag);
-void conversation_start(conversation *v);
+void conversation_start(conversation *v, task *t, int peer, bool waits_for_peer);
 
 /* Without the lock: for one whose task was refused. */
 void conversation_discard(conversation *v);
@@ -39,6 +44,9 @@ void conversation_discard(conversation *v);
 /* Each letter on its way holds a reference too. After the last it is over, and is freed. */
 void conversation_retain(conversation *v);
 void conversation_release(conversation *v);
+
+/* Gives up the task's reference. */
+void conversation_leave(conversation *v);
 
 void conversation_wake(conversation *v);
 

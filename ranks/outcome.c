@@ -3,6 +3,7 @@
 
 #include "ranks/agreement.h"
 #include "ranks/cluster.h"
+#include "ranks/held_up.h"
 
 bool outcome_is_unsettled(const task *t) {
     return spread_of(t) && spread_of(t)->serial != 0;
@@ -26,7 +27,7 @@ cleave_status outcome_await(task *t) {
     const cluster *c = NULL;
     CLEAVE_TRY(runtime_check_may_wait(WAITING_FOR_FUTURE));
     CLEAVE_TRY(find_cluster(t, &c));
-    if (agreement_before_wait(t->runtime, t, WAITING_FOR_FUTURE) == CLEAVE_ERR_DEADLOCK)
+    if (held_up_check_task(t->runtime, t, WAITING_FOR_FUTURE) == CLEAVE_ERR_DEADLOCK)
         return CLEAVE_ERR_DEADLOCK;
     cleave_status status = task_await_outcome(t, WAITING_FOR_FUTURE);
     bool has_retired = t->retired;

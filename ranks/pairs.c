@@ -8,26 +8,39 @@ static pair_memory *find_pair(array_object *array, way w) {
     return NULL;
 }
 
-typedef struct remainder_search {
-    array_object *array;
-    const pair_memory *pair;
-    way way;
-    shipment_list *shipments;
-} remainder_search;
+typedef VECTOR(region) region_stack;
 
-static cleave_status ship_remainder(const region *cells, void *context) {
-    const remainder_search *s = context;
-    const map_piece *sent = s->pair ? map_first(&s->pair->cells, cells) : NULL;
+static cleave_status push(const region *cells, void *context) {
+    region_stack *rest = context;
+    CLEAVE_TRY(VECTOR_RESERVE(rest, 1));
+    region_copy(&rest->items[rest->count++], cells);
+    return CLEAVE_OK;
+}
+
+/* If some of the cells have been sent, it leaves the others in `rest`. */
+static cleave_status ship_or_divide(array_object *array, const pair_memory *pair,
+                                    const region *cells, way w, region_stack *rest,
+                                    shipment_list *shipments) {
+    const map_piece *sent = pair ? map_first(&pair->cells, cells) : NULL;
     region common;
     if (sent && region_intersect(sent->node.region, cells, &common) &&
         region_subtract_cost(cells, &common) < FRAGMENT_LIMIT)
-        return region_subtract(cells, &common, ship_remainder, context);
-    return shipments_add(s->shipments, s->array, cells, s->way.from, s->way.to, s->way.device);
+        return region_subtract(cells, &common, push, rest);
+    return shipments_add(shipments, array, cells, w.from, w.to, w.device);
 }
 
+/* A pair may remember far more pieces than a recursion has room for. */
 cleave_status pairs_ship_the_rest(array_object *array, const region *cells, way w,
                                   shipment_list *shipments) {
-    return ship_remainder(cells, &(remainder_search){array, find_pair(array, w), w, shipments});
+    const pair_memory *pair = find_pair(array, w);
+    region_stack rest = {0};
+    cleave_status status = ship_or_divide(array, pair, cells, w, &rest, shipments);
+    for (region next; status == CLEAVE_OK && rest.count > 0;) {
+        region_copy(&next, &rest.items[--rest.count]);
+        status = ship_or_divide(array, pair, &next, w, &rest, shipments);
+    }
+    VECTOR_FREE(&rest);
+    return status;
 }
 
 cleave_status pairs_remember(array_object *array, const region *cells, way w) {

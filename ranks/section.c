@@ -6,6 +6,7 @@
 #include "ranks/children.h"
 #include "ranks/claims.h"
 #include "ranks/directory.h"
+#include "ranks/held_up.h"
 #include "ranks/message.h"
 #include "ranks/pace.h"
 #include "ranks/replicas.h"
@@ -38,13 +39,10 @@ static void fingerprint_use(const cluster *c, const section_use *use) {
     }
 }
 
-/* The partition counts, since no rank sees which others run the parts. */
-static void fingerprint_plan(const section *s, const numbered_box *middle) {
+static void fingerprint_plan(const section *s) {
     fingerprint_add_text(s->plan.name);
     if (s->plan.leader)
         spread_fingerprint_view(s->plan.leader);
-    fingerprint_add(s->part_count);
-    fingerprint_add(middle->device);
     for (int i = 0; i < s->plan.use_count; i++)
         fingerprint_use(s->cluster, &s->plan.uses[i]);
 }
@@ -128,14 +126,14 @@ static cleave_status enter(section *s) {
         CLEAVE_TRY(children_check_is_shared(&s->plan.uses[i].view));
     numbered_box middle = {0};
     CLEAVE_TRY(find_middle_part(s, &middle));
-    fingerprint_plan(s, &middle);
+    fingerprint_plan(s);
     CLEAVE_TRY(pace_keep(c, s->plan.name, tasks_for_a_rank(s, &middle)));
     if (s->runtime->checks)
         CLEAVE_TRY(check_bound_inputs(s));
     s->order = ++c->submissions;
     CLEAVE_TRY(broadcast_whole_inputs(s));
     CLEAVE_TRY(fetch_uses(s));
-    c->section_has_kernels = false;
+    c->section_has_written = false;
     c->section_only_tries = s->plan.is_uniform && s->parts.count == 0 && s->part_count > 0;
     return c->section_only_tries ? VECTOR_PUSH(&s->parts, middle) : CLEAVE_OK;
 }
@@ -204,7 +202,7 @@ static cleave_status record_write(const section *s, const section_use *use) {
 }
 
 /* Cells that were fetched are with their writers whether or not those have written them. The others
- * stay where they are if the section was refused before any kernel. */
+ * stay where they are if the section was refused before any kernel that writes a shared array. */
 static cleave_status record_writes(const section *s, bool has_written) {
     for (const section_use *use = s->plan.uses; use < s->plan.uses + s->plan.use_count; use++) {
         if (use->mode == CLEAVE_IN)
@@ -226,7 +224,7 @@ cleave_status section_end(section *s, cleave_status status) {
     transcript_note_section_end(s->runtime);
     c->submissions = s->order + (uint64_t)s->part_count + 1;
     VECTOR_FREE(&s->parts);
-    cleave_status recorded = record_writes(s, status == CLEAVE_OK || c->section_has_kernels);
+    cleave_status recorded = record_writes(s, status == CLEAVE_OK || c->section_has_written);
     status = recorded != CLEAVE_OK ? recorded : status;
     /* A rank that alone has been refused has left the others' program. */
     fingerprint_add(status);
@@ -250,6 +248,19 @@ cleave_status section_receive(section *s, const cleave_view *views, int count, i
     CLEAVE_TRY(check_has_peers(s));
     CLEAVE_TRY(message_receive(s->cluster, views, count, peer, wanted_on, s->plan.group));
     transcript_note_message(s->runtime, CALL_RECEIVE, views, count, peer, wanted_on);
+    return CLEAVE_OK;
+}
+
+cleave_status section_check_not_held(const section *s, cleave_status status) {
+    if (!s->cluster)
+        return status;
+    if (status != CLEAVE_OK || s->plan.use_count == 0)
+        return agreement_exchange(s->cluster, s->plan.name, status);
+    for (const section_use *use = s->plan.uses; use < s->plan.uses + s->plan.use_count; use++)
+        CLEAVE_TRY(held_up_check_submission(
+            s->cluster, (submission){.action = TASK_MOVE,
+                                     .waiter = s->plan.name,
+                                     .task = CLEAVE_TASK(CLEAVE_ARGS({use->view, use->mode}))}));
     return CLEAVE_OK;
 }
 

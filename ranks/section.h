@@ -75,6 +75,10 @@ cleave_status section_send(section *s, const cleave_view *views, int count, int 
 cleave_status section_receive(section *s, const cleave_view *views, int count, int peer,
                               int wanted_on);
 
+/* Collective and blocking, before tasks that must be waited for: an agreement check on `status`,
+ * which also refuses on all ranks if the plan's uses are behind a hold on any. */
+cleave_status section_check_not_held(const section *s, cleave_status status);
+
 /* Collective and blocking: `size` bytes of `out` go to each rank, and as many of `in` come from
  * each. It is an agreement check too, and gives every rank the earliest failure. */
 cleave_status section_exchange(section *s, cleave_status status, const void *out, void *in,

@@ -69,7 +69,7 @@ static void after_packing(task *t) {
     letter_send(&m->letter, NULL);
     if (m->header.is_damaged)
         letter_send(&m->report, NULL);
-    conversation_release(&m->conversation);
+    conversation_leave(&m->conversation);
 }
 
 static void has_all_come(letter *l) {
@@ -98,12 +98,12 @@ static void after_unpacking(task *t) {
     if (!t->is_doomed)
         count(t, &m->end);
     m->conversation.cluster->awaited_bytes -= m->end.bytes;
-    conversation_release(&m->conversation);
+    conversation_leave(&m->conversation);
 }
 
 static void enter(task *t) {
     small_message *m = message_in(t->params);
-    conversation_start(&m->conversation);
+    conversation_start(&m->conversation, t, m->end.peer, !m->end.is_send);
     trace_message_end(t, m->end.is_send, m->end.peer, m->end.tag);
     if (m->end.is_send)
         return;

@@ -4,6 +4,7 @@
 #include "ranks/agreement.h"
 #include "ranks/children.h"
 #include "ranks/directory.h"
+#include "ranks/held_up.h"
 #include "ranks/message.h"
 #include "ranks/network.h"
 #include "ranks/news.h"
@@ -28,9 +29,37 @@ static const char *name_of(const submission *s) {
     return name ? name : "unnamed";
 }
 
+static uint64_t hash_in(uint64_t hash, int64_t word) {
+    return scramble(hash + (uint64_t)word);
+}
+
+/* The two ends of a message derive it from the layout, so ranks must not differ in that. */
+static int64_t layout_hash(array_object *array) {
+    if (array->layout_hash)
+        return (int64_t)array->layout_hash;
+    const geometry *g = &array->store.geometry;
+    const partition *p = &array->store.partition;
+    uint64_t hash = hash_in(hash_in((uint64_t)geometry_bytes(g), p->padding), p->grid_columns);
+    for (int a = 0; a < g->axes; a++)
+        hash = hash_in(hash, g->extent[a]);
+    for (const axis_split *split = p->split; split < p->split + p->split_count; split++) {
+        const int64_t words[] = {
+            split->axis,        split->parts,     split->block,     split->sliced.start,
+            split->sliced.step, p->devices.first, p->devices.count, (int64_t)p->devices.bits};
+        for (int i = 0; i < COUNT_OF(words); i++)
+            hash = hash_in(hash, words[i]);
+        for (int64_t i = 0; split->cuts && i <= split->parts; i++)
+            hash = hash_in(hash, split->cuts[i]);
+    }
+    for (int64_t i = 0, count = partition_count(p); p->homes && i < count; i++)
+        hash = hash_in(hash, p->homes[i]);
+    array->layout_hash = hash | 1;
+    return (int64_t)array->layout_hash;
+}
+
 void spread_fingerprint_view(const cleave_view *view) {
     fingerprint_add(view->array ? (int64_t)array_of(view)->id : 0);
-    fingerprint_add(view->array ? geometry_bytes(&array_of(view)->store.geometry) : 0);
+    fingerprint_add(view->array ? layout_hash(array_of(view)) : 0);
     fingerprint_add(view->array ? cleave_dtype_size(view->dtype) : 0);
     fingerprint_add(view->offset);
     for (int d = 0; d < view->ndim; d++) {
@@ -158,16 +187,6 @@ static void note_ranks(const spreading *p, task *t) {
     spread_note_members(s->task.group, spread_of(t)->ranks);
 }
 
-/* A rank sees only its own part of a section, so a wait may be behind a hold on some ranks alone.
- * All must refuse it. */
-static cleave_status agree_to_wait(const cluster *c, submission s) {
-    runtime_lock(c->runtime);
-    s.is_trial = c->runtime->holds.taken != 0;
-    runtime_unlock(c->runtime);
-    return agreement_exchange(c, s.waiter,
-                              s.is_trial ? submit_here(c->runtime, &s, NULL) : CLEAVE_OK);
-}
-
 static cleave_status submit_task(spreading *p, task **result) {
     cluster *c = p->cluster;
     submission s = *p->given;
@@ -179,7 +198,7 @@ static cleave_status submit_task(spreading *p, task **result) {
         s.within = c->devices[p->runners.first];
     s.admitted = ranks_have(p->runners, c->position.rank) ? NULL : stand_in_become;
     if (s.waiter)
-        CLEAVE_TRY(agree_to_wait(c, s));
+        CLEAVE_TRY(held_up_check_submission(c, s));
     task *t;
     CLEAVE_TRY(submit_here(c->runtime, &s, &t));
     cleave_status status = CLEAVE_OK;
@@ -225,8 +244,12 @@ static cleave_status submit_in_section(cluster *c, const submission *given, task
     s.is_trial |= c->section_only_tries;
     if (s.is_trial && result)
         *result = NULL;
-    c->section_has_kernels |= s.action == TASK_KERNEL && !s.is_trial;
-    return submit_here(c->runtime, &s, result);
+    CLEAVE_TRY(submit_here(c->runtime, &s, result));
+    for (const cleave_arg *arg = s.task.args; arg < s.task.args + s.task.arg_count; arg++)
+        c->section_has_written |= s.action == TASK_KERNEL && !s.is_trial &&
+                                  arg->mode != CLEAVE_IN && !(arg->flags & ARG_SCRATCH) &&
+                                  !array_of(&arg->view)->is_local;
+    return CLEAVE_OK;
 }
 
 static int64_t tasks_for(const cluster *c, const cleave_task *t) {

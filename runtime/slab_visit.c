@@ -99,7 +99,7 @@ cleave_status slab_visit_begin(section *s, cleave_runtime *rt, const section_pla
                                cleave_part *slab) {
     CLEAVE_TRY(runtime_check_may_wait(plan->name));
     CLEAVE_TRY(section_begin(s, rt, plan));
-    cleave_status status = slab_visit_agree(s, slab ? find_in_section(s, slab) : CLEAVE_OK);
+    cleave_status status = section_check_not_held(s, slab ? find_in_section(s, slab) : CLEAVE_OK);
     return status == CLEAVE_OK ? CLEAVE_OK : section_end(s, status);
 }
 

@@ -4,6 +4,7 @@
 #include "core/fork.h"
 #include "device/gpu_work.h"
 #include "ranks/agreement.h"
+#include "ranks/held_up.h"
 
 static cleave_status stream_open(cleave_runtime *rt, int index, bool adopts, void *native,
                                  cleave_stream **result) {
@@ -109,7 +110,7 @@ static cleave_status with_lock(cleave_stream *handle, cleave_status (*function)(
     cleave_runtime *rt = stream->runtime;
     if (rt->cluster)
         CLEAVE_TRY(agreement_thread_may_join("waiting for a stream"));
-    if (agreement_before_wait(rt, stream->last, "waiting for a stream") == CLEAVE_ERR_DEADLOCK)
+    if (held_up_check_task(rt, stream->last, "waiting for a stream") == CLEAVE_ERR_DEADLOCK)
         return CLEAVE_ERR_DEADLOCK;
     runtime_lock(rt);
     cleave_status status = function(stream);

@@ -102,7 +102,7 @@ static cleave_status submit_own_pieces(const operation *op, mover *m) {
     CLEAVE_TRY(section_begin(
         &s, op->runtime,
         &(section_plan){"using a file", op->group, &m->whole, &use, 1, .is_on_host = true}));
-    cleave_status status = CLEAVE_OK;
+    cleave_status status = section_check_not_held(&s, CLEAVE_OK);
     for (cleave_part part = {0}; status == CLEAVE_OK && section_next_part(&s, &part);)
         status = submit_pieces(op, m, &part);
     CLEAVE_TRY(section_end(&s, CLEAVE_OK));

@@ -76,8 +76,15 @@ static bool surely_fits(const operation *op, const launch_plan *plan) {
     return bytes <= (double)operation_budget(op);
 }
 
+/* Whether a part's fallback to the CPU is refused, or warned of, can depend on its home. */
+static bool may_mind_fallback(const cleave_runtime *rt, const cleave_task *t) {
+    return t->kernel && !t->kernel->cuda && !t->on_host && runtime_has_gpus(rt) &&
+           (rt->checks || task_devices(rt, t).count > 0);
+}
+
 bool launch_is_one_section(const operation *op, const cleave_task *t, const launch_plan *plan) {
-    if (!runtime_spans_ranks(op->runtime) || !launch_follows_homes(op->runtime, t, plan->leader))
+    if (!runtime_spans_ranks(op->runtime) || !launch_follows_homes(op->runtime, t, plan->leader) ||
+        may_mind_fallback(op->runtime, t))
         return false;
     for (int d = 0; d < plan->leader->ndim; d++)
         if (plan->steps[d] > 1)

@@ -35,6 +35,7 @@ typedef struct array_object {
     cleave_runtime *runtime;
     list link;
     uint64_t id;
+    uint64_t layout_hash; /* 0 until ranks compare it */
     const cleave_dtype *dtype;
     char name[48];
     int64_t references; /* the user's, and one for each argument of an unretired task */

@@ -1,5 +1,6 @@
 /* One runtime across the ranks of an mpirun. Every rank makes every assertion. */
 #include "core/clock.h"
+#include "ranks/pairs.h"
 #include "scheduler/graph/runtime.h"
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
@@ -9,6 +10,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -233,6 +235,66 @@ static void a_held_view_holds_up_only_what_needs_it(void **state) {
     HOLDS(cleave_index(a, "-4:"), int64_t, 598, 600, 0, 2);
     cleave_future_release(behind);
     cleave_future_release(beside);
+}
+
+/* Only the first rank has a task that touches the held cell, and its result goes round the ranks.
+ */
+static void a_hold_is_followed_from_rank_to_rank(void **state) {
+    cleave_runtime *rt = *state;
+    const int64_t length = 60 * (int64_t)cleave_rank_count(rt);
+    cleave_view a = make_spread(rt, length), b = {0}, c = make_spread(rt, length);
+    cleave_view last = cleave_at(c, 0, -1);
+    const cleave_buffer *buffer, *slab;
+    cleave_future *behind;
+    int64_t value;
+    char path[4096];
+    snprintf(path, sizeof path, "%s/refused.npy", getenv("TMPDIR") ? getenv("TMPDIR") : ".");
+    OK(cleave_acquire(cleave_at(a, 0, 0), CLEAVE_INOUT, &buffer));
+    OK(cleave_add(&b, a, a, NULL));
+    for (int64_t at = 60; at < length; at += 60)
+        OK(cleave_assign(cleave_rows(b, at, at + 60), cleave_rows(b, at - 60, at), NULL));
+    OK(cleave_assign(last, cleave_at(b, 0, -60), &CLEAVE_OPTIONS(.done = &behind)));
+    FAILS(cleave_future_wait(behind), CLEAVE_ERR_DEADLOCK, "would wait for ever");
+    FAILS(cleave_read(last, &value, sizeof value), CLEAVE_ERR_DEADLOCK, "would wait for ever");
+    FAILS(cleave_slab_acquire(c, CLEAVE_IN, &slab), CLEAVE_ERR_DEADLOCK, "for ever");
+    FAILS(cleave_npy_save(path, c), CLEAVE_ERR_DEADLOCK, "would wait for ever");
+    HOLDS(cleave_at(c, 0, -2), int64_t, length - 2);
+    *(int64_t *)buffer->data = 21;
+    cleave_release(buffer);
+    OK(cleave_acquire(cleave_at(a, 0, 0), CLEAVE_INOUT, &buffer));
+    OK(cleave_future_wait(behind));
+    HOLDS(last, int64_t, 42);
+    cleave_release(buffer);
+    cleave_future_release(behind);
+}
+
+/* Ranks with parts start their totals before the first task is refused. */
+static void a_refused_launch_leaves_its_output(void **state) {
+    static const cleave_kernel for_gpus = CLEAVE_KERNEL(.cuda = sight);
+    cleave_runtime *rt = *state;
+    cleave_view total = make_spread(rt, 10000), a = make_spread(rt, 600);
+    for (int64_t begin = 0; begin <= 599; begin += 599) {
+        OK(submit_set(a, 7, CLEAVE_ON(0)));
+        FAILS(cleave_launch(rt,
+                            &CLEAVE_TASK(.kernel = &for_gpus,
+                                         CLEAVE_ARGS(cleave_out(cleave_rows(a, begin, 600)),
+                                                     cleave_accumulate(total, CLEAVE_SUM))),
+                            NULL),
+              CLEAVE_ERR_INVALID, "no cpu variant");
+        HOLDS(cleave_index(a, "::599"), int64_t, 7, 7);
+    }
+}
+
+static void a_pair_of_ranks_may_remember_very_many_pieces(void **state) {
+    const int64_t pieces = 20000;
+    cleave_view a = make_vector(*state, CLEAVE_UINT8, 4 * pieces, 1, NULL);
+    const way w = {0, 1, -1};
+    shipment_list rest = {0};
+    for (int64_t i = 0; i < pieces; i++)
+        OK(pairs_remember(array_of(&a), &(region){1, {{4 * i, 1, 2}}}, w));
+    OK(pairs_ship_the_rest(array_of(&a), &(region){1, {{0, 1, 4 * pieces}}}, w, &rest));
+    assert_int_equal(rest.count, pieces);
+    VECTOR_FREE(&rest);
 }
 
 static void a_failure_on_one_rank_is_the_same_on_all(void **state) {
@@ -508,13 +570,17 @@ static void check_mode_names_the_first_task_that_differs(void **state) {
 }
 
 static void operations_that_differ_in_an_operator_or_a_number_are_found(void **state) {
-    for (int kind = 0; kind < 4; kind++) {
+    for (int kind = 0; kind < 5; kind++) {
         cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.check = true));
         cleave_view a = make_spread(rt, 600), out = {0};
         int64_t odd = cleave_rank(rt) == 1;
+        const cleave_share shares[] = {{0, 100 + odd}, {last_device(rt), 500 - odd}};
+        cleave_view uneven = CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(600),
+                                        .layout = {.parts = 2, .shares = shares});
         FAILS(kind == 0   ? cleave_reduce(&out, a, odd ? CLEAVE_MIN : CLEAVE_MAX, 0, NULL)
               : kind == 1 ? cleave_add(&a, a, cleave_int(odd), NULL)
               : kind == 2 ? cleave_fill(a, &odd, sizeof odd, NULL)
+              : kind == 3 ? cleave_assign(a, uneven, NULL)
                           : cleave_random(a, (uint64_t)odd, NULL),
               CLEAVE_ERR_INVALID, "different programs");
         FAILS(cleave_runtime_destroy(rt), CLEAVE_ERR_INVALID, "different programs");
@@ -588,6 +654,9 @@ UNIT_MAIN(SUITE_TEST(a_task_runs_where_its_output_is_at_home),
           SUITE_TEST(operations_that_differ_in_an_operator_or_a_number_are_found),
           SUITE_TEST(futures_groups_and_streams_order_tasks_of_other_ranks),
           SUITE_TEST(a_held_view_holds_up_only_what_needs_it),
+          SUITE_TEST(a_hold_is_followed_from_rank_to_rank),
+          SUITE_TEST(a_refused_launch_leaves_its_output),
+          SUITE_TEST(a_pair_of_ranks_may_remember_very_many_pieces),
           SUITE_TEST(a_failure_on_one_rank_is_the_same_on_all),
           SUITE_TEST(only_the_failed_cells_of_a_message_are_poisoned),
           SUITE_TEST(a_large_message_waits_for_its_receiver),

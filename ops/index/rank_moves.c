@@ -87,6 +87,21 @@ static cleave_status start_slots(const operation *op, const rank_job *j, cleave_
     return cleave_fill(slots, &identity, (size_t)number_size(rule.type), WITHIN(op));
 }
 
+/* A scatter sorts its indices so that cores can share the work, which a lone core is spared. */
+static bool packs_in_one_task(const operation *op, const index_job *nested) {
+    return nested->action == INDEX_SCATTER && job_has_only_host(op->runtime) &&
+           op->runtime->placement.workers == 1 && nested->data.shape[0] <= UINT32_MAX;
+}
+
+static cleave_status submit_pack(const operation *op, const rank_job *j, const index_job *nested) {
+    const cleave_arg args[] = {[REORDER_TO] = cleave_out(nested->data),
+                               [REORDER_FROM] = cleave_in(nested->values),
+                               [REORDER_ROUTE] = cleave_in(nested->index)};
+    return operation_submit(op, CLEAVE_TASK(.kernel = &index_pack_kernel, .args = args,
+                                            .arg_count = COUNT_OF(args), .on_host = true,
+                                            CLEAVE_PARAMS(j->work->params)));
+}
+
 /* Moves the round's values into their slots for a scatter, and out of them for a gather. */
 static cleave_status reorder(operation *op, const rank_job *j, rank_round *round,
                              cleave_view slots) {
@@ -114,7 +129,8 @@ static cleave_status reorder(operation *op, const rank_job *j, rank_round *round
         nested.action = INDEX_SCATTER;
         nested.op = CLEAVE_ASSIGN;
     }
-    CLEAVE_TRY(job_submit(op, &nested));
+    CLEAVE_TRY(packs_in_one_task(op, &nested) ? submit_pack(op, j, &nested)
+                                              : job_submit(op, &nested));
     return is_in_pieces && r->gathers ? copy_pieces(op, j, round, nested.values) : CLEAVE_OK;
 }
 

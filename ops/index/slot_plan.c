@@ -138,6 +138,11 @@ static cleave_status bind_shifts(operation *op, const rank_job *j, const rank_su
     return operation_own(op, *table);
 }
 
+/* Such a round's task has all the slots to itself, and puts the offsets straight into them. */
+static bool has_one_chunk(const rank_survey *s, const rank_round *round) {
+    return s->first_chunk[round->number + 1] - s->first_chunk[round->number] == 1;
+}
+
 static cleave_status submit_slots(operation *op, const rank_job *j, const rank_survey *s,
                                   const rank_round *round, cleave_view offsets) {
     const int64_t ranks = j->plan->routing->ranks, first = s->first_chunk[round->number];
@@ -150,10 +155,11 @@ static cleave_status submit_slots(operation *op, const rank_job *j, const rank_s
         indices = (row_range){indices.end, indices.end + chunk->end - chunk->begin};
         own = (row_range){own.end, own.end + slots_for(s, c, rank)};
         const slot_params p = {index_wrap(&s->params), s->params.index_type, (uint32_t)rank,
-                               survey_row(s, c)[rank]};
+                               survey_row(s, c)[rank], has_one_chunk(s, round)};
         const cleave_arg args[SLOTS_ARGUMENTS] = {
             [SLOTS_OUT] = cleave_out(rows_in(round->slots, &indices)),
-            [SLOTS_OFFSETS] = cleave_out(rows_in(offsets, &indices)),
+            [SLOTS_OFFSETS] =
+                cleave_out(p.has_offsets_by_slot ? offsets : rows_in(offsets, &indices)),
             [SLOTS_OWN] = cleave_out(rows_in(round->own, &own)),
             [SLOTS_INDEX] = cleave_in(rows_in(s->index, chunk)),
             [SLOTS_ROUTE] = cleave_in(rows_in(s->routes[round->number], &indices)),
@@ -190,9 +196,9 @@ static cleave_status send_requests(operation *op, rank_job *j, rank_round *round
     CLEAVE_TRY(create_numbers(j, round, ROWS_OF_SLOTS, "offsets", size, &asked));
     CLEAVE_TRY(operation_own(op, asked));
     if (round->asked[ranks] > 0)
-        CLEAVE_TRY(submit_slots(op, j, s, round, offsets));
+        CLEAVE_TRY(submit_slots(op, j, s, round, has_one_chunk(s, round) ? asked : offsets));
     op->options.no_plan_cache = true;
-    if (round->asked[ranks] > round->asked[0])
+    if (round->asked[ranks] > round->asked[0] && !has_one_chunk(s, round))
         CLEAVE_TRY(job_submit(op, &(index_job){INDEX_SCATTER, CLEAVE_ASSIGN, .axes = 1, .grain = 1,
                                                .value_grain = 1, .data = asked, .values = offsets,
                                                .index = round->slots, .has_locality = true,

@@ -7,7 +7,7 @@
 
 enum {
     SLOTS_OUT,     /* for each index */
-    SLOTS_OFFSETS, /* for each index: its row within the owner's slab */
+    SLOTS_OFFSETS, /* for each index, or each slot: its row within the owner's slab */
     SLOTS_OWN,     /* the same for each slot that this rank serves itself */
     SLOTS_INDEX,
     SLOTS_ROUTE,  /* each index's slot within the chunk */
@@ -20,6 +20,7 @@ typedef struct slot_params {
     int64_t wrap;
     number_type index_type;
     uint32_t own_rank, own_start; /* the chunk's first slot for that rank */
+    bool has_offsets_by_slot;
 } slot_params;
 
 typedef struct slot_work {
@@ -67,8 +68,10 @@ ELEMENT_FUNCTION void assign_slot(const slot_work *w, int64_t position, int64_t 
         owner += left / 2 & (uint32_t)passes;
     }
     const uint32_t slot = w->route[position];
-    store_unsigned(w->slots, w->slot_size, position, slot + w->shifts[owner]);
-    store_unsigned(w->offsets, w->offset_size, position, row - first_row);
+    const int64_t shifted = slot + w->shifts[owner];
+    store_unsigned(w->slots, w->slot_size, position, shifted);
+    store_unsigned(w->offsets, w->offset_size, w->params.has_offsets_by_slot ? shifted : position,
+                   row - first_row);
     if (owner == w->params.own_rank)
         store_unsigned(w->own, w->offset_size, slot - w->params.own_start, row - first_row);
 }

@@ -59,6 +59,13 @@ static void duplicates_keep_their_order_in_any_layout(void **state) {
     check_against_a_loop(*state, (cleave_layout){.block = 200}, 40, 20); /* in place */
 }
 
+static void so_do_they_on_the_host(void **state) {
+    skip_on_gpus(*state);
+    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.devices = "host"));
+    check_against_a_loop(rt, (cleave_layout){0}, ROWS, ROWS);
+    check_against_a_loop(rt, (cleave_layout){0}, ROWS, 20);
+}
+
 static void a_tight_budget_makes_rounds_and_a_tighter_one_uses_the_host(void **state) {
     int64_t share = ROWS * 8 / cleave_device_count(*state);
     check_against_a_loop(restart_with(state, &CLEAVE_CONFIG(.device_memory = 4 * share)),
@@ -156,6 +163,7 @@ static void masks_and_repeats_work_beyond_64_devices(void **state) {
 }
 
 SUITE_MAIN(SUITE_TEST(duplicates_keep_their_order_in_any_layout),
+           SUITE_TEST(so_do_they_on_the_host),
            SUITE_TEST(a_tight_budget_makes_rounds_and_a_tighter_one_uses_the_host),
            SUITE_TEST(a_kept_plan_sends_only_values_and_does_not_block),
            SUITE_TEST(two_ranks_exchange_one_message_however_many_devices_they_have),

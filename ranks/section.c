@@ -256,11 +256,13 @@ cleave_status section_check_not_held(const section *s, cleave_status status) {
         return status;
     if (status != CLEAVE_OK || s->plan.use_count == 0)
         return agreement_exchange(s->cluster, s->plan.name, status);
-    for (const section_use *use = s->plan.uses; use < s->plan.uses + s->plan.use_count; use++)
+    for (const section_use *use = s->plan.uses; use < s->plan.uses + s->plan.use_count; use++) {
+        /* It only orders, so the whole view need not fit one rank. */
+        const cleave_arg arg = {use->view, use->mode, .flags = ARG_FOR_CHILDREN};
+        const cleave_task trial = CLEAVE_TASK(.group = s->plan.group, .args = &arg, .arg_count = 1);
         CLEAVE_TRY(held_up_check_submission(
-            s->cluster, (submission){.action = TASK_MOVE,
-                                     .waiter = s->plan.name,
-                                     .task = CLEAVE_TASK(CLEAVE_ARGS({use->view, use->mode}))}));
+            s->cluster, (submission){.action = TASK_MOVE, .waiter = s->plan.name, .task = trial}));
+    }
     return CLEAVE_OK;
 }
 

@@ -4,7 +4,7 @@
  *
  * So in a section tasks may differ from rank to rank, new arrays exist on this rank alone, and
  * waits are local. Tasks may touch local arrays and this rank's cells of the plan's uses. A wait
- * for cells from another rank must follow section_exchange, or differing programs would hang.
+ * for cells from another rank must follow section_check_not_held, or it might never end.
  *
  * In a single process, a kernel or another section, a section does nothing. */
 #ifndef CLEAVE_RANKS_SECTION_H

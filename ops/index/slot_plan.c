@@ -210,7 +210,7 @@ static cleave_status send_requests(operation *op, rank_job *j, rank_round *round
 static cleave_status make_in_section(const operation *op, rank_job *j) {
     operation local;
     rank_survey s = {0};
-    CLEAVE_TRY(section_exchange(&j->section, find_own_runs(j->work, j->plan), NULL, NULL, 0));
+    CLEAVE_TRY(section_check_not_held(&j->section, find_own_runs(j->work, j->plan)));
     cleave_status status = operation_begin(&local, &j->work->values, 1, WITHIN(op));
     if (status != CLEAVE_OK)
         return swap_counts(j, &s, status);

@@ -203,7 +203,7 @@ static cleave_status exchange_buckets(grouper *g) {
 static cleave_status group_and_exchange(grouper *g) {
     cleave_view samples = {0};
     /* Ranks must know that their programs agree before they wait. */
-    CLEAVE_TRY(exchange(g, submit_sampling(g, &samples), g->in, 0));
+    CLEAVE_TRY(section_check_not_held(&g->section, submit_sampling(g, &samples)));
     CLEAVE_TRY(tell_all(g, samples.shape[0] > 0 ? read_table(samples, g->out) : CLEAVE_OK,
                         g->plan->most_samples));
     CLEAVE_TRY(exchange_pieces(g, group_chunks(g)));

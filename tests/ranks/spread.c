@@ -258,6 +258,8 @@ static void a_hold_is_followed_from_rank_to_rank(void **state) {
     FAILS(cleave_read(last, &value, sizeof value), CLEAVE_ERR_DEADLOCK, "would wait for ever");
     FAILS(cleave_slab_acquire(c, CLEAVE_IN, &slab), CLEAVE_ERR_DEADLOCK, "for ever");
     FAILS(cleave_npy_save(path, c), CLEAVE_ERR_DEADLOCK, "would wait for ever");
+    FAILS(cleave_gather(&(cleave_view){0}, b, cleave_index(c, "::-1"), 0, NULL),
+          CLEAVE_ERR_DEADLOCK, "would wait for ever");
     HOLDS(cleave_at(c, 0, -2), int64_t, length - 2);
     *(int64_t *)buffer->data = 21;
     cleave_release(buffer);

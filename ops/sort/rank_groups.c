@@ -4,6 +4,7 @@
 
 #include "ops/sort/kernels.h"
 #include "ops/sort/tasks.h"
+#include "ranks/agreement.h"
 #include "ranks/section.h"
 #include "runtime/acquire.h"
 #include "scheduler/graph/runtime.h"
@@ -17,19 +18,14 @@ typedef struct grouper {
     cleave_view keys, carried;
     int rank, ranks;
     VECTOR(stretch) own; /* chunks */
-    int64_t *out, *in;   /* room for any of the exchanges */
+    int64_t *records;    /* one for each rank, with room for any of the exchanges */
     rank_groups *result;
 } grouper;
 
-static cleave_status exchange(grouper *g, cleave_status status, void *in, int64_t words) {
-    return section_exchange(&g->section, status, g->out, in, (size_t)words * sizeof *g->out);
-}
-
-/* Gives every rank the first record. */
+/* Fills in the other ranks' records. */
 static cleave_status tell_all(grouper *g, cleave_status status, int64_t words) {
-    for (int rank = 1; rank < g->ranks; rank++)
-        memcpy(g->out + rank * words, g->out, (size_t)words * sizeof *g->out);
-    return exchange(g, status, g->in, words);
+    return agreement_all_gather(g->section.cluster, g->section.plan.name, status, g->records,
+                                (size_t)words * sizeof *g->records);
 }
 
 static cleave_status read_table(cleave_view table, int64_t *words) {
@@ -40,7 +36,7 @@ static cleave_status read_table(cleave_view table, int64_t *words) {
     return CLEAVE_OK;
 }
 
-static cleave_status submit_sampling(const grouper *g, cleave_view *own) {
+static cleave_status take_samples(const grouper *g) {
     const rank_plan *p = g->plan;
     cleave_view samples;
     int64_t taken = 0;
@@ -52,8 +48,8 @@ static cleave_status submit_sampling(const grouper *g, cleave_view *own) {
                                         cleave_rows(samples, taken, taken + count)));
         taken += count;
     }
-    *own = cleave_rows(samples, 0, taken);
-    return CLEAVE_OK;
+    int64_t *own = g->records + g->rank * p->most_samples;
+    return taken > 0 ? read_table(cleave_rows(samples, 0, taken), own) : CLEAVE_OK;
 }
 
 /* Puts all ranks' samples in the order of their positions. */
@@ -65,7 +61,7 @@ static cleave_status line_up_samples(const grouper *g, uint64_t *samples) {
     for (int64_t i = 0; i < p->chunks.all.count; i++) {
         const stretch *chunk = &p->chunks.all.items[i];
         int64_t count = samples_between(&p->plan, chunk->begin, chunk->end);
-        memcpy(samples, g->in + chunk->rank * p->most_samples + taken[chunk->rank],
+        memcpy(samples, g->records + chunk->rank * p->most_samples + taken[chunk->rank],
                (size_t)count * sizeof *samples);
         samples += count;
         taken[chunk->rank] += count;
@@ -153,16 +149,17 @@ static cleave_status group_chunks(grouper *g) {
 static cleave_status exchange_pieces(grouper *g, cleave_status status) {
     const rank_plan *p = g->plan;
     const int64_t words = (int64_t)p->chunks.most_turns * p->buckets.most_turns;
-    memset(g->out, 0, (size_t)(words * g->ranks) * sizeof *g->out);
+    memset(g->records, 0, (size_t)(words * g->ranks) * sizeof *g->records);
     for (int64_t i = 0; i < g->own.count && status == CLEAVE_OK; i++) {
         for (int64_t b = 0; b < p->plan.buckets; b++) {
             const stretch *bucket = &p->buckets.all.items[b];
             const int64_t *piece = piece_offset(p, g->result, &g->own.items[i], b);
-            g->out[bucket->rank * words + i * p->buckets.most_turns + bucket->turn] =
+            g->records[bucket->rank * words + i * p->buckets.most_turns + bucket->turn] =
                 piece[1] - piece[0];
         }
     }
-    return exchange(g, status, g->result->inbound, words);
+    return section_exchange(&g->section, status, g->records, g->result->inbound,
+                            (size_t)words * sizeof *g->records);
 }
 
 /* A dry run hears from no other rank, so it works out what they would say. */
@@ -189,23 +186,20 @@ static cleave_status exchange_buckets(grouper *g) {
     int64_t *bounds = g->result->bounds;
     for (int64_t b = 0; b < p->plan.buckets; b++)
         if (p->buckets.all.items[b].rank == g->rank)
-            g->out[p->buckets.all.items[b].turn] = bucket_size(g, b);
+            g->records[g->rank * words + p->buckets.all.items[b].turn] = bucket_size(g, b);
     CLEAVE_TRY(tell_all(g, CLEAVE_OK, words));
     for (int64_t b = 0; b < p->plan.buckets; b++) {
         const stretch *bucket = &p->buckets.all.items[b];
         bounds[b + 1] =
             bounds[b] + (g->op->runtime->dry_run ? bucket_size(g, b)
-                                                 : g->in[bucket->rank * words + bucket->turn]);
+                                                 : g->records[bucket->rank * words + bucket->turn]);
     }
     return CLEAVE_OK;
 }
 
 static cleave_status group_and_exchange(grouper *g) {
-    cleave_view samples = {0};
-    /* Ranks must know that their programs agree before they wait. */
-    CLEAVE_TRY(section_check_not_held(&g->section, submit_sampling(g, &samples)));
-    CLEAVE_TRY(tell_all(g, samples.shape[0] > 0 ? read_table(samples, g->out) : CLEAVE_OK,
-                        g->plan->most_samples));
+    CLEAVE_TRY(section_check_not_held(&g->section, CLEAVE_OK));
+    CLEAVE_TRY(tell_all(g, take_samples(g), g->plan->most_samples));
     CLEAVE_TRY(exchange_pieces(g, group_chunks(g)));
     return exchange_buckets(g);
 }
@@ -218,12 +212,11 @@ static cleave_status allocate(grouper *g) {
             CLEAVE_TRY(VECTOR_PUSH(&g->own, p->chunks.all.items[i]));
     const int64_t pieces = (int64_t)p->chunks.most_turns * p->buckets.most_turns;
     const size_t room = (size_t)(max64(p->most_samples, pieces) * g->ranks);
-    g->out = calloc(room, sizeof *g->out);
-    g->in = calloc(room, sizeof *g->in);
+    g->records = calloc(room, sizeof *g->records);
     r->offsets = calloc((size_t)(g->own.count * (p->plan.buckets + 1) + 1), sizeof *r->offsets);
     r->inbound = calloc((size_t)(pieces * g->ranks), sizeof *r->inbound);
     r->bounds = calloc((size_t)p->plan.buckets + 1, sizeof *r->bounds);
-    return g->out && g->in && r->offsets && r->inbound && r->bounds ? CLEAVE_OK : out_of_memory();
+    return g->records && r->offsets && r->inbound && r->bounds ? CLEAVE_OK : out_of_memory();
 }
 
 static cleave_status run_section(grouper *g) {
@@ -251,8 +244,7 @@ cleave_status rank_groups_make(operation *op, const rank_plan *p, cleave_view ke
     if (status == CLEAVE_OK)
         status = run_section(&g);
     VECTOR_FREE(&g.own);
-    free(g.out);
-    free(g.in);
+    free(g.records);
     return status;
 }
 

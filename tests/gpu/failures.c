@@ -192,17 +192,36 @@ static cleave_status run_dry_step(cleave_runtime *rt) {
     return CLEAVE_OK;
 }
 
+static cleave_status add_after_a_task(void *context) {
+    cleave_view *values = context;
+    cleave_future *first;
+    CLEAVE_TRY(
+        cleave_submit(cleave_runtime_of(*values), &CLEAVE_TASK(.kernel = &idle_kernel), &first));
+    cleave_status status =
+        cleave_add(values, *values, *values, &CLEAVE_OPTIONS(CLEAVE_AFTER(first)));
+    cleave_future_release(first);
+    return status;
+}
+
+static cleave_status replay_and_sort(cleave_runtime *rt) {
+    cleave_view values;
+    CLEAVE_TRY(
+        cleave_array_create(rt, &CLEAVE_ARRAY(.dtype = CLEAVE_INT64, CLEAVE_SHAPE(100)), &values));
+    CLEAVE_TRY(cleave_iterate(rt, add_after_a_task, &values, 2));
+    return cleave_sort(&values, values, NULL);
+}
+
 /* The failures start before the runtime does. */
-static void a_malloc_fails_in_a_dry_run(void **state) {
-    (void)state;
+static void fail_each_malloc_in_a_dry_run(const char *job, scenario run) {
     int64_t blocks = malloc_live_blocks();
-    setenv("CLEAVE_DRY_RUN", "1x2", 1);
+    snprintf(attempt, sizeof attempt, "a dry run of %s", job);
+    setenv("CLEAVE_DRY_RUN", job, 1);
     for (bool has_failed = true; has_failed;) {
         cleave_runtime *rt = NULL;
         malloc_start_failing(repeats(), false);
         cleave_status status = keep_first(CLEAVE_OK, cleave_runtime_create(NULL, &rt));
         if (status == CLEAVE_OK)
-            status = keep_first(status, run_dry_step(rt));
+            status = keep_first(status, run(rt));
         status = keep_first(status, cleave_runtime_destroy(rt));
         has_failed = malloc_stop_failing();
         EVENTUALLY(malloc_live_blocks() == blocks);
@@ -212,6 +231,14 @@ static void a_malloc_fails_in_a_dry_run(void **state) {
             check_error(status, CLEAVE_ERR_MEMORY, "memory");
     }
     unsetenv("CLEAVE_DRY_RUN");
+    *attempt = '\0';
+}
+
+/* That is also how one process reaches the code for several ranks. */
+static void a_malloc_fails_in_a_dry_run(void **state) {
+    (void)state;
+    fail_each_malloc_in_a_dry_run("1x2", run_dry_step);
+    fail_each_malloc_in_a_dry_run("2x1:1", replay_and_sort);
 }
 
 static int report_attempt(void **state) {

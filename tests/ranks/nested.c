@@ -91,6 +91,32 @@ static void a_failed_input_poisons_the_sorted_output(void **state) {
     HOLDS(cleave_index(out, "::250"), int64_t, 0, 250, 500);
 }
 
+/* Only the last rank has a task behind the hold. The others would wait for its messages. */
+static void a_sort_or_gather_behind_a_hold_is_refused_on_all_ranks(void **state) {
+    cleave_runtime *rt = *state;
+    const int64_t count = 600;
+    cleave_view from = make_counting(rt, count, 0), to = make_counting(rt, count, 0);
+    cleave_view unrelated = make_counting(rt, count, 0), out = make_counting(rt, count, 0);
+    cleave_view rolled = make_counting(rt, count, 0);
+    const cleave_buffer *held;
+    cleave_future *done;
+    OK(cleave_acquire(cleave_rows(from, count - 1, count), CLEAVE_INOUT, &held));
+    OK(cleave_assign(to, from, &CLEAVE_OPTIONS(.done = &done)));
+    OK(cleave_roll(&rolled, to, count / 2, 0, NULL));
+    const cleave_options after = CLEAVE_OPTIONS(CLEAVE_AFTER(done));
+    FAILS(cleave_sort(&out, rolled, NULL), CLEAVE_ERR_DEADLOCK, "would wait for ever");
+    FAILS(cleave_gather(&out, from, rolled, 0, NULL), CLEAVE_ERR_DEADLOCK, "would wait for ever");
+    FAILS(cleave_sort(&out, unrelated, &after), CLEAVE_ERR_DEADLOCK, "would wait for ever");
+    OK(cleave_sort(&unrelated, unrelated, &CLEAVE_OPTIONS(.descending = true)));
+    OK(cleave_gather(&out, to, unrelated, 0, NULL));
+    *(int64_t *)held->data = -1;
+    cleave_release(held);
+    cleave_future_release(done);
+    HOLDS(cleave_index(out, "::250"), int64_t, -1, 349, 99);
+    OK(cleave_sort(&out, rolled, NULL));
+    HOLDS(cleave_index(out, "::250"), int64_t, -1, 249, 499);
+}
+
 /* Value i is (i * 7) % 1100, so each of those occurs twice. */
 static void ordering_is_right_beyond_64_devices(void **state) {
     cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.devices = "emu:24"));
@@ -176,6 +202,30 @@ static void a_child_cannot_name_another_ranks_device(void **state) {
     FAILS(cleave_wait(rt), CLEAVE_ERR_UNSUPPORTED, "stays on its parent's rank");
 }
 
+static cleave_view made_in_a_kernel;
+
+static cleave_status make_and_destroy(const cleave_call *call) {
+    made_in_a_kernel = cleave_detach(CLEAVE_NEW(call->runtime, CLEAVE_INT64, CLEAVE_SHAPE(6)));
+    return cleave_array_destroy(*(const cleave_view *)call->params);
+}
+
+static void a_kernels_arrays_are_its_ranks_and_the_others_are_not(void **state) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.cpu = make_and_destroy);
+    cleave_runtime *rt = *state;
+    cleave_view shared = make_counting(rt, 6, 0);
+    for (int rank = 0; rank < cleave_rank_count(rt); rank++)
+        OK(cleave_submit(rt,
+                         &CLEAVE_TASK(.kernel = &kernel, .on_host = true, CLEAVE_PARAMS(shared),
+                                      .home_range = {cleave_rank_devices(rt, rank).first, 1}),
+                         NULL));
+    FAILS(cleave_wait(rt), CLEAVE_ERR_UNSUPPORTED, "cannot destroy it");
+    FAILS(submit_set(made_in_a_kernel, 1, 0), CLEAVE_ERR_UNSUPPORTED, "this rank alone");
+    FAILS(cleave_add(&shared, shared, made_in_a_kernel, NULL), CLEAVE_ERR_UNSUPPORTED,
+          "this rank alone");
+    OK(cleave_array_destroy(made_in_a_kernel));
+    HOLDS(shared, int64_t, 0, 1, 2, 3, 4, 5);
+}
+
 typedef struct loop {
     cleave_view x, y, index, total;
     int calls;
@@ -242,6 +292,28 @@ static void a_replay_equals_the_plain_loop_and_sends_no_more(void **state) {
     OK(cleave_read(plain.total, &total, sizeof total));
     check_bytes(replayed.x, expected, sizeof expected, __FILE__, __LINE__);
     HOLDS(replayed.total, int64_t, total);
+}
+
+static void a_replay_recovers_from_a_bad_index(void **state) {
+    cleave_runtime *rt = *state;
+    loop loops[] = {make_loop(rt), make_loop(rt)};
+    cleave_recording *recording = NULL;
+    int64_t totals[2];
+    for (int i = 0; i < 2; i++) {
+        loop *l = &loops[i];
+        l->total = CLEAVE_NEW(rt, CLEAVE_INT64);
+        OK(i == 0 ? step(l) : cleave_record(rt, step, l, &recording));
+        OK(submit_set(cleave_rows(l->index, 299, 300), 300, 0));
+        OK(i == 0 ? step(l) : cleave_replay(recording, 1, NULL));
+        FAILS(cleave_wait(rt), CLEAVE_ERR_INDEX, "300");
+        OK(cleave_clear_failure(l->x, NULL));
+        OK(cleave_clear_failure(l->y, NULL));
+        OK(cleave_clear_failure(l->total, NULL));
+        disturb(l);
+        OK(i == 0 ? step(l) : cleave_replay(recording, 1, NULL));
+        OK(cleave_read(l->total, &totals[i], sizeof totals[i]));
+    }
+    assert_int_equal(totals[0], totals[1]);
 }
 
 /* Writes x and y with one operation of each family, none of which may wait. */
@@ -382,10 +454,13 @@ static void what_cannot_be_replayed_is_refused_on_all_ranks(void **state) {
 SUITE_MAIN(SUITE_TEST(a_sort_is_stable_in_any_layout),
            SUITE_TEST(a_sort_sends_the_values_that_change_ranks),
            SUITE_TEST(a_failed_input_poisons_the_sorted_output),
+           SUITE_TEST(a_sort_or_gather_behind_a_hold_is_refused_on_all_ranks),
            SUITE_TEST(ordering_is_right_beyond_64_devices),
            SUITE_TEST(children_call_operations_on_their_parents_rank),
            SUITE_TEST(a_child_cannot_name_another_ranks_device),
+           SUITE_TEST(a_kernels_arrays_are_its_ranks_and_the_others_are_not),
            SUITE_TEST(a_replay_equals_the_plain_loop_and_sends_no_more),
+           SUITE_TEST(a_replay_recovers_from_a_bad_index),
            SUITE_TEST(operations_give_the_same_in_a_kernel_and_in_a_replay),
            SUITE_TEST(passes_keep_the_order_of_streams_and_futures),
            SUITE_TEST(what_cannot_be_replayed_is_refused_on_all_ranks))

@@ -10,7 +10,7 @@ typedef struct classifier {
     const uint64_t *splitters;
     int64_t length;
     /* Their keys as a heap: node n has children 2n and 2n + 1, so a step needs no branch. */
-    uint64_t tree[SORT_MOST_BUCKETS];
+    uint64_t tree[SORT_LONGEST_TABLE];
 } classifier;
 
 void classifier_prepare(classifier *c);

@@ -30,8 +30,8 @@ static key_run run_in(void *scratch, int64_t count, int which, bool positions) {
     return (key_run){keys, positions ? (int64_t *)keys + 2 * scratch_pitch(count) : NULL};
 }
 
-void choose_splitters(const choice_params *p, uint64_t *scratch, uint64_t *splitters) {
-    const sort_plan *plan = &p->plan;
+void choose_splitters(const sort_plan *plan, const int32_t *first_samples, uint64_t *scratch,
+                      uint64_t *splitters) {
     key_run samples = run_in(scratch, plan->samples, 0, true);
     for (int64_t i = 0; i < plan->samples; i++)
         samples.positions[i] = sample_position(plan, i);
@@ -39,23 +39,24 @@ void choose_splitters(const choice_params *p, uint64_t *scratch, uint64_t *split
 
     memset(splitters, 0xFF, 2 * (size_t)plan->table_length * sizeof *splitters);
     for (int64_t bucket = 1; bucket < plan->buckets; bucket++) {
-        int64_t sample = p->first_samples[bucket];
+        int64_t sample = first_samples[bucket];
         splitters[bucket - 1] = samples.keys[sample];
         splitters[plan->table_length + bucket - 1] = (uint64_t)samples.positions[sample];
     }
 }
 
 static cleave_status choose_cpu(const cleave_call *call) {
+    const choice_params *p = call->params;
     const cleave_buffer *samples = &call->args[CHOOSE_SAMPLES];
     uint64_t *scratch = call->args[CHOOSE_SCRATCH].data;
     memcpy(scratch, samples->data, (size_t)samples->count * sizeof *scratch);
-    choose_splitters(call->params, scratch, call->args[CHOOSE_SPLITTERS].data);
+    choose_splitters(&p->plan, p->first_samples, scratch, call->args[CHOOSE_SPLITTERS].data);
     return CLEAVE_OK;
 }
 
 ALWAYS_INLINE void scatter_sized(int bytes, char *values, int64_t *positions, cleave_buffer chunk,
                                  int64_t begin, const uint16_t *buckets, const int64_t *starts) {
-    int64_t next[SORT_MOST_BUCKETS];
+    int64_t next[SORT_LONGEST_TABLE];
     memcpy(next, starts, sizeof next);
     for (int64_t i = 0; i < chunk.count; i++) {
         int64_t at = next[buckets[i]]++;
@@ -73,7 +74,7 @@ static cleave_status group_cpu(const cleave_call *call) {
     const sort_plan *plan = &p->plan;
     const cleave_buffer *chunk = &call->args[GROUP_CHUNK];
     uint16_t *buckets = call->args[GROUP_SCRATCH].data;
-    int64_t next[SORT_MOST_BUCKETS] = {0};
+    int64_t next[SORT_LONGEST_TABLE] = {0};
     uint64_t keys[BLOCK_LENGTH] = {0};
     classifier c = {call->args[GROUP_SPLITTERS].data, plan->table_length};
     classifier_prepare(&c);

@@ -77,7 +77,8 @@ static inline const cleave_buffer *sorted_keys_of(const cleave_call *call, const
 
 #ifndef __cplusplus
 /* What sort_choose does. The scratch memory begins with the samples. */
-void choose_splitters(const choice_params *p, uint64_t *scratch, uint64_t *splitters);
+void choose_splitters(const sort_plan *plan, const int32_t *first_samples, uint64_t *scratch,
+                      uint64_t *splitters);
 
 extern const cleave_kernel sort_sample, sort_choose, sort_group, sort_bucket;
 #endif

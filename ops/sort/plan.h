@@ -13,6 +13,9 @@
 /* The pieces number chunks times buckets, and each is an argument of a task. */
 #define SORT_MOST_BUCKETS 1024
 
+/* Across ranks each has only its own pieces, so the limit is that of the tables for grouping. */
+#define SORT_LONGEST_TABLE 4096
+
 /* Chunks end where partitions do, unless there are more than this many. */
 #define SORT_MOST_PARTS 64
 

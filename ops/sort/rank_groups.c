@@ -77,12 +77,12 @@ static cleave_status find_splitters(grouper *g, cleave_view *splitters) {
     uint64_t *scratch = malloc((size_t)(scratch_words + words) * sizeof *scratch);
     if (!scratch)
         return out_of_memory();
-    choice_params choice = {p->plan};
+    int32_t first_samples[SORT_LONGEST_TABLE];
     for (int64_t b = 0; b < p->plan.buckets; b++)
-        choice.first_samples[b] = first_sample_of_bucket(&p->plan, p->buckets.all.items[b].begin);
+        first_samples[b] = first_sample_of_bucket(&p->plan, p->buckets.all.items[b].begin);
     cleave_status status = line_up_samples(g, scratch);
     if (status == CLEAVE_OK) {
-        choose_splitters(&choice, scratch, scratch + scratch_words);
+        choose_splitters(&p->plan, first_samples, scratch, scratch + scratch_words);
         status = cleave_write(*splitters, scratch + scratch_words, (size_t)words * sizeof *scratch);
     }
     free(scratch);

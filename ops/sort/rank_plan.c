@@ -64,11 +64,11 @@ cleave_status rank_plan_can_follow(const cleave_runtime *rt, cleave_view keys, b
 
 static cleave_status choose_buckets(const cleave_runtime *rt, cleave_view out, stretch_list *l) {
     CLEAVE_TRY(follow_parts(rt, out, true, MOST_BUCKETS_PER_RANK, l));
-    if (l->all.count > 0 && l->all.count <= SORT_MOST_BUCKETS)
+    if (l->all.count > 0 && l->all.count <= SORT_LONGEST_TABLE)
         return CLEAVE_OK;
     l->all.count = 0;
     const int64_t ranks = cleave_rank_count(rt), length = out.shape[0];
-    const int64_t count = min64(min64(ranks, SORT_MOST_BUCKETS), length);
+    const int64_t count = min64(min64(ranks, SORT_LONGEST_TABLE), length);
     for (int64_t i = 0; i < count; i++) {
         stretch even = {even_cut(length, count, i), even_cut(length, count, i + 1),
                         .rank = (int)(i * ranks / count)};

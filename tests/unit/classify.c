@@ -5,8 +5,8 @@
 
 static void keys_find_their_buckets_in_tables_of_every_length(void **state) {
     (void)state;
-    static uint64_t splitters[2 * SORT_MOST_BUCKETS];
-    for (int64_t length = 2; length <= SORT_MOST_BUCKETS; length *= 2) {
+    static uint64_t splitters[2 * SORT_LONGEST_TABLE];
+    for (int64_t length = 2; length <= SORT_LONGEST_TABLE; length *= 2) {
         /* Pairs of splitters are equal, and the last few are padding. */
         const uint64_t step = UINT64_MAX / (uint64_t)length;
         memset(splitters, 0xFF, sizeof splitters);

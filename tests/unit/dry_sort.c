@@ -32,6 +32,8 @@ static void a_rank_sends_one_message_to_each_other(void **state) {
     assert_int_equal(small.messages, 3);
     assert_int_equal(large.messages, 127);
     assert_int_equal(cost_of_sorting("4x32").messages, 3);
+    /* These pieces are not equal, so a few values go on to a neighbour. */
+    assert_in_range(cost_of_sorting("1100x1:1099").messages, 1099, 1100);
     assert_int_equal(large.bytes_between_ranks, 8 * PER_DEVICE * 8 / 128 * 127);
     assert_in_range(large.tasks, 1, small.tasks);
 }

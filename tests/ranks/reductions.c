@@ -289,6 +289,27 @@ static void a_failure_on_the_last_rank_reaches_the_result(void **state) {
     FAILS(cleave_wait(rt), CLEAVE_ERR_INDEX, "10 of the values");
 }
 
-UNIT_MAIN(SUITE_TEST(the_bits_are_those_of_one_process),
+static cleave_status do_nothing(const cleave_call *call) {
+    (void)call;
+    return CLEAVE_OK;
+}
+
+/* The first rank's part is at home on its host, and only the last rank's on a GPU. */
+static void all_ranks_refuse_a_fallback_on_one(void **state) {
+    static const cleave_kernel kernel = CLEAVE_KERNEL(.cpu = do_nothing);
+    if (cleave_device_count_of_kind(*state, CLEAVE_DEVICE_CUDA) == 0)
+        skip();
+    cleave_runtime *rt =
+        restart_with(state, &CLEAVE_CONFIG(.devices = "host+cuda", .strict_check = true));
+    const cleave_share shares[] = {{0, 1}, {cleave_device_count(rt) - 1, 1}};
+    cleave_view a =
+        CLEAVE_NEW(rt, CLEAVE_INT64, CLEAVE_SHAPE(2), .layout = {.parts = 2, .shares = shares});
+    FAILS(cleave_launch(rt, &CLEAVE_TASK(.kernel = &kernel, CLEAVE_ARGS(cleave_over(a))), NULL),
+          CLEAVE_ERR_INVALID, "strict check");
+    OK(cleave_wait(rt));
+}
+
+UNIT_MAIN(SUITE_TEST(all_ranks_refuse_a_fallback_on_one),
+          SUITE_TEST(the_bits_are_those_of_one_process),
           SUITE_TEST(partial_results_are_combined_in_the_order_of_the_parts),
           SUITE_TEST(a_failure_on_the_last_rank_reaches_the_result))

@@ -8,6 +8,7 @@
 #include "core/shape.h"
 #include "ranks/agreement.h"
 #include "runtime/borrow.h"
+#include "scheduler/graph/dry_run.h"
 
 #include <cleave/ranks.h>
 #include <cleave/slab.h>
@@ -190,6 +191,8 @@ cleave_status slab_join(cleave_runtime *rt, const cleave_array_spec *spec, slab_
     if (!rt)
         return FAIL(CLEAVE_ERR_INVALID, "the runtime is NULL");
     CLEAVE_TRY(runtime_check_may_wait(JOINING));
+    if (rt->dry_run && rt->cluster)
+        dry_run_assume(rt, "every rank's slab is as long as this one's");
     joining j = {rt, cleave_rank(rt), cleave_rank_count(rt), .memory = memory};
     cleave_status status = gather_parts(&j, read_spec(&j, spec, array));
     if (status == CLEAVE_OK)

@@ -70,13 +70,24 @@ static cleave_status import_rows(cleave_runtime *rt, const struct ArrowSchema *s
     return status;
 }
 
+static cleave_status refuse_dictionaries(const cleave_table *table) {
+    for (int i = 0; i < table->count; i++)
+        if (dictionaries_of(table)[i].columns)
+            return FAIL(CLEAVE_ERR_UNSUPPORTED,
+                        "column %d has a dictionary, so its codes may mean something else on each "
+                        "rank; import its indices as plain integers",
+                        i);
+    return CLEAVE_OK;
+}
+
 static cleave_status import_slab(cleave_runtime *rt, const struct ArrowSchema *schema,
                                  foreign_array *from, const char *const *columns,
                                  cleave_table *table) {
     section s;
     CLEAVE_TRY(runtime_check_may_wait(IMPORTING_SLABS));
     CLEAVE_TRY(section_begin(&s, rt, &(section_plan){.name = IMPORTING_SLABS}));
-    CLEAVE_TRY(slab_visit_end(&s, import_rows(rt, schema, from, columns, table)));
+    cleave_status status = import_rows(rt, schema, from, columns, table);
+    CLEAVE_TRY(slab_visit_end(&s, status == CLEAVE_OK ? refuse_dictionaries(table) : status));
     return arrow_join_tables(&from->foreign, table);
 }
 

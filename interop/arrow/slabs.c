@@ -9,21 +9,15 @@
 
 static cleave_status check_same_columns(const foreign *f, const cleave_table *table) {
     uint64_t digest = (uint64_t)table->count;
-    cleave_status status = CLEAVE_OK;
     for (int i = 0; i < table->count; i++) {
         const char *name = table->columns[i].name ? table->columns[i].name : "";
-        if (cleave_table_dictionary(table, i))
-            status = FAIL(CLEAVE_ERR_UNSUPPORTED,
-                          "column '%s' has a dictionary, and so its codes may mean something else "
-                          "on each rank; import its indices as plain integers",
-                          name);
         do
             digest = scramble(digest + 1) + (uint64_t)*name;
         while (*name++);
     }
     /* Digests that differ share a bit with their complements. */
     int64_t either[] = {(int64_t)digest, (int64_t)~digest};
-    CLEAVE_TRY(agreement_reduce(f->runtime->cluster, IMPORTING_SLABS, status, either,
+    CLEAVE_TRY(agreement_reduce(f->runtime->cluster, IMPORTING_SLABS, CLEAVE_OK, either,
                                 COUNT_OF(either), WORDS_OR));
     return either[0] & either[1] ? FAIL(CLEAVE_ERR_INVALID, "the ranks' tables differ in columns")
                                  : CLEAVE_OK;

@@ -291,6 +291,31 @@ static void a_stream_has_the_ranks_own_blocks(void **state) {
     OK(cleave_array_destroy(table));
 }
 
+static void check_tables_that_do_not_join(void) {
+    const void *buffers[] = {NULL, own};
+    const struct ArrowArray zero = {
+        .length = 1, .n_buffers = 2, .buffers = buffers, .release = release_arrow};
+    struct ArrowArray inner = zero, *children[] = {&inner};
+    struct ArrowSchema field = {
+        .format = "l", .name = rank == 0 ? "x" : "y", .release = keep_schema};
+    struct ArrowSchema schema = {.format = "+s",
+                                 .n_children = 1,
+                                 .children = (struct ArrowSchema *[]){&field},
+                                 .release = keep_schema};
+    struct ArrowDeviceArray array = {zero, .device_type = ARROW_DEVICE_CPU};
+    cleave_table table;
+    array.array.n_buffers = array.array.n_children = 1;
+    array.array.children = children;
+    FAILS(cleave_arrow_import_with(rt, &schema, &array, &CLEAVE_IMPORT(.slab = true), &table),
+          CLEAVE_ERR_INVALID, "differ in columns");
+
+    schema = (struct ArrowSchema){.format = "l", .dictionary = &field, .release = keep_schema};
+    array.array = zero;
+    array.array.dictionary = &inner;
+    FAILS(cleave_arrow_import_with(rt, &schema, &array, &CLEAVE_IMPORT(.slab = true), &table),
+          CLEAVE_ERR_UNSUPPORTED, "has a dictionary");
+}
+
 static void a_fault_on_one_rank_is_refused_on_all(void **state) {
     (void)state;
     const bool is_last = rank == ranks - 1;
@@ -311,6 +336,8 @@ static void a_fault_on_one_rank_is_refused_on_all(void **state) {
     spec = own_spec();
     spec.shape[1] -= is_last;
     FAILS(cleave_slab_bind(rt, &spec, own, &whole), CLEAVE_ERR_INVALID, "on another axis");
+
+    check_tables_that_do_not_join();
 
     struct DLManagedTensorVersioned *tensor;
     cleave_view imported;

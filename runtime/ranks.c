@@ -54,8 +54,14 @@ static void leave_at_exit(int exit_status, void *joined_process) {
         return;
     }
     if (!list_is_empty(clusters) &&
-        agreement_check(LIST_FIRST(clusters, cluster, link)->runtime, "exit"))
+        agreement_check(LIST_FIRST(clusters, cluster, link)->runtime, "exit") != CLEAVE_OK &&
+        network_is_broken()) {
+        /* MPICH's launcher would end the job with this success, so the others' failures go first.
+         */
+        network_leave_after_failure();
+        sleep(1);
         return;
+    }
     agreement_close(cleave_fail(CLEAVE_ERR_UNSUPPORTED, "the program is exiting"));
     for (int waits = 0; waits <= 1; waits++) {
         LIST_EACH (cluster, c, clusters, link) {

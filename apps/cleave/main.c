@@ -141,6 +141,9 @@ static void print_failure(const invocation *s) {
 static bool is_left_to_speak(const invocation *s) {
     if (app_speaks(&s->app))
         return true;
+    /* MPICH's launcher, which sets this, neither needs that nor ends the ranks that linger. */
+    if (s->is_wrong_usage && getenv("MPI_LOCALNRANKS"))
+        return false;
     if (!s->app.runtime)
         sleep(LINGERING_SECONDS);
     return !s->app.runtime;

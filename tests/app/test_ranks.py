@@ -157,11 +157,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(three):
     three.fails("sort", data, "-o", "absent/out.npy", says="cannot write 'absent/out.npy'")
     three.fails("sort", "/dev/stdin", "-o", "out.npy", says="not a regular file")
     three.fails("groupby", "-", "--key", "a", "--mean", "b", says="not a regular file")
-    # Without a runtime the other ranks linger, and MPICH's launcher may say that it killed them.
-    done = three.run("sort", "--size", 9, "-o", "new.npy", "--devices", "emu:65")
-    assert done.returncode in ((2, 9, 2 | 9) if IS_MPICH else (2,)) and not done.stdout
-    assert done.stderr.count("\n") == 1 and "limit of 64" in done.stderr
-    assert not (three.folder / "new.npy").exists()
+    three.fails("sort", data, "-o", "out.npy", "--devices", "emu:65", status=2, says="limit of 64")
     three.fails("sort", "--size", 9, "--policy", "none", status=2, says="unknown policy")
 
 

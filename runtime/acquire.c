@@ -6,8 +6,8 @@
 #include "core/view.h"
 #include "ranks/agreement.h"
 #include "ranks/same_values.h"
-#include "runtime/borrow.h"
 #include "runtime/dispatch.h"
+#include "runtime/lent_memory.h"
 #include "runtime/slab_visit.h"
 #include "scheduler/execute/execute.h"
 #include "scheduler/graph/array.h"
@@ -117,8 +117,8 @@ cleave_status cleave_slab_acquire(cleave_view view, cleave_mode mode,
     cleave_part slab;
     section s;
     CLEAVE_TRY(slab_visit_begin(&s, array->runtime, &plan, &slab));
-    bool is_lent =
-        (may_write || mode == CLEAVE_IN) && borrow_covers(&slab.view, array->runtime->machine.host);
+    bool is_lent = (may_write || mode == CLEAVE_IN) &&
+                   lent_memory_covers(&slab.view, array->runtime->machine.host);
     cleave_status status = slab_visit_end(
         &s, acquire(slab.view, mode, is_lent ? FOR_PROGRAM_IN_ITS_MEMORY : FOR_PROGRAM,
                     buffer ? &held : NULL));

@@ -156,22 +156,6 @@ cleave_status cleave_array_adopt(cleave_runtime *rt, const cleave_array_spec *gi
     return borrow_array(rt, &spec, LENT_SHARES, NULL, array);
 }
 
-bool borrow_covers(const cleave_view *view, const device *d) {
-    array_object *array = array_of(view);
-    region cells;
-    bool is_exact, is_lent = false;
-    if (!array->lender || cleave_count(*view) * cleave_dtype_size(view->dtype) == 0 ||
-        geometry_footprint(&array->store.geometry, view, &cells, &is_exact) != CLEAVE_OK)
-        return false;
-    runtime_lock(array->runtime);
-    for (tree_node *n = tree_first(&array->store.instances, &cells); n; n = tree_next(n, &cells)) {
-        const instance *i = instance_of_node(n);
-        is_lent |= i->lender && instance_device(i) == d && region_contains(n->region, &cells);
-    }
-    runtime_unlock(array->runtime);
-    return is_lent;
-}
-
 /* Every rank gets all of a bound array back, and of any other its own parts. */
 typedef struct write_back {
     array_object *array;

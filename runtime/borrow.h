@@ -17,9 +17,6 @@ cleave_status borrow_array(cleave_runtime *rt, const cleave_array_spec *spec, le
 /* Submits what brings the current values into the caller's memory, after every other use of it. */
 cleave_status borrow_write_back(array_object *array);
 
-/* Whether all of a valid view lies in memory of the caller's on that device. Without the lock. */
-bool borrow_covers(const cleave_view *view, const device *d);
-
 /* For an array that is being destroyed. Sets *may_go unless tasks could still touch memory that
  * the caller will reuse. */
 cleave_status borrow_hand_back(array_object *array, bool *may_go);

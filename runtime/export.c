@@ -2,8 +2,8 @@
 #include "runtime/export.h"
 
 #include "core/view.h"
-#include "runtime/borrow.h"
 #include "runtime/dispatch.h"
+#include "runtime/lent_memory.h"
 
 static cleave_status submit_and_wait(cleave_runtime *rt, exported *e, const cleave_arg *args,
                                      int target) {
@@ -29,7 +29,7 @@ static cleave_status submit_and_wait(cleave_runtime *rt, exported *e, const clea
 static cleave_arg argument_for(const cleave_runtime *rt, const cleave_view *view, int target) {
     const device *d = target < 0 ? rt->machine.host : &rt->machine.devices[target];
     cleave_arg arg = cleave_in(*view);
-    if (view_check(view) == CLEAVE_OK && borrow_covers(view, d))
+    if (view_check(view) == CLEAVE_OK && lent_memory_covers(view, d))
         arg.flags |= ARG_IN_LENT_MEMORY;
     return arg;
 }

@@ -1,6 +1,8 @@
 /* Submits a mapping's tiles, and brings home what was computed elsewhere. */
 #include "ops/copy/mapping.h"
 
+#include "ops/copy/copy_kernel.h"
+#include "ranks/section.h"
 #include "runtime/dispatch.h"
 #include "scheduler/execute/own_copy.h"
 
@@ -40,4 +42,26 @@ cleave_status mapping_submit(const operation *op, mapping *m, int leader) {
         return CLEAVE_OK;
     return tile_frame_by_rank(op, &(frame){1, out}, 0, &(tile_access){"prefetch", CLEAVE_IN},
                               send_home, NULL);
+}
+
+static cleave_status copy_own_parts(const operation *op, const section *s, cleave_view from) {
+    for (cleave_part part = {0}; section_next_part(s, &part);) {
+        const cleave_arg args[] = {cleave_out(part.view),
+                                   cleave_in(cleave_rows(from, part.begin[0], part.end[0]))};
+        CLEAVE_TRY(dispatch_submit(
+            op->runtime,
+            &(submission){.hooks.called = count_copy,
+                          .task = CLEAVE_TASK(.kernel = &copy_kernel, .args = args, .arg_count = 2,
+                                              .on_host = true, .group = op->group)},
+            NULL));
+    }
+    return CLEAVE_OK;
+}
+
+cleave_status mapping_copy_on_host(const operation *op, cleave_view to, cleave_view from) {
+    const section_use uses[] = {{to, CLEAVE_OUT}, {from, CLEAVE_IN}};
+    const section_plan plan = {"copy", op->group, &to, uses, COUNT_OF(uses), .is_on_host = true};
+    section s;
+    CLEAVE_TRY(section_begin(&s, op->runtime, &plan));
+    return section_end(&s, copy_own_parts(op, &s, from));
 }

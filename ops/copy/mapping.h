@@ -17,4 +17,8 @@ typedef struct mapping {
 /* Submits the tiles of a mapping whose inputs are safe to read, with a leader for tile_frame. */
 cleave_status mapping_submit(const operation *op, mapping *m, int leader);
 
+/* The library's own copy of one vector to another of the same type and length, which it does not
+ * overlap. No device is used: each rank's host writes the parts that are at home there. */
+cleave_status mapping_copy_on_host(const operation *op, cleave_view to, cleave_view from);
+
 #endif

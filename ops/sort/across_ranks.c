@@ -4,6 +4,7 @@
 #include "ops/sort/across_ranks.h"
 
 #include "ops/base/planner.h"
+#include "ops/copy/mapping.h"
 #include "ops/sort/rank_groups.h"
 #include "ops/sort/sample_sort.h"
 #include "ops/sort/tasks.h"
@@ -56,6 +57,13 @@ static cleave_status create_buckets(rank_sorter *s) {
     if (status != CLEAVE_OK || !p->plan.with_positions)
         return status;
     return operation_temporary_like(s->op, s->values, s->given.order.dtype, &s->positions);
+}
+
+/* What is sorted on the host would only pass through the devices. */
+static cleave_status copy_values(const rank_sorter *s, cleave_view to, cleave_view from) {
+    if (s->plan.plan.on_host && !view_is_in_shreds(&to) && section_can_write(&to))
+        return mapping_copy_on_host(s->op, to, from);
+    return cleave_assign(to, from, WITHIN(s->op));
 }
 
 static int by_step(const void *a, const void *b) {
@@ -113,7 +121,7 @@ static cleave_status move_pieces(rank_sorter *s, const piece_list *out, const pi
     const int kept = take_step(out, &sent, 0, from, views);
     const int arrived = take_step(in, &received, 0, to, views + kept);
     for (int i = 0; i < arrived; i++)
-        CLEAVE_TRY(cleave_assign(views[kept + i], views[i], WITHIN(s->op)));
+        CLEAVE_TRY(copy_values(s, views[kept + i], views[i]));
     for (int step = 1; step < s->ranks; step++) {
         int count = take_step(out, &sent, step, from, views);
         if (count > 0)
@@ -170,9 +178,8 @@ static cleave_status sort_buckets(rank_sorter *s) {
                                              .use_count = s->positions.array ? 2 : 1}));
     CLEAVE_TRY(section_end(&s->section, fill_and_sort(s)));
     if (s->given.sorted.array)
-        CLEAVE_TRY(cleave_assign(s->given.sorted, s->values, WITHIN(s->op)));
-    return s->given.order.array ? cleave_assign(s->given.order, s->positions, WITHIN(s->op))
-                                : CLEAVE_OK;
+        CLEAVE_TRY(copy_values(s, s->given.sorted, s->values));
+    return s->given.order.array ? copy_values(s, s->given.order, s->positions) : CLEAVE_OK;
 }
 
 /* As in one process, a failed input poisons the outputs, and a later wait reports it. */

@@ -76,6 +76,20 @@ static void a_sort_sends_the_values_that_change_ranks(void **state) {
     free(values);
 }
 
+static void data_far_beyond_the_budget_stays_on_the_hosts(void **state) {
+    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.device_memory = KIB));
+    const int64_t count = 6000;
+    int64_t *values = draw(count, 100);
+    cleave_view in = make_vector(rt, CLEAVE_INT64, count, 0, values), order = {0};
+    OK(cleave_argsort(&order, in, NULL));
+    check_sorted(order, values, true);
+    cleave_view backwards = cleave_index(in, "::-1");
+    OK(cleave_sort(&backwards, in, NULL));
+    check_sorted(backwards, values, false);
+    assert_int_equal(settled_stats(rt).bytes_to_device, 0);
+    free(values);
+}
+
 static void a_failed_input_poisons_the_sorted_output(void **state) {
     cleave_runtime *rt = *state;
     cleave_view in = make_counting(rt, 600, 0), out = make_counting(rt, 600, 0);
@@ -453,6 +467,7 @@ static void what_cannot_be_replayed_is_refused_on_all_ranks(void **state) {
 
 SUITE_MAIN(SUITE_TEST(a_sort_is_stable_in_any_layout),
            SUITE_TEST(a_sort_sends_the_values_that_change_ranks),
+           SUITE_TEST(data_far_beyond_the_budget_stays_on_the_hosts),
            SUITE_TEST(a_failed_input_poisons_the_sorted_output),
            SUITE_TEST(a_sort_or_gather_behind_a_hold_is_refused_on_all_ranks),
            SUITE_TEST(ordering_is_right_beyond_64_devices),

@@ -217,11 +217,12 @@ void timings_close(timing_table *table) {
         free(timing);
         timing = next;
     }
+    /* StarPU looks for each in a list that starts with the newest. */
+    for (int64_t i = table->models.count - 1; i >= 0; i--)
+        model_close(table->models.items[i].model);
     for_each_link(table, keep_link);
     if (table->links)
         model_close(table->links);
-    for (int64_t i = 0; i < table->models.count; i++)
-        model_close(table->models.items[i].model);
     VECTOR_FREE(&table->models);
     pthread_mutex_destroy(&table->models_lock);
 }

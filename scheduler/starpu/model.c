@@ -189,7 +189,8 @@ model *model_open(const machine *m, const char *symbol) {
 
 /* StarPU would write a model that it still has when it shuts down, and frees one's symbol. */
 void model_close(model *self) {
-    for (history *h = self->histories; h < self->histories + self->count; h++) {
+    for (int i = self->count - 1; i >= 0; i--) {
+        history *h = &self->histories[i];
         if (self->is_kept && h->has_changed)
             save(self, h);
         h->perfmodel.symbol = NULL;

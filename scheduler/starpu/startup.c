@@ -137,7 +137,8 @@ static cleave_status initialise(void *context) {
 }
 
 /* Unbound workers inherit the job's CPU mask, which StarPU 1.3 would ignore. hwloc's plugins probe
- * displays and OpenCL, and its I/O phases read every PCI device: slow, and of no use here. */
+ * displays and OpenCL, and its I/O phases read every PCI device: slow, and of no use here. The
+ * plugins are named too, since MPI may have loaded them already. */
 static cleave_status prepare_environment(environment_changes *changes, const char *folder) {
     CLEAVE_TRY(variables_hide_all_but_safe(changes));
     CLEAVE_TRY(environment_set(changes, "STARPU_PERF_MODEL_DIR", folder));
@@ -146,7 +147,8 @@ static cleave_status prepare_environment(environment_changes *changes, const cha
     /* Each emulated device has a history of its own, as a CPU with a number of its own. */
     CLEAVE_TRY(environment_set(changes, "STARPU_PERF_MODEL_HOMOGENEOUS_CPU", "0"));
     if (!getenv("HWLOC_COMPONENTS"))
-        CLEAVE_TRY(environment_set(changes, "HWLOC_COMPONENTS", "-linux:pci,-linux:io"));
+        CLEAVE_TRY(
+            environment_set(changes, "HWLOC_COMPONENTS", "-linux:pci,-linux:io,-pci,-gl,-opencl"));
     return environment_set(changes, "HWLOC_PLUGINS_PATH", folder);
 }
 

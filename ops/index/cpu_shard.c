@@ -72,6 +72,8 @@ static void fold_run(const bucket_run *run, const index_params *p) {
 
 static int64_t bucket_start(const cleave_call *call, int64_t chunk, int64_t bucket) {
     const cleave_buffer *table = &call->args[SHARD_TABLE];
+    if (table->shape[1] == 2) /* a lone bucket is the whole segment, so the table is not fetched */
+        return bucket * call->args[SHARD_SEGMENTS + 2 * chunk].count;
     return CLEAVE_AT2(uint32_t, *table, chunk, bucket) - CLEAVE_AT2(uint32_t, *table, chunk, 0);
 }
 

@@ -196,7 +196,7 @@ static cleave_status submit_shard_task(exchange *x, const row_range *shard, int6
     args[SHARD_TABLE] =
         cleave_in(cleave_range(cleave_rows(work->table, first, *next), 1, shard->first_bucket,
                                shard->first_bucket + shard->bucket_count + 1));
-    if (work->has_only_gpus) /* which need just its shape */
+    if (work->has_only_gpus || shard->bucket_count == 1) /* which need just its shape */
         args[SHARD_TABLE] = cleave_for_children(args[SHARD_TABLE]);
     index_params params = work->params;
     params.first_row = shard->begin;

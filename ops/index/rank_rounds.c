@@ -38,26 +38,56 @@ cleave_status rank_each_round(const operation *op, rank_job *j, round_submitter 
     return status;
 }
 
+static int list_runs(const slot_plan *plan, const rank_round *round, round_rows rows,
+                     cleave_share *shares) {
+    for (int i = 0; i < plan->run_count; i++) {
+        row_range piece = rank_routing_round(plan->routing, plan->runs[i], round->number);
+        shares[i] =
+            (cleave_share){(int)piece.device, rows == ROWS_OF_INDICES ? piece.end - piece.begin
+                                                                      : round->own_lengths[i]};
+    }
+    return plan->run_count;
+}
+
+static int list_messages(const rank_routing *r, const int64_t *starts, cleave_device_range devices,
+                         cleave_share *shares) {
+    int64_t lengths[CLEAVE_MAX_DEVICES];
+    int count = 0;
+    rank_routing_deal(r, starts, devices.count, lengths);
+    for (int d = 0; d < devices.count; d++)
+        if (lengths[d] > 0)
+            shares[count++] = (cleave_share){devices.first + d, lengths[d]};
+    return count;
+}
+
+/* Own slots lie with their indices, and the others on all devices. Where that makes more parts than
+ * peers can serve, the two kinds divide the devices between them. */
+static int list_slots(const slot_plan *plan, const rank_round *round, cleave_device_range devices,
+                      cleave_share *shares) {
+    const int64_t own = round->asked[0], all = round->asked[plan->routing->ranks];
+    int count;
+    if (plan->run_count + devices.count <= MOST_PEER_RANGES || own == all) {
+        count = list_runs(plan, round, ROWS_OF_OWN_SLOTS, shares);
+    } else {
+        count = (int)min64(ceil_div(own * devices.count, all), devices.count - 1);
+        for (int d = 0; d < count; d++)
+            shares[d] = (cleave_share){devices.first + d,
+                                       even_cut(own, count, d + 1) - even_cut(own, count, d)};
+        devices = (cleave_device_range){devices.first + count, devices.count - count};
+    }
+    return count + list_messages(plan->routing, round->asked, devices, shares + count);
+}
+
 cleave_status round_create(const rank_job *j, const rank_round *round, round_rows rows,
                            cleave_array_spec spec, cleave_view *array) {
     const slot_plan *plan = j->plan;
     cleave_runtime *rt = cleave_runtime_of(j->work->values);
     cleave_device_range devices = runtime_scope(rt);
     cleave_share shares[MOST_RANK_RUNS + CLEAVE_MAX_DEVICES];
-    int count = 0;
-    for (int i = 0; i < plan->run_count && rows != ROWS_OF_REQUESTS; i++) {
-        row_range piece = rank_routing_round(plan->routing, plan->runs[i], round->number);
-        shares[count++] =
-            (cleave_share){(int)piece.device, rows == ROWS_OF_INDICES ? piece.end - piece.begin
-                                                                      : round->own_lengths[i]};
-    }
-    int64_t lengths[CLEAVE_MAX_DEVICES] = {0};
-    if (rows == ROWS_OF_SLOTS || rows == ROWS_OF_REQUESTS)
-        rank_routing_deal(plan->routing, rows == ROWS_OF_SLOTS ? round->asked : round->served,
-                          devices.count, lengths);
-    for (int d = 0; d < devices.count; d++)
-        if (lengths[d] > 0)
-            shares[count++] = (cleave_share){devices.first + d, lengths[d]};
+    int count = rows == ROWS_OF_SLOTS ? list_slots(plan, round, devices, shares)
+                : rows == ROWS_OF_REQUESTS
+                    ? list_messages(plan->routing, round->served, devices, shares)
+                    : list_runs(plan, round, rows, shares);
     spec.shape[0] = 0;
     for (int i = 0; i < count; i++)
         spec.shape[0] += shares[i].length;

@@ -3,6 +3,7 @@
 
 #include "core/base.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -37,7 +38,7 @@ int model_folder_open(void) {
     int length = print_path(path, sizeof path);
     if (length < 0 || length >= (int)sizeof path)
         return -1;
-    if (access(path, F_OK) != 0)
+    if (access(path, F_OK) != 0 && errno == ENOENT)
         make_folders(path);
     path[(size_t)length - strlen(MODEL_SUBFOLDER "/")] = '\0';
     return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);

@@ -67,6 +67,11 @@ def test_a_permutation_is_bound_by_the_network(dry, ranks):
     assert step["bytes_sent"] / (8 * 50e9) > 0.7 * step["estimated_seconds"]
 
 
+def test_a_rank_with_20_gpus_orders_its_slots_among_peers(dry):
+    step = dry.figures("2x20", "permute", "--size", "10G")
+    assert step["tasks"] < 2000  # the exchange takes 4,720
+
+
 def test_a_small_permutation_sends_one_message_to_each_rank(dry):
     for ranks, devices in ((4, 1), (4, 16), (64, 2)):
         step = dry.figures(f"{ranks}x{devices}", "permute", "--size", "1M", "--repeat", 1)

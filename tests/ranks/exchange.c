@@ -66,6 +66,12 @@ static void so_do_they_on_the_host(void **state) {
     check_against_a_loop(rt, (cleave_layout){0}, ROWS, 20);
 }
 
+static void and_where_own_slots_have_devices_of_their_own(void **state) {
+    skip_on_gpus(*state);
+    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.devices = "emu:17"));
+    check_against_a_loop(rt, (cleave_layout){0}, 1000, 300);
+}
+
 static void a_tight_budget_makes_rounds_and_a_tighter_one_uses_the_host(void **state) {
     int64_t share = ROWS * 8 / cleave_device_count(*state);
     check_against_a_loop(restart_with(state, &CLEAVE_CONFIG(.device_memory = 4 * share)),
@@ -164,6 +170,7 @@ static void masks_and_repeats_work_beyond_64_devices(void **state) {
 
 SUITE_MAIN(SUITE_TEST(duplicates_keep_their_order_in_any_layout),
            SUITE_TEST(so_do_they_on_the_host),
+           SUITE_TEST(and_where_own_slots_have_devices_of_their_own),
            SUITE_TEST(a_tight_budget_makes_rounds_and_a_tighter_one_uses_the_host),
            SUITE_TEST(a_kept_plan_sends_only_values_and_does_not_block),
            SUITE_TEST(two_ranks_exchange_one_message_however_many_devices_they_have),

@@ -30,7 +30,7 @@ static
 #else
 #define CLEAVE_ON(device)                                                                          \
     (__builtin_constant_p(device)                                                                  \
-         ? (cleave_devices)((uint64_t)(device) < 64) << (uint64_t)(device) % 64                    \
+         ? (cleave_devices)((uint64_t)(device) / 64 == 0) << (uint64_t)(device) % 64               \
          : cleave_detail_on((uint64_t)(device)))
 #endif
 

@@ -66,6 +66,8 @@ static void the_special_values_are_kept(void **state) {
     assert_int_equal(CLEAVE_ON(device++), UINT64_C(1) << 63);
     assert_int_equal(CLEAVE_ON(device++), 0);
     assert_int_equal(device, 65);
+    const bool is_second = device > 0; /* whose range must not draw a warning */
+    assert_int_equal(CLEAVE_ON(is_second), 2);
 }
 
 #if __has_builtin(__builtin_clear_padding)

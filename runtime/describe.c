@@ -18,6 +18,8 @@ int cleave_device_count_of_kind(const cleave_runtime *rt, cleave_device_kind kin
 }
 
 /* Among more devices than it can name, a set with every bit would stand for them all. */
+extern inline cleave_devices cleave_detail_on(uint64_t device);
+
 cleave_devices cleave_devices_of_kind(const cleave_runtime *rt, cleave_device_kind kind) {
     const int count = cleave_device_count(rt), of_kind = cleave_device_count_of_kind(rt, kind);
     if (of_kind == 0 || of_kind == count)

@@ -12,11 +12,12 @@ typedef struct cleave_runtime cleave_runtime;
 typedef uint64_t cleave_devices;
 #define CLEAVE_ALL_DEVICES (~(cleave_devices)0)
 
-/* Not part of the API: it lets CLEAVE_ON evaluate its argument once. */
+/* Not part of the API: it lets CLEAVE_ON evaluate its argument once. It is not static, since a
+ * program's own inline functions could not use it then. */
 #ifdef __cplusplus
 constexpr
 #else
-static
+__attribute__((visibility("default")))
 #endif
     inline CLEAVE_HOST_DEVICE cleave_devices
     cleave_detail_on(uint64_t device) {

@@ -57,6 +57,12 @@ static void each_function_is_in_the_released_node(void **state) {
             fail_msg("%s@" RELEASED_NODE " is missing", released_functions[i]);
 }
 
+/* An inline function that is not static may use nothing that is. */
+inline cleave_devices only(int device) {
+    return CLEAVE_ON(device);
+}
+extern cleave_devices only(int device);
+
 static void the_special_values_are_kept(void **state) {
     (void)state;
     assert_int_equal((intptr_t)CLEAVE_NO_STREAM, -1); // NOLINT(performance-no-int-to-ptr)
@@ -66,6 +72,7 @@ static void the_special_values_are_kept(void **state) {
     assert_int_equal(CLEAVE_ON(device++), UINT64_C(1) << 63);
     assert_int_equal(CLEAVE_ON(device++), 0);
     assert_int_equal(device, 65);
+    assert_int_equal(only(device - 60), 32);
     const bool is_second = device > 0; /* whose range must not draw a warning */
     assert_int_equal(CLEAVE_ON(is_second), 2);
 }

@@ -57,6 +57,8 @@ static cleave_status submit_end(cluster *c, const envelope *e, message_end end, 
     int64_t size = is_large ? ANY_LARGE_SIZE : end.bytes;
     end.tag = end.is_send ? tags_for_send(end.peer, size) : tags_for_receive(end.peer, size);
     submission s = describe_task(c, e, &end, args);
+    if (e->pieces)
+        dry_log_place_next_message(c->runtime, e->pieces->place);
     if (is_large)
         return bulk_submit(c, &end, s);
     return small_message_submit(c, &end, s, end.is_send ? NULL : received);

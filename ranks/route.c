@@ -16,6 +16,7 @@ typedef struct hop {
     int root; /* or EVERY_RANK */
     way way;
     shipment_list *shipments;
+    bool has_many_sources;
 } hop;
 
 static cleave_status ship(const region *cells, int source, void *context) {
@@ -32,12 +33,29 @@ static cleave_status ship_from_sources(hop *h, rank_range sources) {
             (h->root != EVERY_RANK && holds_all_of(c, piece, h->root)))
             continue;
         region_intersect(piece->node.region, h->cells, &common);
+        h->has_many_sources |= is_held_at_homes(c, piece) &&
+                               partition_count_under(&h->array->store.partition, &common) > 1;
         if (is_held_at_homes(c, piece))
             CLEAVE_TRY(homes_visit_together(c, h->array, &common, sources, ship, h));
         else if (ranks_have(sources, named_holder(c, piece, 0)))
             CLEAVE_TRY(ship(&common, sources.first, h));
     }
     return CLEAVE_OK;
+}
+
+static int rounds_among(int ranks) {
+    int rounds = 0;
+    while (1 << rounds < ranks)
+        rounds++;
+    return rounds;
+}
+
+static message_place place_in_tree(const hop *h, int distance, int sources) {
+    const int before = rounds_among(sources);
+    if (h->root == EVERY_RANK)
+        return (message_place){h->has_many_sources ? PATTERN_OTHER : PATTERN_BROADCAST, before};
+    return (message_place){PATTERN_GATHER, before,
+                           rounds_among(h->cluster->position.count) - rounds_among(2 * distance)};
 }
 
 static cleave_status plan_hop(hop *h, int to, int distance) {
@@ -52,6 +70,8 @@ static cleave_status plan_hop(hop *h, int to, int distance) {
     CLEAVE_TRY(ship_from_sources(h, (rank_range){from, before_the_end}));
     CLEAVE_TRY(ship_from_sources(h, (rank_range){0, sources - before_the_end}));
     shipments_form(h->shipments, planned);
+    for (int64_t i = planned; i < h->shipments->count; i++)
+        h->shipments->items[i].place = place_in_tree(h, distance, sources);
     return CLEAVE_OK;
 }
 

@@ -4,6 +4,7 @@
 #define CLEAVE_RANKS_SHIPMENT_H
 
 #include "scheduler/graph/array.h"
+#include "scheduler/graph/dry/message_place.h"
 
 /* A rank passes on only what has come in full, so more than this goes in several messages. */
 #define LARGEST_MESSAGE (256 * MIB)
@@ -16,6 +17,7 @@ typedef struct shipment {
     int from, to;
     int pieces; /* on the first of a message: how many it has, which follow one another */
     int device; /* where the receiver would like it, or -1 for its host */
+    message_place place;
 } shipment;
 
 static inline int64_t shipment_bytes(const shipment *s) {

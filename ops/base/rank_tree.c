@@ -3,6 +3,7 @@
 #include "ops/base/rank_tree.h"
 
 #include "core/view.h"
+#include "scheduler/graph/dry/message_place.h"
 
 #include <cleave/ranks.h>
 
@@ -121,6 +122,13 @@ tree_seam tree_tail(const rank_tree *t, int64_t block) {
     return seam_from(t, start, block);
 }
 
+static int depth_of(int64_t members) {
+    int depth = 0;
+    for (int64_t size = 1; size < members; size *= RADIX)
+        depth++;
+    return depth;
+}
+
 int tree_list_messages(const rank_tree *t, const tree_seam *seam, tree_message *messages) {
     if (seam->begin == seam->end)
         return 0;
@@ -131,10 +139,12 @@ int tree_list_messages(const rank_tree *t, const tree_seam *seam, tree_message *
         for (int64_t child = own + step; child < min64(own + step * RADIX, seam->member_count);
              child += step)
             messages[count++] = (tree_message){members[child].rank, false, seam_row(t, seam, child),
-                                               seam_row(t, seam, child + step)};
+                                               seam_row(t, seam, child + step),
+                                               depth_of(min64(step, seam->member_count - child))};
     if (own > 0)
         messages[count++] =
-            (tree_message){members[own - own % (size * RADIX)].rank, true, seam->begin, seam->end};
+            (tree_message){members[own - own % (size * RADIX)].rank, true, seam->begin, seam->end,
+                           .hops_after = depth_of(seam->member_count) - depth_of(size) - 1};
     return count;
 }
 
@@ -145,6 +155,8 @@ cleave_status tree_gather(const rank_tree *t, section *s, const tree_seam *seam,
     for (const tree_message *m = messages; m < messages + count; m++) {
         const cleave_view piece =
             cleave_range(rows, axis, m->begin - seam->begin, m->end - seam->begin);
+        dry_log_place_next_message(t->op->runtime,
+                                   (message_place){PATTERN_GATHER, m->hops_before, m->hops_after});
         CLEAVE_TRY(m->is_sent ? section_send(s, &piece, 1, m->peer)
                               : section_receive(s, &piece, 1, m->peer, t->home));
     }

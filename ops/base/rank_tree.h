@@ -64,6 +64,7 @@ typedef struct tree_message {
     int peer;
     bool is_sent;
     int64_t begin, end;
+    int hops_before, hops_after; /* at most, in the whole tree */
 } tree_message;
 
 #define MOST_TREE_MESSAGES 32

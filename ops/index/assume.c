@@ -19,13 +19,24 @@ int64_t assume_chunk(const assumed_chunk *c, uint32_t *tail) {
     return shares_slots ? min64((int64_t)ceil(distinct), c->length) : c->length;
 }
 
+/* As a CPU chooses. Random indices pass for local ones where the data has only a few blocks. */
+static bool would_read_across(const routing *r) {
+    return r->reads_across && !r->has_gpu &&
+           (!r->needs_locality || r->rows / 4 < (int64_t)1 << r->shift);
+}
+
 void assume_table(cleave_runtime *rt, const routing *r, const cleave_buffer *table) {
     const row_range *shards = routing_shards(r);
     for (int64_t c = 0; c < r->chunk_count; c++) {
         const assumed_chunk chunk = {r->rows, r->indices, r->ranges[c].end - r->ranges[c].begin,
                                      r->combines, r->has_gpu};
         uint32_t *starts = &CLEAVE_AT2(uint32_t, *table, c, 0);
-        int64_t slots = assume_chunk(&chunk, starts + r->bucket_count + 1);
+        uint32_t *tail = starts + r->bucket_count + 1;
+        int64_t slots = assume_chunk(&chunk, tail);
+        if (tail[TAIL_WAY] == WAY_SORTED && would_read_across(r)) {
+            tail[TAIL_WAY] = WAY_ACROSS;
+            slots = 0;
+        }
         for (const row_range *shard = shards; shard < shards + r->shard_count; shard++)
             for (int64_t b = 0; b < shard->bucket_count; b++)
                 *++starts = (uint32_t)assumed_share(slots, bucket_end(r, shard, b), r->rows);

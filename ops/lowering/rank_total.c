@@ -1,6 +1,7 @@
 /* Brings the partial results of all ranks into an accumulating argument, on the rank of the first
  * part. Where their order shows, it stays that of the parts. */
 #include "ops/lowering/rank_total.h"
+#include "scheduler/graph/dry/message_place.h"
 
 #include <cleave/copy.h>
 #include <cleave/ranks.h>
@@ -137,14 +138,20 @@ static cleave_status pass_on(rank_total *t, section *s, const fresh_total *fresh
     for (int64_t i = 0; i <= last; i++) {
         if (runs[i].rank != rank)
             continue;
-        if (i > 0)
+        if (i > 0) {
+            dry_log_place_next_message(s->runtime,
+                                       (message_place){PATTERN_CHAIN, .hops_before = (int)i - 1});
             CLEAVE_TRY(section_receive(s, &total.view, 1, runs[i - 1].rank, t->tree.home));
+        }
         for (int64_t k = holders_run_parts(t->holders, i); k > 0; k--) {
             CLEAVE_TRY(accumulate_combine(t->tree.op, &total, *partial++));
             total = into(t, total.view);
         }
-        if (i < last || rank != root)
+        if (i < last || rank != root) {
+            dry_log_place_next_message(
+                s->runtime, (message_place){PATTERN_CHAIN, .hops_after = (int)(last - i)});
             CLEAVE_TRY(section_send(s, &total.view, 1, i < last ? runs[i + 1].rank : root));
+        }
     }
     return rank == root && runs[last].rank != root
                ? section_receive(s, &total.view, 1, runs[last].rank, t->tree.home)

@@ -5,6 +5,7 @@
 #include "core/view.h"
 #include "ops/base/holders.h"
 #include "ops/base/tiling.h"
+#include "scheduler/graph/dry/message_place.h"
 
 /* Columns are not cut into narrower strips than this, unless the budget demands it. */
 #define NARROWEST_STRIP_BYTES KIB
@@ -29,6 +30,7 @@ typedef struct relay {
     section *section;
     int64_t begin, end;
     int before, after; /* or -1 */
+    int ranks_before, ranks_after;
 } relay;
 
 /* A box of sequences that partitions cut along the axis only. */
@@ -156,6 +158,18 @@ static cleave_status submit_link(chain *c, stretch link) {
     return submit_plain_link(c, (stretch){end, link.end, link.home});
 }
 
+static cleave_status receive_carry(const chain *c, const relay *r) {
+    dry_log_place_next_message(r->section->runtime,
+                               (message_place){PATTERN_CHAIN, .hops_before = r->ranks_before - 1});
+    return section_receive(r->section, &c->carry, 1, r->before, c->bundle->stretches.items[0].home);
+}
+
+static cleave_status send_carry(const chain *c, const relay *r) {
+    dry_log_place_next_message(r->section->runtime,
+                               (message_place){PATTERN_CHAIN, .hops_after = r->ranks_after - 1});
+    return section_send(r->section, &c->carry, 1, r->after);
+}
+
 static cleave_status submit_links(chain *c) {
     const bundle *s = c->bundle;
     if (s->relay || s->stretches.count > 1 || s->longest > c->link_length)
@@ -167,8 +181,7 @@ static cleave_status submit_links(chain *c) {
                                 s->stretches.items[0].home, &c->ring));
     }
     if (c->is_continuation)
-        CLEAVE_TRY(section_receive(s->relay->section, &c->carry, 1, s->relay->before,
-                                   s->stretches.items[0].home));
+        CLEAVE_TRY(receive_carry(c, s->relay));
     for (const stretch *whole = s->stretches.items; whole < s->stretches.items + s->stretches.count;
          whole++) {
         for (stretch link = *whole; link.begin < whole->end; link.begin = link.end) {
@@ -178,8 +191,7 @@ static cleave_status submit_links(chain *c) {
             CLEAVE_TRY(submit_link(c, link));
         }
     }
-    return c->is_continued ? section_send(s->relay->section, &c->carry, 1, s->relay->after)
-                           : CLEAVE_OK;
+    return c->is_continued ? send_carry(c, s->relay) : CLEAVE_OK;
 }
 
 static void narrow_to_slab(chain *c, const relay *r) {
@@ -298,9 +310,13 @@ static cleave_status submit_own_slab(bundle *s, section *own, const holders *h, 
         return CLEAVE_OK;
     CLEAVE_TRY(scan_find_stretches(s->op, slab.view, axis, &s->stretches));
     bundle shared = *s;
-    shared.relay =
-        &(relay){own, slab.begin[axis], slab.end[axis], run > 0 ? h->runs.items[run - 1].rank : -1,
-                 run + 1 < h->runs.count ? h->runs.items[run + 1].rank : -1};
+    shared.relay = &(relay){own,
+                            slab.begin[axis],
+                            slab.end[axis],
+                            run > 0 ? h->runs.items[run - 1].rank : -1,
+                            run + 1 < h->runs.count ? h->runs.items[run + 1].rank : -1,
+                            (int)run,
+                            (int)(h->runs.count - run - 1)};
     return submit_box(&shared, in, out);
 }
 

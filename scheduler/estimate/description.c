@@ -10,6 +10,7 @@
 #define VERSION "1"
 #define LARGEST_FILE (256 * KIB)
 #define KERNEL_PREFIX "kernel "
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 /* docs/dry-run.md shows this text, and says where the figures come from. */
 const char default_description[] = "version = " VERSION "\n"
@@ -186,6 +187,8 @@ static cleave_status read_line(machine_description *d, char *line, bool *has_ver
 /* Cuts the text up. */
 static cleave_status read_text(machine_description *d, char *text) {
     bool has_version = false;
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
     for (int number = 1; text; number++) {
         cleave_status status = read_line(d, strsep(&text, "\n"), &has_version);
         if (status != CLEAVE_OK)

@@ -94,6 +94,28 @@ def test_a_collective_takes_a_latency_for_each_doubling(dry):
     assert many["estimated_seconds"] == pytest.approx(5 * few["estimated_seconds"], rel=1e-3)
 
 
+@pytest.mark.parametrize("rank", [0, 36])
+def test_the_hops_between_other_ranks_take_time(dry, rank):
+    job, machine = f"64x1:{rank}", "version = 1\nmessage_time = 1 s"
+    total = dry.figures(job, "reduce", "--op", "sum", "--size", "64M", machine=machine)
+    assert 6 <= total["estimated_seconds"] < 12  # a tree of depth 3, and both ends of each hop
+    scan = dry.figures(job, "scan", "--op", "sum", "--size", "64M", machine=machine)
+    assert scan["estimated_seconds"] == pytest.approx(2 * 63, abs=2)
+    assert any("chain of ranks" in sentence for sentence in scan["assumptions"])
+
+
+def test_emulated_devices_gather_small_data_in_the_real_number_of_tasks(dry):
+    words = ["permute", "--size", "1M", "--devices", "emu:2", "--repeat", 1]
+    real = dry.stats(*words)["tasks"] - 2  # one on each device checks the result
+    assert dry.stats(*words, env=playing("1x2"))["tasks"] == real
+
+
+def test_generated_input_takes_no_memory(dry):
+    for words in (["slice", "::-1"], ["groupby"]):
+        stats = dry.stats(*words, "--size", "32M", env=playing("2x2"))
+        assert IS_SANITIZED or stats["peak_process_bytes"] < 2**27
+
+
 @pytest.mark.parametrize(
     "command",
     [

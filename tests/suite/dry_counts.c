@@ -90,7 +90,8 @@ static outcome run(void (*program)(cleave_runtime *), int64_t budget) {
 }
 
 #define SAME(member) assert_int_equal(dry.stats.member, real.stats.member)
-#define NEAR(member) assert_in_range(dry.stats.member, real.stats.member / 3, real.stats.member * 3)
+#define NEAR(member, factor)                                                                       \
+    assert_in_range(dry.stats.member, real.stats.member / (factor), real.stats.member * (factor))
 
 /* Where an allocation is replaced by a larger one, what it holds by then and how long it lasts
  * depend on timing, and so differ between real runs too. */
@@ -114,8 +115,8 @@ static void compare(void (*program)(cleave_runtime *), int64_t budget, bool regr
     SAME(broadcasts);
     SAME(evictions);
     if (regroups) {
-        NEAR(bytes_within_devices);
-        NEAR(peak_device_bytes);
+        NEAR(bytes_within_devices, 3);
+        NEAR(peak_device_bytes, 2); /* the old allocation beside the new */
     } else {
         SAME(bytes_within_devices);
         SAME(peak_device_bytes);

@@ -96,7 +96,7 @@ static cleave_status read_text(const char *text, size_t size, machine_descriptio
 static void a_file_changes_only_what_it_names(void **state) {
     (void)state;
     machine_description d;
-    OK(READ("# ours\r\nversion = 1\r\n\r\n name=Two words # note\ngpu_memory = 16GiB\n"
+    OK(READ("\xEF\xBB\xBF# ours\r\nversion = 1\r\n\r\n name=Two words # note\ngpu_memory = 16GiB\n"
             "network_latency = 1.5 us\nkernel fft across planes = 1 TB/s\nkernel tally = 2 M/s\n"
             "kernel tally = 3 M/s\nmpi_takes_gpu_memory = no",
             &d));

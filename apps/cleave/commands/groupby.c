@@ -57,7 +57,7 @@ static cleave_status generate(app *a, csv_columns *columns) {
     const cleave_buffer *keys, *values;
     CLEAVE_TRY(cleave_acquire(columns->keys, CLEAVE_OUT, &keys));
     CLEAVE_TRY(cleave_acquire(columns->values, CLEAVE_OUT, &values));
-    for (int64_t row = 0; row < a->size; row++) {
+    for (int64_t row = 0; row < a->size && !cleave_is_dry_run(a->runtime); row++) {
         CLEAVE_AT(int32_t, *keys, row) = generated_key(a, row);
         CLEAVE_AT(double, *values, row) = generated_value(a, row);
     }

@@ -16,7 +16,7 @@ static cleave_status generate(app *a, cleave_view *data) {
                                    data));
     const cleave_buffer *values;
     CLEAVE_TRY(cleave_acquire(*data, CLEAVE_OUT, &values));
-    for (int64_t i = 0; i < values->count; i++)
+    for (int64_t i = 0; i < values->count && !cleave_is_dry_run(a->runtime); i++)
         CLEAVE_AT(uint64_t, *values, i) = app_random(a, (uint64_t)i);
     cleave_release(values);
     return CLEAVE_OK;

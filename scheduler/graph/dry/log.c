@@ -56,16 +56,56 @@ static dry_log *log_holding(task *t) {
     return log;
 }
 
-/* The sender computes the values when this rank computes its own part of the array. */
-static void follow_senders_kernel(dry_log *log, task *t) {
-    for (int i = 0; i < t->arg_count; i++) {
+void dry_log_place_next_message(cleave_runtime *rt, message_place place) {
+    if (!rt->dry_run)
+        return;
+    if (place.pattern == PATTERN_CHAIN)
+        dry_run_assume(rt,
+                       "In a chain of ranks, each of the others spends only a launch and a copy "
+                       "on each device before it passes the values on.");
+    runtime_lock(rt);
+    rt->dry_run->log.next_message = place;
+    runtime_unlock(rt);
+}
+
+static void note_writer(task *t) {
+    for (int i = 0; i < t->arg_count && t->action == TASK_KERNEL; i++) {
         dry_array *a = dry_array_of(array_of_store(t->needs[i].store));
-        if (a && t->args[i].access == ACCESS_RECEIVE)
-            order(log, step_named(log, a->last_writer), step_of(log, t, BEGINNING));
-        else if (a && t->args[i].access != ACCESS_READ && t->action == TASK_KERNEL &&
-                 !t->traits.receives && t->needs[i].writes)
+        if (a && t->args[i].access != ACCESS_READ && t->needs[i].writes)
             a->last_writer = t->dry_step + END;
     }
+}
+
+/* The values are computed when this rank computes its own part of the array. Without one, a
+ * broadcast follows what it last helped to gather. */
+static void follow_source(dry_run *dry, task *t, message_place place) {
+    dry_log *log = &dry->log;
+    const bool is_broadcast = place.pattern == PATTERN_BROADCAST;
+    const int64_t otherwise = is_broadcast ? log->passed_on : 0;
+    int64_t relayed = 0;
+    for (const need *n = t->needs; n < t->needs + t->arg_count && is_broadcast; n++)
+        if (n->slice->region)
+            relayed += region_volume(n->slice->region) * n->store->geometry.cell_size;
+    step_number hops = add_after(log, step_of(log, t, SUBMISSION),
+                                 work_of_hops(dry, place.pattern, place.hops_before, relayed));
+    for (int i = 0; i < t->arg_count; i++) {
+        const dry_array *a = dry_array_of(array_of_store(t->needs[i].store));
+        order(log, step_named(log, a && a->last_writer ? a->last_writer : otherwise), hops);
+    }
+    order(log, hops, step_of(log, t, BEGINNING));
+}
+
+/* Adds what the other ranks do before a receive, or after a send. */
+static void log_other_ranks(dry_run *dry, task *t) {
+    dry_log *log = &dry->log;
+    const message_place place = log->next_message;
+    log->next_message = (message_place){0};
+    if (t->traits.receives)
+        follow_source(dry, t, place);
+    else if (place.pattern == PATTERN_GATHER || place.pattern == PATTERN_CHAIN)
+        log->passed_on =
+            log->first + add_after(log, step_of(log, t, END),
+                                   work_of_hops(dry, place.pattern, place.hops_after, 0));
 }
 
 void dry_log_submitted(task *t) {
@@ -87,7 +127,10 @@ void dry_log_submitted(task *t) {
         order(log, step_of(log, t->owner, BEGINNING), step_of(log, t, BEGINNING));
         order(log, step_of(log, t, END), step_of(log, t->owner, END));
     }
-    follow_senders_kernel(log, t);
+    if (t->traits.receives || t->traits.sends)
+        log_other_ranks(dry, t);
+    else
+        note_writer(t);
     mirror_note_submission(log, step_of(log, t, SUBMISSION));
 }
 

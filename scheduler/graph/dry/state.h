@@ -5,6 +5,7 @@
 #include "device/phantom.h"
 #include "scheduler/estimate/description.h"
 #include "scheduler/estimate/simulation.h"
+#include "scheduler/graph/dry/message_place.h"
 #include "scheduler/graph/dry/setting.h"
 #include "scheduler/graph/runtime.h"
 
@@ -25,6 +26,8 @@ typedef struct dry_log {
     VECTOR(logged_message) messages;
     VECTOR(step_number) calls; /* the first step of each of the program's calls */
     int32_t last_call;
+    message_place next_message;
+    int64_t passed_on; /* the lasting number of the end, at another rank, of a gather or chain */
     unsigned sources_noted; /* of kernels' times, among the assumptions */
     task *attempted;        /* the task for which data is being moved */
     int broadcast_left;     /* moves that are still to come of the present broadcast */

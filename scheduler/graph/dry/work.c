@@ -135,6 +135,15 @@ step_work work_of_collective(const dry_run *dry, int64_t bytes) {
                        .latency = ceil(log2(dry->setting.ranks)) * m->network_latency};
 }
 
+step_work work_of_hops(const dry_run *dry, message_pattern pattern, int hops, int64_t bytes_each) {
+    const machine_description *m = &dry->machine;
+    const double on_devices =
+        pattern == PATTERN_CHAIN ? 2 * m->launch_time * dry->setting.devices : 0;
+    return (step_work){.kind = CLEAVE_RESOURCE_NETWORK,
+                       .seconds = hops * (double)bytes_each / m->network_bandwidth,
+                       .latency = hops * (m->network_latency + 2 * m->message_time + on_devices)};
+}
+
 step_work work_of_posting(const dry_run *dry) {
     return (step_work){CLEAVE_RESOURCE_RUNTIME, MPI_THREAD, 1, dry->machine.message_time};
 }

@@ -36,6 +36,8 @@ step_work work_of_submission(const dry_run *dry);
 step_work work_of_collective(const dry_run *dry, int64_t bytes);
 
 /* A message takes the thread that drives MPI, and a network card: that of `d` if it is a GPU. */
+/* So many messages in a row between other ranks. */
+step_work work_of_hops(const dry_run *dry, message_pattern pattern, int hops, int64_t bytes_each);
 step_work work_of_posting(const dry_run *dry);
 step_work work_on_wire(const dry_run *dry, const device *d, int64_t bytes, bool is_send);
 

@@ -6,14 +6,17 @@
 
 #include <stdio.h>
 
-/* The library plans on the host. On a device it declares such arguments for their shape or order.
- */
+/* The library plans on the host, and its children write something. Otherwise it declares such
+ * arguments for their shape or order. */
 static bool plans_children(const submission *s) {
     const task *group = group_of(s->task.group);
-    bool may_plan = s->task.on_host || !group || !group->traits.is_built_in;
+    const bool is_built_in = group && group->traits.is_built_in;
     bool found = s->traits.only_plans;
-    for (int i = 0; s->task.args && may_plan && i < s->task.arg_count; i++)
-        found |= (s->task.args[i].flags & ARG_FOR_CHILDREN) != 0;
+    for (int i = 0; s->task.args && i < s->task.arg_count; i++) {
+        const cleave_arg *arg = &s->task.args[i];
+        if (!is_built_in || (s->task.on_host && arg->mode != CLEAVE_IN))
+            found |= (arg->flags & ARG_FOR_CHILDREN) != 0;
+    }
     return found;
 }
 

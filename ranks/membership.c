@@ -36,6 +36,19 @@ int64_t cluster_default_workers(const job_position *position) {
                  1);
 }
 
+static void take_share(device_list *wanted, const job_position *position) {
+    job_position sharers = sharers_of_machine(position);
+    device_list_share(wanted, sharers.rank_on_machine, sharers.count_on_machine);
+}
+
+cleave_status cluster_open_lone_rank(cleave_runtime *rt, const job_position *position,
+                                     const char *spec, int64_t budget) {
+    device_list wanted;
+    CLEAVE_TRY(device_spec_parse(spec, machine_count_gpus, &wanted));
+    take_share(&wanted, position);
+    return machine_open_part(&rt->machine, &wanted, 0, wanted.count, budget);
+}
+
 /* Operations divide their work by these settings, so they must be the same everywhere. */
 static cleave_status adopt_settings(cluster *c, const rank_summary *all, int *count) {
     cleave_runtime *rt = c->runtime;
@@ -195,8 +208,7 @@ cleave_status cluster_open(cleave_runtime *rt, const job_position *position, con
     status = device_spec_parse(spec, machine_count_gpus, &wanted);
     if (status == CLEAVE_OK)
         status = transport_open(&c->transport, rt);
-    job_position sharers = sharers_of_machine(position);
-    device_list_share(&wanted, sharers.rank_on_machine, sharers.count_on_machine);
+    take_share(&wanted, position);
     status = open_machine(c, &wanted, status, budget);
     if (status == CLEAVE_OK)
         rt->cluster = c;

@@ -12,6 +12,10 @@ int64_t cluster_default_workers(const job_position *position);
 cleave_status cluster_open(cleave_runtime *rt, const job_position *position, const char *spec,
                            int64_t budget);
 
+/* For a communicator of one rank, which needs no cluster: opens its share of `spec`. */
+cleave_status cluster_open_lone_rank(cleave_runtime *rt, const job_position *position,
+                                     const char *spec, int64_t budget);
+
 /* No task or message is left. */
 void cluster_close(cluster *c);
 

@@ -61,10 +61,27 @@ static bool are_worth_it(const geometry *g, const piece_list *pieces) {
     return bytes >= max64(SMALLEST_BROADCAST, pieces->count * SMALLEST_MEAN_PIECE);
 }
 
-/* A broadcast that waited for an acquired view would hold up all the later ones. */
-static bool has_acquired_view(const cleave_runtime *rt) {
-    LIST_EACH (const hold, h, &rt->holds.live, link)
-        if (h->task->action == TASK_HOLD)
+void replicas_note_acquired_view(cleave_runtime *rt) {
+    if (runtime_spans_ranks(rt))
+        rt->cluster->transport.may_have_acquired_view = true;
+}
+
+/* Any thread may release a view, at any time, so the ranks must ask one another. */
+static cleave_status agree_on_acquired_views(cluster *c) {
+    int64_t has_one = false;
+    runtime_lock(c->runtime);
+    LIST_EACH (const hold, h, &c->runtime->holds.live, link)
+        has_one |= h->task->action == TASK_HOLD;
+    runtime_unlock(c->runtime);
+    CLEAVE_TRY(agreement_reduce(c, "broadcasting a replica", CLEAVE_OK, &has_one, 1, WORDS_OR));
+    c->transport.may_have_acquired_view = has_one;
+    return CLEAVE_OK;
+}
+
+/* Nothing would give two runtimes' broadcasts the same order on all ranks (N11). */
+static bool another_runtime_has_nccl(const cluster *c) {
+    LIST_EACH (const cluster, other, agreement_clusters(), link)
+        if (other != c && other->transport.nccl == COLLECTIVES_READY)
             return true;
     return false;
 }
@@ -91,8 +108,13 @@ static cleave_status start_nccl(cluster *c) {
     return CLEAVE_OK;
 }
 
+/* A broadcast that waited for an acquired view would hold up all the later ones. */
 static cleave_status broadcast_if_possible(cluster *c, array_object *array, const region *cells,
                                            const piece_list *pieces) {
+    if (c->transport.may_have_acquired_view)
+        CLEAVE_TRY(agree_on_acquired_views(c));
+    if (c->transport.may_have_acquired_view || another_runtime_has_nccl(c))
+        return CLEAVE_OK;
     if (c->transport.nccl == COLLECTIVES_UNTRIED)
         CLEAVE_TRY(start_nccl(c));
     if (c->transport.nccl != COLLECTIVES_READY)
@@ -124,8 +146,7 @@ cleave_status replicas_broadcast(cluster *c, const cleave_view *view) {
         return CLEAVE_OK;
     piece_list pieces = {0};
     runtime_lock(rt);
-    cleave_status status =
-        has_acquired_view(rt) ? CLEAVE_OK : find_pieces(c, array, &cells, &pieces);
+    cleave_status status = find_pieces(c, array, &cells, &pieces);
     runtime_unlock(rt);
     if (status == CLEAVE_OK && are_worth_it(g, &pieces))
         status = broadcast_if_possible(c, array, &cells, &pieces);

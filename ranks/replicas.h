@@ -12,4 +12,7 @@ bool replicas_may_broadcast(const cluster *c, device_set devices);
  * to start NCCL. */
 cleave_status replicas_broadcast(cluster *c, const cleave_view *view);
 
+/* For the submitting thread: every rank's program has acquired a view, or its slab of one. */
+void replicas_note_acquired_view(cleave_runtime *rt);
+
 #endif

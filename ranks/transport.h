@@ -12,6 +12,7 @@ typedef struct transport {
     /* For the submitting thread alone. */
     collective_support nccl; /* among all ranks' GPUs */
     task *last_broadcast;
+    bool may_have_acquired_view; /* on some rank; the same on all */
 
     /* Under the runtime's lock. */
     list conversations;

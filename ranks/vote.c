@@ -7,11 +7,27 @@ static int child_count(const job_position *p) {
     return (int)min64(max64(p->count - (2 * (int64_t)p->rank + 1), 0), 2);
 }
 
+static void count_out(vote *v) {
+    if (--v->awaited == 0)
+        v->decided(v->up.conversation);
+}
+
+static void has_told_left(letter *l) {
+    count_out(CONTAINER_OF(l, vote, to_child[0]));
+}
+
+static void has_told_right(letter *l) {
+    count_out(CONTAINER_OF(l, vote, to_child[1]));
+}
+
+/* The result is passed on before it is acted on. Once this rank's GPUs wait for the children's, an
+ * MPI that calls CUDA for some other message may block until they have come (N10). */
 static void announce(vote *v) {
-    conversation *within = v->up.conversation;
-    for (int i = 0; i < child_count(&within->cluster->position); i++)
-        letter_send(&v->to_child[i], NULL);
-    v->decided(within);
+    const int children = child_count(&v->up.conversation->cluster->position);
+    v->awaited = children + 1;
+    for (int i = 0; i < children; i++)
+        letter_send(&v->to_child[i], i == 0 ? has_told_left : has_told_right);
+    count_out(v);
 }
 
 static void check_stamp(ballot *own, const ballot *other) {

@@ -5,6 +5,7 @@
 #include "core/host_time.h"
 #include "core/view.h"
 #include "ranks/agreement.h"
+#include "ranks/replicas.h"
 #include "ranks/same_values.h"
 #include "runtime/dispatch.h"
 #include "runtime/lent_memory.h"
@@ -102,7 +103,9 @@ static cleave_status acquire(cleave_view view, cleave_mode mode, acquire_purpose
 }
 
 cleave_status cleave_acquire(cleave_view view, cleave_mode mode, const cleave_buffer **buffer) {
-    return acquire(view, mode, FOR_PROGRAM, buffer);
+    CLEAVE_TRY(acquire(view, mode, FOR_PROGRAM, buffer));
+    replicas_note_acquired_view(array_of(&view)->runtime);
+    return CLEAVE_OK;
 }
 
 /* Old values are fetched even for CLEAVE_OUT, so that they are still there if this fails. */
@@ -122,11 +125,13 @@ cleave_status cleave_slab_acquire(cleave_view view, cleave_mode mode,
     cleave_status status = slab_visit_end(
         &s, acquire(slab.view, mode, is_lent ? FOR_PROGRAM_IN_ITS_MEMORY : FOR_PROGRAM,
                     buffer ? &held : NULL));
-    if (status == CLEAVE_OK && buffer)
-        *buffer = held;
-    else
+    if (status != CLEAVE_OK || !buffer) {
         cleave_release(held);
-    return status;
+        return status;
+    }
+    *buffer = held;
+    replicas_note_acquired_view(array->runtime);
+    return CLEAVE_OK;
 }
 
 cleave_status acquire_for_refill(cleave_view view, const cleave_buffer **buffer) {
@@ -175,7 +180,7 @@ static cleave_status copy_values(const cleave_view *view, cleave_mode mode, char
         return FAIL(CLEAVE_ERR_INVALID, "the view of array '%s' holds %" PRId64 " bytes, not %zu",
                     array_of(view)->name, bytes, values ? size : 0);
     const cleave_buffer *held = NULL;
-    CLEAVE_TRY(cleave_acquire(*view, mode, &held));
+    CLEAVE_TRY(acquire(*view, mode, FOR_PROGRAM, &held));
     if (mode == CLEAVE_IN)
         strided_pack(values, held);
     else

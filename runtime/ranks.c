@@ -107,6 +107,8 @@ cleave_status ranks_open_devices(cleave_runtime *rt, const cleave_config *config
             return out_of_memory();
         joined_process = getpid();
     }
+    if (position->count == 1)
+        return cluster_open_lone_rank(rt, position, config->devices, config->device_memory);
     return position->count > 1 ? cluster_open(rt, position, config->devices, config->device_memory)
                                : machine_open(&rt->machine, config->devices, config->device_memory);
 }

@@ -90,6 +90,8 @@ static cleave_status read_spec(joining *j, const cleave_array_spec *given,
         return FAIL(CLEAVE_ERR_INVALID, "a slab needs a dtype and at least one axis");
     CLEAVE_TRY(shape_check(spec->ndim, spec->shape, cleave_dtype_size(spec->dtype), &bytes));
     CLEAVE_TRY(shape_resolve_axis(spec->ndim, &spec->layout.axis));
+    if (spec->padding != 0)
+        return FAIL(CLEAVE_ERR_INVALID, "a slab is dense, and has no padding or ghost cells");
     if (layout->replicated || layout->block || layout->tile[0] || layout->tile[1] ||
         layout->devices || layout->grid_axes || layout->balance || spec->device_range.count)
         return FAIL(CLEAVE_ERR_INVALID, "a slab's layout has only an axis, and parts or shares");
@@ -98,12 +100,8 @@ static cleave_status read_spec(joining *j, const cleave_array_spec *given,
 }
 
 static uint64_t digest_of(const cleave_array_spec *spec) {
-    const int64_t words[] = {spec->ndim,
-                             spec->fortran_order,
-                             spec->layout.axis,
-                             spec->padding,
-                             cleave_dtype_size(spec->dtype),
-                             spec->release != NULL};
+    const int64_t words[] = {spec->ndim, spec->fortran_order, spec->layout.axis,
+                             cleave_dtype_size(spec->dtype), spec->release != NULL};
     uint64_t digest = 0;
     for (int i = 0; i < COUNT_OF(words); i++)
         digest = scramble(digest + 1) + (uint64_t)words[i];

@@ -7,6 +7,8 @@
 #ifdef CUDA_DOUBLE
 #include "tests/double/double.h"
 #include "tests/ranks/gpu_aware_mpi.h"
+
+#include <mpi.h>
 #endif
 
 #include <inttypes.h>
@@ -370,6 +372,36 @@ static void replicas_go_by_messages_if_nccl_cannot_join_the_ranks(void **state) 
     expect_messages_instead(restart_with(state, &CLEAVE_CONFIG(.devices = "cuda:0,1,2,3,4,0")));
 }
 
+static void ranks_may_release_a_view_at_different_times(void **state) {
+    cleave_runtime *rt = *state;
+    cleave_view a = written_on(rt, 0, REPLICA_ROWS);
+    const cleave_buffer *slab;
+    OK(cleave_slab_acquire(make_vector(rt, CLEAVE_INT64, DEVICES, 0, NULL), CLEAVE_OUT, &slab));
+    if (cleave_rank(rt) != 1)
+        cleave_release(slab);
+    OK(cleave_replicate(a, 0, NULL));
+    if (cleave_rank(rt) == 1)
+        cleave_release(slab);
+    expect_on(DEVICES - 1, cleave_rows(a, 0, 1), 0);
+    OK(cleave_wait(rt));
+    write_on(0, a, 0);
+    assert_int_equal(replicate(a).nccl_calls, 2);
+}
+
+static void one_runtime_at_a_time_has_nccl_across_ranks(void **state) {
+    cleave_runtime *second;
+    assert_int_equal(replicate(written_on(*state, 0, REPLICA_ROWS)).nccl_calls, 2);
+    OK(cleave_runtime_create(NULL, &second));
+    expect_messages_instead(second);
+    OK(cleave_runtime_destroy(second));
+}
+
+static void a_communicator_of_one_rank_gets_only_its_share_of_gpus(void **state) {
+    MPI_Comm self = MPI_COMM_SELF;
+    cleave_runtime *rt = restart_with(state, &CLEAVE_CONFIG(.communicator = &self));
+    assert_int_equal(cleave_device_count(rt), DEVICES / RANKS);
+}
+
 static void a_rank_that_cannot_take_part_fails_a_broadcast_on_all(void **state) {
     cleave_runtime *rt = *state;
     cleave_view a = written_on(rt, 0, REPLICA_ROWS);
@@ -439,6 +471,9 @@ static void no_kernel_reads_a_message_whose_gpu_was_lost_on_the_way(void **state
         SUITE_TEST(a_launch_gets_a_split_input_by_one_broadcast_from_each_rank),                   \
         SUITE_TEST(broadcasts_keep_their_order_and_carry_poison),                                  \
         SUITE_TEST(replicas_go_by_messages_if_nccl_cannot_join_the_ranks),                         \
+        SUITE_TEST(ranks_may_release_a_view_at_different_times),                                   \
+        SUITE_TEST(one_runtime_at_a_time_has_nccl_across_ranks),                                   \
+        SUITE_TEST(a_communicator_of_one_rank_gets_only_its_share_of_gpus),                        \
         SUITE_TEST(a_rank_that_cannot_take_part_fails_a_broadcast_on_all),                         \
         SUITE_TEST(no_kernel_reads_a_message_whose_gpu_was_lost_on_the_way),                       \
         SUITE_TEST(an_end_that_fails_leaves_poison_and_no_hang),

@@ -93,8 +93,8 @@ static inline int device_set_next(device_set set, int member) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define FOR_EACH_DEVICE(which, set)                                                               \
-    for (int which = (set).count > 0 ? (set).first : -1; which >= 0;                             \
+#define FOR_EACH_DEVICE(which, set)                                                                \
+    for (int which = (set).count > 0 ? (set).first : -1; which >= 0;                               \
          which = device_set_next(set, which))
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -119,7 +119,7 @@ cleave_status partition_list_boxes(const partition *p, const geometry *g, const 
                                    const box *within, box_list *found) {
     view_axes regular;
     const view_axes *axes = view_find_axes(g, view, &regular) ? &regular : NULL;
-    box inside;
+    box inside = {0};
     walk w = {p, g, view, &inside, .found = found};
     for (int d = 0; d < view->ndim; d++) {
         inside.begin[d] = max64(within->begin[d], 0);

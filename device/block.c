@@ -40,7 +40,7 @@ static bool is_plain_host_memory(const memory_block *b) {
 }
 
 bool block_is_needless(const device *d, cleave_host_memory kind, int64_t bytes) {
-    return bytes < (d->machine->phantom ? LARGEST_REAL_BLOCK : SMALLEST_HOST_BLOCK) &&
+    return bytes < SMALLEST_HOST_BLOCK && (!d->machine->phantom || bytes < LARGEST_REAL_BLOCK) &&
            !device_is_gpu(d) && (kind == CLEAVE_HOST_PAGEABLE || !d->machine->gpu);
 }
 

@@ -266,6 +266,14 @@ cleave_status section_check_not_held(const section *s, cleave_status status) {
     return CLEAVE_OK;
 }
 
+/* Multiples of a stride near the golden ratio are spread evenly, however many are taken. */
+int section_peer_distance(int ranks, int turn) {
+    int64_t stride = (int64_t)ranks * 5 / 8;
+    while (gcd64(stride, ranks) != 1)
+        stride++;
+    return (int)((turn + 1) * stride % ranks);
+}
+
 cleave_status section_exchange(section *s, cleave_status status, const void *out, void *in,
                                size_t size) {
     if (s->cluster)

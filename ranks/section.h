@@ -79,6 +79,11 @@ cleave_status section_receive(section *s, const cleave_view *views, int count, i
  * which also refuses on all ranks if the plan's uses are behind a hold on any. */
 cleave_status section_check_not_held(const section *s, cleave_status status);
 
+/* For messages from all to all. In each turn, from 0 to below ranks - 1, a rank sends to the one
+ * that lies this far ahead of it. Consecutive turns lie far apart, so that their messages use
+ * different devices at both ends. */
+int section_peer_distance(int ranks, int turn);
+
 /* Collective and blocking: `size` bytes of `out` go to each rank, and as many of `in` come from
  * each. It is an agreement check too, and gives every rank the earliest failure. */
 cleave_status section_exchange(section *s, cleave_status status, const void *out, void *in,

@@ -41,8 +41,8 @@ static cleave_status read_eager_limit(int64_t *limit) {
     *limit = strtoll(setting, &rest, 10);
     if (*rest == '\0' && *limit >= 0 && *limit <= LARGEST_SMALL_MESSAGE)
         return CLEAVE_OK;
-    return FAIL(CLEAVE_ERR_INVALID, "bad CLEAVE_EAGER_LIMIT '%.40s': expected 0 to %d bytes", setting,
-                (int)LARGEST_SMALL_MESSAGE);
+    return FAIL(CLEAVE_ERR_INVALID, "bad CLEAVE_EAGER_LIMIT '%.40s': expected 0 to %d bytes",
+                setting, (int)LARGEST_SMALL_MESSAGE);
 }
 
 cleave_status transport_open(transport *t, const cleave_runtime *rt) {

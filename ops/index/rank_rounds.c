@@ -105,7 +105,7 @@ cleave_status round_exchange(rank_job *j, const rank_round *round, cleave_view s
     for (int64_t nth = 0; goes_on; nth++) {
         goes_on = false;
         for (int step = 0; step + 1 < ranks; step++) {
-            int distance = rank_routing_distance(r, step);
+            int distance = section_peer_distance(ranks, step);
             int to = (rank + distance) % ranks, from = (rank + ranks - distance) % ranks;
             row_range out =
                 rank_routing_message(r, to_owners ? round->asked : round->served, to, nth);

@@ -136,11 +136,3 @@ void rank_routing_deal(const rank_routing *r, const int64_t *starts, int devices
             lengths[((m.begin + m.end) / 2 - starts[0]) * devices / total] += m.end - m.begin;
     }
 }
-
-/* Multiples of a stride near the golden ratio are spread evenly, however many are taken. */
-int rank_routing_distance(const rank_routing *r, int step) {
-    int64_t stride = r->ranks * 5 / 8;
-    while (gcd64(stride, r->ranks) != 1)
-        stride++;
-    return (int)((step + 1) * stride % r->ranks);
-}

@@ -60,8 +60,4 @@ row_range rank_routing_message(const rank_routing *r, const int64_t *starts, int
 /* Shares the stretches out among `devices` in order, so that each message lies on one. */
 void rank_routing_deal(const rank_routing *r, const int64_t *starts, int devices, int64_t *lengths);
 
-/* In step s, from 0 to below ranks - 1, a rank sends to the one that lies this far ahead of it.
- * Consecutive steps lie far apart, so that their messages use different devices at both ends. */
-int rank_routing_distance(const rank_routing *r, int step);
-
 #endif

@@ -23,9 +23,12 @@ int first_cut_axis(cleave_view view) {
 
 /* Neighbours on one device are one share, which a piece without a home joins too. */
 static cleave_status add_share(share_list *shares, int home, int64_t length) {
-    cleave_share *last = shares->count > 0 ? &shares->items[shares->count - 1] : NULL;
-    if (!last || (last->device != home && last->device >= 0 && home >= 0))
-        return VECTOR_PUSH(shares, ((cleave_share){home, length, NULL}));
+    const cleave_share share = {home, length, NULL};
+    if (shares->count == 0)
+        return VECTOR_PUSH(shares, share);
+    cleave_share *last = &shares->items[shares->count - 1];
+    if (last->device != home && last->device >= 0 && home >= 0)
+        return VECTOR_PUSH(shares, share);
     last->device = last->device < 0 ? home : last->device;
     last->length += length;
     return CLEAVE_OK;

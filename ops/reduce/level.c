@@ -32,6 +32,7 @@ typedef struct level {
     const terms *terms;
     cleave_view in, values; /* `in` leads the terms */
     int64_t origin, stop;   /* of a whole: the position of `in`, and the end of the last block */
+    bool is_on_host;
 } level;
 
 static const cleave_kernel reduce_kernel =
@@ -90,7 +91,7 @@ static cleave_status submit_task(const level *l, const reduce_step *step, const 
         return submit_computed(l->op, step, in, values, home);
     return submit_anywhere(l->op,
                            CLEAVE_TASK(.kernel = &reduce_kernel, .home_range = on_device(home),
-                                       CLEAVE_PARAMS(*step),
+                                       .on_host = l->is_on_host, CLEAVE_PARAMS(*step),
                                        CLEAVE_ARGS(cleave_in(in->views[0]), cleave_out(values))));
 }
 
@@ -238,7 +239,9 @@ static cleave_status collect_seam(const level *l, cleave_view *view, int64_t sta
     return status;
 }
 
-static cleave_status submit_seam(const level *l, int64_t block, int home) {
+/* Inlined, its copy of the terms would add to the stack of every other task. */
+__attribute__((noinline)) static cleave_status submit_seam(const level *l, int64_t block,
+                                                           int home) {
     int64_t start = block * l->step.block;
     int64_t length = min64(l->step.block, l->stop - start);
     terms seam;
@@ -348,4 +351,16 @@ cleave_status level_submit_at(operation *op, const reduce_step *step, const term
     if (step->axis == CLEAVE_ALL_AXES)
         return submit_blocks(&l, in, 0, 0, values.shape[0], home);
     return submit_box(&l, &box, most_elements(&l, home));
+}
+
+cleave_status level_submit_on_host(operation *op, const reduce_step *step, const terms *in,
+                                   cleave_view value) {
+    const level l = {op,
+                     *step,
+                     in,
+                     *leader_of(in),
+                     value,
+                     .stop = cleave_count(*leader_of(in)),
+                     .is_on_host = true};
+    return submit_blocks(&l, in, 0, 0, 1, NO_HOME);
 }

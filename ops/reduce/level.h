@@ -52,4 +52,8 @@ cleave_view level_block_starts(const reduce_step *step, cleave_view in);
 /* cleave_next_part, except that a view in one memory is one part. */
 bool level_next_part(const operation *op, cleave_view view, cleave_part *part);
 
+/* The last level of a whole, whose one block of stored values the host reduces. */
+cleave_status level_submit_on_host(operation *op, const reduce_step *step, const terms *in,
+                                   cleave_view value);
+
 #endif

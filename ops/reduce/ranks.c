@@ -220,6 +220,9 @@ static cleave_status fold_values(void *context, cleave_view from, cleave_view to
     terms values;
     terms_of_view(&values, from);
     step.is_last = is_last;
+    /* The other ranks' few values have come to the host, and an upload would cost more than all. */
+    if (is_last && is_whole(x->reduction) && x->tree.members.count > 1)
+        return level_submit_on_host(x->op, &step, &values, to);
     return level_submit(x->op, &step, &values, to);
 }
 

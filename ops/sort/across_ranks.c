@@ -27,8 +27,8 @@ typedef struct rank_sorter {
 /* A chunk's values for a bucket, in the groups of the sender or the buckets of the receiver. */
 typedef struct piece {
     int64_t begin, end;
-    int step;       /* how many ranks ahead its receiver is of its sender */
-    int64_t number; /* both sides have a step's pieces in this order */
+    int distance;   /* how many ranks ahead its receiver is of its sender */
+    int64_t number; /* both sides have a distance's pieces in this order */
 } piece;
 
 typedef VECTOR(piece) piece_list;
@@ -66,10 +66,10 @@ static cleave_status copy_values(const rank_sorter *s, cleave_view to, cleave_vi
     return cleave_assign(to, from, WITHIN(s->op));
 }
 
-static int by_step(const void *a, const void *b) {
+static int by_distance(const void *a, const void *b) {
     const piece *first = a, *second = b;
-    if (first->step != second->step)
-        return first->step - second->step;
+    if (first->distance != second->distance)
+        return first->distance - second->distance;
     return (first->number > second->number) - (first->number < second->number);
 }
 
@@ -81,9 +81,9 @@ static cleave_status list_pieces(const rank_sorter *s, piece_list *out, piece_li
         const stretch *chunk = &p->chunks.all.items[c];
         for (int64_t b = 0; b < buckets && chunk->rank == s->rank; b++) {
             const int64_t *at = piece_offset(p, &s->groups, chunk, b);
-            int step = (p->buckets.all.items[b].rank - s->rank + s->ranks) % s->ranks;
+            int distance = (p->buckets.all.items[b].rank - s->rank + s->ranks) % s->ranks;
             if (at[0] < at[1])
-                CLEAVE_TRY(VECTOR_PUSH(out, ((piece){at[0], at[1], step, c * buckets + b})));
+                CLEAVE_TRY(VECTOR_PUSH(out, ((piece){at[0], at[1], distance, c * buckets + b})));
         }
     }
     for (int64_t b = 0; b < buckets; b++) {
@@ -91,25 +91,32 @@ static cleave_status list_pieces(const rank_sorter *s, piece_list *out, piece_li
         for (int64_t c = 0, at = s->groups.bounds[b]; c < chunks && bucket->rank == s->rank; c++) {
             const stretch *chunk = &p->chunks.all.items[c];
             int64_t end = at + *inbound_piece(p, &s->groups, chunk, bucket);
-            int step = (s->rank - chunk->rank + s->ranks) % s->ranks;
+            int distance = (s->rank - chunk->rank + s->ranks) % s->ranks;
             if (at < end)
-                CLEAVE_TRY(VECTOR_PUSH(in, ((piece){at, end, step, c * buckets + b})));
+                CLEAVE_TRY(VECTOR_PUSH(in, ((piece){at, end, distance, c * buckets + b})));
             at = end;
         }
     }
     if (out->count > 0)
-        qsort(out->items, (size_t)out->count, sizeof *out->items, by_step);
+        qsort(out->items, (size_t)out->count, sizeof *out->items, by_distance);
     if (in->count > 0)
-        qsort(in->items, (size_t)in->count, sizeof *in->items, by_step);
+        qsort(in->items, (size_t)in->count, sizeof *in->items, by_distance);
     return CLEAVE_OK;
 }
 
-/* Takes the pieces of one step from the list, as views. Returns how many. */
-static int take_step(const piece_list *l, int64_t *next, int step, cleave_view array,
-                     cleave_view *views) {
+/* Lists the pieces for the rank at one distance, as views. Returns how many. */
+static int take_pieces(const piece_list *l, int distance, cleave_view array, cleave_view *views) {
+    int64_t low = 0, high = l->count;
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        if (l->items[middle].distance < distance)
+            low = middle + 1;
+        else
+            high = middle;
+    }
     int count = 0;
-    for (; *next < l->count && l->items[*next].step == step; ++*next)
-        views[count++] = cleave_rows(array, l->items[*next].begin, l->items[*next].end);
+    for (; low < l->count && l->items[low].distance == distance; low++)
+        views[count++] = cleave_rows(array, l->items[low].begin, l->items[low].end);
     return count;
 }
 
@@ -117,19 +124,19 @@ static int take_step(const piece_list *l, int64_t *next, int step, cleave_view a
 static cleave_status move_pieces(rank_sorter *s, const piece_list *out, const piece_list *in,
                                  cleave_view to, cleave_view from, cleave_view *views) {
     const int wanted_on = s->plan.plan.on_host ? NO_HOME : WANTED_AT_HOME;
-    int64_t sent = 0, received = 0;
-    const int kept = take_step(out, &sent, 0, from, views);
-    const int arrived = take_step(in, &received, 0, to, views + kept);
+    const int kept = take_pieces(out, 0, from, views);
+    const int arrived = take_pieces(in, 0, to, views + kept);
     for (int i = 0; i < arrived; i++)
         CLEAVE_TRY(copy_values(s, views[kept + i], views[i]));
-    for (int step = 1; step < s->ranks; step++) {
-        int count = take_step(out, &sent, step, from, views);
+    for (int step = 0; step + 1 < s->ranks; step++) {
+        const int distance = section_peer_distance(s->ranks, step);
+        int count = take_pieces(out, distance, from, views);
         if (count > 0)
-            CLEAVE_TRY(section_send(&s->section, views, count, (s->rank + step) % s->ranks));
-        count = take_step(in, &received, step, to, views);
+            CLEAVE_TRY(section_send(&s->section, views, count, (s->rank + distance) % s->ranks));
+        count = take_pieces(in, distance, to, views);
         if (count > 0)
             CLEAVE_TRY(section_receive(&s->section, views, count,
-                                       (s->rank + s->ranks - step) % s->ranks, wanted_on));
+                                       (s->rank + s->ranks - distance) % s->ranks, wanted_on));
     }
     return CLEAVE_OK;
 }

@@ -1,6 +1,7 @@
 """The section on a rank's own time in a large job, from dry runs."""
 
 import math
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,6 +18,8 @@ GOAL = 0.5
 def large_jobs(b: Bench) -> Iterator[Row]:
     """The first rank is the root of trees, and one in the middle has neighbours on both sides."""
     steps = b.scaled(100, least=2)
+    # On more, threads that spin for the lock would hide the work that is to be compared.
+    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
 
     def stencil(elements: int) -> list[Any]:
         return ["jacobi", "--size", math.isqrt(elements), "--steps", steps, "--repeat", 5]
@@ -26,7 +29,8 @@ def large_jobs(b: Bench) -> Iterator[Row]:
 
     def play(words: Callable[[int], list[Any]], ranks: int, rank: int) -> Command:
         job = f"CLEAVE_DRY_RUN={ranks}x{GPUS_EACH}:{rank}"
-        return Command(["env", job, b.build / "bin/cleave", *words(ranks * GPUS_EACH * ON_A_GPU)])
+        command = [b.build / "bin/cleave", *words(ranks * GPUS_EACH * ON_A_GPU)]
+        return Command(["env", job, *one_core, *command])
 
     for name, words, each in (("a stencil step", stencil, steps), ("a sum", total, 1)):
         field = {

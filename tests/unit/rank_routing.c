@@ -1,5 +1,6 @@
 /* What every division of a gather or scatter among ranks promises. */
 #include "ops/index/rank_routing.h"
+#include "ranks/section.h"
 #include "tests/support/harness.h"
 
 #include <stdlib.h>
@@ -59,7 +60,7 @@ static void messages_cover_their_stretches_and_each_lies_on_one_device(void **st
     for (int trial = 0; trial < 200; trial++) {
         const rank_routing r = {.ranks = random_between(&source, 1, 9),
                                 .longest_message = random_between(&source, 1, 40)};
-        int devices = (int)random_between(&source, 1, 8), device = 0;
+        int devices = (int)random_between(&source, 1, 8), latest = 0;
         int64_t starts[10] = {random_between(&source, 0, 5)}, lengths[8], at = starts[0];
         for (int peer = 0; peer < r.ranks; peer++)
             starts[peer + 1] = starts[peer] + max64(random_between(&source, -30, 99), 0);
@@ -67,11 +68,11 @@ static void messages_cover_their_stretches_and_each_lies_on_one_device(void **st
         for (int peer = 0; peer < r.ranks; peer++) {
             row_range m;
             for (int64_t i = 0; (m = rank_routing_message(&r, starts, peer, i)).end > 0; i++) {
-                while (lengths[device] == 0)
-                    device++;
+                while (lengths[latest] == 0)
+                    latest++;
                 assert_int_equal(m.begin, at);
-                assert_in_range(m.end - m.begin, 1, min64(r.longest_message, lengths[device]));
-                lengths[device] -= m.end - m.begin;
+                assert_in_range(m.end - m.begin, 1, min64(r.longest_message, lengths[latest]));
+                lengths[latest] -= m.end - m.begin;
                 at = m.end;
             }
             assert_int_equal(at, starts[peer + 1]);
@@ -84,7 +85,7 @@ static void the_steps_reach_every_other_rank_once(void **state) {
     for (int ranks = 1; ranks <= MOST_TEST_RANKS; ranks++) {
         bool is_reached[MOST_TEST_RANKS] = {true};
         for (int step = 0; step + 1 < ranks; step++) {
-            int distance = rank_routing_distance(&(rank_routing){.ranks = ranks}, step);
+            int distance = section_peer_distance(ranks, step);
             assert_false(is_reached[distance]);
             is_reached[distance] = true;
         }

@@ -10,7 +10,7 @@
 typedef struct kernel_rate {
     char name[DESCRIPTION_NAME_SIZE];
     double bytes_per_second;    /* of all its arguments */
-    double elements_per_second; /* of the first */
+    double elements_per_second; /* of a launch's part, or else of the first argument */
 } kernel_rate;
 
 /* In bytes and seconds. A rank has one machine; all but the host's figures are for one GPU. */

@@ -22,6 +22,14 @@ static inline int64_t *position_put(int64_t *at, int ndim, const int64_t *first,
     return at + position_entry_words(ndim);
 }
 
+/* The elements in the task's box. */
+static inline int64_t position_count(const int64_t *at) {
+    int64_t count = 1;
+    for (int d = 0; d < at[0]; d++)
+        count *= at[1 + at[0] + d] - at[1 + d];
+    return count;
+}
+
 /* Points the call at the words. `windows` has room for its arguments. */
 static inline void position_describe(const int64_t *at, cleave_window *windows, cleave_call *call) {
     call->begin = at + 1;

@@ -348,6 +348,13 @@ static void the_programs_own_time_is_not_the_runtimes(void **state) {
     }
 }
 
+static void a_rate_counts_the_elements_that_a_launch_is_over(void **state) {
+    (void)state;
+    cleave_runtime *rt = start("1x2", ROUND_MACHINE "kernel work = 100 /s");
+    OK(launch(cleave_over(bytes(rt, 600)), (cleave_arg){0}));
+    check_estimate(rt, 3, CLEAVE_RESOURCE_GPU);
+}
+
 static void a_rate_in_the_description_goes_before_a_model(void **state) {
     (void)state;
     static const struct {
@@ -384,6 +391,7 @@ int main(void) {
         cmocka_unit_test(a_step_leaves_out_the_set_up_and_the_first_run),
         cmocka_unit_test(small_tasks_are_bound_by_their_submission),
         cmocka_unit_test(the_programs_own_time_is_not_the_runtimes),
+        cmocka_unit_test(a_rate_counts_the_elements_that_a_launch_is_over),
         MODELS_TEST(a_rate_in_the_description_goes_before_a_model),
     };
     setenv("CLEAVE_DEVICES", "host", 1);

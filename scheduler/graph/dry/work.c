@@ -1,6 +1,7 @@
 /* Numbers the machine's resources, and applies the description's rates. */
 #include "scheduler/graph/dry/work.h"
 
+#include "scheduler/graph/position.h"
 #include <math.h>
 
 /* Each of these has a resource for each GPU. */
@@ -85,7 +86,9 @@ kernel_time work_time_kernel(const dry_run *dry, const task *t, const cleave_cal
     const double launches = on_gpu ? cost.launches * m->launch_time : 0;
     time.peer_seconds = cost.peer_bytes / m->peer_bandwidth / sharers;
     if (rate) {
-        double elements = call->arg_count > 0 ? (double)call->args[0].count : 0;
+        double elements = t->position           ? (double)position_count(t->position)
+                          : call->arg_count > 0 ? (double)call->args[0].count
+                                                : 0;
         double seconds = rate->bytes_per_second > 0 ? bytes / rate->bytes_per_second
                                                     : elements / rate->elements_per_second;
         time.source = FROM_DESCRIPTION;

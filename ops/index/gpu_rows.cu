@@ -47,8 +47,15 @@ const index_params &params_of(const cleave_call *call) {
     return *static_cast<const index_params *>(call->params);
 }
 
+/* A buffer without elements is null, but the kernel forms addresses that it then does not use. */
+void *never_null(void *data) {
+    return data ? data : reinterpret_cast<void *>(uintptr_t(1) << 46);
+}
+
 /* Empty rows are walked as one word that is not moved, so that their indices are still checked. */
-cleave_status launch_move(const cleave_call *call, const row_move &m) {
+cleave_status launch_move(const cleave_call *call, row_move m) {
+    m.in_order = never_null(m.in_order);
+    m.indexed = never_null(m.indexed);
     const int64_t row_bytes = params_of(call).row_bytes;
     return with_word(uintptr_t(m.in_order) | uintptr_t(m.indexed) | row_bytes, [&](auto word) {
         const int64_t words = row_bytes / int64_t(sizeof word), walked = max64(words, 1);

@@ -114,6 +114,11 @@ const char *mpi_session_start(bool is_world) {
         return "StarPU-MPI did not start";
     is_running = true;
     relay.is_needed = level < MPI_THREAD_MULTIPLE;
+#ifdef __SANITIZE_THREAD__
+    /* MPI lets any thread in it copy any call's bytes, under locks that the sanitizer cannot see.
+     */
+    relay.is_needed = true;
+#endif
     if (relay.is_needed) {
         sem_init(&relay.ends, 0, 0);
         relay.sent_handle = register_byte(&relay.sent);

@@ -148,6 +148,10 @@ cleave_status cut_read(const cleave_arg *given, argument_cut *c) {
     return check_ghost_cells(c);
 }
 
+bool cut_names_cells(const argument_cut *c) {
+    return !(c->arg.flags & ARG_SCRATCH) && c->rule.kind != CUT_OVER;
+}
+
 static bool is_cut_along(const cleave_view *leader, const box *part, int d) {
     return d < leader->ndim && part->end[d] - part->begin[d] < leader->shape[d];
 }

@@ -23,6 +23,9 @@ static inline bool cut_can_lead(const argument_cut *c) {
                                     : c->rule.kind == CUT_BOXES && !c->has_ratio;
 }
 
+/* False for scratch memory and for cleave_over, which touch no array. */
+bool cut_names_cells(const argument_cut *c);
+
 /* Whether the argument's length along an axis goes with the leader's. */
 bool cut_length_fits(const argument_cut *c, int axis, int64_t leaders);
 

@@ -31,13 +31,9 @@ static cleave_status find_leader(launch_plan *plan) {
                                     "or at a ratio; cleave_over makes one");
 }
 
-static bool names_cells(const argument_cut *c) {
-    return !(c->arg.flags & ARG_SCRATCH) && c->rule.kind != CUT_OVER;
-}
-
 /* Each task alone might pass, and yet read or write what another part writes. */
 static bool collide(const argument_cut *a, const argument_cut *b) {
-    if (!names_cells(a) || !names_cells(b) || a->arg.view.array != b->arg.view.array ||
+    if (!cut_names_cells(a) || !cut_names_cells(b) || a->arg.view.array != b->arg.view.array ||
         (a->arg.mode == CLEAVE_IN && b->arg.mode == CLEAVE_IN) ||
         (cuts_are_alike(a, b) && a->arg.reduction == b->arg.reduction))
         return false;

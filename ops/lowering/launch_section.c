@@ -6,10 +6,6 @@
 #include "scheduler/graph/admit.h"
 #include "scheduler/graph/array.h"
 
-static bool names_cells(const argument_cut *c) {
-    return !(c->arg.flags & ARG_SCRATCH) && c->rule.kind != CUT_OVER;
-}
-
 /* Its partial results are stacked along one more axis. */
 static bool can_have_rank_total(const cleave_view *target) {
     return target->ndim < CLEAVE_MAX_DIMS &&
@@ -24,7 +20,7 @@ static bool can_be_in_section(const argument_cut *c) {
         return can_have_rank_total(&c->arg.view);
     if (c->is_periodic)
         return periodic_fits_padding(c);
-    return !names_cells(c) || c->arg.mode == CLEAVE_IN ||
+    return !cut_names_cells(c) || c->arg.mode == CLEAVE_IN ||
            (c->rule.kind != CUT_WHOLE && section_can_write(&c->arg.view));
 }
 
@@ -50,7 +46,7 @@ static double longest_window(const argument_cut *c, int d, int64_t longest_part)
 /* No task needs more for this argument. `longest` bounds the leader's parts, by axis. */
 static double most_bytes(const argument_cut *c, const cleave_view *leader, const int64_t *longest) {
     const cleave_view *view = &c->arg.view;
-    if (!names_cells(c))
+    if (!cut_names_cells(c))
         return c->arg.flags & ARG_SCRATCH ? (double)view->shape[0] : 0;
     if (!section_can_write(view))
         return (double)geometry_bytes(&array_of(view)->store.geometry);
@@ -99,7 +95,7 @@ cleave_status launch_begin_section(const operation *op, const submission *whole,
                                    const launch_plan *plan, section_use *uses, section *s) {
     int count = 0;
     for (const argument_cut *c = plan->cuts; c < plan->cuts + plan->count; c++)
-        if (names_cells(c) && c->arg.reduction == 0)
+        if (cut_names_cells(c) && c->arg.reduction == 0)
             uses[count++] = (section_use){c->arg.view, c->arg.mode, &c->rule};
     spread_fingerprint_task(whole);
     const char *name = whole->task.kernel ? whole->task.kernel->name : NULL;
